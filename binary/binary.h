@@ -1,0 +1,52 @@
+/* One ELF image: its bytes, sections and symbols. Addresses are ELF addresses unless named
+ * otherwise. Everything is read on first use, and every call here may come from any thread.
+ * Returned pointers live as long as the Binary. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct Binary Binary;
+
+typedef struct {
+    const char *name; /* as in the file; NULL for a function known only from its unwind entry */
+    uint64_t address;
+    uint64_t size;
+} Symbol;
+
+/* What the dynamic linker puts in a GOT slot. */
+typedef struct {
+    const char *name; /* the imported symbol, without its version; NULL for a relative slot */
+    uint64_t address; /* where this image defines it, or 0 */
+} SlotTarget;
+
+Binary *binary_open(const char *path, GError **error);
+void binary_close(Binary *binary);
+
+const char *binary_path(const Binary *binary);
+/* The GNU build id in hex, or a digest of the contents where there is none. */
+const char *binary_build_id(Binary *binary);
+/* A fixed-address image names its data by plain constants. */
+bool binary_is_fixed_address(const Binary *binary);
+
+bool binary_address_of_offset(const Binary *binary, uint64_t file_offset, uint64_t *address);
+/* The file's bytes at an address, and how many follow; NULL where the file has none. */
+const uint8_t *binary_bytes(const Binary *binary, uint64_t address, size_t *available);
+/* True inside any loaded segment, zero-filled data included. */
+bool binary_contains(const Binary *binary, uint64_t address);
+/* True where the program cannot write once it is relocated. */
+bool binary_is_read_only(const Binary *binary, uint64_t address);
+
+/* The function, or the cold part of one, that holds an address. */
+const Symbol *binary_function_at(Binary *binary, uint64_t address);
+/* Every function, in address order. */
+const Symbol *binary_functions(Binary *binary, size_t *count);
+/* The data object that holds an address. */
+const Symbol *binary_object_at(Binary *binary, uint64_t address);
+/* A function that this image exports; NULL for an ifunc, whose code is chosen at run time. */
+const Symbol *binary_export(Binary *binary, const char *name);
+bool binary_slot_target(Binary *binary, uint64_t slot_address, SlotTarget *target);
+
+/* A C++, Rust or Fortran symbol as its programmer would write it. The caller frees it. */
+char *symbol_demangle(const char *name);

@@ -1,0 +1,65 @@
+/* Source positions and variables from DWARF, read one compilation unit at a time on first use.
+ * Every call may come from any thread, and results live as long as the Binary. */
+#pragma once
+
+#include "binary/binary.h"
+
+typedef enum {
+    LANGUAGE_UNKNOWN,
+    LANGUAGE_C,
+    LANGUAGE_CXX,
+    LANGUAGE_FORTRAN,
+    LANGUAGE_RUST,
+} Language;
+
+typedef struct {
+    const char *function; /* the source's name for it */
+    const char *file;     /* absolute where the compiler recorded its directory */
+    int line;             /* 0 for code that belongs to no line */
+    int column;
+    int function_line; /* where the function is declared */
+    uint64_t instance; /* tells apart the inlined copies of one function */
+} SourceFrame;
+
+typedef enum {
+    VARIABLE_INTEGER,
+    VARIABLE_REAL,
+    VARIABLE_POINTER,
+    VARIABLE_REFERENCE,
+    VARIABLE_ARRAY,
+    VARIABLE_RECORD,
+    VARIABLE_OTHER,
+} VariableKind;
+
+typedef enum {
+    PLACE_NONE,     /* optimised away here, or described by an expression */
+    PLACE_REGISTER, /* its value is in `dwarf_register` */
+    PLACE_CFA,      /* it lies `offset` bytes from the canonical frame address */
+    PLACE_RELATIVE, /* it lies `offset` bytes from where `dwarf_register` points */
+    PLACE_STATIC,   /* it lies at ELF address `offset` */
+} PlaceKind;
+
+typedef struct {
+    const char *name;
+    const char *type_name;
+    VariableKind kind;
+    uint64_t size; /* 0 where only the running program knows it */
+    int line;      /* of its declaration */
+    int depth;     /* the index of its function among debug_frames() */
+    bool is_parameter;
+    bool is_artificial;
+    PlaceKind place;
+    int dwarf_register;
+    int64_t offset;
+} Variable;
+
+/* The function at an address, then those inlined into it: outermost first, each but the last at
+ * the position of its call. `count` is 0 without debug information. */
+const SourceFrame *debug_frames(Binary *binary, uint64_t address, size_t *count);
+Language debug_language(Binary *binary, uint64_t address);
+/* The parameters and locals in scope at an address, each where it is just before that
+ * instruction runs. Returns an array of Variable that the caller unrefs. */
+GArray *debug_variables(Binary *binary, uint64_t address);
+/* Every variable that has a place in the frame of the function at an address, from all its
+ * blocks and inlined calls. Returns an array of Variable that the caller unrefs. */
+GArray *debug_frame_variables(Binary *binary, uint64_t address);

@@ -1,0 +1,38 @@
+/* Gathers the evidence about each loop while samples arrive, and gives the verdicts. A Judge
+ * belongs to one thread. */
+#pragma once
+
+#include "fuse/observation.h"
+#include "profile/finding.h"
+#include "static/cfg.h"
+
+typedef struct Judge Judge;
+/* One machine loop in one calling context. The Judge owns it. */
+typedef struct LoopCase LoopCase;
+
+typedef struct {
+    bool read_memory; /* tables and invariants may be read from the live process */
+    int probe_budget; /* breakpoint hits to spend; 0 for none, negative for the default */
+} JudgeOptions;
+
+Judge *judge_new(CfgCache *cfgs, const JudgeOptions *options);
+void judge_free(Judge *judge);
+
+/* `line` is the line of the loop's statement, or 0. */
+LoopCase *judge_open_case(Judge *judge, const Cfg *cfg, int loop, int line);
+
+/* A loop that a sample lies in, and the index of the frame that is running it. */
+typedef struct {
+    LoopCase *loop_case;
+    int frame;
+} ActiveLoop;
+
+/* Takes one sample and its loops, outermost first. The cost is bounded and usually microseconds. */
+void judge_observe(Judge *judge, const Observation *observation, const ActiveLoop *loops,
+                   int loop_count);
+/* Does one piece of the costly work, for when no sample is waiting. Returns the milliseconds
+ * until it has more to do: 0 for at once, -1 for not before the next sample. */
+int judge_work(Judge *judge);
+
+/* The finding for a source loop, from the machine loops that the compiler made of it. */
+Finding judge_conclude(Judge *judge, LoopCase *const *cases, int case_count);

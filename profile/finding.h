@@ -1,0 +1,101 @@
+/* What the analysis concluded about one region. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    VERDICT_UNKNOWN,
+    VERDICT_DOALL,
+    VERDICT_REDUCTION,
+    VERDICT_DOACROSS,
+    VERDICT_SERIAL,
+    VERDICT_TASKS,
+} Verdict;
+
+typedef enum { EVIDENCE_NONE, EVIDENCE_PROVED, EVIDENCE_SAMPLED, EVIDENCE_PROBED } Evidence;
+
+/* A carried dependence with at least this self-parallelism is doacross, and serial below it. */
+enum { DOACROSS_PARALLELISM = 5 };
+
+typedef enum {
+    /* These keep a loop from being parallel as written. */
+    DEPENDENCE_FLOW,
+    DEPENDENCE_ANTI,
+    DEPENDENCE_OUTPUT,
+    DEPENDENCE_EXIT,  /* the sink decides whether another iteration runs */
+    DEPENDENCE_STATE, /* a call with hidden state or I/O; `name` is the routine */
+    /* These need a clause or a small change. */
+    DEPENDENCE_REDUCTION,
+    DEPENDENCE_PRIVATE, /* scratch memory that each iteration writes before it reads */
+} DependenceKind;
+
+typedef enum {
+    STORAGE_REGISTER, /* a scalar in a register or a stack slot */
+    STORAGE_STACK,
+    STORAGE_GLOBAL,
+    STORAGE_HEAP, /* anything reached through a pointer */
+} Storage;
+
+typedef enum {
+    REDUCTION_NONE,
+    REDUCTION_SUM,
+    REDUCTION_PRODUCT,
+    REDUCTION_MIN,
+    REDUCTION_MAX,
+    REDUCTION_AND,
+    REDUCTION_OR,
+    REDUCTION_XOR,
+} ReductionKind;
+
+/* Strings in a finding are interned (g_intern_string), or NULL where not known. */
+typedef struct {
+    const char *file;
+    int line, column;
+    bool in_callee; /* in a function that the loop calls, inlined or not */
+} SourcePosition;
+
+typedef struct {
+    DependenceKind kind;
+    Storage storage;
+    ReductionKind reduction;
+    const char *name;       /* the variable, where the debug information or a symbol gives it */
+    SourcePosition source;  /* the earlier access */
+    SourcePosition sink;    /* the later one */
+    double distance;        /* in source iterations; 0 where it varies or is not known */
+    uint64_t bytes;         /* the extent of private or reduced memory; 0 where not known */
+    bool is_array;          /* more than one cell is involved */
+    bool needs_first_value; /* private memory in which some cells keep their earlier values */
+} Dependence;
+
+/* One instruction on the longest carried chain. */
+typedef struct {
+    uint64_t address;
+    const char *text;
+    int line;
+    double cycles;
+} ChainLink;
+
+/* Numbers are NAN where they are not known. Iterations are the source's. */
+typedef struct {
+    Verdict verdict;
+    Evidence evidence;
+    const char *reason;
+    double self_parallelism;
+    double trip_count;        /* iterations per entry */
+    double critical_cycles;   /* the critical path of one iteration */
+    double recurrence_cycles; /* what the carried chain adds per iteration */
+    double entry_seconds;     /* a lower bound on the time of one entry, from its instructions */
+    double entry_bytes;       /* the distinct bytes that one entry touches */
+    double imbalance;    /* the last iteration's work less the first's, over their sum: -1 to 1 */
+    bool irregular;      /* the work of an iteration depends on data */
+    uint64_t instances;  /* the entries that a dynamic verdict rests on */
+    uint64_t trials;     /* the iterations or cells that a probed verdict rests on */
+    GArray *dependences; /* of Dependence, or NULL */
+    GArray *chain;       /* of ChainLink, or NULL */
+} Finding;
+
+/* An unknown verdict with nothing known. */
+Finding finding_unknown(const char *reason);
+void finding_clear(Finding *finding);

@@ -1,0 +1,58 @@
+/* A function's lifted instructions, basic blocks and loops. */
+#pragma once
+
+#include "binary/binary.h"
+#include "static/library.h"
+#include "static/loop_forest.h"
+#include "static/micro_op.h"
+
+/* Where a call or a tail call goes, seen through any PLT stub or GOT slot. All fields are empty
+ * for a call through a pointer. */
+typedef struct {
+    const char *name;
+    uint64_t address;       /* its code in the same binary, or 0 */
+    const Routine *routine; /* set where the callee is that library routine */
+} Callee;
+
+typedef enum {
+    BLOCK_FALLS,      /* one successor */
+    BLOCK_BRANCHES,   /* two: taken, then not taken */
+    BLOCK_SWITCHES,   /* each distinct target of a jump table */
+    BLOCK_CALLS,      /* one: where the call returns */
+    BLOCK_RETURNS,    /* this and the rest have none */
+    BLOCK_TAIL_CALLS, /* also an indirect jump that is no jump table */
+    BLOCK_STOPS,      /* a trap, or a call that never returns */
+} BlockEnd;
+
+typedef struct {
+    const Instruction *instructions;
+    int instruction_count;
+    BlockEnd end;
+    Callee callee;
+} CfgBlock;
+
+typedef struct {
+    Binary *binary;
+    const Symbol *symbol;
+    int instruction_count;
+    int block_count;
+    /* Block 0 is the entry, and blocks are numbered as the nodes of `flow`. A conditional tail
+     * call goes to a block of its own, which has no instructions. */
+    CfgBlock *blocks;
+    FlowGraph flow;
+    LoopForest *forest;
+    const char *problem; /* why the graph may lack edges or code, or NULL */
+} Cfg;
+
+/* Builds each function once. Not for sharing between threads. */
+typedef struct CfgCache CfgCache;
+
+CfgCache *cfg_cache_new(void);
+void cfg_cache_free(CfgCache *cache);
+/* The function that holds an address, cold parts included. NULL where there is none. */
+const Cfg *cfg_cache_get(CfgCache *cache, Binary *binary, uint64_t address);
+
+/* The block that holds an address, and the instruction's index in it; -1 where none does. */
+int cfg_block_at(const Cfg *cfg, uint64_t address, int *instruction_index);
+/* An instruction in assembly language. The caller frees it. */
+char *instruction_text(Binary *binary, uint64_t address);
