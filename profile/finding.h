@@ -99,3 +99,20 @@ typedef struct {
 /* An unknown verdict with nothing known. */
 Finding finding_unknown(const char *reason);
 void finding_clear(Finding *finding);
+Finding finding_copy(const Finding *finding);
+
+guint finding_dependence_count(const Finding *finding);
+const Dependence *finding_dependence(const Finding *finding, guint index);
+void finding_add_dependence(Finding *finding, const Dependence *dependence);
+
+bool verdict_is_parallel(Verdict verdict); /* doall or reduction */
+bool verdict_is_carried(Verdict verdict);  /* doacross or serial */
+/* Whether it keeps a loop from being parallel as written. */
+bool dependence_blocks(const Dependence *dependence);
+
+/* The words of the JSON interface. EVIDENCE_NONE and REDUCTION_NONE have none, and give NULL. */
+const char *verdict_name(Verdict verdict);
+const char *evidence_name(Evidence evidence);
+const char *dependence_kind_name(DependenceKind kind);
+const char *storage_name(Storage storage);
+const char *reduction_name(ReductionKind reduction);
