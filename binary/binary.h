@@ -21,8 +21,31 @@ typedef struct {
     uint64_t address; /* where this image defines it, or 0 */
 } SlotTarget;
 
+#define BINARY_ERROR binary_error_quark()
+GQuark binary_error_quark(void);
+
+typedef enum {
+    BINARY_ERROR_UNREADABLE,
+    BINARY_ERROR_NOT_ELF,
+    BINARY_ERROR_UNSUPPORTED, /* 32-bit, another processor's, or not linked yet */
+    BINARY_ERROR_DAMAGED,
+} BinaryError;
+
 Binary *binary_open(const char *path, GError **error);
+/* Opens `path` as a process whose root directory is `root` (such as /proc/PID/root) sees it, and
+ * looks for its debug files there first. The root may vanish afterwards. NULL means our own. */
+Binary *binary_open_in_root(const char *root, const char *path, GError **error);
+/* The same for a file that is already open, whatever has since become of `path`. The caller keeps
+ * the descriptor and may close it. */
+Binary *binary_open_descriptor(int descriptor, const char *root, const char *path, GError **error);
+/* Copies an image that has no file, such as the vDSO. */
+Binary *binary_open_memory(const void *bytes, size_t size, const char *name, GError **error);
 void binary_close(Binary *binary);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_close)
+
+/* True once the file has been overwritten in place or truncated: reading stays safe, but what was
+ * read since may not be the code that ran. Deleting or replacing the file changes nothing. */
+bool binary_was_overwritten(const Binary *binary);
 
 const char *binary_path(const Binary *binary);
 /* The GNU build id in hex, or a digest of the contents where there is none. */

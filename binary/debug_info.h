@@ -63,3 +63,7 @@ GArray *debug_variables(Binary *binary, uint64_t address);
 /* Every variable that has a place in the frame of the function at an address, from all its
  * blocks and inlined calls. Returns an array of Variable that the caller unrefs. */
 GArray *debug_frame_variables(Binary *binary, uint64_t address);
+
+/* Why the code at an address has no source lines and how to get them, as one sentence that the
+ * caller frees; NULL if it has lines. */
+char *debug_missing_reason(Binary *binary, uint64_t address);

@@ -1,0 +1,68 @@
+/* Call frame information from .eh_frame and .debug_frame: how to get from a frame to its caller.
+ * DWARF expressions (PLTs, signal frames, realigned stacks) arrive reduced to the same flat rules.
+ * Every call may come from any thread, and none waits for the DWARF reader. */
+#pragma once
+
+#include "binary/binary.h"
+
+/* DWARF's numbers for x86-64: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, then rip. */
+enum {
+    CFI_FRAME_POINTER = 6,
+    CFI_STACK_POINTER = 7,
+    CFI_PROGRAM_COUNTER = 16,
+    CFI_REGISTER_COUNT = 17,
+    CFI_BASE_CFA = CFI_REGISTER_COUNT, /* as a rule's base: the canonical frame address */
+};
+
+typedef enum {
+    CFI_RULE_UNKNOWN,   /* clobbered by the call, or an expression that has no flat form */
+    CFI_RULE_UNDEFINED, /* for the program counter: this is the outermost frame */
+    CFI_RULE_SAME,
+    CFI_RULE_VALUE, /* base + offset */
+    CFI_RULE_LOAD,  /* the word at base + offset, plus addend */
+} CfiRuleKind;
+
+typedef struct {
+    uint8_t kind; /* CfiRuleKind */
+    uint8_t base; /* a register of the current frame, or CFI_BASE_CFA */
+    int16_t addend;
+    int32_t offset;
+} CfiRule;
+
+typedef struct {
+    CfiRule cfa;
+    CfiRule registers[CFI_REGISTER_COUNT]; /* the caller's values */
+    /* The caller was interrupted rather than calling: look it up at its own address, not one less.
+     */
+    bool is_signal_frame;
+} CfiRow;
+
+/* The row in force at an address, or NULL; cached, and valid as long as the Binary. For a frame
+ * that is making a call, pass the return address less one. */
+const CfiRow *cfi_row_at(Binary *binary, uint64_t address);
+
+typedef struct {
+    uint64_t values[CFI_REGISTER_COUNT];
+    uint32_t known; /* one bit for each register */
+} CfiRegisters;
+
+typedef bool (*CfiReadWord)(void *context, uint64_t runtime_address, uint64_t *word);
+
+/* Applies a row to a frame. Returns false if the CFA cannot be had. A register that cannot be
+ * recovered, perhaps the program counter, is left out of `caller->known`. */
+bool cfi_step(const CfiRow *row, const CfiRegisters *frame, CfiReadWord read_word, void *context,
+              uint64_t *cfa, CfiRegisters *caller);
+
+/* What an unwinder that tracks only rip, rsp and rbp needs. It holds up to the next row's address.
+ */
+typedef struct {
+    uint64_t address;
+    CfiRule cfa; /* CFI_RULE_UNKNOWN in a gap between functions, and in the last row */
+    CfiRule frame_pointer;
+    CfiRule program_counter;
+    bool is_signal_frame;
+} CfiCompactRow;
+
+/* Every row in address order, equal neighbours merged. Returns an array of CfiCompactRow that the
+ * caller unrefs. */
+GArray *cfi_compact_rows(Binary *binary);
