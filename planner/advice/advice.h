@@ -1,0 +1,40 @@
+/* Turns what the analysis found about a loop into an OpenMP pragma, or into the change that the
+ * source needs first. */
+#pragma once
+
+#include "profile/finding.h"
+
+/* Holds source files, each parsed on first use. It belongs to one thread. */
+typedef struct Adviser Adviser;
+
+Adviser *adviser_new(void);
+void adviser_free(Adviser *adviser);
+/* The text is borrowed and must outlive the adviser. Add every file that the profile holds:
+ * headers and other files declare the variables, macros and functions that a loop names. */
+void adviser_add_source(Adviser *adviser, const char *path, const char *text, size_t length);
+
+typedef struct {
+    int line;
+    const Finding *finding;
+} NestedLoop;
+
+typedef struct {
+    const char *file;
+    int line;
+    const Finding *finding;   /* over all the loop's contexts */
+    const NestedLoop *nested; /* the loops inside it in the same function, for collapse */
+    size_t nested_count;
+    int cores;
+} AdviceRequest;
+
+typedef struct {
+    char *pragma;  /* one line, to go above the loop; NULL where the source must change first */
+    char *change;  /* why there is no pragma, and what to do; NULL where there is one */
+    char *note;    /* a caution that goes with the pragma, or NULL */
+    int collapse;  /* the loops that the pragma spreads over threads: 1 or more */
+    bool balanced; /* its schedule evens out uneven iterations */
+} Advice;
+
+/* Takes a loop of any verdict: a doacross or serial one gets a `change`. */
+Advice adviser_advise(Adviser *adviser, const AdviceRequest *request);
+void advice_clear(Advice *advice);
