@@ -1,0 +1,45 @@
+/* Turns a stream of events into profiles. Stacks are unwound on the thread that feeds it; a
+ * worker of its own builds the region trees and runs the judge. All calls come from one thread. */
+#pragma once
+
+#include "fuse/judge.h"
+#include "sampler/event.h"
+
+typedef struct Profile Profile;
+typedef struct Recorder Recorder;
+
+/* A sample, once it has its place in a tree. */
+typedef struct {
+    pid_t pid, tid;
+    uint64_t time_ns;
+    double seconds;
+    int group;
+    int region; /* the innermost one; its index in the group's next profile */
+} PlacedSample;
+
+typedef struct {
+    JudgeOptions judge;
+    /* The processes exist on this machine now, so their files, stacks and memory may be read.
+     * Otherwise files are found by path and checked by build id, and feeding waits for the
+     * worker. */
+    bool is_live;
+    /* Optional. Each group of processes has its own tree. Asked on the feeding thread at a
+     * process's first sample after a fork or an exec; without it, all are in group 0. */
+    int (*group_of)(void *context, pid_t pid, const char *executable);
+    /* Optional. Called on the worker for each user-mode sample. */
+    void (*on_placed)(void *context, const PlacedSample *sample);
+    void *context;
+} RecorderOptions;
+
+Recorder *recorder_new(const RecorderOptions *options);
+void recorder_free(Recorder *recorder);
+
+EventSink recorder_sink(Recorder *recorder);
+/* No process may be read or probed from now on. */
+void recorder_end_live(Recorder *recorder);
+
+/* A group's profile for the time since its last one, once the worker has caught up. The evidence
+ * about its loops carries over. The caller fills in the command and the event's name. */
+Profile *recorder_take_profile(Recorder *recorder, int group);
+/* Frees the tree of a group whose processes have all ended. */
+void recorder_drop_group(Recorder *recorder, int group);
