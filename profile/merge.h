@@ -1,0 +1,11 @@
+/* Combines profiles. Time adds up, and a dependence that any of them saw stands. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Adds `other` to `profile`, and totals it. Regions of different builds stay apart. */
+void profile_merge(Profile *profile, const Profile *other);
+/* Makes `finding` hold for its own entries and for `other`'s. Each comes with the time that it
+ * covers, which weighs trip counts and self-parallelism. */
+void finding_merge(Finding *finding, double seconds, const Finding *other, double other_seconds);
+void run_merge(Run *run, const Run *other);

@@ -1,0 +1,61 @@
+/* The profile on disk: one SQLite file, holding one region tree and any number of runs.
+ *
+ * A recording is one run and the agent's time windows are many. Only these tables grow with runs:
+ *   run(id, event, executable, cgroup, host, start_time, seconds, samples, lost, ...)
+ *   cost(run, region, seconds, samples, cycles, instructions, cache_misses, entries)
+ * Other modules may keep tables of their own in the same file, through store_database(). */
+#pragma once
+
+#include "profile/profile.h"
+
+#include <sqlite3.h>
+
+#define STORE_ERROR (store_error_quark())
+GQuark store_error_quark(void);
+
+typedef enum {
+    STORE_ERROR_IO,
+    STORE_ERROR_FOREIGN,
+    STORE_ERROR_DAMAGED,
+    STORE_ERROR_NEWER,
+    STORE_ERROR_NO_RUNS,
+} StoreError;
+
+typedef struct Store Store;
+
+/* Which runs to read. A field left 0 or NULL lets every run through. */
+typedef struct {
+    double since;           /* runs that end after this Unix time */
+    const char *executable; /* its path or its base name */
+    const char *cgroup;     /* this cgroup and those below it */
+} RunFilter;
+
+/* Starts a new profile in a hidden file, so call it early to learn that `path` cannot be
+ * written. Whatever is at `path` stays until store_publish() succeeds. */
+Store *store_create(const char *path, GError **error);
+bool store_publish(Store *store, GError **error);
+Store *store_open(const char *path, GError **error);
+/* Opens or creates a store that grows in place. Each append survives a crash, and others may
+ * read meanwhile. */
+Store *store_open_live(const char *path, GError **error);
+/* Closes it; a created store that was not published is removed. */
+void store_close(Store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+
+/* Adds a profile as one more run, all or nothing. Regions that the store has are reused, and
+ * their findings merged. The first profile in a store keeps its region ids. */
+bool store_append(Store *store, const Profile *profile, GError **error);
+/* The sum of the runs that pass `filter`, which may be NULL. It is totalled. */
+Profile *store_read(Store *store, const RunFilter *filter, GError **error);
+/* Drops the regions, builds and strings that no run needs any more. */
+bool store_drop_unused(Store *store, GError **error);
+
+sqlite3 *store_database(Store *store);
+/* Runs SQL statements that take no parameters and return nothing. */
+bool store_execute(Store *store, const char *sql, GError **error);
+/* Sets `error` from SQLite's last failure, with the file's name and the remedy. Returns false. */
+bool store_fail(Store *store, GError **error);
+
+/* The usual cases, in one call each. */
+bool profile_save(const Profile *profile, const char *path, GError **error);
+Profile *profile_load(const char *path, const RunFilter *filter, GError **error);
