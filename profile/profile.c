@@ -27,7 +27,6 @@ static void region_free(gpointer data)
 {
     Region *region = data;
     finding_clear(&region->finding);
-    g_clear_pointer(&region->variables, g_array_unref);
     g_free(region);
 }
 
@@ -126,7 +125,9 @@ const Build *profile_build(const Profile *profile, const char *id)
 
 void profile_add_build(Profile *profile, const Build *build)
 {
-    Build copy = {g_intern_string(build->id), g_intern_string(build->path), build->has_lines};
+    Build copy = *build;
+    copy.id = g_intern_string(build->id);
+    copy.path = g_intern_string(build->path);
     if (!profile_build(profile, copy.id))
         g_array_append_val(profile->builds, copy);
 }

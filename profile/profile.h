@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     const char *id; /* as binary_build_id() gives it */
     const char *path;
+    double modified_time; /* of its file, in seconds since the Unix epoch; 0 where not known */
     bool has_lines;
 } Build;
 
@@ -67,27 +68,6 @@ typedef struct {
     double cycles, instructions, cache_misses;
 } Cost;
 
-typedef enum {
-    TYPE_INTEGER,
-    TYPE_REAL,
-    TYPE_POINTER,
-    TYPE_REFERENCE,
-    TYPE_ARRAY,
-    TYPE_RECORD,
-    TYPE_OTHER,
-} TypeKind;
-
-/* A variable that the source text of a loop can name. */
-typedef struct {
-    const char *name;
-    const char *type_name;
-    TypeKind type;
-    uint64_t bytes; /* 0 where not known */
-    int line;       /* of its declaration */
-    bool is_parameter;
-    bool is_static;
-} ScopeVariable;
-
 /* A function or a loop in its calling context. */
 typedef struct Region Region;
 struct Region {
@@ -100,13 +80,13 @@ struct Region {
     bool already_parallel; /* it ran inside the program's own parallel work */
     bool is_recursive;     /* deeper calls of it were folded into it */
     Finding finding;       /* owned; starts as unknown with no reason */
-    GArray *variables;     /* of ScopeVariable, owned, or NULL; wanted for hot loops only */
 };
 
 typedef struct {
     const char *path;
     const char *digest; /* SHA-256 in hex of the whole file as it was read */
     char *text;         /* the file's own bytes, with a NUL after them */
+    size_t length;
     bool is_partial;    /* a large file: the lines far from hot regions are left empty */
     bool is_stale;      /* it changed after the build, so lines may not match */
 } SourceFile;

@@ -3,12 +3,14 @@
 
 #include "profile/profile.h"
 
-/* The paths worth keeping, hottest first, in an array that the caller unrefs. Like
- * source_attach(), it needs the totals and the findings to be in place. */
-GPtrArray *source_hot_files(const Profile *profile);
-/* Keeps a copy of a file's text, cut down to the hot regions where the file is large. */
-void source_attach(Profile *profile, const char *path, const char *text, size_t length,
-                   bool is_stale);
+/* Reads the files of the hot regions, and the files that they include, into a totalled profile.
+ * One that is newer than its Build is stale. Past a budget, only lines near hot regions are kept. */
+void source_collect(Profile *profile);
+/* Adds one file whole. */
+void source_attach(Profile *profile, const char *path, const char *text, size_t length);
+/* Completes each partial file from the disk, where it is there and has not changed. */
+void source_restore(Profile *profile);
+
 const SourceFile *source_find(const Profile *profile, const char *path);
 /* As in SourceFile.digest. The caller frees it. */
 char *source_digest(const char *text, size_t length);
