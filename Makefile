@@ -1,6 +1,6 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PACKAGES := glib-2.0 gio-2.0 capstone libelf sqlite3 jansson zlib
+PACKAGES := glib-2.0 gio-2.0 capstone libelf sqlite3 jansson zlib libzstd libdebuginfod
 MODULES := binary sampler static fuse profile planner cli
 
 PROJECT_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -pthread -I. -I$(BUILD) \

@@ -10,9 +10,9 @@
 typedef struct Binary Binary;
 
 typedef struct {
-    const char *name; /* as in the file; NULL for a function known only from its unwind entry */
     uint64_t address;
     uint64_t size;
+    const char *name; /* as in the file; NULL for a function known only from its unwind entry */
 } Symbol;
 
 /* What the dynamic linker puts in a GOT slot. */
@@ -38,6 +38,17 @@ Binary *binary_open_in_root(const char *root, const char *path, GError **error);
 /* The same for a file that is already open, whatever has since become of `path`. The caller keeps
  * the descriptor and may close it. */
 Binary *binary_open_descriptor(int descriptor, const char *root, const char *path, GError **error);
+
+/* For a process that may not open files itself. `open` returns a descriptor, which is closed once
+ * the file is mapped, or -1 with errno set. */
+typedef struct {
+    int (*open)(const char *path, void *data);
+    void *data;
+} FileOpener;
+
+/* Gets the binary, and later its debug files, from `opener` alone. */
+Binary *binary_open_through(FileOpener opener, const char *path, GError **error);
+
 /* Copies an image that has no file, such as the vDSO. */
 Binary *binary_open_memory(const void *bytes, size_t size, const char *name, GError **error);
 void binary_close(Binary *binary);

@@ -1,0 +1,17 @@
+/* Finds the files that hold a binary's debug information. Each is checked to belong to this build.
+ */
+#pragma once
+
+#include "binary/internal.h"
+
+/* The separate debug file on disk, by build id or debuglink, or NULL. The Binary owns it. */
+ElfImage *debug_file_local(Binary *binary);
+
+/* The caller frees the images below, and gets NULL where there is none. */
+
+/* Asks the servers in DEBUGINFOD_URLS, if it is set. */
+ElfImage *debug_file_download(const char *build_id);
+/* The file into which dwz moved what `debug` shares with other programs. */
+ElfImage *debug_file_shared(const Binary *binary, const ElfImage *debug);
+/* Any ELF file by path, under the binary's root or else ours; the caller checks its identity. */
+ElfImage *debug_file_open(const Binary *binary, const char *path);

@@ -1,0 +1,316 @@
+/* Reads an ELF file's headers through libelf, and hands out its sections in place. */
+#include "binary/elf_image.h"
+
+#include "binary/binary.h"
+#include "binary/file_view.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+enum { COMPRESSION_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which older C libraries lack */
+
+typedef struct {
+    unsigned format;
+    uint64_t size;
+    Cursor packed;
+} Compression;
+
+static Cursor file_range(const ElfImage *image, uint64_t offset, uint64_t size)
+{
+    Cursor file = cursor_over(g_bytes_get_data(image->bytes, NULL), g_bytes_get_size(image->bytes));
+    cursor_take(&file, offset);
+    return cursor_take(&file, size);
+}
+
+static const char *machine_name(unsigned machine)
+{
+    switch (machine) {
+    case EM_386:
+    case EM_X86_64:
+        return "x86";
+    case EM_ARM:
+    case EM_AARCH64:
+        return "Arm";
+    case EM_RISCV:
+        return "RISC-V";
+    case EM_PPC:
+    case EM_PPC64:
+        return "PowerPC";
+    case EM_S390:
+        return "IBM Z";
+    default:
+        return "non-x86";
+    }
+}
+
+static bool check_machine(const ElfImage *image, const GElf_Ehdr *header, GError **error)
+{
+    bool is_64_bit = header->e_ident[EI_CLASS] == ELFCLASS64;
+    if (is_64_bit && header->e_machine == EM_X86_64 && header->e_ident[EI_DATA] == ELFDATA2LSB)
+        return true;
+    g_set_error(error, BINARY_ERROR, BINARY_ERROR_UNSUPPORTED,
+                "%s is %d-bit %s code, and only x86-64 can be analysed; build it for x86-64",
+                image->path, is_64_bit ? 64 : 32, machine_name(header->e_machine));
+    return false;
+}
+
+static bool read_segments(ElfImage *image, Elf *elf, const GElf_Ehdr *header)
+{
+    if (header->e_phnum == 0)
+        return true;
+    size_t count;
+    if (elf_getphdrnum(elf, &count) != 0 || count < header->e_phnum)
+        return false;
+    image->segments = g_new0(Elf64_Phdr, count);
+    image->segment_count = count;
+    for (size_t index = 0; index < count; index++)
+        if (!gelf_getphdr(elf, (int)index, &image->segments[index]))
+            return false;
+    return true;
+}
+
+/* A program runs without its section table, so a damaged one is no reason to refuse it. */
+static void read_sections(ElfImage *image, Elf *elf)
+{
+    size_t count;
+    size_t names_index;
+    if (elf_getshdrnum(elf, &count) != 0 || elf_getshdrstrndx(elf, &names_index) != 0 ||
+        names_index >= count)
+        return;
+    image->sections = g_new0(ElfSection, count);
+    image->section_count = count;
+    for (size_t index = 0; index < count; index++) {
+        ElfSection *section = &image->sections[index];
+        if (gelf_getshdr(elf_getscn(elf, index), &section->header) &&
+            section->header.sh_type != SHT_NOBITS)
+            section->stored = file_range(image, section->header.sh_offset, section->header.sh_size);
+    }
+    for (size_t index = 0; index < count; index++) {
+        Cursor names = image->sections[names_index].stored;
+        cursor_take(&names, image->sections[index].header.sh_name);
+        image->sections[index].name = cursor_string(&names);
+    }
+}
+
+char *elf_build_id_text(Cursor id)
+{
+    GString *text = g_string_new(NULL);
+    while (id.left > 0)
+        g_string_append_printf(text, "%02x", (unsigned)cursor_unsigned(&id, 1));
+    return g_string_free(text, FALSE);
+}
+
+static char *build_id_in_notes(Cursor notes)
+{
+    while (notes.left > 0) {
+        uint64_t name_size = cursor_unsigned(&notes, 4);
+        uint64_t size = cursor_unsigned(&notes, 4);
+        uint64_t type = cursor_unsigned(&notes, 4);
+        Cursor name = cursor_take(&notes, (name_size + 3) / 4 * 4);
+        Cursor contents = cursor_take(&notes, size);
+        if (type == NT_GNU_BUILD_ID && contents.left > 1 &&
+            g_str_equal(cursor_string(&name), "GNU"))
+            return elf_build_id_text(contents);
+        cursor_take(&notes, -size % 4);
+    }
+    return NULL;
+}
+
+static char *read_build_id(const ElfImage *image)
+{
+    char *id =
+        build_id_in_notes(elf_section_contents(elf_image_section(image, ".note.gnu.build-id")));
+    for (size_t index = 0; !id && index < image->segment_count; index++) {
+        const Elf64_Phdr *segment = &image->segments[index];
+        if (segment->p_type == PT_NOTE)
+            id = build_id_in_notes(file_range(image, segment->p_offset, segment->p_filesz));
+    }
+    return id;
+}
+
+static bool read_headers(ElfImage *image, Elf *elf, GError **error)
+{
+    GElf_Ehdr header;
+    if (elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header)) {
+        g_set_error(error, BINARY_ERROR, BINARY_ERROR_NOT_ELF,
+                    "%s is not an ELF program or library; name the compiled program itself",
+                    image->path);
+        return false;
+    }
+    if (!check_machine(image, &header, error))
+        return false;
+    if (!read_segments(image, elf, &header)) {
+        g_set_error(error, BINARY_ERROR, BINARY_ERROR_DAMAGED,
+                    "%s has damaged ELF headers; rebuild or reinstall it", image->path);
+        return false;
+    }
+    image->type = header.e_type;
+    read_sections(image, elf);
+    image->build_id = read_build_id(image);
+    return true;
+}
+
+static void *start_libelf(void *unused)
+{
+    elf_version(EV_CURRENT);
+    return unused;
+}
+
+ElfImage *elf_image_new(GBytes *bytes, const char *path, GError **error)
+{
+    static GOnce started = G_ONCE_INIT;
+    g_once(&started, start_libelf, NULL);
+
+    g_autoptr(ElfImage) image = g_new0(ElfImage, 1);
+    image->path = g_strdup(path);
+    image->bytes = bytes;
+    Elf *elf = elf_memory((char *)g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    bool is_read = read_headers(image, elf, error);
+    elf_end(elf);
+    return is_read ? g_steal_pointer(&image) : NULL;
+}
+
+ElfImage *elf_image_map(int descriptor, const char *path, GError **error)
+{
+    struct stat status;
+    GBytes *bytes = NULL;
+    if (descriptor >= 0 && fstat(descriptor, &status) == 0) {
+        if (S_ISDIR(status.st_mode))
+            errno = EISDIR;
+        else
+            bytes = file_view_map(descriptor, (size_t)status.st_size);
+    }
+    if (!bytes) {
+        g_set_error(error, BINARY_ERROR, BINARY_ERROR_UNREADABLE, "cannot read %s: %s", path,
+                    g_strerror(errno));
+        return NULL;
+    }
+    return elf_image_new(bytes, path, error);
+}
+
+void elf_image_free(ElfImage *image)
+{
+    if (!image)
+        return;
+    for (size_t index = 0; index < image->section_count; index++)
+        g_free(image->sections[index].inflated.retval);
+    g_free(image->sections);
+    g_free(image->segments);
+    g_free(image->build_id);
+    g_free(image->path);
+    g_bytes_unref(image->bytes);
+    g_free(image);
+}
+
+int elf_open_in_root(int root, const char *path)
+{
+    /* Paths come from the files we read, so one may name a FIFO or a terminal. */
+    const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+    if (root < 0)
+        return open(path, flags);
+    /* A container's absolute symbolic links point into the container. */
+    struct open_how how = {.flags = (uint64_t)flags, .resolve = RESOLVE_IN_ROOT};
+    return (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+}
+
+ElfSection *elf_image_section(const ElfImage *image, const char *name)
+{
+    for (size_t index = 0; index < image->section_count; index++) {
+        ElfSection *section = &image->sections[index];
+        if (section->stored.left > 0 && g_str_equal(section->name, name))
+            return section;
+    }
+    return NULL;
+}
+
+bool elf_image_has_dwarf(const ElfImage *image)
+{
+    return elf_image_section(image, ".debug_info") || elf_image_section(image, ".zdebug_info");
+}
+
+const Elf64_Phdr *elf_image_segment(const ElfImage *image, unsigned type)
+{
+    for (size_t index = 0; index < image->segment_count; index++)
+        if (image->segments[index].p_type == type)
+            return &image->segments[index];
+    return NULL;
+}
+
+Cursor elf_image_bytes_at(const ElfImage *image, uint64_t address)
+{
+    for (size_t index = 0; index < image->segment_count; index++) {
+        const Elf64_Phdr *segment = &image->segments[index];
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz) {
+            Cursor bytes = file_range(image, segment->p_offset, segment->p_filesz);
+            cursor_take(&bytes, address - segment->p_vaddr);
+            return bytes;
+        }
+    }
+    return (Cursor){.failed = true};
+}
+
+static bool read_compression(const ElfSection *section, Compression *compression)
+{
+    Cursor bytes = section->stored;
+    if (section->header.sh_flags & SHF_COMPRESSED) {
+        compression->format = (unsigned)cursor_unsigned(&bytes, 4);
+        cursor_take(&bytes, sizeof(Elf64_Word));
+        compression->size = cursor_unsigned(&bytes, 8);
+        cursor_take(&bytes, sizeof(Elf64_Xword));
+    } else if (g_str_has_prefix(section->name, ".zdebug_")) {
+        cursor_take(&bytes, strlen("ZLIB"));
+        compression->format = ELFCOMPRESS_ZLIB;
+        compression->size = GUINT64_FROM_BE(cursor_unsigned(&bytes, 8));
+    } else {
+        return false;
+    }
+    compression->packed = bytes;
+    return true;
+}
+
+static bool unpack(const Compression *compression, uint8_t *bytes)
+{
+    Cursor packed = compression->packed;
+    uLongf size = compression->size;
+    if (compression->format == COMPRESSION_ZSTD)
+        return ZSTD_decompress(bytes, size, packed.next, packed.left) == size;
+    return compression->format == ELFCOMPRESS_ZLIB &&
+           uncompress(bytes, &size, packed.next, packed.left) == Z_OK && size == compression->size;
+}
+
+static void *inflate_section(void *data)
+{
+    /* Beyond what either format achieves, so a larger size is damage. */
+    const uint64_t best_ratio = 1 << 16;
+    const Compression *compression = data;
+    if (compression->size / best_ratio > compression->packed.left)
+        return NULL;
+    g_autofree uint8_t *bytes = g_try_malloc0(compression->size + 1);
+    return bytes && unpack(compression, bytes) ? g_steal_pointer(&bytes) : NULL;
+}
+
+uint64_t elf_section_size(const ElfSection *section)
+{
+    Compression compression;
+    if (!section)
+        return 0;
+    return read_compression(section, &compression) ? compression.size : section->stored.left;
+}
+
+Cursor elf_section_contents(ElfSection *section)
+{
+    Compression compression;
+    if (!section)
+        return cursor_over(NULL, 0);
+    if (!read_compression(section, &compression))
+        return section->stored;
+    const uint8_t *bytes = g_once(&section->inflated, inflate_section, &compression);
+    return bytes ? cursor_over(bytes, compression.size) : (Cursor){.failed = true};
+}

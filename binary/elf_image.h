@@ -1,0 +1,50 @@
+/* The headers, segments and sections of one x86-64 ELF file: a program or a debug file. */
+#pragma once
+
+#include "binary/cursor.h"
+
+#include <elf.h>
+#include <glib.h>
+
+typedef struct ElfImage ElfImage;
+
+typedef struct {
+    const char *name;
+    Elf64_Shdr header;
+    Cursor stored; /* its bytes in the file, perhaps compressed */
+    GOnce inflated;
+} ElfSection;
+
+struct ElfImage {
+    char *path;
+    GBytes *bytes;
+    unsigned type; /* ET_EXEC, ET_DYN, ... */
+    Elf64_Phdr *segments;
+    size_t segment_count;
+    ElfSection *sections;
+    size_t section_count;
+    char *build_id; /* in hex, or NULL */
+};
+
+/* Takes over `bytes`, which must be followed by a NUL. */
+ElfImage *elf_image_new(GBytes *bytes, const char *path, GError **error);
+ElfImage *elf_image_map(int descriptor, const char *path, GError **error);
+void elf_image_free(ElfImage *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfImage, elf_image_free)
+
+/* Opens a file for reading under the directory descriptor `root`, or under our own root for -1.
+ * Returns -1 with errno set on failure. */
+int elf_open_in_root(int root, const char *path);
+
+/* A section that has contents in this file, or NULL. */
+ElfSection *elf_image_section(const ElfImage *image, const char *name);
+bool elf_image_has_dwarf(const ElfImage *image);
+const Elf64_Phdr *elf_image_segment(const ElfImage *image, unsigned type);
+/* The bytes from an address to the end of its segment's part of the file. */
+Cursor elf_image_bytes_at(const ElfImage *image, uint64_t address);
+
+/* A section's size and bytes once decompressed; empty for NULL, and failed where it is damaged. */
+uint64_t elf_section_size(const ElfSection *section);
+Cursor elf_section_contents(ElfSection *section);
+
+char *elf_build_id_text(Cursor id);

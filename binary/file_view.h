@@ -1,0 +1,8 @@
+/* A read-only mapping of a file that stays safe to read when the file is truncated under it. */
+#pragma once
+
+#include <glib.h>
+
+/* Pages that the file has lost read as zeros, and so does the byte after the last. Returns NULL,
+ * with errno set, on failure. The descriptor may be closed afterwards. */
+GBytes *file_view_map(int descriptor, size_t size);

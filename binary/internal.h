@@ -1,0 +1,46 @@
+/* What the files of binary/ share. Each lazy part has its own GOnce, so none waits for another. */
+#pragma once
+
+#include "binary/binary.h"
+#include "binary/elf_image.h"
+
+#include <sys/stat.h>
+
+struct Binary {
+    ElfImage *image;
+    int descriptor; /* -1 for an image from memory */
+    struct stat status_when_opened;
+    int root;          /* the directory that its process calls "/", or -1 for our own */
+    FileOpener opener; /* if set, stands in for the file system */
+    GOnce digest;
+    GOnce local_debug_file;
+    GOnce symbols;
+    GOnce linkage;
+    GOnce frames;
+    GOnce debug;
+};
+
+typedef struct SymbolTable SymbolTable;
+typedef struct Linkage Linkage;
+typedef struct FrameCache FrameCache;
+typedef struct DebugInfo DebugInfo;
+
+void symbol_table_free(SymbolTable *table);
+void linkage_free(Linkage *linkage);
+void frame_cache_free(FrameCache *cache);
+void debug_info_free(DebugInfo *debug);
+
+/* Entry `index` of a symbol table and its name; false past the end. */
+bool symbol_read(const ElfImage *image, const ElfSection *table, size_t index, Elf64_Sym *symbol,
+                 const char **name);
+/* Chooses between two names for one address; either may be NULL. */
+bool symbol_is_plainer_name(const char *name, const char *other);
+/* Appends a Symbol for each PLT stub, with its name stored in `names`. */
+void linkage_append_stubs(Binary *binary, GArray *symbols, GStringChunk *names);
+/* Appends a nameless Symbol for each unwind entry. */
+void cfi_append_function_bounds(Binary *binary, GArray *symbols);
+
+/* For arrays whose elements begin with a uint64_t address. */
+void address_array_sort(GArray *array);
+/* The last element that starts at or before an address, or NULL. */
+void *address_array_floor(GArray *array, uint64_t address);
