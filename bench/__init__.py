@@ -1,0 +1,1 @@
+"""The benches. Run one with `make bench-NAME`."""
