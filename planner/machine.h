@@ -14,4 +14,5 @@ MachineModel machine_of_host(void);
 MachineModel machine_typical(void);
 /* Reads a JSON object with MachineModel's fields. Those that it omits keep their values. */
 bool machine_read_file(const char *path, MachineModel *machine, GError **error);
+bool machine_is_usable(const MachineModel *machine);
 json_t *machine_to_json(const MachineModel *machine);

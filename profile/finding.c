@@ -27,6 +27,7 @@ Finding finding_copy(const Finding *finding)
     Finding copy = *finding;
     copy.dependences = copy_array(finding->dependences);
     copy.chain = copy_array(finding->chain);
+    copy.tasks = copy_array(finding->tasks);
     return copy;
 }
 
@@ -34,6 +35,13 @@ void finding_clear(Finding *finding)
 {
     g_clear_pointer(&finding->dependences, g_array_unref);
     g_clear_pointer(&finding->chain, g_array_unref);
+    g_clear_pointer(&finding->tasks, g_array_unref);
+}
+
+bool finding_is_blank(const Finding *finding)
+{
+    return finding->verdict == VERDICT_UNKNOWN && !finding->reason && isnan(finding->trip_count) &&
+           isnan(finding->self_parallelism);
 }
 
 guint finding_dependence_count(const Finding *finding)

@@ -77,6 +77,13 @@ typedef struct {
     double cycles;
 } ChainLink;
 
+/* One of the independent pieces of a function whose verdict is `tasks`. */
+typedef struct {
+    const char *callee; /* NULL for a loop */
+    int line;           /* of the call or the loop */
+    double share;       /* of the function's time; NAN where not known */
+} Task;
+
 /* Numbers are NAN where they are not known. Iterations are the source's. */
 typedef struct {
     Verdict verdict;
@@ -94,12 +101,15 @@ typedef struct {
     uint64_t trials;     /* the iterations or cells that a probed verdict rests on */
     GArray *dependences; /* of Dependence, or NULL */
     GArray *chain;       /* of ChainLink, or NULL */
+    GArray *tasks;       /* of Task, in program order, or NULL */
 } Finding;
 
 /* An unknown verdict with nothing known. */
 Finding finding_unknown(const char *reason);
 void finding_clear(Finding *finding);
 Finding finding_copy(const Finding *finding);
+/* True for a region that no analysis looked at. */
+bool finding_is_blank(const Finding *finding);
 
 guint finding_dependence_count(const Finding *finding);
 const Dependence *finding_dependence(const Finding *finding, guint index);

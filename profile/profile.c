@@ -14,13 +14,16 @@ static guint region_hash(gconstpointer key)
     return hash * 31 + (guint)region->site.line;
 }
 
+bool site_is_same(const Site *a, const Site *b)
+{
+    return a->kind == b->kind && a->build == b->build && a->address == b->address &&
+           a->function == b->function && a->file == b->file && a->line == b->line;
+}
+
 static gboolean region_equal(gconstpointer left, gconstpointer right)
 {
     const Region *a = left, *b = right;
-    return a->parent == b->parent && a->site.kind == b->site.kind &&
-           a->site.build == b->site.build && a->site.address == b->site.address &&
-           a->site.function == b->site.function && a->site.file == b->site.file &&
-           a->site.line == b->site.line;
+    return a->parent == b->parent && site_is_same(&a->site, &b->site);
 }
 
 static void region_free(gpointer data)
@@ -206,6 +209,15 @@ const char *region_kind_name(RegionKind kind)
         [REGION_KERNEL] = "kernel", [REGION_WAITING] = "waiting",
     };
     return names[kind];
+}
+
+const Region *region_next(const Region *region, const Region *top, bool enter_children)
+{
+    if (enter_children && region->first_child)
+        return region->first_child;
+    while (region != top && !region->next_sibling)
+        region = region->parent;
+    return region == top ? NULL : region->next_sibling;
 }
 
 bool region_is_inside(const Region *region, const Region *ancestor)

@@ -22,6 +22,7 @@ typedef struct {
     uint64_t probe_hits;
     int cores;        /* that the program was allowed to use; 0 where not known */
     int threads;      /* that were seen */
+    int merged;       /* the further runs or windows that were added to this one */
     bool interrupted; /* recording ended before the program did */
 } Run;
 
@@ -87,8 +88,8 @@ typedef struct {
     const char *digest; /* SHA-256 in hex of the whole file as it was read */
     char *text;         /* the file's own bytes, with a NUL after them */
     size_t length;
-    bool is_partial;    /* a large file: the lines far from hot regions are left empty */
-    bool is_stale;      /* it changed after the build, so lines may not match */
+    bool is_partial; /* a large file: the lines far from hot regions are left empty */
+    bool is_stale;   /* it changed after the build, so lines may not match */
 } SourceFile;
 
 typedef struct {
@@ -137,5 +138,8 @@ const Build *profile_build(const Profile *profile, const char *id);
 /* The share of the whole run, from 0 to 1, that so much of a region's time is. */
 double profile_share(const Profile *profile, double seconds);
 void cost_add(Cost *sum, const Cost *cost);
+bool site_is_same(const Site *a, const Site *b);
 const char *region_kind_name(RegionKind kind);
+/* The next region of a depth-first walk of `top`'s subtree, or NULL at its end. */
+const Region *region_next(const Region *region, const Region *top, bool enter_children);
 bool region_is_inside(const Region *region, const Region *ancestor); /* or is it */

@@ -50,11 +50,14 @@ Profile *store_read(Store *store, const RunFilter *filter, GError **error);
 /* Drops the regions, builds and strings that no run needs any more. */
 bool store_drop_unused(Store *store, GError **error);
 
+const char *store_path(const Store *store);
 sqlite3 *store_database(Store *store);
 /* Runs SQL statements that take no parameters and return nothing. */
 bool store_execute(Store *store, const char *sql, GError **error);
 /* Sets `error` from SQLite's last failure, with the file's name and the remedy. Returns false. */
 bool store_fail(Store *store, GError **error);
+/* The same for contents that make no sense. */
+bool store_damaged(Store *store, const char *what, GError **error);
 
 /* The usual cases, in one call each. */
 bool profile_save(const Profile *profile, const char *path, GError **error);

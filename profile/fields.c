@@ -1,0 +1,159 @@
+/* Lists the stored fields. Their names are the profile's column names. */
+#include "profile/fields.h"
+
+#include "profile/profile.h"
+
+/* Leaves room to add to a line number or a count without overflow. */
+enum { LARGEST_INT = 1 << 29 };
+
+#define NAMED(name, structure, member, type, maximum)            \
+    {                                                            \
+        name, offsetof(structure, member), FIELD_##type, maximum \
+    }
+#define PLAIN(structure, member, type) NAMED(#member, structure, member, type, LARGEST_INT)
+#define INNER(structure, part, member, type) \
+    NAMED(#member, structure, part.member, type, LARGEST_INT)
+#define CHOICE(structure, member, last) NAMED(#member, structure, member, INT, last)
+#define FIELD_SET(name, structure, fields)                    \
+    {                                                         \
+        name, sizeof(structure), fields, G_N_ELEMENTS(fields) \
+    }
+
+static const Field run[] = {
+    PLAIN(Run, event, TEXT),
+    PLAIN(Run, executable, TEXT),
+    PLAIN(Run, cgroup, TEXT),
+    PLAIN(Run, host, TEXT),
+    PLAIN(Run, start_time, AMOUNT),
+    PLAIN(Run, seconds, AMOUNT),
+    PLAIN(Run, samples, COUNT),
+    PLAIN(Run, lost, COUNT),
+    PLAIN(Run, incomplete_stacks, COUNT),
+    PLAIN(Run, probe_hits, COUNT),
+    PLAIN(Run, cores, INT),
+    PLAIN(Run, threads, INT),
+    PLAIN(Run, merged, INT),
+    PLAIN(Run, interrupted, FLAG),
+};
+const FieldSet run_fields = FIELD_SET("run", Run, run);
+
+static const Field build[] = {
+    PLAIN(Build, id, TEXT),
+    PLAIN(Build, path, TEXT),
+    PLAIN(Build, modified_time, AMOUNT),
+    PLAIN(Build, has_lines, FLAG),
+};
+const FieldSet build_fields = FIELD_SET("build", Build, build);
+
+static const Field machine[] = {
+    PLAIN(MachineModel, name, TEXT),
+    PLAIN(MachineModel, cores, INT),
+    PLAIN(MachineModel, fork_join_seconds, AMOUNT),
+    PLAIN(MachineModel, reduction_seconds, AMOUNT),
+    PLAIN(MachineModel, core_bandwidth, AMOUNT),
+    PLAIN(MachineModel, total_bandwidth, AMOUNT),
+    PLAIN(MachineModel, private_cache_bytes, AMOUNT),
+    PLAIN(MachineModel, shared_cache_bytes, AMOUNT),
+};
+const FieldSet machine_fields = FIELD_SET("machine", MachineModel, machine);
+
+static const Field parameter[] = {
+    PLAIN(Parameter, name, TEXT),
+    PLAIN(Parameter, value, REAL),
+};
+const FieldSet parameter_fields = FIELD_SET("parameter", Parameter, parameter);
+
+static const Field line[] = {
+    PLAIN(LineCost, file, NAME),
+    PLAIN(LineCost, line, INT),
+    PLAIN(LineCost, seconds, AMOUNT),
+};
+const FieldSet line_fields = FIELD_SET("line", LineCost, line);
+
+static const Field source[] = {
+    PLAIN(SourceFile, path, TEXT),
+    PLAIN(SourceFile, digest, TEXT),
+    PLAIN(SourceFile, is_partial, FLAG),
+    PLAIN(SourceFile, is_stale, FLAG),
+};
+const FieldSet source_fields = FIELD_SET("source", SourceFile, source);
+
+static const Field region[] = {
+    NAMED("kind", Region, site.kind, INT, REGION_WAITING),
+    INNER(Region, site, build, NAME),
+    INNER(Region, site, address, COUNT),
+    INNER(Region, site, function, NAME),
+    INNER(Region, site, file, NAME),
+    INNER(Region, site, line, INT),
+    INNER(Region, site, end_line, INT),
+    NAMED("language", Region, site.language, INT, SOURCE_RUST),
+    INNER(Region, site, is_inlined, FLAG),
+    PLAIN(Region, already_parallel, FLAG),
+    PLAIN(Region, is_recursive, FLAG),
+};
+const FieldSet region_fields = FIELD_SET("region", Region, region);
+
+static const Field cost[] = {
+    INNER(Region, self, seconds, AMOUNT),      INNER(Region, self, samples, COUNT),
+    INNER(Region, self, cycles, AMOUNT),       INNER(Region, self, instructions, AMOUNT),
+    INNER(Region, self, cache_misses, AMOUNT), PLAIN(Region, entries, REAL),
+};
+const FieldSet cost_fields = FIELD_SET("cost", Region, cost);
+
+static const Field finding[] = {
+    CHOICE(Finding, verdict, VERDICT_TASKS),
+    CHOICE(Finding, evidence, EVIDENCE_PROBED),
+    PLAIN(Finding, reason, NAME),
+    PLAIN(Finding, self_parallelism, REAL),
+    PLAIN(Finding, trip_count, REAL),
+    PLAIN(Finding, critical_cycles, REAL),
+    PLAIN(Finding, recurrence_cycles, REAL),
+    PLAIN(Finding, entry_seconds, REAL),
+    PLAIN(Finding, entry_bytes, REAL),
+    PLAIN(Finding, imbalance, REAL),
+    PLAIN(Finding, irregular, FLAG),
+    PLAIN(Finding, instances, COUNT),
+    PLAIN(Finding, trials, COUNT),
+};
+const FieldSet finding_fields = FIELD_SET("finding", Finding, finding);
+
+static const Field dependence[] = {
+    CHOICE(Dependence, kind, DEPENDENCE_PRIVATE),
+    CHOICE(Dependence, storage, STORAGE_HEAP),
+    CHOICE(Dependence, reduction, REDUCTION_XOR),
+    PLAIN(Dependence, name, NAME),
+    NAMED("source_file", Dependence, source.file, NAME, 0),
+    NAMED("source_line", Dependence, source.line, INT, LARGEST_INT),
+    NAMED("source_column", Dependence, source.column, INT, LARGEST_INT),
+    NAMED("source_in_callee", Dependence, source.in_callee, FLAG, 0),
+    NAMED("sink_file", Dependence, sink.file, NAME, 0),
+    NAMED("sink_line", Dependence, sink.line, INT, LARGEST_INT),
+    NAMED("sink_column", Dependence, sink.column, INT, LARGEST_INT),
+    NAMED("sink_in_callee", Dependence, sink.in_callee, FLAG, 0),
+    PLAIN(Dependence, distance, REAL),
+    PLAIN(Dependence, bytes, COUNT),
+    PLAIN(Dependence, is_array, FLAG),
+    PLAIN(Dependence, needs_first_value, FLAG),
+};
+static const FieldSet dependence_fields = FIELD_SET("dependence", Dependence, dependence);
+
+static const Field chain_link[] = {
+    PLAIN(ChainLink, address, COUNT),
+    PLAIN(ChainLink, text, NAME),
+    PLAIN(ChainLink, line, INT),
+    PLAIN(ChainLink, cycles, REAL),
+};
+static const FieldSet chain_link_fields = FIELD_SET("chain_link", ChainLink, chain_link);
+
+static const Field task[] = {
+    PLAIN(Task, callee, NAME),
+    PLAIN(Task, line, INT),
+    PLAIN(Task, share, REAL),
+};
+static const FieldSet task_fields = FIELD_SET("task", Task, task);
+
+const FindingList finding_lists[FINDING_LIST_COUNT] = {
+    {offsetof(Finding, dependences), &dependence_fields},
+    {offsetof(Finding, chain), &chain_link_fields},
+    {offsetof(Finding, tasks), &task_fields},
+};

@@ -1,0 +1,235 @@
+/* Collects the source text of hot regions, within a budget that keeps a profile small. */
+#include "profile/source.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    WHOLE_FILES_BYTES = 300 << 10, /* about 60 KB once compressed */
+    EXCERPT_BYTES = 100 << 10,
+    LARGEST_FILE_BYTES = 16 << 20,
+    LARGEST_RESTORED_BYTES = 1 << 20, /* so that planning stays quick */
+    MOST_FILES = 64,
+    CONTEXT_LINES = 3,
+    LONGEST_EXCERPT_LINES = 80,
+};
+static const double HOT_SHARE = 0.002;
+
+typedef struct {
+    const char *path;
+    double build_time;
+    bool is_included; /* wanted for its declarations, which an excerpt would not give */
+} WantedFile;
+
+typedef struct {
+    Profile *profile;
+    GPtrArray *hot_regions; /* hottest first */
+    GArray *wanted;         /* of WantedFile */
+    GRegex *include;
+    size_t whole_bytes_left, excerpt_bytes_left;
+} Collector;
+
+char *source_digest(const char *text, size_t length)
+{
+    return g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)text, length);
+}
+
+const SourceFile *source_find(const Profile *profile, const char *path)
+{
+    for (guint i = 0; path && i < profile->sources->len; i++) {
+        const SourceFile *source = &g_array_index(profile->sources, SourceFile, i);
+        if (g_strcmp0(source->path, path) == 0)
+            return source;
+    }
+    return NULL;
+}
+
+void source_attach(Profile *profile, const char *path, const char *text, size_t length)
+{
+    g_autofree char *digest = source_digest(text, length);
+    SourceFile source = {
+        .path = g_intern_string(path),
+        .digest = g_intern_string(digest),
+        .text = g_string_free(g_string_new_len(text, (gssize)length), FALSE),
+        .length = length,
+    };
+    g_array_append_val(profile->sources, source);
+}
+
+char **source_lines(const SourceFile *source)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    size_t skipped = g_str_has_prefix(source->text, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    g_autofree char *text =
+        g_utf8_make_valid(source->text + skipped, (gssize)(source->length - skipped));
+    char **lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        g_strchomp(*line);
+    return lines;
+}
+
+/* NULL for anything but a regular file of text: debug information can name any path. */
+static char *read_text(const char *path, size_t largest, size_t *length, double *modified_time)
+{
+    struct stat status;
+    g_autofree char *text = NULL;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
+        (size_t)status.st_size > largest || !g_file_get_contents(path, &text, length, NULL) ||
+        strlen(text) != *length)
+        return NULL;
+    *modified_time = (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec * 1e-9;
+    return g_steal_pointer(&text);
+}
+
+static void want_file(Collector *collector, WantedFile file)
+{
+    for (guint i = 0; i < collector->wanted->len; i++)
+        if (g_array_index(collector->wanted, WantedFile, i).path == file.path)
+            return;
+    if (collector->wanted->len < MOST_FILES)
+        g_array_append_val(collector->wanted, file);
+}
+
+/* The compiler's search path is not recorded, so this tries where projects keep their headers. */
+static void want_include(Collector *collector, const WantedFile *includer, const char *name)
+{
+    static const char *const places[] = {".", "include", "..", "../include", "../common"};
+    g_autofree char *directory = g_path_get_dirname(includer->path);
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *joined = g_build_filename(directory, places[i], name, NULL);
+        g_autofree char *path = g_canonicalize_filename(joined, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+            want_file(collector, (WantedFile){g_intern_string(path), includer->build_time, true});
+            return;
+        }
+    }
+}
+
+static void want_includes(Collector *collector, const WantedFile *includer, const char *text)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(collector->include, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        want_include(collector, includer, name);
+    }
+}
+
+static GArray *find_line_starts(const SourceFile *source)
+{
+    GArray *starts = g_array_new(FALSE, FALSE, sizeof(const char *));
+    const char *end = source->text + source->length;
+    for (const char *line = source->text; line < end; line = strchrnul(line, '\n') + 1)
+        g_array_append_val(starts, line);
+    g_array_append_val(starts, end);
+    return starts;
+}
+
+/* Empties the lines far from hot regions, so that the others keep their numbers. */
+static void cut_to_excerpts(Collector *collector, SourceFile *source)
+{
+    g_autoptr(GArray) start_array = find_line_starts(source);
+    const char **starts = (const char **)start_array->data;
+    int count = (int)start_array->len - 1;
+    g_autofree size_t *kept_bytes = g_new0(size_t, count);
+    for (guint i = 0; i < collector->hot_regions->len; i++) {
+        const Site *site = &((const Region *)g_ptr_array_index(collector->hot_regions, i))->site;
+        int last = CLAMP(site->end_line, site->line, site->line + LONGEST_EXCERPT_LINES);
+        for (int line = MAX(site->line - CONTEXT_LINES, 1);
+             site->file == source->path && line <= MIN(last + CONTEXT_LINES, count); line++) {
+            size_t bytes = (size_t)(starts[line] - starts[line - 1]);
+            if (!kept_bytes[line - 1] && bytes <= collector->excerpt_bytes_left) {
+                kept_bytes[line - 1] = bytes;
+                collector->excerpt_bytes_left -= bytes;
+            }
+        }
+    }
+    GString *text = g_string_new(NULL);
+    for (int i = 0; i < count; i++)
+        g_string_append_len(text, kept_bytes[i] ? starts[i] : "\n", (gssize)MAX(kept_bytes[i], 1));
+    g_free(source->text);
+    source->length = text->len;
+    source->text = g_string_free(text, FALSE);
+    source->is_partial = true;
+}
+
+static void collect_file(Collector *collector, WantedFile file)
+{
+    size_t length = 0;
+    double modified_time = 0;
+    size_t largest = file.is_included ? collector->whole_bytes_left : LARGEST_FILE_BYTES;
+    g_autofree char *text = read_text(file.path, largest, &length, &modified_time);
+    if (!text || source_find(collector->profile, file.path))
+        return;
+    source_attach(collector->profile, file.path, text, length);
+    GArray *sources = collector->profile->sources;
+    SourceFile *source = &g_array_index(sources, SourceFile, sources->len - 1);
+    source->is_stale = file.build_time > 0 && modified_time > file.build_time;
+    if (length <= collector->whole_bytes_left)
+        collector->whole_bytes_left -= length;
+    else
+        cut_to_excerpts(collector, source);
+    if (length <= LARGEST_RESTORED_BYTES)
+        want_includes(collector, &file, text);
+}
+
+static int compare_hottest_first(gconstpointer left, gconstpointer right)
+{
+    const Region *a = *(const Region *const *)left, *b = *(const Region *const *)right;
+    if (a->site.kind != b->site.kind)
+        return a->site.kind == REGION_LOOP ? -1 : 1;
+    return (a->total.seconds < b->total.seconds) - (a->total.seconds > b->total.seconds);
+}
+
+static bool is_worth_text(const Profile *profile, const Region *region)
+{
+    const Site *site = &region->site;
+    return (site->kind == REGION_LOOP || site->kind == REGION_FUNCTION) && site->file &&
+           g_path_is_absolute(site->file) && !g_str_has_prefix(site->file, "/usr/include/") &&
+           !g_str_has_prefix(site->file, "/usr/lib/") &&
+           profile_share(profile, region->total.seconds) >= HOT_SHARE;
+}
+
+void source_collect(Profile *profile)
+{
+    g_autoptr(GPtrArray) hot_regions = g_ptr_array_new();
+    g_autoptr(GArray) wanted = g_array_new(FALSE, FALSE, sizeof(WantedFile));
+    g_autoptr(GRegex) include =
+        g_regex_new("^[ \t]*#?[ \t]*include[ \t]*[\"']([^\"'\n]+)[\"']",
+                    G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    Collector collector = {profile, hot_regions, wanted, include, WHOLE_FILES_BYTES, EXCERPT_BYTES};
+    for (guint id = 0; id < profile->regions->len; id++)
+        if (is_worth_text(profile, profile_region_at(profile, id)))
+            g_ptr_array_add(hot_regions, profile_region_at(profile, id));
+    g_ptr_array_sort(hot_regions, compare_hottest_first);
+    for (guint i = 0; i < hot_regions->len; i++) {
+        const Site *site = &((const Region *)g_ptr_array_index(hot_regions, i))->site;
+        const Build *build = profile_build(profile, site->build);
+        want_file(&collector, (WantedFile){site->file, build ? build->modified_time : 0, false});
+    }
+    for (guint i = 0; i < wanted->len; i++)
+        collect_file(&collector, g_array_index(wanted, WantedFile, i));
+}
+
+void source_restore(Profile *profile)
+{
+    size_t bytes_left = LARGEST_RESTORED_BYTES;
+    for (guint i = 0; i < profile->sources->len; i++) {
+        SourceFile *source = &g_array_index(profile->sources, SourceFile, i);
+        size_t length = 0;
+        double modified_time = 0;
+        g_autofree char *text = source->is_partial
+                                    ? read_text(source->path, bytes_left, &length, &modified_time)
+                                    : NULL;
+        if (!text)
+            continue;
+        bytes_left -= length;
+        g_autofree char *digest = source_digest(text, length);
+        if (g_strcmp0(digest, source->digest) != 0)
+            continue;
+        g_free(source->text);
+        source->text = g_steal_pointer(&text);
+        source->length = length;
+        source->is_partial = false;
+    }
+}
