@@ -20,22 +20,22 @@ enum { LARGEST_INT = 1 << 29 };
     }
 
 static const Field run[] = {
-    PLAIN(Run, event, TEXT),
-    PLAIN(Run, executable, TEXT),
-    PLAIN(Run, cgroup, TEXT),
-    PLAIN(Run, host, TEXT),
-    PLAIN(Run, start_time, AMOUNT),
-    PLAIN(Run, seconds, AMOUNT),
-    PLAIN(Run, samples, COUNT),
-    PLAIN(Run, lost, COUNT),
-    PLAIN(Run, incomplete_stacks, COUNT),
-    PLAIN(Run, probe_hits, COUNT),
-    PLAIN(Run, cores, INT),
-    PLAIN(Run, threads, INT),
-    PLAIN(Run, merged, INT),
-    PLAIN(Run, interrupted, FLAG),
+    PLAIN(RunFacts, event, TEXT),
+    PLAIN(RunFacts, executable, TEXT),
+    PLAIN(RunFacts, cgroup, TEXT),
+    PLAIN(RunFacts, host, TEXT),
+    PLAIN(RunFacts, start_time, AMOUNT),
+    PLAIN(RunFacts, seconds, AMOUNT),
+    PLAIN(RunFacts, samples, COUNT),
+    PLAIN(RunFacts, lost, COUNT),
+    PLAIN(RunFacts, incomplete_stacks, COUNT),
+    PLAIN(RunFacts, probe_hits, COUNT),
+    PLAIN(RunFacts, cores, INT),
+    PLAIN(RunFacts, threads, INT),
+    PLAIN(RunFacts, merged, INT),
+    PLAIN(RunFacts, interrupted, FLAG),
 };
-const FieldSet run_fields = FIELD_SET("run", Run, run);
+const FieldSet run_fields = FIELD_SET("run", RunFacts, run);
 
 static const Field build[] = {
     PLAIN(Build, id, TEXT),

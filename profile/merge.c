@@ -14,7 +14,7 @@ static const char *common_text(const char *a, const char *b)
     return a == b ? a : NULL;
 }
 
-void run_merge(Run *run, const Run *other)
+void run_merge(RunFacts *run, const RunFacts *other)
 {
     if (run->event != other->event)
         run->event = g_intern_static_string("mixed");

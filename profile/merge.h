@@ -9,6 +9,6 @@ void profile_merge(Profile *profile, const Profile *other);
 /* Makes `finding` hold for its own entries and for `other`'s. Each comes with the time that it
  * covers, which weighs trip counts and self-parallelism. */
 void finding_merge(Finding *finding, double seconds, const Finding *other, double other_seconds);
-void run_merge(Run *run, const Run *other);
+void run_merge(RunFacts *run, const RunFacts *other);
 /* Takes over the other's marks and its reach in the source. True where that changes anything. */
 bool region_merge_marks(Region *region, const Region *other);

@@ -24,7 +24,7 @@ typedef struct {
     int threads;      /* that were seen */
     int merged;       /* the further runs or windows that were added to this one */
     bool interrupted; /* recording ended before the program did */
-} Run;
+} RunFacts;
 
 typedef struct {
     const char *id; /* as binary_build_id() gives it */
@@ -105,7 +105,7 @@ typedef struct {
 } Parameter;
 
 typedef struct {
-    Run run;
+    RunFacts run;
     MachineModel machine;
     Region *root;
     GPtrArray *regions; /* of Region, parents first */

@@ -37,7 +37,7 @@ static bool read_runs(Session *session, const RunFilter *filter, Profile *profil
     sqlite3_stmt *rows = select_filtered(session, &run_table, "WHERE " CHOSEN_RUNS, filter);
     if (!table_next(session, &run_table, rows, &profile->run))
         return false;
-    Run run = {0};
+    RunFacts run = {0};
     while (table_next(session, &run_table, rows, &run))
         run_merge(&profile->run, &run);
     return true;
