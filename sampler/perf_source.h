@@ -4,6 +4,7 @@
 #include "sampler/event.h"
 
 #include <glib.h>
+#include <poll.h>
 
 typedef struct PerfSource PerfSource;
 
@@ -19,8 +20,8 @@ void perf_source_close(PerfSource *source);
 
 /* "cycles" or "cpu-clock". */
 const char *perf_source_event_name(const PerfSource *source);
-/* Waits until samples are due, or `wake_fd` is readable (-1 for none), and delivers what has
- * come. Returns false once the last thread has ended and everything is delivered. */
-bool perf_source_poll(PerfSource *source, int wake_fd);
+/* Waits until samples are due or one of the caller's descriptors is ready, as its `revents` then
+ * shows, and delivers what has come. */
+void perf_source_poll(PerfSource *source, struct pollfd *others, size_t other_count);
 /* Stops sampling and delivers the rest. */
 void perf_source_stop(PerfSource *source);

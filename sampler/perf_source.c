@@ -1,0 +1,302 @@
+/* Samples through inherited per-processor perf events. A running event's period cannot be changed
+ * in every thread, so each rate has events of its own, and one rate is enabled at a time. */
+#include "sampler/perf_source.h"
+
+#include "sampler/perf_event.h"
+#include "sampler/process_scan.h"
+#include "sampler/processors.h"
+#include "sampler/rate_schedule.h"
+#include "sampler/ring_set.h"
+#include "sampler/x86_registers.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    TRACKING = RATE_LEVEL_LIMIT, /* the events that report mappings, tasks and switches */
+    ROLE_COUNT,
+    IDLE_AFTER_NS = 50000000,
+    IDLE_DRAIN_NS = 20000000,
+};
+
+struct PerfSource {
+    PerfSourceOptions options;
+    EventSink sink;
+    GArray *processors;
+    RingSet *rings;
+    double cycles_per_second; /* 0 where cpu-clock is sampled */
+    struct perf_event_attr layout;
+    GArray *descriptors[ROLE_COUNT]; /* of int, by rate level */
+    RateSchedule schedule;
+    bool must_repeat_switch;
+    uint64_t last_sample_ns;
+    uint64_t reported_lost;
+};
+
+static struct perf_event_attr common_attributes(const PerfSource *source)
+{
+    struct perf_event_attr attr = perf_event_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+    attr.inherit = true;
+    attr.sample_id_all = true;
+    attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
+                       PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr.sample_regs_user = PERF_GENERAL_REGISTERS;
+    attr.sample_stack_user = ring_set_stack_bytes(source->rings);
+
+    /* Linux 6.0 added a count of lost records. */
+    attr.read_format = PERF_FORMAT_LOST;
+    int fd = perf_event_open(&attr, 0, -1, -1, 0);
+    if (fd < 0)
+        attr.read_format = 0;
+    else
+        close(fd);
+    return attr;
+}
+
+static struct perf_event_attr role_attributes(const PerfSource *source, int role,
+                                              const Processor *processor)
+{
+    struct perf_event_attr attr = source->layout;
+    attr.enable_on_exec = source->options.from_exec && (role == TRACKING || role == 0);
+    if (role == TRACKING) {
+        attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = true;
+        attr.task = attr.context_switch = true;
+    } else if (source->cycles_per_second > 0) {
+        attr.type = PERF_TYPE_HARDWARE;
+        attr.config = PERF_COUNT_HW_CPU_CYCLES | processor->pmu_config;
+        attr.sample_period =
+            (uint64_t)(source->cycles_per_second / source->schedule.frequencies[role]);
+    } else {
+        attr.config = PERF_COUNT_SW_CPU_CLOCK;
+        attr.sample_period = (uint64_t)(1e9 / source->schedule.frequencies[role]);
+    }
+    return attr;
+}
+
+/* Returns 0 or an errno. */
+static int open_role(PerfSource *source, int role, pid_t tid)
+{
+    for (guint i = 0; i < source->processors->len; i++) {
+        const Processor *processor = &g_array_index(source->processors, Processor, i);
+        struct perf_event_attr attr = role_attributes(source, role, processor);
+        int fd = perf_event_open(&attr, tid, processor->cpu, -1, 0);
+        if (fd < 0)
+            return errno;
+        g_array_append_val(source->descriptors[role], fd);
+        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_set_fd(source->rings, i)) != 0)
+            return errno;
+    }
+    return 0;
+}
+
+static int open_thread(PerfSource *source, pid_t tid)
+{
+    int failure = open_role(source, TRACKING, tid);
+    for (int level = 0; level < source->schedule.level_count && !failure; level++)
+        failure = open_role(source, level, tid);
+    return failure;
+}
+
+/* Threads that start later inherit the events. One that starts while these are being opened may
+ * be missed; listing the threads again would risk sampling it twice. */
+static bool open_process(PerfSource *source, pid_t pid, GError **error)
+{
+    g_autoptr(GArray) threads = process_threads(pid);
+    int failure = ESRCH;
+    for (guint i = 0; i < threads->len && (failure == 0 || failure == ESRCH); i++) {
+        int result = open_thread(source, g_array_index(threads, pid_t, i));
+        if (result != ESRCH)
+            failure = result;
+    }
+    if (failure)
+        perf_event_set_error(error, failure, pid);
+    return !failure;
+}
+
+static void control_role(const PerfSource *source, int role, unsigned long request)
+{
+    const GArray *descriptors = source->descriptors[role];
+    for (guint i = 0; i < descriptors->len; i++)
+        ioctl(g_array_index(descriptors, int, i), request, 0);
+}
+
+static bool attach(PerfSource *source, GError **error)
+{
+    g_autoptr(GArray) family = g_array_new(false, false, sizeof(pid_t));
+    g_array_append_val(family, source->options.pid);
+    for (guint i = 0; i < family->len; i++) {
+        g_autoptr(GArray) children = process_children(g_array_index(family, pid_t, i));
+        for (guint child = 0; child < children->len; child++) {
+            if (g_array_index(children, pid_t, child) != getpid())
+                g_array_append_val(family, g_array_index(children, pid_t, child));
+        }
+    }
+    if (!open_process(source, source->options.pid, error))
+        return false;
+    /* A descendant that has ended, or is another user's, is left out. */
+    for (guint i = family->len - 1; i > 0; i--) {
+        if (!open_process(source, g_array_index(family, pid_t, i), NULL))
+            g_array_remove_index(family, i);
+    }
+    control_role(source, TRACKING, PERF_EVENT_IOC_ENABLE);
+    if (!process_announce(source->options.pid, &source->sink, error))
+        return false;
+    for (guint i = 1; i < family->len; i++)
+        process_announce(g_array_index(family, pid_t, i), &source->sink, NULL);
+    control_role(source, 0, PERF_EVENT_IOC_ENABLE);
+    return true;
+}
+
+static bool plan_rates(PerfSource *source, GError **error)
+{
+    source->schedule = rate_schedule_new(source->options.frequency);
+    int allowed = (int)kernel_setting("perf_event_max_sample_rate", G_MAXINT);
+    if (source->options.frequency > allowed) {
+        g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_LIMIT,
+                    "kernel.perf_event_max_sample_rate allows %d samples a second; ask for fewer, "
+                    "or run: sudo sysctl kernel.perf_event_max_sample_rate=%d",
+                    allowed, source->options.frequency);
+        return false;
+    }
+    /* Above the limit the kernel would drop samples without counting them. */
+    source->schedule.frequencies[0] = MIN(source->schedule.frequencies[0], allowed);
+    return true;
+}
+
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static bool start(PerfSource *source, GError **error)
+{
+    raise_descriptor_limit();
+    if (!plan_rates(source, error))
+        return false;
+    source->rings = ring_set_new(source->processors, error);
+    if (!source->rings)
+        return false;
+    source->cycles_per_second = processors_cycles_per_second(source->processors);
+    source->layout = common_attributes(source);
+    source->last_sample_ns = event_clock_ns();
+    return source->options.from_exec ? open_process(source, source->options.pid, error)
+                                     : attach(source, error);
+}
+
+PerfSource *perf_source_open(const PerfSourceOptions *options, EventSink sink, GError **error)
+{
+    PerfSource *source = g_new0(PerfSource, 1);
+    source->options = *options;
+    source->sink = sink;
+    source->processors = processors_list("/sys");
+    for (int role = 0; role < ROLE_COUNT; role++)
+        source->descriptors[role] = g_array_new(false, false, sizeof(int));
+    if (!start(source, error))
+        g_clear_pointer(&source, perf_source_close);
+    return source;
+}
+
+void perf_source_close(PerfSource *source)
+{
+    if (!source)
+        return;
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        for (guint i = 0; i < source->descriptors[role]->len; i++)
+            close(g_array_index(source->descriptors[role], int, i));
+        g_array_unref(source->descriptors[role]);
+    }
+    ring_set_free(source->rings);
+    g_array_unref(source->processors);
+    g_free(source);
+}
+
+const char *perf_source_event_name(const PerfSource *source)
+{
+    return source->cycles_per_second > 0 ? "cycles" : "cpu-clock";
+}
+
+static void weigh_and_deliver(void *context, Event *event)
+{
+    PerfSource *source = context;
+    if (event->kind == EVENT_SAMPLE) {
+        double units_per_second = source->cycles_per_second > 0 ? source->cycles_per_second : 1e9;
+        event->sample.seconds = (double)event->sample.period / units_per_second;
+        source->schedule.samples++;
+        source->schedule.sampled_seconds += event->sample.seconds;
+        source->last_sample_ns = event->time_ns;
+    } else if (event->kind == EVENT_EXIT) {
+        source->schedule.ended_threads++;
+    } else if (event->kind == EVENT_LOST) {
+        source->reported_lost += event->lost;
+    }
+    event_deliver(&source->sink, event);
+}
+
+static void follow_schedule(PerfSource *source)
+{
+    int level = rate_schedule_due_level(&source->schedule);
+    bool is_new = level != source->schedule.level;
+    if (is_new || source->must_repeat_switch) {
+        control_role(source, level - 1, PERF_EVENT_IOC_DISABLE);
+        control_role(source, level, PERF_EVENT_IOC_ENABLE);
+    }
+    source->schedule.level = level;
+    /* A thread that was being created during the switch may have inherited the old state. */
+    source->must_repeat_switch = is_new;
+}
+
+void perf_source_poll(PerfSource *source, struct pollfd *others, size_t other_count)
+{
+    size_t ring_count = source->processors->len;
+    g_autofree struct pollfd *watched = g_new(struct pollfd, ring_count + other_count);
+    for (guint i = 0; i < ring_count; i++)
+        watched[i] = (struct pollfd){.fd = ring_set_fd(source->rings, i), .events = POLLIN};
+    for (size_t i = 0; i < other_count; i++)
+        watched[ring_count + i] = (struct pollfd){.fd = others[i].fd, .events = others[i].events};
+
+    /* A timer, because waking us at each sample would cost the program another interrupt. */
+    bool is_idle = event_clock_ns() - source->last_sample_ns > IDLE_AFTER_NS;
+    uint64_t wait_ns = is_idle ? IDLE_DRAIN_NS : rate_schedule_drain_ns(&source->schedule);
+    ppoll(watched, ring_count + other_count, &(struct timespec){.tv_nsec = (long)wait_ns}, NULL);
+    for (size_t i = 0; i < other_count; i++)
+        others[i].revents = watched[ring_count + i].revents;
+
+    ring_set_drain(source->rings, &source->layout, weigh_and_deliver, source);
+    follow_schedule(source);
+}
+
+static uint64_t count_lost(const GArray *descriptors)
+{
+    uint64_t lost = 0;
+    for (guint i = 0; i < descriptors->len; i++) {
+        struct {
+            uint64_t value, lost;
+        } count;
+        if (read(g_array_index(descriptors, int, i), &count, sizeof count) == sizeof count)
+            lost += count.lost;
+    }
+    return lost;
+}
+
+void perf_source_stop(PerfSource *source)
+{
+    uint64_t lost = 0;
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        control_role(source, role, PERF_EVENT_IOC_DISABLE);
+        lost += count_lost(source->descriptors[role]);
+    }
+    ring_set_drain(source->rings, &source->layout, weigh_and_deliver, source);
+    /* A ring reports a loss only with the next record that fits, and there will be none. */
+    if (lost > source->reported_lost) {
+        Event event = {.kind = EVENT_LOST, .cpu = -1, .time_ns = event_clock_ns()};
+        event.pid = event.tid = source->options.pid;
+        event.lost = lost - source->reported_lost;
+        weigh_and_deliver(source, &event);
+    }
+}

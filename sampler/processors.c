@@ -1,0 +1,88 @@
+/* Lists processors from sysfs, and tries their cycle counter. */
+#include "sampler/processors.h"
+
+#include "sampler/event.h"
+#include "sampler/perf_event.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+enum { CALIBRATION_NS = 500000 };
+
+static char *read_sysfs(const char *directory, const char *name)
+{
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    return text;
+}
+
+/* Lists read like "0-3,8". */
+static bool list_holds(char *list, int cpu)
+{
+    while (g_ascii_isdigit(*list)) {
+        gint64 first = g_ascii_strtoll(list, &list, 10);
+        gint64 last = *list == '-' ? g_ascii_strtoll(list + 1, &list, 10) : first;
+        if (first <= cpu && cpu <= last)
+            return true;
+        list += *list == ',';
+    }
+    return false;
+}
+
+static void assign_hybrid_pmus(const char *sysfs, GArray *processors)
+{
+    g_autofree char *devices = g_build_filename(sysfs, "bus/event_source/devices", NULL);
+    g_autoptr(GDir) directory = g_dir_open(devices, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        if (!g_str_has_prefix(name, "cpu_"))
+            continue;
+        g_autofree char *pmu = g_build_filename(devices, name, NULL);
+        g_autofree char *cpus = read_sysfs(pmu, "cpus");
+        g_autofree char *type = read_sysfs(pmu, "type");
+        for (guint i = 0; cpus && type && i < processors->len; i++) {
+            Processor *processor = &g_array_index(processors, Processor, i);
+            if (list_holds(cpus, processor->cpu))
+                processor->pmu_config = g_ascii_strtoull(type, NULL, 10) << PERF_PMU_TYPE_SHIFT;
+        }
+    }
+}
+
+GArray *processors_list(const char *sysfs)
+{
+    enum { KERNEL_CPU_LIMIT = 8192 };
+    GArray *processors = g_array_new(false, false, sizeof(Processor));
+    g_autofree char *online = read_sysfs(sysfs, "devices/system/cpu/online");
+    int limit = online ? KERNEL_CPU_LIMIT : (int)sysconf(_SC_NPROCESSORS_CONF);
+    for (int cpu = 0; cpu < limit; cpu++) {
+        if (!online || list_holds(online, cpu))
+            g_array_append_vals(processors, &(Processor){.cpu = cpu}, 1);
+    }
+    assign_hybrid_pmus(sysfs, processors);
+    return processors;
+}
+
+double processors_cycles_per_second(const GArray *processors)
+{
+    struct perf_event_attr attr =
+        perf_event_attributes(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+    int cpu = sched_getcpu();
+    for (guint i = 0; i < processors->len; i++) {
+        if (g_array_index(processors, Processor, i).cpu == cpu)
+            attr.config |= g_array_index(processors, Processor, i).pmu_config;
+    }
+    attr.disabled = false;
+    attr.sample_period = INT32_MAX; /* a counter that cannot interrupt refuses to have one */
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+    int fd = perf_event_open(&attr, 0, -1, -1, 0);
+    if (fd < 0)
+        return 0;
+    for (uint64_t start = event_clock_ns(); event_clock_ns() - start < CALIBRATION_NS;)
+        continue;
+    struct {
+        uint64_t cycles, running_ns;
+    } count = {0};
+    bool counted = read(fd, &count, sizeof count) == sizeof count && count.running_ns > 0;
+    close(fd);
+    return counted ? (double)count.cycles / (double)count.running_ns * 1e9 : 0;
+}

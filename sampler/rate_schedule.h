@@ -1,0 +1,22 @@
+/* Decides how fast to sample. A sample costs the program about 20 us, so the rate starts high,
+ * for short runs, and steps down as samples add up. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { RATE_LEVEL_LIMIT = 3 };
+
+typedef struct {
+    int level_count, level;
+    int frequencies[RATE_LEVEL_LIMIT];
+    uint64_t samples, ended_threads;
+    double sampled_seconds;
+} RateSchedule;
+
+/* A frequency other than 0 holds for the whole run. */
+RateSchedule rate_schedule_new(int frequency);
+/* The level that the counts so far call for: the present one or the next. */
+int rate_schedule_due_level(const RateSchedule *schedule);
+/* How long samples may lie in the rings. */
+uint64_t rate_schedule_drain_ns(const RateSchedule *schedule);
