@@ -8,7 +8,7 @@ JOBS ?= $(shell nproc)
 
 MODULES := $(wildcard binary bpf sampler static fuse profile planner agent cli)
 PACKAGES := glib-2.0 gio-2.0 gio-unix-2.0 capstone libelf sqlite3 jansson zlib libzstd libbpf \
-	libdebuginfod libseccomp libcap
+	libseccomp libcap
 
 PROJECT_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -pthread -I. -isystem $(BUILD) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))

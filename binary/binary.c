@@ -102,8 +102,8 @@ void binary_close(Binary *binary)
     frame_cache_free(binary->frames.retval);
     linkage_free(binary->linkage.retval);
     symbol_table_free(binary->symbols.retval);
-    elf_image_free(binary->local_debug_file.retval);
-    elf_image_free(binary->image);
+    elf_image_unref(binary->local_debug_file.retval);
+    elf_image_unref(binary->image);
     g_free(binary->digest.retval);
     if (binary->descriptor >= 0)
         close(binary->descriptor);
@@ -148,6 +148,21 @@ bool binary_address_of_offset(const Binary *binary, uint64_t file_offset, uint64
     for (size_t index = 0; index < binary->image->segment_count; index++) {
         const Elf64_Phdr *segment = &binary->image->segments[index];
         if (segment->p_type == PT_LOAD && file_offset - segment->p_offset < segment->p_filesz) {
+            *address = segment->p_vaddr + (file_offset - segment->p_offset);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool binary_address_of_code_mapping(const Binary *binary, uint64_t file_offset, uint64_t length,
+                                    uint64_t *address)
+{
+    for (size_t index = 0; index < binary->image->segment_count; index++) {
+        const Elf64_Phdr *segment = &binary->image->segments[index];
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+            (file_offset - segment->p_offset < segment->p_filesz ||
+             segment->p_offset - file_offset < length)) {
             *address = segment->p_vaddr + (file_offset - segment->p_offset);
             return true;
         }

@@ -65,6 +65,11 @@ const char *binary_build_id(Binary *binary);
 bool binary_is_fixed_address(const Binary *binary);
 
 bool binary_address_of_offset(const Binary *binary, uint64_t file_offset, uint64_t *address);
+/* The address of the first byte of an executable mapping. With lld's layout that byte belongs to
+ * the segment before, so the one that counts is the executable segment that the mapping overlaps.
+ */
+bool binary_address_of_code_mapping(const Binary *binary, uint64_t file_offset, uint64_t length,
+                                    uint64_t *address);
 /* The file's bytes at an address, and how many follow; NULL where the file has none. */
 const uint8_t *binary_bytes(const Binary *binary, uint64_t address, size_t *available);
 /* True inside any loaded segment, zero-filled data included. */
@@ -82,5 +87,6 @@ const Symbol *binary_object_at(Binary *binary, uint64_t address);
 const Symbol *binary_export(Binary *binary, const char *name);
 bool binary_slot_target(Binary *binary, uint64_t slot_address, SlotTarget *target);
 
-/* A C++, Rust or Fortran symbol as its programmer would write it. The caller frees it. */
+/* A C++, Rust or Fortran symbol as its programmer would call it: without parameters or template
+ * arguments, which make names too long for a table. The caller frees it. */
 char *symbol_demangle(const char *name);

@@ -248,12 +248,18 @@ GArray *cfi_compact_rows(Binary *binary)
     return rows;
 }
 
-bool cfi_compact_row_at(Binary *binary, uint64_t address, CfiCompactRow *row, uint64_t *end)
+GArray *cfi_function_rows(Binary *binary, uint64_t address)
 {
     CfiEntry entry;
-    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(CfiCompactRow));
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(CfiCompactRow));
     if (find_entry(binary, address, &entry))
         cfi_program_run(&entry, 0, append_compact_row, rows);
+    return rows;
+}
+
+bool cfi_compact_row_at(Binary *binary, uint64_t address, CfiCompactRow *row, uint64_t *end)
+{
+    g_autoptr(GArray) rows = cfi_function_rows(binary, address);
     const CfiCompactRow *found = address_array_floor(rows, address);
     if (!found || found == last_row(rows))
         return false;

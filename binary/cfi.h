@@ -66,5 +66,7 @@ typedef struct {
 /* Every row in address order, equal neighbours merged. Returns an array of CfiCompactRow that the
  * caller unrefs. */
 GArray *cfi_compact_rows(Binary *binary);
+/* The same for the function that holds an address. */
+GArray *cfi_function_rows(Binary *binary, uint64_t address);
 /* The one row that holds an address, within its function: it runs from `row->address` to `end`. */
 bool cfi_compact_row_at(Binary *binary, uint64_t address, CfiCompactRow *row, uint64_t *end);

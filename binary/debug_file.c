@@ -1,6 +1,7 @@
 /* Finds separate debug files in the places where gdb looks for them. */
 #include "binary/debug_file.h"
 
+#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,6 +14,11 @@ typedef struct {
     const char *build_id;
     uint32_t checksum;
 } Identity;
+
+char *debug_path_join(const char *directory, const char *name)
+{
+    return g_build_filename(g_path_is_absolute(name) || !directory ? "" : directory, name, NULL);
+}
 
 static ElfImage *map_and_close(int descriptor, const char *path)
 {
@@ -49,7 +55,7 @@ static ElfImage *open_matching(const Binary *binary, const char *path, const Ide
         ElfImage *image = map_and_close(descriptor, path);
         if (image && (!identity || (adds_to(image, binary) && has_identity(image, identity))))
             return image;
-        elf_image_free(image);
+        elf_image_unref(image);
     }
     return NULL;
 }
@@ -107,18 +113,31 @@ ElfImage *debug_file_local(Binary *binary)
     return g_once(&binary->local_debug_file, find_local, binary);
 }
 
-ElfImage *debug_file_download(const char *build_id)
+/* libdebuginfod is loaded only here: with libcurl behind it, it would slow every command's start.
+ */
+#define DEBUGINFOD_FUNCTION(library, name) ((__typeof__(name) *)dlsym(library, #name))
+
+static int fetch_from_servers(const char *build_id, char **path)
+{
+    void *library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
+    debuginfod_client *client = library ? DEBUGINFOD_FUNCTION(library, debuginfod_begin)() : NULL;
+    if (!client)
+        return -1;
+    int descriptor = DEBUGINFOD_FUNCTION(library, debuginfod_find_debuginfo)(
+        client, (const unsigned char *)build_id, 0, path);
+    DEBUGINFOD_FUNCTION(library, debuginfod_end)(client);
+    return descriptor;
+}
+
+ElfImage *debug_file_download(const Binary *binary, const char *build_id)
 {
     const char *servers = g_getenv(DEBUGINFOD_URLS_ENV_VAR);
-    debuginfod_client *client = build_id && servers && *servers ? debuginfod_begin() : NULL;
-    if (!client)
+    if (!build_id || !servers || !*servers || binary->opener.open)
         return NULL;
     g_autofree char *path = NULL;
-    int descriptor = debuginfod_find_debuginfo(client, (const unsigned char *)build_id, 0, &path);
-    debuginfod_end(client);
+    int descriptor = fetch_from_servers(build_id, &path);
     g_autoptr(ElfImage) image = map_and_close(descriptor, path);
-    return image && has_identity(image, &(Identity){.build_id = build_id}) ? g_steal_pointer(&image)
-                                                                           : NULL;
+    return image && g_strcmp0(image->build_id, build_id) == 0 ? g_steal_pointer(&image) : NULL;
 }
 
 ElfImage *debug_file_shared(const Binary *binary, const ElfImage *debug)
@@ -129,9 +148,9 @@ ElfImage *debug_file_shared(const Binary *binary, const ElfImage *debug)
         return NULL;
     g_autofree char *build_id = elf_build_id_text(link);
     g_autofree char *directory = real_directory(binary, debug->path);
-    g_autofree char *path = g_build_filename(g_path_is_absolute(name) ? "" : directory, name, NULL);
+    g_autofree char *path = debug_path_join(directory, name);
     ElfImage *image = open_matching(binary, path, &(Identity){.build_id = build_id});
     if (!image)
         image = open_by_build_id(binary, build_id);
-    return image ? image : debug_file_download(build_id);
+    return image ? image : debug_file_download(binary, build_id);
 }

@@ -13,7 +13,7 @@ typedef enum {
 } Language;
 
 typedef struct {
-    const char *function; /* the source's name for it */
+    const char *function; /* the source's name for it; qualified in C++ and Rust */
     const char *file;     /* absolute where the compiler recorded its directory */
     int line;             /* 0 for code that belongs to no line */
     int column;
@@ -31,12 +31,16 @@ typedef enum {
     VARIABLE_OTHER,
 } VariableKind;
 
+/* Places in the frame are given from the CFA, unless the function realigns its stack. */
 typedef enum {
     PLACE_NONE,     /* optimised away here, or described by an expression */
     PLACE_REGISTER, /* its value is in `dwarf_register` */
     PLACE_CFA,      /* it lies `offset` bytes from the canonical frame address */
     PLACE_RELATIVE, /* it lies `offset` bytes from where `dwarf_register` points */
     PLACE_STATIC,   /* it lies at ELF address `offset` */
+    /* Its address is in the word `offset` bytes from the canonical frame address: a Fortran dummy
+     * argument, or an array of run-time length. */
+    PLACE_BEHIND_CFA,
 } PlaceKind;
 
 typedef struct {
@@ -51,6 +55,9 @@ typedef struct {
     PlaceKind place;
     int dwarf_register;
     int64_t offset;
+    /* A variable that the compiler split is listed once for each piece, with that piece's size. */
+    bool is_piece;
+    uint64_t piece_offset; /* in the whole variable */
 } Variable;
 
 /* The function at an address, then those inlined into it: outermost first, each but the last at
@@ -64,6 +71,6 @@ GArray *debug_variables(Binary *binary, uint64_t address);
  * blocks and inlined calls. Returns an array of Variable that the caller unrefs. */
 GArray *debug_frame_variables(Binary *binary, uint64_t address);
 
-/* Why the code at an address has no source lines and how to get them, as one sentence that the
- * caller frees; NULL if it has lines. */
+/* Why the code at an address lacks lines or inlined calls, and how to get them, as one sentence
+ * that the caller frees; NULL if nothing is missing. */
 char *debug_missing_reason(Binary *binary, uint64_t address);

@@ -168,7 +168,7 @@ ElfImage *elf_image_new(GBytes *bytes, const char *path, GError **error)
     static GOnce started = G_ONCE_INIT;
     g_once(&started, start_libelf, NULL);
 
-    g_autoptr(ElfImage) image = g_new0(ElfImage, 1);
+    g_autoptr(ElfImage) image = g_atomic_rc_box_new0(ElfImage);
     image->path = g_strdup(path);
     image->bytes = bytes;
     Elf *elf = elf_memory((char *)g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
@@ -195,10 +195,9 @@ ElfImage *elf_image_map(int descriptor, const char *path, GError **error)
     return elf_image_new(bytes, path, error);
 }
 
-void elf_image_free(ElfImage *image)
+static void clear_image(void *data)
 {
-    if (!image)
-        return;
+    ElfImage *image = data;
     for (size_t index = 0; index < image->section_count; index++)
         g_free(image->sections[index].inflated.retval);
     g_free(image->sections);
@@ -206,7 +205,17 @@ void elf_image_free(ElfImage *image)
     g_free(image->build_id);
     g_free(image->path);
     g_bytes_unref(image->bytes);
-    g_free(image);
+}
+
+ElfImage *elf_image_ref(ElfImage *image)
+{
+    return image ? g_atomic_rc_box_acquire(image) : NULL;
+}
+
+void elf_image_unref(ElfImage *image)
+{
+    if (image)
+        g_atomic_rc_box_release_full(image, clear_image);
 }
 
 int elf_open_in_root(int root, const char *path)
@@ -230,9 +239,16 @@ ElfSection *elf_image_section(const ElfImage *image, const char *name)
     return NULL;
 }
 
+ElfSection *elf_image_dwarf_section(const ElfImage *image, const char *name)
+{
+    g_autofree char *compressed_name = g_strconcat(".z", name + 1, NULL);
+    ElfSection *section = elf_image_section(image, name);
+    return section ? section : elf_image_section(image, compressed_name);
+}
+
 bool elf_image_has_dwarf(const ElfImage *image)
 {
-    return elf_image_section(image, ".debug_info") || elf_image_section(image, ".zdebug_info");
+    return elf_image_dwarf_section(image, ".debug_info") != NULL;
 }
 
 const Elf64_Phdr *elf_image_segment(const ElfImage *image, unsigned type)

@@ -29,8 +29,9 @@ struct ElfImage {
 /* Takes over `bytes`, which must be followed by a NUL. */
 ElfImage *elf_image_new(GBytes *bytes, const char *path, GError **error);
 ElfImage *elf_image_map(int descriptor, const char *path, GError **error);
-void elf_image_free(ElfImage *image);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfImage, elf_image_free)
+ElfImage *elf_image_ref(ElfImage *image);
+void elf_image_unref(ElfImage *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfImage, elf_image_unref)
 
 /* Opens a file for reading under the directory descriptor `root`, or under our own root for -1.
  * Returns -1 with errno set on failure. */
@@ -38,6 +39,8 @@ int elf_open_in_root(int root, const char *path);
 
 /* A section that has contents in this file, or NULL. */
 ElfSection *elf_image_section(const ElfImage *image, const char *name);
+/* The same for a .debug_ section, which old tools rename when they compress it. */
+ElfSection *elf_image_dwarf_section(const ElfImage *image, const char *name);
 bool elf_image_has_dwarf(const ElfImage *image);
 const Elf64_Phdr *elf_image_segment(const ElfImage *image, unsigned type);
 /* The bytes from an address to the end of its segment's part of the file. */

@@ -35,6 +35,8 @@ bool symbol_read(const ElfImage *image, const ElfSection *table, size_t index, E
                  const char **name);
 /* Chooses between two names for one address; either may be NULL. */
 bool symbol_is_plainer_name(const char *name, const char *other);
+/* A demangled name without its template arguments and parameter lists. The caller frees it. */
+char *symbol_abbreviate(const char *name);
 /* Appends a Symbol for each PLT stub, with its name stored in `names`. */
 void linkage_append_stubs(Binary *binary, GArray *symbols, GStringChunk *names);
 /* Appends a nameless Symbol for each unwind entry. */

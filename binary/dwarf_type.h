@@ -1,0 +1,7 @@
+/* Names, kinds and sizes of types. */
+#pragma once
+
+#include "binary/dwarf_die.h"
+
+/* Fills in what an entry declares, leaving out its place and depth. */
+Variable dwarf_describe_variable(Die die, Language language, GStringChunk *strings);

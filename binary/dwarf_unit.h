@@ -1,0 +1,40 @@
+/* A binary's DWARF as it is read: units by address, and functions within a unit.
+ * All of it is guarded by DebugInfo's lock. */
+#pragma once
+
+#include "binary/dwarf_lines.h"
+#include "binary/dwarf_ranges.h"
+#include "binary/internal.h"
+
+struct DebugInfo {
+    Binary *binary;
+    GMutex lock;
+    DwarfFile *file;     /* NULL where there is no DWARF, or none that can be read */
+    bool is_damaged;     /* it is the latter */
+    GArray *unit_ranges; /* of AddressRange, owned by the offset of the unit's root */
+    GHashTable *units;   /* that offset -> Unit */
+    GOnce package;       /* the DwarfFile of PROGRAM.dwp */
+    GHashTable *frames;  /* address -> GArray of SourceFrame */
+    GStringChunk *strings;
+};
+
+typedef struct {
+    DebugInfo *debug;
+    Die root;     /* in the main file */
+    Die contents; /* the root of its entries: the same, or in a split file, or empty if that is lost
+                   */
+    DwarfFile *split_file;
+    const char *split_path; /* NULL unless it was compiled with -gsplit-dwarf */
+    LineTable *lines;
+    GArray *function_ranges; /* of AddressRange, owned by the offset of the function's entry */
+    bool has_nested_functions_indexed;
+    GHashTable *functions; /* that offset -> DebugFunction */
+} Unit;
+
+typedef struct DebugFunction DebugFunction;
+
+/* Reads the index of units on first use. The caller unlocks `lock`. */
+DebugInfo *debug_info_lock(Binary *binary);
+/* These give NULL where no entry covers the address, and accept NULL. */
+Unit *debug_unit_at(DebugInfo *debug, uint64_t address);
+DebugFunction *unit_function_at(Unit *unit, uint64_t address);
