@@ -24,7 +24,7 @@ BENCHES := $(patsubst bench/bench_%.py,bench-%,$(wildcard bench/bench_*.py))
 # Files that rules.mk generates and that sources include.
 GENERATED :=
 
-.PHONY: all demo check run-tests bench install clean
+.PHONY: all print-flags demo check run-tests bench install clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -41,8 +41,11 @@ $(BUILD)/%.a:
 	@$(RM) $@
 	@$(AR) rcsT $@ $^
 
-$(BUILD)/cli/main.o: PROJECT_CFLAGS += -DKREMPERF_VERSION='"$(VERSION)"'
-$(BUILD)/tests/support/paths.o: PROJECT_CFLAGS += -DSOURCE_ROOT='"$(CURDIR)"'
+DEFINES := -DKREMPERF_VERSION='"$(VERSION)"' -DSOURCE_ROOT='"$(CURDIR)"'
+$(BUILD)/cli/main.o $(BUILD)/tests/support/paths.o: PROJECT_CFLAGS += $(DEFINES)
+
+print-flags: $(GENERATED)
+	@echo $(PROJECT_CFLAGS) $(DEFINES)
 
 $(BUILD)/%.o: %.c | $(BUILD)/packages-checked $(GENERATED)
 	@mkdir -p $(@D)
@@ -70,7 +73,7 @@ bench:
 $(BUILD)/tests/test_%: $(BUILD)/tests/test_%.o $(BUILD)/libsupport.a $(BUILD)/libkremperf.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) $(TEST_LIBRARIES)
 
-run-tests: all $(TESTS)
+run-tests: all $(TESTS) $(FUZZERS:=.o)
 	@scripts/run-tests $(TESTS)
 
 test-%: all $(BUILD)/tests/test_%
