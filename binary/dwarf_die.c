@@ -25,9 +25,10 @@ Die die_next_unit(DwarfFile *file)
     Dwarf_Half type;
     Dwarf_Die root;
     while (dwarf_next_cu_header_d(file->session, true, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
-                                  NULL, &next_offset, &type, NULL) == DW_DLV_OK)
+                                  NULL, &next_offset, &type, dwarf_file_error(file)) == DW_DLV_OK)
         if (type != DW_UT_type && type != DW_UT_split_type &&
-            dwarf_siblingof_b(file->session, NULL, true, &root, NULL) == DW_DLV_OK)
+            dwarf_siblingof_b(file->session, NULL, true, &root, dwarf_file_error(file)) ==
+                DW_DLV_OK)
             return (Die){.file = file, .handle = root};
     return (Die){0};
 }
@@ -37,7 +38,8 @@ static Die die_in_section(DwarfFile *file, uint64_t offset, bool is_info)
     Dwarf_Die handle;
     if (!file)
         return (Die){0};
-    return die_if(dwarf_offdie_b(file->session, offset, is_info, &handle, NULL), file, &handle);
+    return die_if(dwarf_offdie_b(file->session, offset, is_info, &handle, dwarf_file_error(file)),
+                  file, &handle);
 }
 
 Die die_at(DwarfFile *file, uint64_t offset)
@@ -59,21 +61,24 @@ Die die_copy(Die die)
 Die die_first_child(Die die)
 {
     Dwarf_Die child;
-    return die.handle ? die_if(dwarf_child(die.handle, &child, NULL), die.file, &child) : die;
+    return die.handle ? die_if(dwarf_child(die.handle, &child, dwarf_file_error(die.file)),
+                               die.file, &child)
+                      : die;
 }
 
 void die_advance(Die *die)
 {
     Dwarf_Die handle;
-    int status =
-        dwarf_siblingof_b(die->file->session, die->handle, is_in_info_section(*die), &handle, NULL);
+    int status = dwarf_siblingof_b(die->file->session, die->handle, is_in_info_section(*die),
+                                   &handle, dwarf_file_error(die->file));
     die_replace(die, die_if(status, die->file, &handle));
 }
 
 DieAttribute die_attribute(Die die, Dwarf_Half name)
 {
     DieAttribute attribute = {0};
-    if (!die.handle || dwarf_attr(die.handle, name, &attribute.handle, NULL) != DW_DLV_OK)
+    if (!die.handle ||
+        dwarf_attr(die.handle, name, &attribute.handle, dwarf_file_error(die.file)) != DW_DLV_OK)
         return (DieAttribute){0};
     dwarf_whatform(attribute.handle, &attribute.form, NULL);
     return attribute;
@@ -92,7 +97,8 @@ static Die die_with_signature(DwarfFile *file, Dwarf_Attribute attribute)
     Dwarf_Bool is_info;
     if (dwarf_formsig8(attribute, &signature, NULL) != DW_DLV_OK)
         return (Die){0};
-    return die_if(dwarf_find_die_given_sig8(file->session, &signature, &handle, &is_info, NULL),
+    return die_if(dwarf_find_die_given_sig8(file->session, &signature, &handle, &is_info,
+                                            dwarf_file_error(file)),
                   file, &handle);
 }
 
@@ -141,7 +147,8 @@ unsigned die_tag(Die die)
 bool die_has(Die die, Dwarf_Half name)
 {
     Dwarf_Bool has;
-    return die.handle && dwarf_hasattr(die.handle, name, &has, NULL) == DW_DLV_OK && has;
+    return die.handle &&
+           dwarf_hasattr(die.handle, name, &has, dwarf_file_error(die.file)) == DW_DLV_OK && has;
 }
 
 bool die_constant(Die die, Dwarf_Half name, int64_t *value)
@@ -168,6 +175,25 @@ bool die_constant(Die die, Dwarf_Half name, int64_t *value)
     default:
         return false;
     }
+}
+
+bool die_expression(Die die, Dwarf_Half name, Cursor *expression)
+{
+    g_auto(DieAttribute) attribute = die_attribute(die, name);
+    Dwarf_Unsigned size;
+    Dwarf_Ptr bytes;
+    Dwarf_Block *block; /* the form before DWARF 4 */
+    if (attribute.form == DW_FORM_exprloc &&
+        dwarf_formexprloc(attribute.handle, &size, &bytes, NULL) == DW_DLV_OK) {
+        *expression = cursor_over(bytes, size);
+        return true;
+    }
+    if (attribute.form != DW_FORM_block1 ||
+        dwarf_formblock(attribute.handle, &block, NULL) != DW_DLV_OK)
+        return false;
+    *expression = cursor_over(block->bl_data, block->bl_len);
+    dwarf_dealloc(die.file->session, block, DW_DLA_BLOCK);
+    return true;
 }
 
 static Language language_of_code(int code)
@@ -228,8 +254,10 @@ const char *die_string(Die die, Dwarf_Half name)
     char *text;
     if (attribute.form == DW_FORM_GNU_strp_alt)
         return shared_string(holder.file, attribute.handle);
-    return attribute.handle && dwarf_formstring(attribute.handle, &text, NULL) == DW_DLV_OK ? text
-                                                                                            : NULL;
+    return attribute.handle && dwarf_formstring(attribute.handle, &text,
+                                                dwarf_file_error(holder.file)) == DW_DLV_OK
+               ? text
+               : NULL;
 }
 
 int die_number(Die die, Dwarf_Half name)

@@ -33,6 +33,7 @@ uint64_t die_offset(Die die);
 unsigned die_tag(Die die);
 bool die_has(Die die, Dwarf_Half name);
 bool die_constant(Die die, Dwarf_Half name, int64_t *value);
+bool die_expression(Die die, Dwarf_Half name, Cursor *expression);
 /* The language of the unit that holds an entry. */
 Language die_language(Die die);
 

@@ -123,16 +123,27 @@ static void discard_error(Dwarf_Error error, Dwarf_Ptr file)
     dwarf_dealloc_error(((DwarfFile *)file)->session, error);
 }
 
+/* It would read through the others, such as the location lists, just to open the file. */
+static bool is_for_libdwarf(const ElfSection *section)
+{
+    static const char *const kinds[] = {"info", "types", "abbrev",   "str",
+                                        "line", "addr",  "cu_index", "tu_index"};
+    const char *kind = strchr(section->name, '_');
+    if (!g_str_has_prefix(section->name, ".debug_") && !g_str_has_prefix(section->name, ".zdebug_"))
+        return false;
+    for (size_t index = 0; index < G_N_ELEMENTS(kinds); index++)
+        if (g_str_has_prefix(kind + 1, kinds[index]))
+            return section->stored.left > 0;
+    return false;
+}
+
 static GPtrArray *list_dwarf_sections(const ElfImage *image)
 {
     GPtrArray *sections = g_ptr_array_new();
     g_ptr_array_add(sections, NULL);
-    for (size_t index = 0; index < image->section_count; index++) {
-        ElfSection *section = &image->sections[index];
-        if (section->stored.left > 0 && (g_str_has_prefix(section->name, ".debug_") ||
-                                         g_str_has_prefix(section->name, ".zdebug_")))
-            g_ptr_array_add(sections, section);
-    }
+    for (size_t index = 0; index < image->section_count; index++)
+        if (is_for_libdwarf(&image->sections[index]))
+            g_ptr_array_add(sections, &image->sections[index]);
     return sections;
 }
 
@@ -155,21 +166,26 @@ DwarfFile *dwarf_file_open(ElfImage *image)
     file->sections = list_dwarf_sections(image);
     file->section_names = g_string_chunk_new(256);
     file->access = g_memdup2(&(Access){file, &access_methods}, sizeof(Access));
-    Dwarf_Error error = NULL;
     if (dwarf_object_init_b(file->access, discard_error, file, DW_GROUPNUMBER_ANY, &file->session,
-                            &error) == DW_DLV_OK)
+                            dwarf_file_error(file)) == DW_DLV_OK)
         return file;
-    if (error)
-        dwarf_dealloc_error(NULL, error);
     file->session = NULL;
     dwarf_file_close(file);
     return NULL;
+}
+
+Dwarf_Error *dwarf_file_error(DwarfFile *file)
+{
+    if (file->last_error)
+        dwarf_dealloc_error(file->session, g_steal_pointer(&file->last_error));
+    return &file->last_error;
 }
 
 void dwarf_file_close(DwarfFile *file)
 {
     while (file) {
         DwarfFile *shared = file->shared;
+        dwarf_file_error(file);
         if (file->session)
             finish_session(file->session);
         g_ptr_array_unref(file->sections);

@@ -11,13 +11,10 @@
 #define DWARF_STARTS_LINES_AT_FILE_ZERO false
 #else
 #define DWARF_STARTS_LINES_AT_FILE_ZERO true
-#define dwarf_dealloc_ranges dwarf_ranges_dealloc
-#define dwarf_dealloc_loc_head_c dwarf_loc_head_c_dealloc
 #endif
 
 typedef struct DwarfFile DwarfFile;
 
-/* Its calls take NULL for their error argument, and report failure by their result alone. */
 struct DwarfFile {
     Dwarf_Debug session;
     ElfImage *image;
@@ -27,8 +24,12 @@ struct DwarfFile {
     GPtrArray *sections; /* of ElfSection, as libdwarf numbers them */
     GStringChunk *section_names;
     void *access;
+    Dwarf_Error last_error;
 };
 
 /* Takes over a reference to `image`. Returns NULL for NULL, and where there is no usable DWARF. */
 DwarfFile *dwarf_file_open(ElfImage *image);
+/* The error argument for a call that parses; failures are told by the result alone. Calls that
+ * only fetch a value take NULL, but the parsing code of old releases may write through it. */
+Dwarf_Error *dwarf_file_error(DwarfFile *file);
 void dwarf_file_close(DwarfFile *file);

@@ -66,11 +66,17 @@ static LineRow read_row(Dwarf_Line line)
                      .column = column <= INT_MAX ? (int)column : 0};
 }
 
+/* libdwarf, up to 2.1 at least, also reports the start of an epilogue as the end of a sequence. */
 static bool ends_sequence(Dwarf_Line line)
 {
     Dwarf_Bool is_end = false;
+    Dwarf_Bool is_prologue_end;
+    Dwarf_Bool is_epilogue = false;
+    Dwarf_Unsigned unused;
     dwarf_lineendsequence(line, &is_end, NULL);
-    return is_end;
+    if (is_end)
+        dwarf_prologue_end_etc(line, &is_prologue_end, &is_epilogue, &unused, &unused, NULL);
+    return is_end && !is_epilogue;
 }
 
 /* Appends the sequence that `lines` starts with, and returns its length. Of several rows at one
@@ -154,8 +160,8 @@ LineTable *line_table_read(Die root, GStringChunk *strings)
     Dwarf_Unsigned version;
     Dwarf_Small table_count;
     Dwarf_Line_Context context;
-    if (root.handle &&
-        dwarf_srclines_b(root.handle, &version, &table_count, &context, NULL) == DW_DLV_OK) {
+    if (root.handle && dwarf_srclines_b(root.handle, &version, &table_count, &context,
+                                        dwarf_file_error(root.file)) == DW_DLV_OK) {
         read_files(table, root, context, strings);
         read_rows(table, root, context, version >= 5);
         dwarf_srclines_dealloc_b(context);

@@ -11,9 +11,45 @@ typedef struct {
 } Piece;
 
 typedef struct {
-    Dwarf_Small code;
-    Dwarf_Unsigned operand;
+    unsigned code;
+    uint64_t operand;
 } Operation;
+
+/* Fails the cursor at an operation whose length we do not know. */
+static Operation decode_operation(Cursor *bytes)
+{
+    unsigned code = (unsigned)cursor_unsigned(bytes, 1);
+    if (code == DW_OP_fbreg || code == DW_OP_consts ||
+        (code >= DW_OP_breg0 && code <= DW_OP_breg31))
+        return (Operation){code, (uint64_t)cursor_sleb(bytes)};
+    switch (code) {
+    case DW_OP_addr:
+        return (Operation){code, cursor_unsigned(bytes, 8)};
+    case DW_OP_addrx:
+    case DW_OP_GNU_addr_index:
+    case DW_OP_constu:
+    case DW_OP_piece:
+    case DW_OP_plus_uconst:
+    case DW_OP_regx:
+        return (Operation){code, cursor_uleb(bytes)};
+    case DW_OP_entry_value:
+    case DW_OP_GNU_entry_value:
+    case DW_OP_implicit_value:
+        cursor_take(bytes, cursor_uleb(bytes));
+        break;
+    case DW_OP_call_frame_cfa:
+    case DW_OP_deref:
+    case DW_OP_minus:
+    case DW_OP_plus:
+    case DW_OP_stack_value:
+    case DW_OP_GNU_uninit:
+        break;
+    default:
+        if (code < DW_OP_lit0 || code > DW_OP_reg31)
+            cursor_fail(bytes);
+    }
+    return (Operation){code, 0};
+}
 
 static Location in_register(PlaceKind place, uint64_t number, uint64_t offset)
 {
@@ -127,17 +163,14 @@ static void append_piece(const FrameLayout *layout, Piece piece, AddressRange ra
         g_array_append_val(locations, location);
 }
 
-static void append_expression(const FrameLayout *layout, Dwarf_Locdesc_c expression,
-                              uint64_t operation_count, AddressRange range, GArray *locations)
+static void append_expression(const FrameLayout *layout, Cursor expression, AddressRange range,
+                              GArray *locations)
 {
     Piece piece = {0};
     uint64_t piece_offset = 0;
-    for (uint64_t index = 0; index < operation_count; index++) {
-        Operation operation;
-        Dwarf_Unsigned unused;
-        if (dwarf_get_location_op_value_c(expression, index, &operation.code, &operation.operand,
-                                          &unused, &unused, &unused, NULL) != DW_DLV_OK ||
-            operation.code == DW_OP_bit_piece)
+    while (expression.left > 0) {
+        Operation operation = decode_operation(&expression);
+        if (expression.failed)
             return;
         if (operation.code != DW_OP_piece) {
             read_operation(layout, &piece, operation);
@@ -152,42 +185,18 @@ static void append_expression(const FrameLayout *layout, Dwarf_Locdesc_c express
     append_piece(layout, piece, range, locations);
 }
 
-static void append_list_entry(const FrameLayout *layout, Dwarf_Loc_Head_c head, uint64_t index,
-                              AddressList *list, GArray *locations)
-{
-    Dwarf_Small kind;
-    Dwarf_Small source;
-    Dwarf_Unsigned first;
-    Dwarf_Unsigned second;
-    Dwarf_Unsigned operation_count;
-    Dwarf_Unsigned unused;
-    Dwarf_Bool is_unresolved;
-    Dwarf_Locdesc_c expression;
-    if (dwarf_get_locdesc_entry_d(head, index, &kind, &first, &second, &is_unresolved, &unused,
-                                  &unused, &operation_count, &expression, &source, &unused, &unused,
-                                  NULL) != DW_DLV_OK)
-        return;
-    /* Before DWARF 5, a base address entry has its address second. */
-    if (source == DW_LKIND_loclist && kind == DW_LLE_base_address)
-        first = second;
-    AddressRange range = {.start = 0, .end = UINT64_MAX};
-    if (source == DW_LKIND_expression || address_list_next(list, kind, first, second, &range))
-        append_expression(layout, expression, operation_count, range, locations);
-}
-
 static GArray *read_locations(const FrameLayout *layout, Die die, Dwarf_Half name)
 {
     GArray *locations = g_array_new(FALSE, FALSE, sizeof(Location));
-    g_auto(DieAttribute) attribute = die_attribute(die, name);
-    Dwarf_Loc_Head_c head;
-    Dwarf_Unsigned count;
-    if (!attribute.handle ||
-        dwarf_get_loclist_c(attribute.handle, &head, &count, NULL) != DW_DLV_OK)
+    AddressRange range = {.start = 0, .end = UINT64_MAX};
+    Cursor expression;
+    if (die_expression(die, name, &expression)) {
+        append_expression(layout, expression, range, locations);
         return locations;
-    AddressList list = address_list_start(layout->root);
-    for (uint64_t index = 0; index < count; index++)
-        append_list_entry(layout, head, index, &list, locations);
-    dwarf_dealloc_loc_head_c(head);
+    }
+    AddressList list = address_list_open(layout->root, die, name);
+    while (address_list_next(&list, &range, &expression))
+        append_expression(layout, expression, range, locations);
     return locations;
 }
 

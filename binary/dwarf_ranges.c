@@ -1,5 +1,5 @@
-/* Resolves range and location lists from their raw entries. libdwarf's own resolved values need
- * the address table, which it cannot always find from a split unit. */
+/* Reads range and location lists (DWARF 5 sections 2.6.2 and 2.17.3) from their sections.
+ * libdwarf's own readers crash on the lists of split units, in its old and its new releases. */
 #include "binary/dwarf_ranges.h"
 
 #include "binary/internal.h"
@@ -7,8 +7,10 @@
 uint64_t address_table_entry(Die root, uint64_t index)
 {
     Dwarf_Addr address;
-    return dwarf_debug_addr_index_to_addr(root.handle, index, &address, NULL) == DW_DLV_OK ? address
-                                                                                           : 0;
+    return dwarf_debug_addr_index_to_addr(root.handle, index, &address,
+                                          dwarf_file_error(root.file)) == DW_DLV_OK
+               ? address
+               : 0;
 }
 
 static uint64_t read_address(Die root, Die die, Dwarf_Half name)
@@ -31,116 +33,171 @@ static bool is_tombstone(uint64_t address)
     return address <= 1 || address >= UINT64_MAX - 1;
 }
 
-AddressList address_list_start(Die root)
+static bool is_real(AddressRange range)
 {
-    return (AddressList){.root = root, .base = read_address(root, root, DW_AT_low_pc)};
+    return !is_tombstone(range.start) && range.start < range.end;
 }
 
-bool address_list_next(AddressList *list, unsigned kind, uint64_t first, uint64_t second,
-                       AddressRange *range)
+static uint64_t read_offset(Die die, Dwarf_Half name)
 {
-    if (kind == DW_LLE_base_addressx || kind == DW_LLE_startx_endx || kind == DW_LLE_startx_length)
-        first = address_table_entry(list->root, first);
-    range->start = first;
-    switch (kind) {
-    case DW_LLE_base_address:
-    case DW_LLE_base_addressx:
-        list->base = first;
-        list->is_discarded = is_tombstone(first);
-        return false;
-    case DW_LLE_offset_pair:
-        range->start = list->is_discarded ? 0 : list->base + first;
-        range->end = list->base + second;
-        break;
-    case DW_LLE_startx_endx:
-        range->end = address_table_entry(list->root, second);
-        break;
-    case DW_LLE_start_end:
-        range->end = second;
-        break;
-    case DW_LLE_startx_length:
-    case DW_LLE_start_length:
-        range->end = first + second;
-        break;
-    default:
-        return false;
-    }
-    return !is_tombstone(range->start) && range->start < range->end;
+    g_auto(DieAttribute) attribute = die_attribute(die, name);
+    Dwarf_Off offset;
+    return attribute.handle && dwarf_global_formref(attribute.handle, &offset, NULL) == DW_DLV_OK
+               ? offset
+               : 0;
 }
 
-typedef struct {
-    AddressList list;
-    uint64_t owner;
-    GArray *ranges;
-} Collector;
-
-static void collect(Collector *collector, unsigned kind, uint64_t first, uint64_t second)
+/* A split unit's part of a section: all of it in a .dwo file, a slice in a .dwp file. */
+static Cursor split_section(Die die, const char *name, int column)
 {
-    AddressRange range = {.owner = collector->owner};
-    if (address_list_next(&collector->list, kind, first, second, &range))
-        g_array_append_val(collector->ranges, range);
+    g_autofree char *split_name = g_strconcat(name, ".dwo", NULL);
+    Cursor bytes = elf_section_contents(elf_image_dwarf_section(die.file->image, split_name));
+    Dwarf_Debug_Fission_Per_CU slices = {0};
+    if (dwarf_get_debugfission_for_die(die.handle, &slices, NULL) == DW_DLV_OK)
+        cursor_take(&bytes, slices.pcu_offset[column]);
+    return bytes;
 }
 
-static void collect_version_5(Collector *collector, DieAttribute attribute, uint64_t reference)
+static Cursor list_section(const AddressList *list, Die die, bool is_version_5)
 {
-    Dwarf_Rnglists_Head head;
-    Dwarf_Unsigned count;
-    Dwarf_Unsigned unused;
-    if (dwarf_rnglists_get_rle_head(attribute.handle, attribute.form, reference, &head, &count,
-                                    &unused, NULL) != DW_DLV_OK)
-        return;
-    for (Dwarf_Unsigned index = 0; index < count; index++) {
-        unsigned size;
-        unsigned kind;
-        Dwarf_Unsigned first;
-        Dwarf_Unsigned second;
-        Dwarf_Bool is_unresolved;
-        if (dwarf_get_rnglists_entry_fields_a(head, index, &size, &kind, &first, &second,
-                                              &is_unresolved, &unused, &unused, NULL) != DW_DLV_OK)
-            break;
-        /* Location lists number their kinds alike, but for one more in the middle. */
-        collect(collector, kind >= DW_RLE_base_address ? kind + 1 : kind, first, second);
-    }
-    dwarf_dealloc_rnglists_head(head);
+    const char *name = is_version_5 ? ".debug_rnglists" : ".debug_ranges";
+    if (list->has_locations)
+        name = is_version_5 ? ".debug_loclists" : ".debug_loc";
+    bool is_split = die.file != list->root.file;
+    if (is_split && (is_version_5 || list->has_locations))
+        return split_section(die, name, list->has_locations ? DW_SECT_LOCLISTS : DW_SECT_RNGLISTS);
+    Cursor bytes = elf_section_contents(elf_image_dwarf_section(list->root.file->image, name));
+    if (is_split)
+        cursor_take(&bytes, read_offset(list->root, DW_AT_GNU_ranges_base));
+    return bytes;
 }
 
-/* .debug_ranges stays in the main file when a unit is split. */
-static void collect_version_4(Collector *collector, Die die, uint64_t offset)
+/* Follows an index into the table of offsets that starts the unit's lists. */
+static void seek_by_index(AddressList *list, Die die, uint64_t index, size_t offset_size)
 {
-    Die root = collector->list.root;
-    g_auto(DieAttribute) split_base = die_attribute(root, DW_AT_GNU_ranges_base);
-    Dwarf_Off base_offset = 0;
-    if (die.file != root.file && split_base.handle)
-        dwarf_global_formref(split_base.handle, &base_offset, NULL);
-    Cursor pairs = elf_section_contents(elf_image_dwarf_section(root.file->image, ".debug_ranges"));
-    cursor_take(&pairs, base_offset + offset);
-    for (;;) {
-        uint64_t first = cursor_unsigned(&pairs, 8);
-        uint64_t second = cursor_unsigned(&pairs, 8);
-        if (first == 0 && second == 0)
-            return;
-        if (first == UINT64_MAX)
-            collect(collector, DW_LLE_base_address, second, 0);
-        else
-            collect(collector, DW_LLE_offset_pair, first, second);
-    }
+    size_t header_size = offset_size == 4 ? 12 : 20;
+    Dwarf_Half base = list->has_locations ? DW_AT_loclists_base : DW_AT_rnglists_base;
+    cursor_take(&list->bytes,
+                die.file == list->root.file ? read_offset(list->root, base) : header_size);
+    Cursor offsets = list->bytes;
+    cursor_take(&offsets, index * offset_size);
+    uint64_t offset = cursor_unsigned(&offsets, offset_size);
+    cursor_take(&list->bytes, offsets.failed ? UINT64_MAX : offset);
 }
 
-static void collect_list(Collector *collector, Die die, DieAttribute attribute)
+AddressList address_list_open(Die root, Die die, Dwarf_Half name)
 {
+    AddressList list = {.root = root, .has_locations = name != DW_AT_ranges};
+    g_auto(DieAttribute) attribute = die_attribute(die, name);
+    bool is_index = attribute.form == DW_FORM_rnglistx || attribute.form == DW_FORM_loclistx;
     Dwarf_Unsigned reference;
-    Dwarf_Half version = 0;
+    Dwarf_Half version;
     Dwarf_Half offset_size;
-    int status = attribute.form == DW_FORM_rnglistx
-                     ? dwarf_formudata(attribute.handle, &reference, NULL)
-                     : dwarf_global_formref(attribute.handle, &reference, NULL);
-    if (status != DW_DLV_OK)
-        return;
-    dwarf_get_version_of_die(die.handle, &version, &offset_size);
+    if (!attribute.handle ||
+        (is_index ? dwarf_formudata(attribute.handle, &reference, NULL)
+                  : dwarf_global_formref(attribute.handle, &reference, NULL)) != DW_DLV_OK ||
+        dwarf_get_version_of_die(die.handle, &version, &offset_size) != DW_DLV_OK)
+        return list;
+
     if (version >= 5)
-        collect_version_5(collector, attribute, reference);
+        list.format = LIST_TAGGED;
+    else if (list.has_locations && die.file != root.file)
+        list.format = LIST_GNU_SPLIT;
+    list.base = read_address(root, root, DW_AT_low_pc);
+    list.bytes = list_section(&list, die, version >= 5);
+    if (is_index)
+        seek_by_index(&list, die, reference, offset_size);
     else
-        collect_version_4(collector, die, reference);
+        cursor_take(&list.bytes, reference);
+    return list;
+}
+
+/* An entry of any format, as the DW_LLE_ kind that has no indexes or lengths. */
+typedef struct {
+    unsigned kind;
+    uint64_t first;
+    uint64_t second;
+} ListEntry;
+
+static ListEntry read_pair(AddressList *list)
+{
+    uint64_t first = cursor_unsigned(&list->bytes, 8);
+    uint64_t second = cursor_unsigned(&list->bytes, 8);
+    if (first == UINT64_MAX)
+        return (ListEntry){DW_LLE_base_address, second, 0};
+    return (ListEntry){first || second ? DW_LLE_offset_pair : DW_LLE_end_of_list, first, second};
+}
+
+static uint64_t read_indexed_address(AddressList *list)
+{
+    return address_table_entry(list->root, cursor_uleb(&list->bytes));
+}
+
+static uint64_t read_length(AddressList *list)
+{
+    return list->format == LIST_GNU_SPLIT ? cursor_unsigned(&list->bytes, 4)
+                                          : cursor_uleb(&list->bytes);
+}
+
+static ListEntry read_tagged(AddressList *list)
+{
+    Cursor *bytes = &list->bytes;
+    unsigned kind = (unsigned)cursor_unsigned(bytes, 1);
+    /* Range lists number their kinds alike, but for one fewer in the middle. */
+    kind += !list->has_locations && kind >= DW_RLE_base_address;
+    uint64_t first;
+    switch (kind) {
+    case DW_LLE_base_addressx:
+        return (ListEntry){DW_LLE_base_address, read_indexed_address(list), 0};
+    case DW_LLE_base_address:
+        return (ListEntry){DW_LLE_base_address, cursor_unsigned(bytes, 8), 0};
+    case DW_LLE_offset_pair:
+        first = read_length(list);
+        return (ListEntry){DW_LLE_offset_pair, first, read_length(list)};
+    case DW_LLE_startx_endx:
+        first = read_indexed_address(list);
+        return (ListEntry){DW_LLE_start_end, first, read_indexed_address(list)};
+    case DW_LLE_startx_length:
+        first = read_indexed_address(list);
+        return (ListEntry){DW_LLE_start_end, first, first + read_length(list)};
+    case DW_LLE_start_end:
+        first = cursor_unsigned(bytes, 8);
+        return (ListEntry){DW_LLE_start_end, first, cursor_unsigned(bytes, 8)};
+    case DW_LLE_start_length:
+        first = cursor_unsigned(bytes, 8);
+        return (ListEntry){DW_LLE_start_end, first, first + read_length(list)};
+    default:
+        return (ListEntry){DW_LLE_end_of_list, 0, 0};
+    }
+}
+
+static Cursor read_expression(AddressList *list)
+{
+    Cursor *bytes = &list->bytes;
+    if (!list->has_locations)
+        return cursor_over(NULL, 0);
+    return cursor_take(bytes, list->format == LIST_TAGGED ? cursor_uleb(bytes)
+                                                          : cursor_unsigned(bytes, 2));
+}
+
+bool address_list_next(AddressList *list, AddressRange *range, Cursor *expression)
+{
+    for (;;) {
+        ListEntry entry = list->format == LIST_PAIRS ? read_pair(list) : read_tagged(list);
+        if (entry.kind == DW_LLE_end_of_list || list->bytes.failed)
+            return false;
+        if (entry.kind == DW_LLE_base_address) {
+            list->base = entry.first;
+            list->is_discarded = is_tombstone(entry.first);
+            continue;
+        }
+        bool is_relative = entry.kind == DW_LLE_offset_pair;
+        range->start = entry.first + (is_relative ? list->base : 0);
+        range->end = entry.second + (is_relative ? list->base : 0);
+        *expression = read_expression(list);
+        if (is_real(*range) && !(is_relative && list->is_discarded))
+            return true;
+    }
 }
 
 bool die_has_code(Die die)
@@ -150,17 +207,20 @@ bool die_has_code(Die die)
 
 void die_append_ranges(Die root, Die die, uint64_t owner, GArray *ranges)
 {
-    Collector collector = {.list = address_list_start(root), .owner = owner, .ranges = ranges};
-    g_auto(DieAttribute) list = die_attribute(die, DW_AT_ranges);
+    AddressRange range = {.owner = owner};
+    if (die_has(die, DW_AT_ranges)) {
+        AddressList list = address_list_open(root, die, DW_AT_ranges);
+        Cursor unused;
+        while (address_list_next(&list, &range, &unused))
+            g_array_append_val(ranges, range);
+        return;
+    }
     int64_t size;
-    if (list.handle)
-        collect_list(&collector, die, list);
-    else if (die_constant(die, DW_AT_high_pc, &size))
-        collect(&collector, DW_LLE_start_length, read_address(root, die, DW_AT_low_pc),
-                (uint64_t)size);
-    else
-        collect(&collector, DW_LLE_start_end, read_address(root, die, DW_AT_low_pc),
-                read_address(root, die, DW_AT_high_pc));
+    range.start = read_address(root, die, DW_AT_low_pc);
+    range.end = die_constant(die, DW_AT_high_pc, &size) ? range.start + (uint64_t)size
+                                                        : read_address(root, die, DW_AT_high_pc);
+    if (is_real(range))
+        g_array_append_val(ranges, range);
 }
 
 const AddressRange *address_ranges_find(GArray *ranges, uint64_t address)

@@ -9,17 +9,26 @@ typedef struct {
     uint64_t owner; /* the caller's name for what covers it */
 } AddressRange;
 
-/* The state for reading a range list or location list of one unit. */
+typedef enum {
+    LIST_PAIRS,     /* before DWARF 5 */
+    LIST_GNU_SPLIT, /* the location lists of a split DWARF 4 unit */
+    LIST_TAGGED,    /* DWARF 5 */
+} ListFormat;
+
+/* A range list or location list that is being read. */
 typedef struct {
     Die root; /* the unit in the main file, which has the address table even when it is split */
+    Cursor bytes;
+    ListFormat format;
+    bool has_locations;
     uint64_t base;
     bool is_discarded; /* the base is that of a function which the linker dropped */
 } AddressList;
 
-AddressList address_list_start(Die root);
-/* Reads an entry of a DW_LLE_ kind. True if it covers some code, which is then in `range`. */
-bool address_list_next(AddressList *list, unsigned kind, uint64_t first, uint64_t second,
-                       AddressRange *range);
+/* The list that an attribute of `die` refers to; empty if it refers to none. */
+AddressList address_list_open(Die root, Die die, Dwarf_Half name);
+/* Reads the next entry that covers some code. A range list's expressions are empty. */
+bool address_list_next(AddressList *list, AddressRange *range, Cursor *expression);
 /* An entry of the unit's address table, or 0. */
 uint64_t address_table_entry(Die root, uint64_t index);
 

@@ -118,7 +118,7 @@ static Die find_split_contents(Unit *unit)
         return (Die){0};
     Die root = {.file = g_once(&debug->package, open_package, debug->binary)};
     if (root.file && dwarf_die_from_hash_signature(root.file->session, &id, "cu", &root.handle,
-                                                   NULL) == DW_DLV_OK)
+                                                   dwarf_file_error(root.file)) == DW_DLV_OK)
         return root;
     root = open_split_file(unit, unit->split_path, &id);
     if (root.handle)
