@@ -1,0 +1,175 @@
+/* Finds the very file behind each mapping. A path is only a hint: the file may be in a container,
+ * or have been deleted or rebuilt, so each candidate is checked against what the kernel said. */
+#include "sampler/image_cache.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char DELETED_SUFFIX[] = " (deleted)";
+
+struct ImageCache {
+    bool is_live;
+    GHashTable *images; /* a file's identity -> Image */
+};
+
+static void image_free(void *data)
+{
+    Image *image = data;
+    if (image->binary)
+        binary_close(image->binary);
+    g_free(image);
+}
+
+ImageCache *image_cache_new(bool is_live)
+{
+    ImageCache *cache = g_new(ImageCache, 1);
+    cache->is_live = is_live;
+    cache->images = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, image_free);
+    return cache;
+}
+
+void image_cache_free(ImageCache *cache)
+{
+    if (!cache)
+        return;
+    g_hash_table_unref(cache->images);
+    g_free(cache);
+}
+
+static Image *add_image(ImageCache *cache, const char *identity, const char *path)
+{
+    Image *image = g_new0(Image, 1);
+    image->path = g_intern_string(path);
+    g_hash_table_insert(cache->images, g_strdup(identity), image);
+    return image;
+}
+
+static const Image *missing_image(ImageCache *cache, const char *path)
+{
+    Image *image = g_hash_table_lookup(cache->images, path);
+    if (image)
+        return image;
+    image = add_image(cache, path, path);
+    g_autofree char *problem =
+        g_strdup_printf("%s is missing, unreadable or no longer the file that ran", path);
+    image->problem = g_intern_string(problem);
+    return image;
+}
+
+/* Every 64-bit process on this kernel has the same vDSO as we do. */
+static const Image *vdso_image(ImageCache *cache, const char *name)
+{
+    Image *image = g_hash_table_lookup(cache->images, name);
+    if (image)
+        return image;
+    image = add_image(cache, name, name);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number */
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (header && cache->is_live) {
+        size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+        image->binary = binary_open_memory(header, size, name, NULL);
+    }
+    return image;
+}
+
+static double modified_time(const struct stat *status)
+{
+    return (double)status->st_mtim.tv_sec + (double)status->st_mtim.tv_nsec * 1e-9;
+}
+
+/* Devices are not compared: overlayfs and btrfs give stat() another than the mapping's. */
+static bool is_mapped_file(const struct stat *status, const Event *event)
+{
+    double age = (double)g_get_real_time() * 1e-6 - modified_time(status);
+    bool is_newer = age >= 0 && age < (double)(event_clock_ns() - event->time_ns) * 1e-9;
+    return !is_newer && (event->mapping.inode == 0 || status->st_ino == event->mapping.inode);
+}
+
+static bool has_build_id(Binary *binary, const MappingEvent *mapping)
+{
+    g_autoptr(GString) wanted = g_string_new("");
+    for (size_t i = 0; i < mapping->build_id_size; i++)
+        g_string_append_printf(wanted, "%02x", mapping->build_id[i]);
+    /* perf pads a short id with zeros. */
+    return wanted->len == 0 || g_str_has_prefix(wanted->str, binary_build_id(binary));
+}
+
+static const Image *image_of_descriptor(ImageCache *cache, int fd, const char *root,
+                                        const char *path, const Event *event)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
+        (cache->is_live && !is_mapped_file(&status, event)))
+        return NULL;
+    g_autofree char *identity =
+        g_strdup_printf("%ju %ju %jd %.6f", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
+                        (intmax_t)status.st_size, modified_time(&status));
+    Image *image = g_hash_table_lookup(cache->images, identity);
+    if (!image) {
+        g_autoptr(GError) error = NULL;
+        image = add_image(cache, identity, path);
+        image->binary = binary_open_descriptor(fd, root, path, &error);
+        image->problem = error ? g_intern_string(error->message) : NULL;
+        image->modified_time = modified_time(&status);
+    }
+    return !image->binary || has_build_id(image->binary, &event->mapping) ? image : NULL;
+}
+
+static const Image *try_file(ImageCache *cache, const char *candidate, const char *root,
+                             const char *path, const Event *event)
+{
+    int fd = open(candidate, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return NULL;
+    const Image *image = image_of_descriptor(cache, fd, root, path, event);
+    close(fd);
+    return image;
+}
+
+static const Image *find_live_file(ImageCache *cache, const char *path, const Event *event)
+{
+    const MappingEvent *mapping = &event->mapping;
+    g_autofree char *root = g_strdup_printf("/proc/%d/root", event->tid);
+    g_autofree char *rooted = g_build_filename(root, path, NULL);
+    g_autofree char *executable = g_strdup_printf("/proc/%d/exe", event->tid);
+    g_autofree char *mapped = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, event->tid,
+                                              mapping->start, mapping->start + mapping->length);
+    const Image *image = try_file(cache, rooted, root, path, event);
+    if (!image)
+        image = try_file(cache, path, NULL, path, event);
+    if (!image && mapping->inode != 0)
+        image = try_file(cache, executable, root, path, event);
+    return image ? image : try_file(cache, mapped, root, path, event);
+}
+
+static bool is_anonymous(const char *path)
+{
+    static const char *const prefixes[] = {"//anon", "/anon_hugepage", "/dev/zero", "/SYSV"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (g_str_has_prefix(path, prefixes[i]))
+            return true;
+    }
+    return path[0] != '/';
+}
+
+const Image *image_cache_get(ImageCache *cache, const Event *event)
+{
+    g_autofree char *path = g_strdup(event->mapping.path);
+    if (g_str_has_suffix(path, DELETED_SUFFIX))
+        path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
+    if (g_str_equal(path, "[vdso]"))
+        return vdso_image(cache, path);
+    if (is_anonymous(path))
+        return NULL;
+    const Image *image = cache->is_live ? find_live_file(cache, path, event)
+                                        : try_file(cache, path, NULL, path, event);
+    /* JIT compilers keep their code in memfds, but whole programs can be run from one too. */
+    if (g_str_has_prefix(path, "/memfd:") && !(image && image->binary))
+        return NULL;
+    return image ? image : missing_image(cache, path);
+}
