@@ -2,19 +2,21 @@
 #pragma once
 
 #include "binary/debug_info.h"
+#include "fuse/source_outline.h"
 #include "static/cfg.h"
 
+/* Machine loops of one function come from the same statement where their last frame's instance,
+ * their line and their nesting are the same. */
 typedef struct {
     /* The function that holds the statement, as the last of the inlined frames that lead to it,
      * outermost first. There are none without debug information. */
     const SourceFrame *frames;
     int frame_count;
     const char *file;
-    int line, column; /* of the for, while or do; 0 where not known */
+    int line; /* of the for, while or do; 0 where not known */
     int end_line;
-    uint64_t address; /* an instruction of the loop's own control, for look-ups of scope */
+    int nesting;      /* how many loops around it are on the same line */
+    uint64_t address; /* of its header */
 } LoopSource;
 
-LoopSource loop_source_find(const Cfg *cfg, int loop);
-/* True for two machine loops of one function that the compiler made of one statement. */
-bool loop_source_same(const LoopSource *first, const LoopSource *second);
+LoopSource loop_source_find(SourceCache *sources, const Cfg *cfg, int loop);

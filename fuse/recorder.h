@@ -3,9 +3,9 @@
 #pragma once
 
 #include "fuse/judge.h"
+#include "profile/profile.h"
 #include "sampler/event.h"
 
-typedef struct Profile Profile;
 typedef struct Recorder Recorder;
 
 /* A sample, once it has its place in a tree. */
@@ -13,8 +13,9 @@ typedef struct {
     pid_t pid, tid;
     uint64_t time_ns;
     double seconds;
+    const Observation *observation; /* its binaries live as long as the recorder */
     int group;
-    int region; /* the innermost one; its index in the group's next profile */
+    int node; /* its innermost region, for recorder_region_of() */
 } PlacedSample;
 
 typedef struct {
@@ -39,7 +40,10 @@ EventSink recorder_sink(Recorder *recorder);
 void recorder_end_live(Recorder *recorder);
 
 /* A group's profile for the time since its last one, once the worker has caught up. The evidence
- * about its loops carries over. The caller fills in the command and the event's name. */
+ * about its loops carries over. It is totalled. The caller fills in the event's name, the host and
+ * the cores. */
 Profile *recorder_take_profile(Recorder *recorder, int group);
+/* The id that a node has in the group's last profile. */
+guint recorder_region_of(Recorder *recorder, int group, int node);
 /* Frees the tree of a group whose processes have all ended. */
 void recorder_drop_group(Recorder *recorder, int group);

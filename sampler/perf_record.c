@@ -1,66 +1,49 @@
 /* Decodes perf records. The layouts are those of linux/perf_event.h. */
 #include "sampler/perf_record.h"
 
+#include "binary/cursor.h"
 #include "sampler/x86_registers.h"
 
+#include <glib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 
-/* Every field of a record lies on an 8-byte boundary, so records are read in words. Reading past
- * the end gives zeros and sets `failed`. */
-typedef struct {
-    const uint64_t *next, *end;
-    bool failed;
-} WordCursor;
+/* Every field of a record lies on a word boundary, so arrays can be used where they lie. */
+enum { WORD = sizeof(uint64_t) };
 
-static WordCursor cursor_over(const struct perf_event_header *record)
+static Cursor record_body(const struct perf_event_header *record)
 {
-    const uint64_t *words = (const uint64_t *)record;
-    if (record->size < sizeof *record)
-        return (WordCursor){words, words, true};
-    return (WordCursor){words + 1, words + record->size / sizeof *words, false};
+    Cursor cursor = cursor_over(record, record->size);
+    cursor_take(&cursor, sizeof *record);
+    return cursor;
 }
 
-static const uint64_t *take_words(WordCursor *cursor, uint64_t count)
+/* NULL where there are not so many. */
+static const uint64_t *take_words(Cursor *cursor, uint64_t count)
 {
-    if (count > (uint64_t)(cursor->end - cursor->next)) {
-        cursor->failed = true;
-        cursor->next = cursor->end;
-        return NULL;
-    }
-    cursor->next += count;
-    return cursor->next - count;
+    const void *words = cursor->next;
+    cursor_take(cursor, MIN(count, UINT16_MAX) * WORD);
+    return cursor->failed ? NULL : words;
 }
 
-static uint64_t take_word(WordCursor *cursor)
+static uint64_t take_word(Cursor *cursor)
 {
-    const uint64_t *word = take_words(cursor, 1);
-    return word ? *word : 0;
+    return cursor_unsigned(cursor, WORD);
 }
 
-static uint64_t take_word_if(WordCursor *cursor, uint64_t present)
+static uint64_t take_word_if(Cursor *cursor, uint64_t present)
 {
     return present ? take_word(cursor) : 0;
 }
 
-static void take_pair(WordCursor *cursor, pid_t *first, pid_t *second)
+static void take_pair(Cursor *cursor, pid_t *first, pid_t *second)
 {
     uint64_t word = take_word(cursor);
     *first = (pid_t)(uint32_t)word;
     *second = (pid_t)(word >> 32);
 }
 
-static const char *take_string(WordCursor *cursor)
-{
-    const char *text = (const char *)cursor->next;
-    if (!memchr(text, 0, (size_t)((const char *)cursor->end - text))) {
-        cursor->failed = true;
-        return "";
-    }
-    return text;
-}
-
-static void decode_counters(WordCursor *cursor, uint64_t format, SampleEvent *sample)
+static void decode_counters(Cursor *cursor, uint64_t format, SampleEvent *sample)
 {
     bool is_group = format & PERF_FORMAT_GROUP;
     uint64_t first = take_word(cursor);
@@ -76,7 +59,7 @@ static void decode_counters(WordCursor *cursor, uint64_t format, SampleEvent *sa
 }
 
 /* The chain holds kernel frames, then a marker, the user-mode ip and the return addresses. */
-static void decode_call_chain(WordCursor *cursor, SampleEvent *sample)
+static void decode_call_chain(Cursor *cursor, SampleEvent *sample)
 {
     uint64_t count = take_word(cursor);
     const uint64_t *chain = take_words(cursor, count);
@@ -89,26 +72,25 @@ static void decode_call_chain(WordCursor *cursor, SampleEvent *sample)
     }
 }
 
-static void skip_raw_data(WordCursor *cursor)
+static void skip_raw_data(Cursor *cursor)
 {
     /* A 32-bit size, then that many bytes, which the kernel pads to end on a word. */
     uint64_t bytes = (uint32_t)take_word(cursor) + (uint64_t)sizeof(uint32_t);
-    take_words(cursor, (bytes + 7) / 8 - 1);
+    take_words(cursor, (bytes - 1) / WORD);
 }
 
-static void decode_branches(WordCursor *cursor, uint64_t branch_type, SampleEvent *sample)
+static void decode_branches(Cursor *cursor, uint64_t branch_type, SampleEvent *sample)
 {
     enum { BRANCH_WORDS = sizeof(Branch) / sizeof(uint64_t), BRANCH_COUNTERS = 1 << 19 };
     uint64_t count = take_word(cursor);
     take_word_if(cursor, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
-    sample->branches =
-        (const Branch *)take_words(cursor, count > UINT16_MAX ? UINT64_MAX : count * BRANCH_WORDS);
+    sample->branches = (const Branch *)take_words(cursor, MIN(count, UINT16_MAX) * BRANCH_WORDS);
     sample->branch_count = sample->branches ? count : 0;
     if (branch_type & BRANCH_COUNTERS)
         take_words(cursor, count);
 }
 
-static void decode_registers(WordCursor *cursor, uint64_t mask, SampleEvent *sample)
+static void decode_registers(Cursor *cursor, uint64_t mask, SampleEvent *sample)
 {
     uint64_t abi = take_word(cursor);
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
@@ -127,15 +109,15 @@ static void decode_registers(WordCursor *cursor, uint64_t mask, SampleEvent *sam
     }
 }
 
-static void decode_stack(WordCursor *cursor, SampleEvent *sample)
+static void decode_stack(Cursor *cursor, SampleEvent *sample)
 {
     uint64_t room = take_word(cursor);
     if (room == 0)
         return;
-    sample->stack = (const uint8_t *)take_words(cursor, room / 8);
+    sample->stack = (const uint8_t *)take_words(cursor, room / WORD);
     sample->stack_size = take_word(cursor);
-    if (room % 8 != 0 || sample->stack_size > room)
-        cursor->failed = true;
+    if (room % WORD != 0 || sample->stack_size > room)
+        cursor_fail(cursor);
 }
 
 static bool counts_nanoseconds(const struct perf_event_attr *attr)
@@ -144,8 +126,7 @@ static bool counts_nanoseconds(const struct perf_event_attr *attr)
            (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
-static void decode_period(WordCursor *cursor, const struct perf_event_attr *attr,
-                          SampleEvent *sample)
+static void decode_period(Cursor *cursor, const struct perf_event_attr *attr, SampleEvent *sample)
 {
     if (attr->sample_type & PERF_SAMPLE_PERIOD)
         sample->period = take_word(cursor);
@@ -157,7 +138,7 @@ static void decode_period(WordCursor *cursor, const struct perf_event_attr *attr
         sample->seconds = (double)sample->period * 1e-9;
 }
 
-static void decode_sample(WordCursor *cursor, const struct perf_event_attr *attr, uint16_t misc,
+static void decode_sample(Cursor *cursor, const struct perf_event_attr *attr, uint16_t misc,
                           Event *event)
 {
     uint64_t type = attr->sample_type;
@@ -192,22 +173,19 @@ static void decode_sample(WordCursor *cursor, const struct perf_event_attr *attr
 }
 
 /* Splits off the identity that ends every record but a sample. */
-static WordCursor take_trailer(WordCursor *cursor, const struct perf_event_attr *attr)
+static Cursor take_trailer(Cursor *cursor, const struct perf_event_attr *attr)
 {
     const uint64_t fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
                             PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
     int words = attr->sample_id_all ? __builtin_popcountll(attr->sample_type & fields) : 0;
-    if (words > cursor->end - cursor->next) {
-        cursor->failed = true;
-        return (WordCursor){cursor->end, cursor->end, true};
-    }
-    cursor->end -= words;
-    return (WordCursor){cursor->end, cursor->end + words, false};
+    Cursor trailer = *cursor;
+    *cursor = cursor_take(&trailer, trailer.left - (size_t)words * WORD);
+    return trailer;
 }
 
-static void decode_trailer(WordCursor *cursor, const struct perf_event_attr *attr, Event *event)
+static void decode_trailer(Cursor *cursor, const struct perf_event_attr *attr, Event *event)
 {
-    WordCursor trailer = take_trailer(cursor, attr);
+    Cursor trailer = take_trailer(cursor, attr);
     uint64_t type = attr->sample_id_all ? attr->sample_type : 0;
     if (type & PERF_SAMPLE_TID)
         take_pair(&trailer, &event->pid, &event->tid);
@@ -218,7 +196,7 @@ static void decode_trailer(WordCursor *cursor, const struct perf_event_attr *att
         event->cpu = (int)(uint32_t)take_word(&trailer);
 }
 
-static void decode_file_identity(WordCursor *cursor, uint16_t misc, MappingEvent *mapping)
+static void decode_file_identity(Cursor *cursor, uint16_t misc, MappingEvent *mapping)
 {
     const uint64_t *words = take_words(cursor, 3);
     take_word(cursor); /* protection and flags */
@@ -234,7 +212,7 @@ static void decode_file_identity(WordCursor *cursor, uint16_t misc, MappingEvent
     }
 }
 
-static bool decode_mapping(WordCursor *cursor, const struct perf_event_header *record, Event *event)
+static bool decode_mapping(Cursor *cursor, const struct perf_event_header *record, Event *event)
 {
     MappingEvent *mapping = &event->mapping;
     event->kind = EVENT_MAPPING;
@@ -244,12 +222,12 @@ static bool decode_mapping(WordCursor *cursor, const struct perf_event_header *r
     mapping->file_offset = take_word(cursor);
     if (record->type == PERF_RECORD_MMAP2)
         decode_file_identity(cursor, record->misc, mapping);
-    mapping->path = take_string(cursor);
+    mapping->path = cursor_string(cursor);
     return !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
            (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL;
 }
 
-static void decode_task(WordCursor *cursor, EventKind kind, Event *event)
+static void decode_task(Cursor *cursor, EventKind kind, Event *event)
 {
     event->kind = kind;
     take_pair(cursor, &event->pid, &event->fork.parent_pid);
@@ -260,8 +238,7 @@ static void decode_task(WordCursor *cursor, EventKind kind, Event *event)
 }
 
 /* False for a record that the stream has no use for. */
-static bool decode_side_band(WordCursor *cursor, const struct perf_event_header *record,
-                             Event *event)
+static bool decode_side_band(Cursor *cursor, const struct perf_event_header *record, Event *event)
 {
     switch (record->type) {
     case PERF_RECORD_MMAP:
@@ -270,7 +247,7 @@ static bool decode_side_band(WordCursor *cursor, const struct perf_event_header 
     case PERF_RECORD_COMM:
         event->kind = EVENT_NAME;
         take_pair(cursor, &event->pid, &event->tid);
-        event->name = (NameEvent){take_string(cursor), record->misc & PERF_RECORD_MISC_COMM_EXEC};
+        event->name = (NameEvent){cursor_string(cursor), record->misc & PERF_RECORD_MISC_COMM_EXEC};
         return true;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
@@ -300,7 +277,7 @@ RecordStatus perf_record_decode(const struct perf_event_attr *attr,
     event->cpu = -1;
     if (record->type >= PERF_RECORD_MAX)
         return RECORD_IGNORED;
-    WordCursor cursor = cursor_over(record);
+    Cursor cursor = record_body(record);
     if (record->type == PERF_RECORD_SAMPLE) {
         decode_sample(&cursor, attr, record->misc, event);
     } else {
@@ -317,7 +294,7 @@ bool perf_record_id(const struct perf_event_attr *attr, const struct perf_event_
     uint64_t type = attr->sample_type;
     if (!(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
         return false;
-    WordCursor cursor = cursor_over(record);
+    Cursor cursor = record_body(record);
     uint64_t before = type & (PERF_SAMPLE_TID | PERF_SAMPLE_TIME);
     if (record->type == PERF_RECORD_SAMPLE) {
         before |= type & (PERF_SAMPLE_IP | PERF_SAMPLE_ADDR);

@@ -1,4 +1,5 @@
-/* Remembers recent whole stacks. A frame is recognised by its function and its place on the stack. */
+/* Remembers recent whole stacks. A frame is recognised by its function and its place on the stack.
+ */
 #include "sampler/stack_history.h"
 
 enum { REMEMBERED_STACKS = 32, DEEPEST_REMEMBERED = 256 };

@@ -42,7 +42,9 @@ static const CfiRow frame_pointer_row = {
     .cfa = {.kind = CFI_RULE_VALUE, .base = CFI_FRAME_POINTER, .offset = 2 * WORD},
     .registers =
         {
-            [CFI_FRAME_POINTER] = {.kind = CFI_RULE_LOAD, .base = CFI_BASE_CFA, .offset = -2 * WORD},
+            [CFI_FRAME_POINTER] = {.kind = CFI_RULE_LOAD,
+                                   .base = CFI_BASE_CFA,
+                                   .offset = -2 * WORD},
             [CFI_STACK_POINTER] = {.kind = CFI_RULE_VALUE, .base = CFI_BASE_CFA},
             [CFI_PROGRAM_COUNTER] = {.kind = CFI_RULE_LOAD, .base = CFI_BASE_CFA, .offset = -WORD},
         },

@@ -1,0 +1,39 @@
+/* Turns a code address into the functions, inlined calls and loops that hold it. */
+#pragma once
+
+#include "profile/profile.h"
+#include "sampler/image_cache.h"
+#include "static/cfg.h"
+
+/* A function, inlined call or source loop. There is one Place for each, so they compare by
+ * pointer. Strings in the site are interned. */
+typedef struct {
+    Site site;
+    const Image *image; /* NULL in code that has no file */
+    bool hides_loops;   /* its loops were not looked for, so its calls may repeat unseen */
+    bool is_start_up;
+    bool starts_parallel_work;
+} Place;
+
+typedef struct {
+    const Place *place;
+    const Cfg *cfg; /* set for a loop, with the index of the machine loop */
+    int loop;
+} CodeStep;
+
+typedef struct {
+    const char *file; /* the innermost position outside the standard library, or NULL */
+    int line;
+    int step_count;
+    CodeStep steps[]; /* the function first; nested machine loops may share a place */
+} CodePath;
+
+typedef struct CodeMap CodeMap;
+
+CodeMap *code_map_new(CfgCache *cfgs);
+void code_map_free(CodeMap *map);
+
+/* Counts a sample, which is how the map knows hot code from cold. */
+void code_map_count_sample(CodeMap *map);
+/* For an ELF address in an image, which may be NULL. The result lives as long as the map. */
+const CodePath *code_map_find(CodeMap *map, const Image *image, uint64_t address);

@@ -1,0 +1,216 @@
+/* The feeding side of the recorder: follows processes, keeps their time, unwinds their samples. */
+#include "fuse/recorder.h"
+
+#include "fuse/runtime_library.h"
+#include "fuse/tree_worker.h"
+#include "sampler/process_scan.h"
+#include "sampler/unwind.h"
+
+enum {
+    /* As the worker falls behind, samples first go without their values, and then are lost. */
+    VALUES_BACKLOG_BYTES = 24 << 20,
+    BACKLOG_LIMIT_BYTES = 40 << 20,
+};
+
+typedef struct {
+    RunClock *clock;
+    GArray *region_ids;     /* by node, for the profile last taken */
+    const char *executable; /* of its first sample */
+} Group;
+
+struct Recorder {
+    RecorderOptions options;
+    uint64_t live_end_ns; /* 0 until processes may no longer be read */
+    ProcessTable *processes;
+    GHashTable *groups;    /* number -> Group */
+    GHashTable *rescanned; /* the set of pids whose mappings were read since records were lost */
+    bool has_lost_records;
+    TreeWorker *worker;
+    GArray *frames; /* of the sample in hand */
+};
+
+static void group_free(void *data)
+{
+    Group *group = data;
+    run_clock_free(group->clock);
+    g_array_unref(group->region_ids);
+    g_free(group);
+}
+
+Recorder *recorder_new(const RecorderOptions *options)
+{
+    Recorder *recorder = g_new0(Recorder, 1);
+    recorder->options = *options;
+    recorder->processes = process_table_new(options->is_live);
+    recorder->groups = g_hash_table_new_full(NULL, NULL, NULL, group_free);
+    recorder->rescanned = g_hash_table_new(NULL, NULL);
+    recorder->worker = tree_worker_new(options);
+    recorder->frames = g_array_new(false, false, sizeof(StackFrame));
+    return recorder;
+}
+
+void recorder_free(Recorder *recorder)
+{
+    if (!recorder)
+        return;
+    tree_worker_free(recorder->worker);
+    process_table_free(recorder->processes);
+    g_hash_table_unref(recorder->groups);
+    g_hash_table_unref(recorder->rescanned);
+    g_array_unref(recorder->frames);
+    g_free(recorder);
+}
+
+static Group *group_at(Recorder *recorder, int number)
+{
+    Group *group = g_hash_table_lookup(recorder->groups, GINT_TO_POINTER(number));
+    if (!group) {
+        group = g_new0(Group, 1);
+        group->clock = run_clock_new();
+        group->region_ids = g_array_new(false, true, sizeof(guint));
+        g_hash_table_insert(recorder->groups, GINT_TO_POINTER(number), group);
+    }
+    return group;
+}
+
+/* NULL for a process that has no group yet. */
+static RunClock *clock_of(Recorder *recorder, const Process *process)
+{
+    if (!recorder->options.group_of)
+        return group_at(recorder, 0)->clock;
+    return process && process->group != NO_GROUP ? group_at(recorder, process->group)->clock : NULL;
+}
+
+static bool is_live(const Recorder *recorder)
+{
+    return recorder->options.is_live && recorder->live_end_ns == 0;
+}
+
+static void apply_to_processes(void *context, const Event *event)
+{
+    process_table_apply(context, event);
+}
+
+/* The records that a full ring dropped may have included mappings. */
+static void recover_mappings(Recorder *recorder, const Process *process, uint64_t ip)
+{
+    if (recorder->has_lost_records && is_live(recorder) &&
+        !address_space_find(process->space, ip) &&
+        g_hash_table_add(recorder->rescanned, GINT_TO_POINTER(process->pid)))
+        process_announce_mappings(process->pid,
+                                  &(EventSink){apply_to_processes, recorder->processes}, NULL);
+}
+
+static bool unwind(Recorder *recorder, Process *process, const Event *event)
+{
+    recover_mappings(recorder, process, event->sample.ip);
+    UnwindTarget target = {process->space, process->history, is_live(recorder) ? event->tid : 0};
+    bool is_whole = unwind_sample(&target, &event->sample, recorder->frames);
+    for (guint i = 0; i < recorder->frames->len && !process->jit_map; i++) {
+        if (!g_array_index(recorder->frames, StackFrame, i).image)
+            process->jit_map = jit_map_new(process->pid, recorder->options.is_live);
+    }
+    return is_whole;
+}
+
+static void record_sample(Recorder *recorder, Process *process, const Event *event)
+{
+    Group *group = group_at(recorder, process->group);
+    if (!group->executable)
+        group->executable = process->executable;
+    if (!recorder->options.is_live)
+        tree_worker_await_backlog(recorder->worker, VALUES_BACKLOG_BYTES);
+    size_t backlog = tree_worker_backlog(recorder->worker);
+    if (backlog > BACKLOG_LIMIT_BYTES) {
+        run_clock_observe(group->clock, &(Event){.kind = EVENT_LOST, .lost = 1});
+        return;
+    }
+    bool is_whole = unwind(recorder, process, event);
+    const Image *image = g_array_index(recorder->frames, StackFrame, 0).image;
+    bool is_spinning = image && runtime_library_kind(image->path) == RUNTIME_OPENMP;
+    run_clock_set_spinning(group->clock, event->tid, is_spinning);
+
+    bool with_values = !event->sample.is_precise && backlog <= VALUES_BACKLOG_BYTES;
+    QueuedSample *sample = queued_sample_new(event, process, recorder->frames, with_values);
+    sample->is_whole = is_whole;
+    sample->has_company = run_clock_working_threads(group->clock) > 1;
+    tree_worker_submit(recorder->worker, sample);
+}
+
+/* An exec ends every thread of the old program, whose group may not be the new one's. */
+static void leave_group(Recorder *recorder, const Process *process, const Event *event)
+{
+    RunClock *clock = clock_of(recorder, process);
+    Event exit = {.kind = EVENT_EXIT, .pid = event->pid, .time_ns = event->time_ns};
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, process->threads);
+    for (void *tid; clock && g_hash_table_iter_next(&threads, &tid, NULL);) {
+        exit.tid = GPOINTER_TO_INT(tid);
+        if (exit.tid != event->tid || recorder->options.group_of)
+            run_clock_observe(clock, &exit);
+    }
+}
+
+static void assign_group(const Recorder *recorder, Process *process)
+{
+    const RecorderOptions *options = &recorder->options;
+    if (process->group == NO_GROUP)
+        process->group = options->group_of ? options->group_of(options->context, process->pid,
+                                                               process->executable)
+                                           : 0;
+}
+
+static void feed(void *context, const Event *event)
+{
+    Recorder *recorder = context;
+    Process *before = process_table_find(recorder->processes, event->pid);
+    if (event->kind == EVENT_NAME && event->name.is_exec && before) {
+        leave_group(recorder, before, event);
+        before = NULL;
+    }
+    RunClock *clock = clock_of(recorder, before);
+    Process *process = process_table_apply(recorder->processes, event);
+    if (event->kind == EVENT_SAMPLE) {
+        assign_group(recorder, process);
+        clock = clock_of(recorder, process);
+    } else if (event->kind == EVENT_LOST) {
+        recorder->has_lost_records = true;
+        g_hash_table_remove_all(recorder->rescanned);
+    }
+    if (clock)
+        run_clock_observe(clock, event);
+    if (event->kind == EVENT_SAMPLE && !event->sample.in_kernel)
+        record_sample(recorder, process, event);
+}
+
+EventSink recorder_sink(Recorder *recorder)
+{
+    return (EventSink){feed, recorder};
+}
+
+void recorder_end_live(Recorder *recorder)
+{
+    recorder->live_end_ns = event_clock_ns();
+    tree_worker_end_live(recorder->worker);
+}
+
+Profile *recorder_take_profile(Recorder *recorder, int number)
+{
+    Group *group = group_at(recorder, number);
+    uint64_t end_ns = is_live(recorder) ? event_clock_ns() : recorder->live_end_ns;
+    RunTimes times = run_clock_take(group->clock, recorder->options.is_live ? end_ns : 0);
+    times.run.executable = group->executable;
+    return tree_worker_take(recorder->worker, number, &times, group->region_ids);
+}
+
+guint recorder_region_of(Recorder *recorder, int group, int node)
+{
+    const GArray *ids = group_at(recorder, group)->region_ids;
+    return (guint)node < ids->len ? g_array_index(ids, guint, node) : 0;
+}
+
+void recorder_drop_group(Recorder *recorder, int group)
+{
+    g_hash_table_remove(recorder->groups, GINT_TO_POINTER(group));
+    tree_worker_drop(recorder->worker, group);
+}

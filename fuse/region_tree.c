@@ -1,0 +1,233 @@
+/* Builds the region tree from samples. A call to a function that is already on the path returns to
+ * that function's node, so recursion folds and the tree grows only with the code that runs. */
+#include "fuse/region_tree.h"
+
+#include "fuse/runtime_library.h"
+
+enum {
+    NODE_LIMIT = 200000, /* beyond it, a new context counts as its caller */
+    CALL_LINE_LIMIT = 32,
+    START_UP_FRAMES = 3,
+};
+
+typedef struct {
+    const CodeStep *step;
+    int frame;
+    int call_line;
+    bool is_recursive;
+} PathEntry;
+
+static guint node_hash(const void *data)
+{
+    const RegionNode *node = data;
+    return (g_direct_hash(node->parent) * 31 + g_direct_hash(node->place)) * 31 +
+           (guint)node->jit_address;
+}
+
+static gboolean node_equal(const void *first, const void *second)
+{
+    const RegionNode *left = first, *right = second;
+    return left->parent == right->parent && left->place == right->place &&
+           left->jit_map == right->jit_map && left->jit_address == right->jit_address;
+}
+
+static void node_free(void *data)
+{
+    RegionNode *node = data;
+    jit_map_unref(node->jit_map);
+    g_clear_pointer(&node->machine_loops, g_array_unref);
+    g_clear_pointer(&node->call_lines, g_array_unref);
+    g_free(node);
+}
+
+RegionTree *region_tree_new(void)
+{
+    RegionTree *tree = g_new0(RegionTree, 1);
+    tree->nodes = g_ptr_array_new_with_free_func(node_free);
+    g_ptr_array_add(tree->nodes, g_new0(RegionNode, 1));
+    tree->children = g_hash_table_new(node_hash, node_equal);
+    tree->line_time = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    tree->threads = g_hash_table_new(NULL, NULL);
+    return tree;
+}
+
+void region_tree_free(RegionTree *tree)
+{
+    if (!tree)
+        return;
+    g_hash_table_unref(tree->children);
+    g_hash_table_unref(tree->line_time);
+    g_hash_table_unref(tree->threads);
+    g_ptr_array_unref(tree->nodes);
+    g_free(tree);
+}
+
+void region_tree_start_window(RegionTree *tree)
+{
+    for (guint i = 0; i < tree->nodes->len; i++)
+        ((RegionNode *)tree->nodes->pdata[i])->window = (NodeWindow){0};
+    g_hash_table_remove_all(tree->line_time);
+    g_hash_table_remove_all(tree->threads);
+    tree->incomplete_stacks = 0;
+}
+
+/* The frames that every thread starts with say nothing, so its own function hangs from the root. */
+static int outermost_own_frame(CodeMap *code, const QueuedSample *sample)
+{
+    const Observation *observation = &sample->observation;
+    int outermost = observation->frame_count - 1;
+    int frame = outermost;
+    for (; sample->is_whole && frame > 0 && outermost - frame < START_UP_FRAMES; frame--) {
+        const Image *image = sample->images[frame];
+        /* The first frame is the entry point, which in a stripped program has no name. */
+        if (frame != outermost && !(image && runtime_library_kind(image->path) == RUNTIME_SYSTEM) &&
+            !code_map_find(code, image, observation->frames[frame].address)
+                 ->steps[0]
+                 .place->is_start_up)
+            break;
+    }
+    return frame;
+}
+
+static void push_step(GArray *path, PathEntry entry)
+{
+    const Place *place = entry.step->place;
+    bool can_recur = place->site.kind == REGION_FUNCTION && place->image;
+    for (guint i = 0; can_recur && i < path->len; i++) {
+        PathEntry *earlier = &g_array_index(path, PathEntry, i);
+        if (earlier->step->place == place) {
+            earlier->is_recursive = true;
+            g_array_set_size(path, i + 1);
+            return;
+        }
+    }
+    g_array_append_val(path, entry);
+}
+
+/* Returns the innermost frame's path that has a source line, or NULL. */
+static const CodePath *trace_path(CodeMap *code, const QueuedSample *sample, GArray *path)
+{
+    const CodePath *with_line = NULL;
+    int call_line = 0;
+    for (int frame = outermost_own_frame(code, sample); frame >= 0; frame--) {
+        const CodePath *found =
+            code_map_find(code, sample->images[frame], sample->observation.frames[frame].address);
+        for (int i = 0; i < found->step_count; i++)
+            push_step(path, (PathEntry){&found->steps[i], frame, i == 0 ? call_line : 0, false});
+        call_line = found->line;
+        if (found->line > 0)
+            with_line = found;
+    }
+    return with_line;
+}
+
+/* NULL once the tree is full. */
+static RegionNode *child_of(RegionTree *tree, RegionNode *parent, const PathEntry *entry,
+                            const QueuedSample *sample)
+{
+    RegionNode wanted = {.parent = parent, .place = entry->step->place};
+    if (!wanted.place->image) {
+        wanted.jit_map = sample->jit_map;
+        wanted.jit_address = sample->observation.frames[entry->frame].address;
+    }
+    RegionNode *node = g_hash_table_lookup(tree->children, &wanted);
+    if (node || tree->nodes->len == NODE_LIMIT)
+        return node;
+    node = g_memdup2(&wanted, sizeof wanted);
+    node->index = tree->nodes->len;
+    if (node->jit_map)
+        jit_map_ref(node->jit_map);
+    g_ptr_array_add(tree->nodes, node);
+    g_hash_table_add(tree->children, node);
+    return node;
+}
+
+static LoopCase *case_of(RegionNode *node, Judge *judge, const CodeStep *step)
+{
+    if (!node->machine_loops)
+        node->machine_loops = g_array_new(false, false, sizeof(MachineLoop));
+    for (guint i = 0; i < node->machine_loops->len; i++) {
+        const MachineLoop *known = &g_array_index(node->machine_loops, MachineLoop, i);
+        if (known->cfg == step->cfg && known->loop == step->loop)
+            return known->loop_case;
+    }
+    MachineLoop added = {step->cfg, step->loop,
+                         judge_open_case(judge, step->cfg, step->loop, step->place->site.line)};
+    g_array_append_val(node->machine_loops, added);
+    return added.loop_case;
+}
+
+static void note_call_line(RegionNode *node, int line)
+{
+    if (!node->call_lines)
+        node->call_lines = g_array_new(false, false, sizeof(int));
+    for (guint i = 0; i < node->call_lines->len; i++) {
+        if (g_array_index(node->call_lines, int, i) == line)
+            return;
+    }
+    if (node->call_lines->len < CALL_LINE_LIMIT)
+        g_array_append_val(node->call_lines, line);
+}
+
+static void charge(RegionNode *node, const PathEntry *entry, double seconds, bool is_parallel)
+{
+    node->window.seconds += seconds;
+    node->window.parallel_seconds += is_parallel ? seconds : 0;
+    node->is_recursive |= entry->is_recursive;
+    if (entry->call_line > 0)
+        note_call_line(node, entry->call_line);
+}
+
+static void charge_line(RegionTree *tree, const CodePath *position, double seconds)
+{
+    double *sum = g_hash_table_lookup(tree->line_time, position);
+    if (!sum) {
+        sum = g_new0(double, 1);
+        g_hash_table_insert(tree->line_time, (void *)position, sum);
+    }
+    *sum += seconds;
+}
+
+static void count_thread(RegionTree *tree, RegionNode *top, const QueuedSample *sample)
+{
+    if (sample->is_whole &&
+        g_hash_table_add(tree->threads, GINT_TO_POINTER(sample->observation.tid)))
+        top->window.threads++;
+}
+
+const RegionNode *region_tree_add(RegionTree *tree, CodeMap *code, Judge *judge,
+                                  const QueuedSample *sample)
+{
+    g_autoptr(GArray) path = g_array_sized_new(false, false, sizeof(PathEntry), 32);
+    g_autoptr(GArray) loops = g_array_sized_new(false, false, sizeof(ActiveLoop), 16);
+    code_map_count_sample(code);
+    const CodePath *position = trace_path(code, sample, path);
+    if (position)
+        charge_line(tree, position, sample->cost.seconds);
+
+    RegionNode *node = tree->nodes->pdata[0];
+    node->window.seconds += sample->cost.seconds;
+    bool is_parallel = sample->has_company;
+    for (guint i = 0; i < path->len; i++) {
+        const PathEntry *entry = &g_array_index(path, PathEntry, i);
+        const CodeStep *step = entry->step;
+        bool is_same_statement = step->cfg && step->place == node->place;
+        if (!is_same_statement) {
+            RegionNode *child = child_of(tree, node, entry, sample);
+            if (!child)
+                break;
+            node = child;
+            is_parallel |= step->place->starts_parallel_work;
+            charge(node, entry, sample->cost.seconds, is_parallel);
+        }
+        if (i == 0 && step->place->site.build &&
+            runtime_library_kind(step->place->image->path) == RUNTIME_NONE)
+            count_thread(tree, node, sample);
+        if (step->cfg)
+            g_array_append_vals(loops, &(ActiveLoop){case_of(node, judge, step), entry->frame}, 1);
+    }
+    cost_add(&node->window.self, &sample->cost);
+    tree->incomplete_stacks += !sample->is_whole;
+    judge_observe(judge, &sample->observation, (const ActiveLoop *)loops->data, (int)loops->len);
+    return node;
+}

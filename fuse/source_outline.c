@@ -1,0 +1,229 @@
+/* Outlines a source file line by line. It only ever moves a loop to a nearby line, so it need not
+ * parse: a line that it misreads leaves the loop where the line table put it. */
+#include "fuse/source_outline.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+enum { LARGEST_SOURCE_BYTES = 16 << 20, TAB_WIDTH = 8, STATEMENT_LINE_LIMIT = 12, NO_CODE = -1 };
+
+typedef struct {
+    const char *code; /* without its indentation and any comment after it */
+    int indentation;  /* NO_CODE for a blank line, comment, label or directive */
+} SourceLine;
+
+struct SourceOutline {
+    const SourceCache *cache;
+    bool is_fortran;
+    struct timespec modified;
+    char *text;
+    GArray *lines; /* of SourceLine, from line 1 at index 1 */
+};
+
+struct SourceCache {
+    GHashTable *outlines;            /* path -> SourceOutline, or NULL */
+    GRegex *tested[2], *untested[2]; /* by is_fortran */
+};
+
+#define FORTRAN_LABELS "^(\\d+\\s+)?(\\w+\\s*:\\s*)?"
+
+static void outline_free(void *data)
+{
+    SourceOutline *outline = data;
+    if (!outline)
+        return;
+    g_free(outline->text);
+    g_array_unref(outline->lines);
+    g_free(outline);
+}
+
+static GRegex *compile(const char *pattern, GRegexCompileFlags flags)
+{
+    return g_regex_new(pattern, G_REGEX_RAW | flags, 0, NULL);
+}
+
+SourceCache *source_cache_new(void)
+{
+    SourceCache *cache = g_new(SourceCache, 1);
+    cache->outlines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, outline_free);
+    cache->tested[false] = compile("^[^\"]*?\\b(for|(?<!} |})while)\\b", 0);
+    cache->untested[false] = compile("^[^\"]*?\\b(do\\b|loop\\s*{|for\\s*\\([^;]*;\\s*;|"
+                                     "while\\s*\\(?\\s*(1|true|True|TRUE)\\s*[){])",
+                                     0);
+    cache->tested[true] = compile(FORTRAN_LABELS "(do\\s+[\\w,]|dowhile|forall)", G_REGEX_CASELESS);
+    cache->untested[true] =
+        compile(FORTRAN_LABELS "do(\\s*while\\s*\\(\\s*\\.true\\.\\s*\\))?$", G_REGEX_CASELESS);
+    return cache;
+}
+
+void source_cache_free(SourceCache *cache)
+{
+    if (!cache)
+        return;
+    g_hash_table_unref(cache->outlines);
+    for (int i = 0; i < 2; i++) {
+        g_regex_unref(cache->tested[i]);
+        g_regex_unref(cache->untested[i]);
+    }
+    g_free(cache);
+}
+
+/* Blanks the comments of C, C++ and Rust, and keeps their newlines. */
+static void blank_comments(char *text)
+{
+    for (char *next = text; (next = strpbrk(next, "/\""));) {
+        size_t length = 1;
+        if (*next == '"') {
+            while (next[length] && !strchr("\"\n", next[length]))
+                length += 1 + (next[length] == '\\' && next[length + 1]);
+            next += length + (next[length] == '"');
+            continue;
+        }
+        const char *end = next[1] == '*' ? strstr(next + 2, "*/") : NULL;
+        if (end || next[1] == '/')
+            length = end ? (size_t)(end + 2 - next) : strcspn(next, "\n");
+        for (size_t i = 0; length > 1 && i < length; i++)
+            next[i] = next[i] == '\n' ? '\n' : ' ';
+        next += length;
+    }
+}
+
+static SourceLine parse_line(char *text, bool is_fortran)
+{
+    int indentation = 0;
+    for (; *text == ' ' || *text == '\t'; text++)
+        indentation += *text == ' ' ? 1 : TAB_WIDTH - indentation % TAB_WIDTH;
+    if (is_fortran)
+        text[strcspn(text, "!")] = '\0';
+    g_strchomp(text);
+    bool has_code = *text && *text != '#' && !g_str_has_suffix(text, ":");
+    return (SourceLine){text, has_code ? indentation : NO_CODE};
+}
+
+static SourceOutline *read_outline(const SourceCache *cache, const char *file)
+{
+    struct stat status;
+    char *text = NULL;
+    if (stat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
+        status.st_size > LARGEST_SOURCE_BYTES || !g_file_get_contents(file, &text, NULL, NULL))
+        return NULL;
+    const char *suffix = strrchr(file, '.');
+    SourceOutline *outline = g_new(SourceOutline, 1);
+    *outline = (SourceOutline){.cache = cache,
+                               .is_fortran = suffix && g_ascii_tolower(suffix[1]) == 'f',
+                               .modified = status.st_mtim,
+                               .text = text,
+                               .lines = g_array_new(false, false, sizeof(SourceLine))};
+    if (!outline->is_fortran)
+        blank_comments(text);
+    g_array_append_vals(outline->lines, &(SourceLine){"", NO_CODE}, 1);
+    for (char *line; (line = strsep(&text, "\n"));) {
+        SourceLine parsed = parse_line(line, outline->is_fortran);
+        g_array_append_val(outline->lines, parsed);
+    }
+    return outline;
+}
+
+const SourceOutline *source_cache_get(SourceCache *cache, const Binary *binary, const char *file)
+{
+    void *found = NULL;
+    if (file && !g_hash_table_lookup_extended(cache->outlines, file, NULL, &found)) {
+        found = read_outline(cache, file);
+        g_hash_table_insert(cache->outlines, g_strdup(file), found);
+    }
+    const SourceOutline *outline = found;
+    struct stat built;
+    bool is_newer = outline && stat(binary_path(binary), &built) == 0 &&
+                    outline->modified.tv_sec > built.st_mtim.tv_sec;
+    return is_newer ? NULL : outline;
+}
+
+static SourceLine line_at(const SourceOutline *outline, int line)
+{
+    if (!outline || line < 0 || (guint)line >= outline->lines->len)
+        return (SourceLine){"", NO_CODE};
+    return g_array_index(outline->lines, SourceLine, line);
+}
+
+LineKind source_line_kind(const SourceOutline *outline, int line)
+{
+    SourceLine text = line_at(outline, line);
+    if (text.indentation == NO_CODE)
+        return LINE_OTHER;
+    if (g_regex_match(outline->cache->untested[outline->is_fortran], text.code, 0, NULL))
+        return LINE_UNTESTED_LOOP;
+    return g_regex_match(outline->cache->tested[outline->is_fortran], text.code, 0, NULL)
+               ? LINE_TESTED_LOOP
+               : LINE_OTHER;
+}
+
+static int count_balance(const char *code, char opening, char closing)
+{
+    int balance = 0;
+    for (; *code; code++)
+        balance += (*code == opening) - (*code == closing);
+    return balance;
+}
+
+/* The `do` whose body ends just before the `while` on a line, or 0. */
+static int matching_do(const SourceOutline *outline, int line)
+{
+    const char *code = line_at(outline, line).code;
+    int closing = g_str_has_prefix(code, "while") ? line - 1 : line;
+    if (line_at(outline, closing).code[0] != '}' || !strstr(code, "while") || strchr(code, '{'))
+        return 0;
+    int opening = closing;
+    for (int balance = -1; balance < 0 && opening > 1;)
+        balance += count_balance(line_at(outline, --opening).code, '{', '}');
+    if (g_str_equal(line_at(outline, opening).code, "{"))
+        opening--;
+    bool is_do = source_line_kind(outline, opening) == LINE_UNTESTED_LOOP &&
+                 strstr(line_at(outline, opening).code, "do");
+    return is_do ? opening : 0;
+}
+
+static int first_line_of_statement(const SourceOutline *outline, int line)
+{
+    if (outline->is_fortran) {
+        while (g_str_has_suffix(line_at(outline, line - 1).code, "&"))
+            line--;
+        return line;
+    }
+    /* Go up while the line lies within parentheses that an earlier one opened. */
+    int start = line, balance = 0;
+    for (int above = line - 1; above > 0 && line - above < STATEMENT_LINE_LIMIT; above--) {
+        const char *code = line_at(outline, above).code;
+        if (g_str_has_suffix(code, "{") || g_str_has_suffix(code, "}"))
+            break;
+        balance += count_balance(code, '(', ')');
+        if (balance > 0) {
+            start = above;
+            balance = 0;
+        }
+    }
+    return start;
+}
+
+int source_statement_start(const SourceOutline *outline, int line)
+{
+    if (line_at(outline, line).indentation == NO_CODE)
+        return line;
+    line = first_line_of_statement(outline, line);
+    int do_line = outline->is_fortran ? 0 : matching_do(outline, line);
+    return do_line ? do_line : line;
+}
+
+int source_enclosing_loop(const SourceOutline *outline, int line)
+{
+    int indentation = line_at(outline, line).indentation;
+    for (int above = line - 1; above > 0 && indentation > 0; above--) {
+        SourceLine text = line_at(outline, above);
+        if (text.indentation == NO_CODE || text.indentation >= indentation ||
+            g_str_equal(text.code, "{"))
+            continue;
+        if (source_line_kind(outline, above) != LINE_OTHER)
+            return above;
+        indentation = text.indentation;
+    }
+    return 0;
+}

@@ -1,0 +1,27 @@
+/* Which lines of a source file start loops. Line tables say only where a loop's instructions came
+ * from, and a statement such as `do {` or `for (;;)` has none. */
+#pragma once
+
+#include "binary/binary.h"
+
+typedef enum {
+    LINE_OTHER,
+    LINE_TESTED_LOOP,   /* starts a loop whose own line has code: for, while, a counted do */
+    LINE_UNTESTED_LOOP, /* starts one whose line has none: do {, loop {, while (1) */
+} LineKind;
+
+typedef struct SourceOutline SourceOutline;
+/* Reads each file once. Not for sharing between threads. */
+typedef struct SourceCache SourceCache;
+
+SourceCache *source_cache_new(void);
+void source_cache_free(SourceCache *cache);
+/* NULL where the file cannot be read, or is newer than the binary. */
+const SourceOutline *source_cache_get(SourceCache *cache, const Binary *binary, const char *file);
+
+/* These take a NULL outline, and any line. */
+LineKind source_line_kind(const SourceOutline *outline, int line);
+/* The first line of a statement that is spread over several; for `} while`, the line of its do. */
+int source_statement_start(const SourceOutline *outline, int line);
+/* The innermost loop statement around a line, judged by indentation; 0 for none. */
+int source_enclosing_loop(const SourceOutline *outline, int line);

@@ -1,0 +1,207 @@
+/* The worker: samples first, then a request, and the judge's own work when nothing else waits. */
+#include "fuse/tree_worker.h"
+
+#include "fuse/tree_profile.h"
+
+typedef struct {
+    int group;
+    const RunTimes *times; /* NULL to drop the group */
+    GArray *region_ids;
+    Profile *profile;
+} Request;
+
+struct TreeWorker {
+    RecorderOptions options;
+    GThread *thread;
+
+    GMutex lock; /* guards the fields down to the next blank line */
+    GCond has_work, has_progress;
+    GQueue samples;
+    size_t backlog;
+    Request *request;
+    bool is_live, must_quit;
+
+    Judge *judge;
+    CodeMap *code;
+    GHashTable *trees; /* group -> RegionTree */
+};
+
+enum { NOT_DUE = -1 };
+
+static RegionTree *tree_of(TreeWorker *worker, int group)
+{
+    RegionTree *tree = g_hash_table_lookup(worker->trees, GINT_TO_POINTER(group));
+    if (!tree) {
+        tree = region_tree_new();
+        g_hash_table_insert(worker->trees, GINT_TO_POINTER(group), tree);
+    }
+    return tree;
+}
+
+/* Each of the next three is entered and left with the lock held, and works without it. */
+static void place_next_sample(TreeWorker *worker)
+{
+    QueuedSample *sample = g_queue_pop_head(&worker->samples);
+    Observation *observation = &sample->observation;
+    observation->is_live = worker->is_live && g_atomic_int_get(&sample->liveness->is_live);
+    worker->backlog -= sample->bytes;
+    g_cond_signal(&worker->has_progress);
+    g_mutex_unlock(&worker->lock);
+
+    const RegionNode *node =
+        region_tree_add(tree_of(worker, sample->group), worker->code, worker->judge, sample);
+    if (worker->options.on_placed) {
+        PlacedSample placed = {observation->pid,     observation->tid, observation->time_ns,
+                               observation->seconds, observation,      sample->group,
+                               (int)node->index};
+        worker->options.on_placed(worker->options.context, &placed);
+    }
+    queued_sample_free(sample);
+    g_mutex_lock(&worker->lock);
+}
+
+static void answer_request(TreeWorker *worker)
+{
+    Request *request = worker->request;
+    g_mutex_unlock(&worker->lock);
+    if (request->times) {
+        RegionTree *tree = tree_of(worker, request->group);
+        request->profile = tree_profile(tree, worker->judge, request->times, request->region_ids);
+        region_tree_start_window(tree);
+    } else {
+        g_hash_table_remove(worker->trees, GINT_TO_POINTER(request->group));
+    }
+    g_mutex_lock(&worker->lock);
+    worker->request = NULL;
+    g_cond_signal(&worker->has_progress);
+}
+
+/* Returns when the judge is next due. */
+static gint64 let_judge_work(TreeWorker *worker)
+{
+    g_mutex_unlock(&worker->lock);
+    int milliseconds = judge_work(worker->judge);
+    g_mutex_lock(&worker->lock);
+    return milliseconds < 0 ? NOT_DUE
+                            : g_get_monotonic_time() + milliseconds * G_TIME_SPAN_MILLISECOND;
+}
+
+static void serve(TreeWorker *worker)
+{
+    gint64 judge_due = NOT_DUE;
+    g_mutex_lock(&worker->lock);
+    while (!worker->must_quit) {
+        if (worker->samples.length > 0) {
+            place_next_sample(worker);
+            judge_due = 0;
+        } else if (worker->request) {
+            answer_request(worker);
+        } else if (!worker->is_live || judge_due == NOT_DUE) {
+            g_cond_wait(&worker->has_work, &worker->lock);
+        } else if (judge_due > g_get_monotonic_time()) {
+            g_cond_wait_until(&worker->has_work, &worker->lock, judge_due);
+        } else {
+            judge_due = let_judge_work(worker);
+        }
+    }
+    g_mutex_unlock(&worker->lock);
+}
+
+static void *work(void *data)
+{
+    TreeWorker *worker = data;
+    CfgCache *cfgs = cfg_cache_new();
+    worker->judge = judge_new(cfgs, &worker->options.judge);
+    worker->code = code_map_new(cfgs);
+    worker->trees = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)region_tree_free);
+    serve(worker);
+    g_hash_table_unref(worker->trees);
+    code_map_free(worker->code);
+    judge_free(worker->judge);
+    cfg_cache_free(cfgs);
+    return NULL;
+}
+
+TreeWorker *tree_worker_new(const RecorderOptions *options)
+{
+    TreeWorker *worker = g_new0(TreeWorker, 1);
+    worker->options = *options;
+    worker->is_live = options->is_live;
+    g_mutex_init(&worker->lock);
+    g_cond_init(&worker->has_work);
+    g_cond_init(&worker->has_progress);
+    worker->thread = g_thread_new("regions", work, worker);
+    return worker;
+}
+
+void tree_worker_free(TreeWorker *worker)
+{
+    if (!worker)
+        return;
+    g_mutex_lock(&worker->lock);
+    worker->must_quit = true;
+    g_cond_signal(&worker->has_work);
+    g_mutex_unlock(&worker->lock);
+    g_thread_join(worker->thread);
+    g_queue_clear_full(&worker->samples, (GDestroyNotify)queued_sample_free);
+    g_cond_clear(&worker->has_work);
+    g_cond_clear(&worker->has_progress);
+    g_mutex_clear(&worker->lock);
+    g_free(worker);
+}
+
+size_t tree_worker_backlog(TreeWorker *worker)
+{
+    g_mutex_lock(&worker->lock);
+    size_t backlog = worker->backlog;
+    g_mutex_unlock(&worker->lock);
+    return backlog;
+}
+
+void tree_worker_await_backlog(TreeWorker *worker, size_t bytes)
+{
+    g_mutex_lock(&worker->lock);
+    while (worker->backlog > bytes)
+        g_cond_wait(&worker->has_progress, &worker->lock);
+    g_mutex_unlock(&worker->lock);
+}
+
+void tree_worker_submit(TreeWorker *worker, QueuedSample *sample)
+{
+    g_mutex_lock(&worker->lock);
+    g_queue_push_tail(&worker->samples, sample);
+    worker->backlog += sample->bytes;
+    bool may_sleep = worker->samples.length == 1;
+    g_mutex_unlock(&worker->lock);
+    if (may_sleep)
+        g_cond_signal(&worker->has_work);
+}
+
+void tree_worker_end_live(TreeWorker *worker)
+{
+    g_mutex_lock(&worker->lock);
+    worker->is_live = false;
+    g_mutex_unlock(&worker->lock);
+}
+
+static void ask(TreeWorker *worker, Request *request)
+{
+    g_mutex_lock(&worker->lock);
+    worker->request = request;
+    g_cond_signal(&worker->has_work);
+    while (worker->request)
+        g_cond_wait(&worker->has_progress, &worker->lock);
+    g_mutex_unlock(&worker->lock);
+}
+
+Profile *tree_worker_take(TreeWorker *worker, int group, const RunTimes *times, GArray *region_ids)
+{
+    Request request = {.group = group, .times = times, .region_ids = region_ids};
+    ask(worker, &request);
+    return request.profile;
+}
+
+void tree_worker_drop(TreeWorker *worker, int group)
+{
+    ask(worker, &(Request){.group = group});
+}

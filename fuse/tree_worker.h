@@ -1,0 +1,24 @@
+/* The thread that owns the region trees and the judge. The judge can be busy for a long while, so
+ * it must not run on the thread that empties the kernel's rings. */
+#pragma once
+
+#include "fuse/queued_sample.h"
+#include "fuse/recorder.h"
+#include "fuse/run_clock.h"
+
+typedef struct TreeWorker TreeWorker;
+
+TreeWorker *tree_worker_new(const RecorderOptions *options);
+void tree_worker_free(TreeWorker *worker);
+
+/* The memory that waiting samples hold. */
+size_t tree_worker_backlog(TreeWorker *worker);
+void tree_worker_await_backlog(TreeWorker *worker, size_t bytes);
+/* Takes the sample over. */
+void tree_worker_submit(TreeWorker *worker, QueuedSample *sample);
+void tree_worker_end_live(TreeWorker *worker);
+
+/* These wait for the samples already submitted. `region_ids` is as for tree_profile(), and clears
+ * the elements that it grows by. */
+Profile *tree_worker_take(TreeWorker *worker, int group, const RunTimes *times, GArray *region_ids);
+void tree_worker_drop(TreeWorker *worker, int group);

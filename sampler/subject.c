@@ -1,0 +1,224 @@
+/* Starts or joins the recorded process, and stays out of its way: it keeps our streams, process
+ * group, signal mask and dispositions, so it behaves under a shell as it would without us. */
+#include "sampler/subject.h"
+
+#include "sampler/perf_event.h"
+#include "sampler/process_scan.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { STATUS_SIGNALLED = 128 };
+
+struct Subject {
+    pid_t pid;
+    const char *program; /* NULL for a process that we did not start */
+    int gate;            /* a byte lets the child exec; it answers with an errno if that fails */
+    int signals;
+    int pidfd;
+    bool has_ended, was_interrupted;
+    int status;
+    UsageEvent usage; /* a child's when it ended; another's when we attached */
+};
+
+static Subject *subject_new(sigset_t *original_mask)
+{
+    static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD};
+    sigset_t mask;
+    sigemptyset(&mask);
+    for (size_t i = 0; i < G_N_ELEMENTS(handled); i++)
+        sigaddset(&mask, handled[i]);
+    Subject *subject = g_new(Subject, 1);
+    *subject = (Subject){
+        .gate = -1, .signals = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK), .pidfd = -1};
+    /* A closed stderr or a limit on file size should be an error to us, and not our end. */
+    sigaddset(&mask, SIGPIPE);
+    sigaddset(&mask, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &mask, original_mask);
+    return subject;
+}
+
+G_GNUC_NORETURN static void run_child(int gate, char **argv, char **environment,
+                                      const sigset_t *mask)
+{
+    char go;
+    if (read(gate, &go, 1) != 1)
+        _exit(EXIT_FAILURE);
+    pthread_sigmask(SIG_SETMASK, mask, NULL);
+    execvpe(argv[0], argv, environment ? environment : environ);
+    int failure = errno;
+    send(gate, &failure, sizeof failure, MSG_NOSIGNAL);
+    _exit(failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE);
+}
+
+Subject *subject_fork(char **argv, char **environment, GError **error)
+{
+    sigset_t original_mask;
+    Subject *subject = subject_new(&original_mask);
+    int gate[2] = {-1, -1};
+    bool has_gate = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0;
+    subject->pid = has_gate && subject->signals >= 0 ? fork() : -1;
+    if (subject->pid == 0) {
+        close(gate[0]);
+        run_child(gate[1], argv, environment, &original_mask);
+    }
+    if (subject->pid < 0)
+        g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_LIMIT, "cannot start a process: %s",
+                    g_strerror(errno));
+    if (has_gate)
+        close(gate[1]);
+    subject->gate = gate[0];
+    subject->program = argv[0];
+    signal(SIGCHLD, SIG_DFL); /* if it were ignored, the child's status would be lost */
+    if (subject->pid < 0)
+        g_clear_pointer(&subject, subject_free);
+    return subject;
+}
+
+Subject *subject_attach(pid_t pid, GError **error)
+{
+    Subject *subject = subject_new(NULL);
+    subject->pid = pid;
+    subject->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (subject->pidfd < 0) {
+        if (errno == EINVAL || errno == ENOENT)
+            g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_NO_PROCESS,
+                        "%d is a thread; give its process, the Tgid in /proc/%d/status", pid, pid);
+        else
+            perf_event_set_error(error, errno, pid);
+        subject_free(subject);
+        return NULL;
+    }
+    process_usage(pid, &subject->usage);
+    return subject;
+}
+
+void subject_free(Subject *subject)
+{
+    if (!subject)
+        return;
+    const int descriptors[] = {subject->gate, subject->signals, subject->pidfd};
+    for (size_t i = 0; i < G_N_ELEMENTS(descriptors); i++) {
+        if (descriptors[i] >= 0)
+            close(descriptors[i]);
+    }
+    if (subject->gate >= 0 && subject->pid > 0)
+        waitpid(subject->pid, NULL, 0);
+    g_free(subject);
+}
+
+pid_t subject_pid(const Subject *subject)
+{
+    return subject->pid;
+}
+
+bool subject_release(Subject *subject, GError **error)
+{
+    if (!subject->program)
+        return true;
+    int failure = 0;
+    bool has_failed = send(subject->gate, "", 1, MSG_NOSIGNAL) == 1 &&
+                      read(subject->gate, &failure, sizeof failure) == sizeof failure;
+    close(subject->gate);
+    subject->gate = -1;
+    if (has_failed) {
+        subject_await(subject);
+        g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(failure), "cannot run %s: %s",
+                    subject->program, g_strerror(failure));
+    }
+    return !has_failed;
+}
+
+void subject_watch(const Subject *subject, struct pollfd *watched)
+{
+    watched[0] = (struct pollfd){.fd = subject->signals, .events = POLLIN};
+    watched[1] = (struct pollfd){.fd = subject->pidfd, .events = POLLIN};
+}
+
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec * 1e-6;
+}
+
+static void reap(Subject *subject)
+{
+    int status;
+    struct rusage usage;
+    if (subject->has_ended || wait4(subject->pid, &status, WNOHANG | WUNTRACED, &usage) <= 0)
+        return;
+    if (!WIFSTOPPED(status)) {
+        subject->has_ended = true;
+        subject->status =
+            WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNALLED + WTERMSIG(status);
+        subject->usage = (UsageEvent){seconds_of(usage.ru_utime), seconds_of(usage.ru_stime)};
+    } else if (WSTOPSIG(status) != SIGSTOP) {
+        /* The shell waits for us, so a program that suspends itself must suspend us too. */
+        raise(WSTOPSIG(status));
+        kill(subject->pid, SIGCONT);
+    }
+}
+
+static void take_signal(Subject *subject, const struct signalfd_siginfo *signal)
+{
+    int number = (int)signal->ssi_signo;
+    if (number == SIGCHLD)
+        return;
+    subject->was_interrupted |= number != SIGUSR1 && number != SIGUSR2;
+    /* The terminal signals the whole process group, so the child has those already. A hang-up
+     * goes only to the leader of the session. */
+    bool child_has_it =
+        signal->ssi_code == SI_KERNEL && !(number == SIGHUP && getsid(0) == getpid());
+    if (subject->program && !subject->has_ended && !child_has_it &&
+        (pid_t)signal->ssi_pid != subject->pid)
+        kill(subject->pid, number);
+}
+
+bool subject_attend(Subject *subject)
+{
+    struct signalfd_siginfo signal;
+    while (read(subject->signals, &signal, sizeof signal) == sizeof signal)
+        take_signal(subject, &signal);
+    if (subject->program)
+        reap(subject);
+    else
+        subject->has_ended = poll(&(struct pollfd){subject->pidfd, POLLIN, 0}, 1, 0) > 0;
+    return !subject->has_ended && (subject->program || !subject->was_interrupted);
+}
+
+void subject_await(Subject *subject)
+{
+    while (subject->program && subject_attend(subject))
+        poll(&(struct pollfd){subject->signals, POLLIN, 0}, 1, -1);
+}
+
+bool subject_has_ended(const Subject *subject)
+{
+    return subject->has_ended;
+}
+
+bool subject_was_interrupted(const Subject *subject)
+{
+    return subject->was_interrupted;
+}
+
+int subject_status(const Subject *subject)
+{
+    return subject->status;
+}
+
+UsageEvent subject_usage(const Subject *subject)
+{
+    if (subject->program && subject->has_ended)
+        return subject->usage;
+    UsageEvent now = subject->usage;
+    process_usage(subject->pid, &now);
+    return (UsageEvent){now.user_seconds - subject->usage.user_seconds,
+                        now.kernel_seconds - subject->usage.kernel_seconds};
+}

@@ -1,0 +1,37 @@
+/* The process being recorded: one that we start, or one that already runs. Creating one blocks the
+ * signals that end a recording, so do it before starting any thread. */
+#pragma once
+
+#include "sampler/event.h"
+
+#include <glib.h>
+#include <poll.h>
+
+enum { SUBJECT_WATCH_COUNT = 2, STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
+
+typedef struct Subject Subject;
+
+/* Forks, and holds the child before its exec. `environment` may be NULL for our own. */
+Subject *subject_fork(char **argv, char **environment, GError **error);
+Subject *subject_attach(pid_t pid, GError **error);
+/* A child that is still held ends without running its program. */
+void subject_free(Subject *subject);
+
+pid_t subject_pid(const Subject *subject);
+/* Lets a held child exec. On failure, subject_status() is the one that a shell would give. */
+bool subject_release(Subject *subject, GError **error);
+
+/* Fills SUBJECT_WATCH_COUNT entries to poll. When any is ready, call subject_attend(). */
+void subject_watch(const Subject *subject, struct pollfd *watched);
+/* Passes signals and stops between us and the child. Returns false once the process has ended,
+ * or when a signal asks us to leave one that we did not start. */
+bool subject_attend(Subject *subject);
+/* Attends to a child until it ends. */
+void subject_await(Subject *subject);
+
+bool subject_has_ended(const Subject *subject);
+bool subject_was_interrupted(const Subject *subject);
+/* A child's exit status, or 128 plus its signal; 0 for a process that we did not start. */
+int subject_status(const Subject *subject);
+/* The processor time that it has used since we met it. */
+UsageEvent subject_usage(const Subject *subject);
