@@ -1,0 +1,237 @@
+/* kremperf record: samples a program and writes its profile. */
+#include "cli/command.h"
+#include "cli/duration.h"
+#include "cli/terminal.h"
+#include "fuse/recorder.h"
+#include "planner/machine.h"
+#include "profile/source.h"
+#include "profile/store.h"
+#include "sampler/perf_source.h"
+#include "sampler/program_check.h"
+#include "sampler/subject.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <sched.h>
+#include <string.h>
+
+enum { STATUS_OWN_FAILURE = 125, NOT_GIVEN = G_MININT, FEW_SAMPLES = 20 };
+
+extern const Command record_command;
+
+typedef struct {
+    char *output;
+    char *duration;
+    int frequency, pid, probe_budget;
+    double seconds; /* INFINITY without --duration */
+    char **command; /* NULL with --pid */
+} RecordOptions;
+
+typedef struct {
+    const RecordOptions *options;
+    Subject *subject;
+    char *path;
+    Store *store;
+    Recorder *recorder;
+    PerfSource *source;
+    int cores;
+} Recording;
+
+static void record_options_clear(RecordOptions *options)
+{
+    g_free(options->output);
+    g_free(options->duration);
+    g_strfreev(options->command);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RecordOptions, record_options_clear)
+
+static void recording_clear(Recording *recording)
+{
+    perf_source_close(recording->source);
+    recorder_free(recording->recorder);
+    store_close(recording->store);
+    g_free(recording->path);
+    subject_free(recording->subject);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recording, recording_clear)
+
+static bool check_options(RecordOptions *options, GError **error)
+{
+    bool has_pid = options->pid != NOT_GIVEN;
+    if (has_pid == (options->command != NULL))
+        return command_misuse(error, "give either a program to run or -p PID");
+    if (has_pid && options->pid <= 0)
+        return command_misuse(error, "-p takes the id of a running process");
+    if (options->frequency != NOT_GIVEN && options->frequency <= 0)
+        return command_misuse(error, "-F takes a positive number of samples a second");
+    if (options->probe_budget != NOT_GIVEN && options->probe_budget < 0)
+        return command_misuse(error, "--probe-budget takes a number of hits, or 0 for none");
+    return !options->duration ||
+           duration_parse("--duration", options->duration, &options->seconds, error);
+}
+
+static bool parse_options(int argc, char **argv, RecordOptions *options, GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
+         "Write the profile to FILE (kremperf.data); %p is the pid, %h the host", "FILE"},
+        {"pid", 'p', 0, G_OPTION_ARG_INT, &options->pid,
+         "Record a running process, until it ends or Ctrl-C", "PID"},
+        {"duration", 0, 0, G_OPTION_ARG_STRING, &options->duration,
+         "Stop recording after a time, such as 30s; the program runs on", "T"},
+        {"frequency", 'F', 0, G_OPTION_ARG_INT, &options->frequency,
+         "Sample at a fixed rate, instead of starting fast and slowing down", "HZ"},
+        {"probe-budget", 0, 0, G_OPTION_ARG_INT, &options->probe_budget,
+         "Spend up to N breakpoint hits on doubtful loops; 0 for none", "N"},
+        G_OPTION_ENTRY_NULL,
+    };
+    if (!command_parse(&record_command, entries, &argc, &argv, error))
+        return false;
+    options->command = argc > 1 ? g_strdupv(argv + 1) : NULL;
+    return check_options(options, error);
+}
+
+static char *expand_path(const char *pattern, pid_t pid)
+{
+    GString *path = g_string_new("");
+    for (const char *next = pattern; *next; next++) {
+        bool is_code = next[0] == '%' && next[1] && strchr("ph%", next[1]);
+        next += is_code;
+        if (is_code && *next == 'p')
+            g_string_append_printf(path, "%d", pid);
+        else if (is_code && *next == 'h')
+            g_string_append(path, g_get_host_name());
+        else
+            g_string_append_c(path, *next);
+    }
+    return g_string_free(path, false);
+}
+
+static int allowed_cores(pid_t pid)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(pid, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 0;
+}
+
+static Subject *open_subject(const RecordOptions *options, GError **error)
+{
+    if (!options->command)
+        return subject_attach(options->pid, error);
+    return program_check(options->command[0], error) ? subject_fork(options->command, NULL, error)
+                                                     : NULL;
+}
+
+/* Everything that can fail before the program runs. */
+static bool prepare(Recording *recording, GError **error)
+{
+    const RecordOptions *options = recording->options;
+    recording->subject = open_subject(options, error);
+    if (!recording->subject)
+        return false;
+    pid_t pid = subject_pid(recording->subject);
+    recording->cores = allowed_cores(pid);
+    recording->path = expand_path(options->output ? options->output : DEFAULT_PROFILE_PATH, pid);
+    recording->store = store_create(recording->path, error);
+    if (!recording->store)
+        return false;
+    recording->recorder = recorder_new(&(RecorderOptions){
+        .judge = {.read_memory = true, .probe_budget = MAX(options->probe_budget, -1)},
+        .is_live = true,
+    });
+    PerfSourceOptions sampling = {
+        .pid = pid, .from_exec = options->command != NULL, .frequency = MAX(options->frequency, 0)};
+    recording->source = perf_source_open(&sampling, recorder_sink(recording->recorder), error);
+    return recording->source != NULL;
+}
+
+static void sample(Recording *recording)
+{
+    struct pollfd watched[SUBJECT_WATCH_COUNT];
+    subject_watch(recording->subject, watched);
+    uint64_t start_ns = event_clock_ns();
+    bool goes_on = true;
+    while (goes_on && (double)(event_clock_ns() - start_ns) * 1e-9 < recording->options->seconds) {
+        perf_source_poll(recording->source, watched, SUBJECT_WATCH_COUNT);
+        if (watched[0].revents || watched[1].revents)
+            goes_on = subject_attend(recording->subject);
+    }
+    recorder_end_live(recording->recorder);
+    perf_source_stop(recording->source);
+    EventSink sink = recorder_sink(recording->recorder);
+    event_deliver(&sink, &(Event){.kind = EVENT_USAGE,
+                                  .pid = subject_pid(recording->subject),
+                                  .usage = subject_usage(recording->subject)});
+}
+
+static Profile *finish_profile(Recording *recording)
+{
+    Profile *profile = recorder_take_profile(recording->recorder, 0);
+    profile->run.event = g_intern_string(perf_source_event_name(recording->source));
+    profile->run.host = g_intern_string(g_get_host_name());
+    profile->run.cores = recording->cores;
+    profile->run.interrupted =
+        subject_was_interrupted(recording->subject) || !subject_has_ended(recording->subject);
+    source_collect(profile);
+    profile->machine = machine_of_host();
+    return profile;
+}
+
+static void report(const Recording *recording, const Profile *profile)
+{
+    const RunFacts *run = &profile->run;
+    g_autofree char *time = duration_format(run->seconds);
+    terminal_note("%" PRIu64 " %s samples over %s, written to %s", run->samples, run->event, time,
+                  recording->path);
+    if (run->lost > 0)
+        terminal_note("%" PRIu64 " records (%.1f%%) were lost; try a lower -F, or a higher "
+                      "`ulimit -l`",
+                      run->lost, 100.0 * (double)run->lost / (double)(run->lost + run->samples));
+    if (run->samples < FEW_SAMPLES)
+        terminal_note("that is too few to plan from; give the program more work");
+    for (guint i = 0; i < profile->notes->len; i++)
+        terminal_note("%s", (const char *)profile->notes->pdata[i]);
+}
+
+static bool save(Recording *recording, GError **error)
+{
+    g_autoptr(Profile) profile = finish_profile(recording);
+    if (!store_append(recording->store, profile, error) || !store_publish(recording->store, error))
+        return false;
+    report(recording, profile);
+    return true;
+}
+
+static int run(int argc, char **argv, GError **error)
+{
+    g_auto(RecordOptions) options = {
+        .frequency = NOT_GIVEN, .pid = NOT_GIVEN, .probe_budget = NOT_GIVEN, .seconds = INFINITY};
+    g_auto(Recording) recording = {.options = &options};
+    if (!parse_options(argc, argv, &options, error) || !prepare(&recording, error))
+        return 0;
+    if (!subject_release(recording.subject, error))
+        return subject_status(recording.subject);
+    sample(&recording);
+    bool is_saved = save(&recording, error);
+
+    /* After --duration the program runs on, with no event or breakpoint left on it. */
+    g_clear_pointer(&recording.source, perf_source_close);
+    g_clear_pointer(&recording.recorder, recorder_free);
+    subject_await(recording.subject);
+    return is_saved ? subject_status(recording.subject) : 0;
+}
+
+const Command record_command = {
+    .name = "record",
+    .arguments = "(-p PID | [--] PROGRAM [ARGUMENT...])",
+    .summary = "Run a program and record where it could be parallel",
+    .description =
+        "Samples the program, its threads and its children. It needs no privileges and no\n"
+        "special build; -g gives source lines. The exit status is the program's, or 125\n"
+        "if kremperf itself fails. Ctrl-C keeps what was gathered.\n",
+    .examples = "kremperf record ./program input.txt\n"
+                "kremperf record -p 1234 --duration 30s\n"
+                "mpirun kremperf record -o rank.%h.%p.data ./solver\n",
+    .runs_program = true,
+    .failure_status = STATUS_OWN_FAILURE,
+    .run = run,
+};
