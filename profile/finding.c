@@ -76,6 +76,14 @@ bool dependence_blocks(const Dependence *dependence)
     return dependence->kind != DEPENDENCE_REDUCTION && dependence->kind != DEPENDENCE_PRIVATE;
 }
 
+const Dependence *finding_first_blocker(const Finding *finding)
+{
+    for (guint i = 0; i < finding_dependence_count(finding); i++)
+        if (dependence_blocks(finding_dependence(finding, i)))
+            return finding_dependence(finding, i);
+    return NULL;
+}
+
 const char *verdict_name(Verdict verdict)
 {
     static const char *const names[] = {

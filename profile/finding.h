@@ -119,6 +119,7 @@ bool verdict_is_parallel(Verdict verdict); /* doall or reduction */
 bool verdict_is_carried(Verdict verdict);  /* doacross or serial */
 /* Whether it keeps a loop from being parallel as written. */
 bool dependence_blocks(const Dependence *dependence);
+const Dependence *finding_first_blocker(const Finding *finding); /* or NULL */
 
 /* The words of the JSON interface. EVIDENCE_NONE and REDUCTION_NONE have none, and give NULL. */
 const char *verdict_name(Verdict verdict);

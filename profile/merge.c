@@ -57,14 +57,6 @@ static void merge_dependence(Finding *finding, const Dependence *other)
     finding_add_dependence(finding, other);
 }
 
-static bool has_blocker(const Finding *finding)
-{
-    for (guint i = 0; i < finding_dependence_count(finding); i++)
-        if (dependence_blocks(finding_dependence(finding, i)))
-            return true;
-    return false;
-}
-
 /* Of two findings, the one with the greater weight gives the verdict and the reason. */
 static int verdict_weight(const Finding *finding, double share, const Finding *rival)
 {
@@ -73,7 +65,7 @@ static int verdict_weight(const Finding *finding, double share, const Finding *r
         [VERDICT_TASKS] = TASKS,   [VERDICT_DOALL] = DOALL,       [VERDICT_REDUCTION] = REDUCTION,
         [VERDICT_UNKNOWN] = DOUBT, [VERDICT_DOACROSS] = DOACROSS, [VERDICT_SERIAL] = SERIAL,
     };
-    bool is_idle_doubt = finding->verdict == VERDICT_UNKNOWN && !has_blocker(finding) &&
+    bool is_idle_doubt = finding->verdict == VERDICT_UNKNOWN && !finding_first_blocker(finding) &&
                          (share < NEGLIGIBLE_SHARE || finding_is_blank(finding));
     return is_idle_doubt && !finding_is_blank(rival) ? DISREGARDED : weights[finding->verdict];
 }

@@ -1,0 +1,98 @@
+/* Turns the shared options into a profile and a plan. */
+#include "cli/inputs.h"
+
+#include "cli/duration.h"
+#include "planner/machine.h"
+#include "profile/merge.h"
+#include "profile/source.h"
+#include "profile/store.h"
+
+enum { MOST_CORES = 1 << 16 };
+
+void inputs_clear(Inputs *inputs)
+{
+    g_strfreev(inputs->paths);
+    g_free(inputs->since);
+    g_free(inputs->executable);
+    g_free(inputs->cgroup);
+}
+
+void planning_clear(Planning *planning)
+{
+    g_free(planning->cores);
+    g_free(planning->machine_path);
+    g_free(planning->only);
+    g_strfreev(planning->excluded);
+}
+
+/* A file with no run that fits is an error only where every file is like it. */
+static Profile *merge_files(const char *const *paths, const RunFilter *filter, GError **error)
+{
+    g_autoptr(Profile) merged = NULL;
+    for (const char *const *path = paths; *path; path++) {
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(Profile) profile = profile_load(*path, filter, &failure);
+        if (profile && merged) {
+            profile_merge(merged, profile);
+        } else if (profile) {
+            merged = g_steal_pointer(&profile);
+        } else if (!g_error_matches(failure, STORE_ERROR, STORE_ERROR_NO_RUNS) ||
+                   (!merged && !path[1])) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&merged);
+}
+
+Profile *inputs_load(const Inputs *inputs, GError **error)
+{
+    RunFilter filter = {.executable = inputs->executable, .cgroup = inputs->cgroup};
+    if (inputs->since) {
+        double seconds;
+        if (!duration_parse("--since", inputs->since, &seconds, error))
+            return NULL;
+        filter.since = MAX((double)g_get_real_time() / G_USEC_PER_SEC - seconds, 0);
+    }
+    static const char *const default_paths[] = {DEFAULT_PROFILE_PATH, NULL};
+    return merge_files(inputs->paths ? (const char *const *)inputs->paths : default_paths, &filter,
+                       error);
+}
+
+static bool choose_machine(const Planning *planning, const Profile *profile, PlanOptions *options,
+                           GError **error)
+{
+    bool has_model = machine_is_usable(&profile->machine);
+    options->machine = has_model ? profile->machine : machine_typical();
+    if (planning->machine_path &&
+        !machine_read_file(planning->machine_path, &options->machine, error))
+        return false;
+    bool knows_cores = has_model || planning->machine_path || profile->run.cores == 0;
+    options->cores =
+        CLAMP(knows_cores ? options->machine.cores : profile->run.cores, 2, MOST_CORES);
+    if (!planning->cores)
+        return true;
+    guint64 cores;
+    if (!g_ascii_string_to_unsigned(planning->cores, 10, 1, MOST_CORES, &cores, NULL))
+        return command_misuse(error, "--cores takes a number from 1 to %d, not '%s'", MOST_CORES,
+                              planning->cores);
+    options->cores = (int)cores;
+    return true;
+}
+
+Plan *planning_run(const Planning *planning, Profile *profile, GError **error)
+{
+    if (planning->openmp && planning->cilk) {
+        command_misuse(error, "give --openmp or --cilk, not both");
+        return NULL;
+    }
+    PlanOptions options = {
+        .personality = planning->cilk ? PERSONALITY_CILK : PERSONALITY_OPENMP,
+        .excluded = (const char *const *)planning->excluded,
+        .only = planning->only,
+    };
+    if (!choose_machine(planning, profile, &options, error))
+        return NULL;
+    source_restore(profile);
+    return plan_new(profile, &options, error);
+}

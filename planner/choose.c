@@ -1,0 +1,233 @@
+/* The two personalities: OpenMP's bottom-up choice without nesting, and Cilk's greedy one. */
+#include "planner/choose.h"
+
+#include <math.h>
+
+enum { LEAST_SAMPLES = 3, MOST_ROUNDS = 16 };
+/* A step must take this share off its own region's time, or it may well lose in practice. */
+static const double LEAST_OWN_GAIN = 0.1;
+/* An inner loop must beat the one around it by this much: it keeps less data in each cache. */
+static const double INNER_HANDICAP = 0.01;
+
+/* Harder edits must earn more. */
+typedef struct {
+    double least_saving; /* as a share of the run */
+    double handicap;     /* by which its parallel time is multiplied when rivals are compared */
+} Effort;
+
+static const Effort READY = {0.003, 1}, EDIT = {0.01, 1.15}, PIPELINE = {0.02, 1.5};
+
+static Effort effort_of(const Scenario *scenario, const Candidate *candidate)
+{
+    if (candidate->finding.verdict == VERDICT_DOACROSS && candidate != scenario->freed)
+        return PIPELINE;
+    return candidate->advice.pragma ? READY : EDIT;
+}
+
+static double focus_seconds(const Survey *survey)
+{
+    const Region *root = survey->profile->root;
+    double seconds = 0;
+    for (const Region *region = root; region;) {
+        const Context *context = survey_context(survey, region);
+        seconds += context->in_focus ? context->seconds : 0;
+        region = region_next(region, root, !context->in_focus);
+    }
+    return seconds;
+}
+
+Obstacle choose_obstacle(const Survey *survey, const Scenario *scenario, const Candidate *candidate)
+{
+    Verdict verdict = candidate == scenario->freed ? VERDICT_DOALL : candidate->finding.verdict;
+    if (!candidate->in_focus)
+        return OBSTACLE_OUT_OF_FOCUS;
+    if (candidate->is_excluded)
+        return OBSTACLE_EXCLUDED;
+    if (candidate->already_parallel)
+        return OBSTACLE_ALREADY_PARALLEL;
+    if (candidate->in_runtime)
+        return OBSTACLE_RUNTIME;
+    if (verdict == VERDICT_UNKNOWN || verdict == VERDICT_SERIAL)
+        return OBSTACLE_VERDICT;
+    if (verdict == VERDICT_TASKS && !scenario->nests)
+        return OBSTACLE_NEEDS_TASKS;
+    bool is_barely_seen =
+        survey->profile->root->total.samples > 0 && candidate->total.samples < LEAST_SAMPLES;
+    bool is_small = survey->contexts[0].in_focus && candidate->total.seconds / survey->concurrency <
+                                                        READY.least_saving * survey->seconds;
+    return is_barely_seen || is_small ? OBSTACLE_COLD : OBSTACLE_NONE;
+}
+
+/* What a search over plans needs at hand. */
+typedef struct {
+    const Survey *survey;
+    const Scenario *scenario;
+    double focus_seconds;
+    GHashTable *allowed; /* the candidates still in the running */
+} Search;
+
+static double run_seconds(const Search *search, const GPtrArray *chosen)
+{
+    Estimate run = predict_run(search->survey, search->scenario, (Candidate *const *)chosen->pdata,
+                               chosen->len);
+    return estimate_total(&run);
+}
+
+static double saving_alone(const Search *search, Candidate *candidate)
+{
+    Estimate run = predict_run(search->survey, search->scenario, &candidate, 1);
+    return search->survey->seconds - estimate_total(&run);
+}
+
+static bool earns_a_step(const Search *search, const Candidate *candidate, double saving)
+{
+    return saving > 0 &&
+           saving >= effort_of(search->scenario, candidate).least_saving * search->focus_seconds;
+}
+
+static GPtrArray *find_worthwhile(const Search *search)
+{
+    const Survey *survey = search->survey;
+    GPtrArray *worthwhile = g_ptr_array_new();
+    for (guint i = 0; i < survey->candidates->len; i++) {
+        Candidate *candidate = g_ptr_array_index(survey->candidates, i);
+        if (choose_obstacle(survey, search->scenario, candidate) != OBSTACLE_NONE)
+            continue;
+        double saving = saving_alone(search, candidate);
+        if (earns_a_step(search, candidate, saving) &&
+            saving >= LEAST_OWN_GAIN * candidate->total.seconds / survey->concurrency)
+            g_ptr_array_add(worthwhile, candidate);
+    }
+    return worthwhile;
+}
+
+/* The saving by which a context competes with the loops inside it. */
+static double merit_of(const Search *search, const Region *region)
+{
+    const Context *context = survey_context(search->survey, region);
+    if (!context->in_focus || !g_hash_table_contains(search->allowed, context->candidate))
+        return 0;
+    Estimate estimate = predict_context(search->survey, search->scenario, region);
+    double seconds = estimate_total(&estimate);
+    double handicap = effort_of(search->scenario, context->candidate).handicap;
+    /* With no rival inside it, any real saving wins. */
+    return fmax(context->seconds - seconds * handicap,
+                (context->seconds - seconds) * LEAST_OWN_GAIN);
+}
+
+/* best(R) = max(saving(R), sum of best(child)), over contexts. A candidate that wins in some
+ * contexts and loses in others is listed in `torn` too. */
+static GPtrArray *choose_bottom_up(const Search *search, GPtrArray *torn)
+{
+    const Profile *profile = search->survey->profile;
+    g_autofree double *below = g_new0(double, profile->regions->len);
+    g_autofree bool *wins = g_new0(bool, profile->regions->len);
+    for (guint id = profile->regions->len - 1; id > 0; id--) {
+        const Region *region = profile_region_at(profile, id);
+        double merit = merit_of(search, region);
+        wins[id] = merit > 0 && merit >= below[id] * (1 - INNER_HANDICAP / search->scenario->cores);
+        below[region->parent->id] += wins[id] ? merit : below[id];
+    }
+    g_autoptr(GHashTable) winners = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) losers = g_hash_table_new(NULL, NULL);
+    GPtrArray *chosen = g_ptr_array_new();
+    for (const Region *region = profile->root; region;
+         region = region_next(region, profile->root, !wins[region->id])) {
+        Candidate *candidate = survey_context(search->survey, region)->candidate;
+        if (wins[region->id] && g_hash_table_add(winners, candidate))
+            g_ptr_array_add(chosen, candidate);
+        else if (!wins[region->id] && below[region->id] > 0)
+            g_hash_table_add(losers, candidate);
+    }
+    for (guint i = 0; torn && i < chosen->len; i++)
+        if (g_hash_table_contains(losers, g_ptr_array_index(chosen, i)))
+            g_ptr_array_add(torn, g_ptr_array_index(chosen, i));
+    return chosen;
+}
+
+/* One pragma acts in every context, so each torn candidate is tried both ways. */
+static GPtrArray *choose_without_nesting(const Search *search)
+{
+    g_autoptr(GPtrArray) torn = g_ptr_array_new();
+    GPtrArray *best = choose_bottom_up(search, torn);
+    for (guint i = 0; i < MIN(torn->len, MOST_ROUNDS); i++) {
+        g_hash_table_remove(search->allowed, g_ptr_array_index(torn, i));
+        g_autoptr(GPtrArray) rival = choose_bottom_up(search, NULL);
+        if (run_seconds(search, rival) < run_seconds(search, best)) {
+            g_ptr_array_unref(best);
+            best = g_steal_pointer(&rival);
+        } else {
+            g_hash_table_add(search->allowed, g_ptr_array_index(torn, i));
+        }
+    }
+    return best;
+}
+
+typedef struct {
+    Candidate *candidate;
+    double saving; /* as last computed, which later steps can only lower */
+} Offer;
+
+static int compare_offers(gconstpointer left, gconstpointer right)
+{
+    const Offer *a = left, *b = right;
+    return (a->saving > b->saving) - (a->saving < b->saving);
+}
+
+/* Takes the best, updates the rest, and repeats. Only the offer in front needs updating. */
+static GPtrArray *choose_greedily(const Search *search, const GPtrArray *candidates)
+{
+    g_autoptr(GArray) offers = g_array_new(FALSE, FALSE, sizeof(Offer));
+    for (guint i = candidates->len; i-- > 0;) {
+        Candidate *candidate = g_ptr_array_index(candidates, i);
+        Offer offer = {candidate, saving_alone(search, candidate)};
+        g_array_append_val(offers, offer);
+    }
+    GPtrArray *steps = g_ptr_array_new();
+    double seconds = search->survey->seconds;
+    while (offers->len) {
+        g_array_sort(offers, compare_offers);
+        Offer offer = g_array_index(offers, Offer, offers->len - 1);
+        g_array_set_size(offers, offers->len - 1);
+        g_ptr_array_add(steps, offer.candidate);
+        offer.saving = seconds - run_seconds(search, steps);
+        double next = offers->len ? g_array_index(offers, Offer, offers->len - 1).saving : 0;
+        bool earns = earns_a_step(search, offer.candidate, offer.saving);
+        if (earns && offer.saving >= next * (1 - 1e-9)) {
+            seconds -= offer.saving;
+            continue;
+        }
+        g_ptr_array_set_size(steps, (gint)steps->len - 1);
+        if (earns)
+            g_array_append_val(offers, offer);
+    }
+    return steps;
+}
+
+/* A later step may enclose an earlier one, and leave it nothing to gain. */
+static void drop_superseded(const Search *search, GPtrArray *steps)
+{
+    double seconds = run_seconds(search, steps);
+    for (guint i = steps->len; i-- > 0;) {
+        Candidate *candidate = g_ptr_array_steal_index(steps, i);
+        double without = run_seconds(search, steps);
+        if (earns_a_step(search, candidate, without - seconds))
+            g_ptr_array_insert(steps, (gint)i, candidate);
+        else
+            seconds = without;
+    }
+}
+
+GPtrArray *choose_steps(const Survey *survey, const Scenario *scenario)
+{
+    g_autoptr(GHashTable) allowed = g_hash_table_new(NULL, NULL);
+    Search search = {survey, scenario, focus_seconds(survey), allowed};
+    g_autoptr(GPtrArray) worthwhile = find_worthwhile(&search);
+    for (guint i = 0; i < worthwhile->len; i++)
+        g_hash_table_add(allowed, g_ptr_array_index(worthwhile, i));
+    g_autoptr(GPtrArray) pool =
+        scenario->nests ? g_ptr_array_ref(worthwhile) : choose_without_nesting(&search);
+    GPtrArray *steps = choose_greedily(&search, pool);
+    drop_superseded(&search, steps);
+    return steps;
+}

@@ -1,0 +1,206 @@
+/* Ranks the time that no step covers, explains it, and tries the plan without each blocker. */
+#include "planner/leftovers.h"
+
+#include "planner/choose.h"
+#include "planner/wording.h"
+
+#include <math.h>
+
+enum { MOST_LEFTOVERS = 8, MOST_BLOCKER_TRIALS = 10 };
+static const double LEAST_LEFTOVER = 0.01, LEAST_FUNCTION_LEFTOVER = 0.05;
+static const double LEAST_BLOCKER_GAIN = 1.05;
+
+/* The step around a candidate's hottest context or, failing that, the first one inside it. */
+static const Step *find_rival(const Plan *plan, const Candidate *candidate, bool *is_around)
+{
+    const Step *inside = NULL;
+    for (guint i = 0; i < plan->steps->len; i++) {
+        const Step *step = &g_array_index(plan->steps, Step, i);
+        for (guint j = 0; j < step->candidate->contexts->len; j++) {
+            const Region *region = g_ptr_array_index(step->candidate->contexts, j);
+            *is_around = region_is_inside(candidate->region, region);
+            if (*is_around)
+                return step;
+            if (!inside && region_is_inside(region, candidate->region))
+                inside = step;
+        }
+    }
+    return inside;
+}
+
+static char *why_not_worthwhile(const Plan *plan, const Candidate *candidate)
+{
+    const Context *context = survey_context(plan->survey, candidate->region);
+    bool is_around = false;
+    const Step *rival = find_rival(plan, candidate, &is_around);
+    if (rival) {
+        long rank = rival - (const Step *)plan->steps->data + 1;
+        return is_around ? g_strdup_printf("it runs inside step %ld", rank)
+                         : g_strdup_printf("step %ld, inside it, gains more for the effort", rank);
+    }
+    Estimate estimate = predict_context(plan->survey, &plan->scenario, candidate->region);
+    if (plan->scenario.cores / plan->survey->concurrency <= 1)
+        return g_strdup("there is no idle core to run it on");
+    if (estimate_total(&estimate) < 0.8 * context->seconds)
+        return g_strdup("it would gain too little to be worth the edit");
+    g_autofree char *reason = wording_reason(&candidate->finding, &candidate->region->site);
+    Limit limit = estimate_limit(&estimate, LIMIT_PARALLELISM);
+    if (limit == LIMIT_OVERHEAD && candidate->finding.verdict == VERDICT_DOACROSS)
+        return g_strdup_printf("%s, and its iterations are too short to pay for synchronising",
+                               reason);
+    if (limit == LIMIT_OVERHEAD)
+        return g_strdup_printf(
+            "an entry takes about %.3g us, too little to pay for a fork and join (%.2g us)",
+            1e6 * candidate->region->total.seconds / context->entries,
+            1e6 * estimate.seconds[LIMIT_OVERHEAD] / context->entries);
+    return g_strdup_printf("its gain is lost to %s", limit == LIMIT_PARALLELISM
+                                                         ? "having too few iterations"
+                                                         : limit_description(limit));
+}
+
+char *leftovers_why(const Plan *plan, const Candidate *candidate)
+{
+    static const char *const reasons[] = {
+        [OBSTACLE_OUT_OF_FOCUS] = "it is outside --only",
+        [OBSTACLE_EXCLUDED] = "it was excluded",
+        [OBSTACLE_ALREADY_PARALLEL] = "it already runs inside parallel work",
+        [OBSTACLE_RUNTIME] = "it is in a system library; parallelise its callers",
+        [OBSTACLE_NEEDS_TASKS] = "its parts could run as tasks; `plan --cilk` plans them",
+        [OBSTACLE_COLD] = "it takes too little of the run",
+    };
+    Obstacle obstacle = choose_obstacle(plan->survey, &plan->scenario, candidate);
+    if (obstacle == OBSTACLE_NONE)
+        return why_not_worthwhile(plan, candidate);
+    if (obstacle == OBSTACLE_VERDICT)
+        return wording_reason(&candidate->finding, &candidate->region->site);
+    return g_strdup(reasons[obstacle]);
+}
+
+/* For each region, the time in it that no step covers. */
+static double *find_remaining_seconds(const Plan *plan, GHashTable *planned)
+{
+    const Profile *profile = plan->profile;
+    double *remaining = g_new0(double, profile->regions->len);
+    for (const Region *region = profile->root; region;) {
+        bool is_planned =
+            g_hash_table_contains(planned, survey_context(plan->survey, region)->candidate);
+        remaining[region->id] = is_planned ? 0 : region->self.seconds;
+        region = region_next(region, profile->root, !is_planned);
+    }
+    for (guint id = profile->regions->len - 1; id > 0; id--)
+        remaining[profile_region_at(profile, id)->parent->id] += remaining[id];
+    return remaining;
+}
+
+/* A plain function is listed for its own time only, or every caller up to main would be. */
+static double leftover_share(const Plan *plan, const Candidate *candidate, const double *remaining)
+{
+    bool is_plain_function =
+        candidate->region->site.kind == REGION_FUNCTION && finding_is_blank(&candidate->finding);
+    double seconds = 0;
+    for (guint i = 0; i < candidate->contexts->len; i++) {
+        const Region *region = g_ptr_array_index(candidate->contexts, i);
+        if (survey_context(plan->survey, region)->in_focus)
+            seconds +=
+                fmin(remaining[region->id], is_plain_function ? region->self.seconds : INFINITY);
+    }
+    double share = profile_share(plan->profile, fmin(seconds, candidate->total.seconds));
+    return share >= (is_plain_function ? LEAST_FUNCTION_LEFTOVER : LEAST_LEFTOVER) ? share : 0;
+}
+
+static int compare_leftovers(gconstpointer left, gconstpointer right)
+{
+    const Leftover *a = left, *b = right;
+    return (a->coverage < b->coverage) - (a->coverage > b->coverage);
+}
+
+static void list_system_rows(Plan *plan)
+{
+    for (const Region *row = plan->profile->root->first_child; row; row = row->next_sibling) {
+        const Context *context = survey_context(plan->survey, row);
+        Leftover leftover = {.region = row,
+                             .coverage = profile_share(plan->profile, row->total.seconds)};
+        if (!context->candidate && context->in_focus && leftover.coverage >= LEAST_LEFTOVER)
+            g_array_append_val(plan->leftovers, leftover);
+    }
+}
+
+static char *why_left_over(const Plan *plan, const Region *region)
+{
+    if (region->site.kind == REGION_KERNEL)
+        return g_strdup("system calls and page faults, which are not analysed");
+    if (region->site.kind == REGION_WAITING)
+        return g_strdup("no thread was running: I/O, sleep, or a busy machine");
+    return leftovers_why(plan, survey_context(plan->survey, region)->candidate);
+}
+
+void leftovers_list(Plan *plan)
+{
+    g_autoptr(GHashTable) planned = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < plan->steps->len; i++)
+        g_hash_table_add(planned, g_array_index(plan->steps, Step, i).candidate);
+    g_autofree double *remaining = find_remaining_seconds(plan, planned);
+    for (guint i = 0; i < plan->survey->candidates->len; i++) {
+        const Candidate *candidate = g_ptr_array_index(plan->survey->candidates, i);
+        Leftover leftover = {candidate->region, candidate->finding.verdict,
+                             leftover_share(plan, candidate, remaining), NULL};
+        if (leftover.coverage > 0)
+            g_array_append_val(plan->leftovers, leftover);
+    }
+    list_system_rows(plan);
+    g_array_sort(plan->leftovers, compare_leftovers);
+    g_array_set_size(plan->leftovers, MIN(plan->leftovers->len, MOST_LEFTOVERS));
+    for (guint i = 0; i < plan->leftovers->len; i++) {
+        Leftover *leftover = &g_array_index(plan->leftovers, Leftover, i);
+        leftover->why = why_left_over(plan, leftover->region);
+    }
+}
+
+/* Dependences on one variable go away together. */
+static guint count_other_blockers(const Finding *finding, const Dependence *first)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < finding_dependence_count(finding); i++) {
+        const Dependence *other = finding_dependence(finding, i);
+        if (dependence_blocks(other) && other->name != first->name)
+            g_hash_table_add(names, (gpointer)other->name);
+    }
+    return g_hash_table_size(names);
+}
+
+static bool is_better_blocker(const Blocker *trial, const Blocker *best)
+{
+    if (!best->candidate || !trial->others != !best->others)
+        return !best->candidate || !trial->others;
+    /* Candidates come outermost first. On a near tie the inner one is the more local edit. */
+    return trial->speedup * LEAST_BLOCKER_GAIN > best->speedup &&
+           (trial->speedup > best->speedup ||
+            region_is_inside(trial->candidate->region, best->candidate->region));
+}
+
+Blocker leftovers_find_blocker(const Plan *plan)
+{
+    const Survey *survey = plan->survey;
+    Blocker best = {0};
+    guint trials = 0;
+    for (guint i = 0; i < survey->candidates->len && trials < MOST_BLOCKER_TRIALS; i++) {
+        const Candidate *candidate = g_ptr_array_index(survey->candidates, i);
+        Scenario scenario = plan->scenario;
+        scenario.freed = candidate;
+        Blocker trial = {candidate, finding_first_blocker(&candidate->finding), 0, 0};
+        if (!trial.dependence || candidate->region->site.kind != REGION_LOOP ||
+            !verdict_is_carried(candidate->finding.verdict) ||
+            choose_obstacle(survey, &scenario, candidate) != OBSTACLE_NONE)
+            continue;
+        trials++;
+        g_autoptr(GPtrArray) chosen = choose_steps(survey, &scenario);
+        Estimate run =
+            predict_run(survey, &scenario, (Candidate *const *)chosen->pdata, chosen->len);
+        trial.speedup = predict_speedup(survey, &run);
+        trial.others = count_other_blockers(&candidate->finding, trial.dependence);
+        if (trial.speedup >= plan->forecast.speedup * LEAST_BLOCKER_GAIN &&
+            is_better_blocker(&trial, &best))
+            best = trial;
+    }
+    return best;
+}

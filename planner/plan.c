@@ -1,0 +1,273 @@
+/* Makes a plan: narrows the survey, asks for advice, chooses the steps and forecasts them. */
+#include "planner/plan.h"
+
+#include "planner/choose.h"
+#include "planner/leftovers.h"
+#include "planner/lookup.h"
+#include "planner/remarks.h"
+#include "planner/wording.h"
+#include "profile/source.h"
+
+#include <string.h>
+
+static void step_clear(gpointer data)
+{
+    Step *step = data;
+    g_free(step->change);
+    g_free(step->note);
+}
+
+static void leftover_clear(gpointer data)
+{
+    Leftover *leftover = data;
+    g_free(leftover->why);
+}
+
+void plan_free(Plan *plan)
+{
+    if (!plan)
+        return;
+    g_array_unref(plan->steps);
+    g_array_unref(plan->leftovers);
+    g_ptr_array_unref(plan->notes);
+    g_free(plan->why_empty);
+    survey_free(plan->survey);
+    adviser_free(plan->adviser);
+    g_free(plan);
+}
+
+static Adviser *adviser_of(const Profile *profile)
+{
+    Adviser *adviser = adviser_new();
+    for (guint i = 0; i < profile->sources->len; i++) {
+        const SourceFile *source = &g_array_index(profile->sources, SourceFile, i);
+        if (!source->is_stale && !source->is_partial)
+            adviser_add_source(adviser, source->path, source->text, source->length);
+    }
+    return adviser;
+}
+
+/* The loops in a loop's own text, each with its finding over all its contexts. */
+static GArray *list_nested_loops(const Survey *survey, const Region *loop)
+{
+    GArray *nested = g_array_new(FALSE, FALSE, sizeof(NestedLoop));
+    for (const Region *region = region_next(loop, loop, true); region;
+         region = region_next(region, loop, region->site.kind == REGION_LOOP)) {
+        if (region->site.kind != REGION_LOOP)
+            continue;
+        NestedLoop entry = {region->site.line, &survey_context(survey, region)->candidate->finding};
+        g_array_append_val(nested, entry);
+    }
+    return nested;
+}
+
+/* Why the source cannot be asked for a pragma, or NULL where it can. */
+static const char *find_source_problem(const Profile *profile, const Candidate *candidate)
+{
+    const Site *site = &candidate->region->site;
+    const SourceFile *source = source_find(profile, site->file);
+    if (!site->file || !site->line)
+        return "It has no source line. Build with -g and record again to get a pragma.";
+    if (source && source->is_stale)
+        return "Its source changed after the build. Rebuild and record again to get a pragma.";
+    if (candidate->loops_before)
+        return "Another loop starts on its line. Give it a line of its own, and record again.";
+    return NULL;
+}
+
+void plan_advise(const Plan *plan, Candidate *candidate)
+{
+    const Site *site = &candidate->region->site;
+    if (candidate->is_advised || site->kind != REGION_LOOP)
+        return;
+    candidate->is_advised = true;
+    const char *problem = find_source_problem(plan->profile, candidate);
+    if (problem) {
+        candidate->advice = (Advice){.change = g_strdup(problem), .collapse = 1};
+        return;
+    }
+    g_autoptr(GArray) nested = list_nested_loops(plan->survey, candidate->region);
+    AdviceRequest request = {
+        .file = site->file,
+        .line = site->line,
+        .finding = &candidate->finding,
+        .nested = (const NestedLoop *)nested->data,
+        .nested_count = nested->len,
+        .cores = plan->scenario.cores,
+    };
+    candidate->advice = adviser_advise(plan->adviser, &request);
+}
+
+const Step *plan_step_of(const Plan *plan, const Candidate *candidate)
+{
+    for (guint i = 0; i < plan->steps->len; i++)
+        if (g_array_index(plan->steps, Step, i).candidate == candidate)
+            return &g_array_index(plan->steps, Step, i);
+    return NULL;
+}
+
+static bool is_rank(const char *name)
+{
+    return *name && name[strspn(name, "0123456789")] == '\0';
+}
+
+GPtrArray *plan_lookup(const Plan *plan, const char *name, bool with_loops, GError **error)
+{
+    if (!is_rank(name))
+        return lookup_candidates(plan->survey, name, with_loops, error);
+    guint64 rank = 0;
+    if (!plan->steps->len ||
+        !g_ascii_string_to_unsigned(name, 10, 1, plan->steps->len, &rank, NULL)) {
+        g_set_error(
+            error, LOOKUP_ERROR, 0,
+            "there is no step %s: the plan for %d cores has %u; name a FILE:LINE or a function",
+            name, plan->scenario.cores, plan->steps->len);
+        return NULL;
+    }
+    GPtrArray *found = g_ptr_array_new();
+    g_ptr_array_add(found, g_array_index(plan->steps, Step, rank - 1).candidate);
+    return found;
+}
+
+/* Finds, for each step, the contexts that no other step encloses. */
+static void place_steps(Plan *plan, GHashTable *step_of)
+{
+    const Region *root = plan->profile->root;
+    for (const Region *region = root; region;) {
+        const Context *context = survey_context(plan->survey, region);
+        Step *step = g_hash_table_lookup(step_of, context->candidate);
+        if (step) {
+            step->coverage += profile_share(plan->profile, region->total.seconds);
+            if (context->in_focus && region->finding.verdict != VERDICT_UNKNOWN &&
+                (!step->region || region->total.seconds > step->region->total.seconds))
+                step->region = region;
+        }
+        region = region_next(region, root, !step || plan->scenario.nests);
+    }
+}
+
+static char *word_caution(const Candidate *candidate, const char *advice)
+{
+    if (!candidate->unsettled_count)
+        return g_strdup(advice);
+    return g_strdup_printf(
+        "%s%sIt also ran from %u other place%s, too briefly to be checked there.",
+        advice ? advice : "", advice ? " " : "", candidate->unsettled_count,
+        candidate->unsettled_count == 1 ? "" : "s");
+}
+
+static void describe_step(const Plan *plan, Step *step)
+{
+    const Candidate *candidate = step->candidate;
+    for (guint i = 0; !step->region; i++) {
+        const Region *region = g_ptr_array_index(candidate->contexts, i);
+        bool is_last = i + 1 == candidate->contexts->len;
+        step->region = region->finding.verdict != VERDICT_UNKNOWN || is_last ? region : NULL;
+    }
+    step->coverage = MIN(step->coverage, profile_share(plan->profile, candidate->total.seconds));
+    if (plan->scenario.nests && candidate->finding.verdict != VERDICT_DOACROSS) {
+        step->change = wording_cilk_edit(&candidate->finding, &step->region->site);
+        step->note = word_caution(candidate, NULL);
+        return;
+    }
+    step->pragma =
+        verdict_is_parallel(candidate->finding.verdict) ? candidate->advice.pragma : NULL;
+    step->change = g_strdup(candidate->advice.change);
+    step->note = word_caution(candidate, candidate->advice.note);
+}
+
+static void make_steps(Plan *plan)
+{
+    const Survey *survey = plan->survey;
+    for (guint i = 0; i < survey->candidates->len; i++) {
+        Candidate *candidate = g_ptr_array_index(survey->candidates, i);
+        if (choose_obstacle(survey, &plan->scenario, candidate) == OBSTACLE_NONE)
+            plan_advise(plan, candidate);
+    }
+    g_autoptr(GPtrArray) chosen = choose_steps(survey, &plan->scenario);
+    Candidate *const *candidates = (Candidate *const *)chosen->pdata;
+    g_autoptr(GHashTable) step_of = g_hash_table_new(NULL, NULL);
+    g_array_set_size(plan->steps, 0);
+    g_array_set_size(plan->steps, chosen->len);
+    for (guint i = 0; i < chosen->len; i++) {
+        Step *step = &g_array_index(plan->steps, Step, i);
+        step->candidate = candidates[i];
+        step->forecast = predict_forecast(survey, plan->scenario, candidates, i + 1);
+        g_hash_table_insert(step_of, step->candidate, step);
+    }
+    place_steps(plan, step_of);
+    for (guint i = 0; i < chosen->len; i++)
+        describe_step(plan, &g_array_index(plan->steps, Step, i));
+
+    Scenario scenario = plan->scenario;
+    plan->forecast = predict_forecast(survey, scenario, candidates, chosen->len);
+    for (int i = 0; i < PLAN_CURVE_POINTS; i++) {
+        scenario.cores = 2 << i;
+        plan->curve[i] = predict_forecast(survey, scenario, candidates, chosen->len);
+    }
+}
+
+static bool keep_only(Plan *plan, const char *name, GError **error)
+{
+    if (is_rank(name))
+        make_steps(plan);
+    g_autoptr(GPtrArray) kept = plan_lookup(plan, name, false, error);
+    if (!kept)
+        return false;
+    const Survey *survey = plan->survey;
+    for (guint i = 0; i < survey->candidates->len; i++)
+        ((Candidate *)g_ptr_array_index(survey->candidates, i))->in_focus = false;
+    survey->contexts[0].in_focus = false;
+    for (guint id = 1; id < plan->profile->regions->len; id++) {
+        Context *context = &survey->contexts[id];
+        context->in_focus =
+            survey_context(survey, profile_region_at(plan->profile, id)->parent)->in_focus ||
+            g_ptr_array_find(kept, context->candidate, NULL);
+        if (context->in_focus && context->candidate)
+            context->candidate->in_focus = true;
+    }
+    return true;
+}
+
+/* Every rank refers to the plan as it is without any exclusion. */
+static bool exclude(Plan *plan, const char *const *names, GError **error)
+{
+    bool has_rank = false;
+    for (const char *const *name = names; *name; name++)
+        has_rank |= is_rank(*name);
+    if (has_rank)
+        make_steps(plan);
+    for (const char *const *name = names; *name; name++) {
+        g_autoptr(GPtrArray) found = plan_lookup(plan, *name, true, error);
+        if (!found)
+            return false;
+        for (guint i = 0; i < found->len; i++)
+            ((Candidate *)g_ptr_array_index(found, i))->is_excluded = true;
+    }
+    return true;
+}
+
+Plan *plan_new(const Profile *profile, const PlanOptions *options, GError **error)
+{
+    g_autoptr(Plan) plan = g_new(Plan, 1);
+    *plan = (Plan){
+        .profile = profile,
+        .survey = survey_new(profile, &options->machine),
+        .scenario = {.cores = options->cores, .nests = options->personality == PERSONALITY_CILK},
+        .adviser = adviser_of(profile),
+        .steps = g_array_new(FALSE, TRUE, sizeof(Step)),
+        .leftovers = g_array_new(FALSE, FALSE, sizeof(Leftover)),
+        .notes = g_ptr_array_new_with_free_func(g_free),
+    };
+    g_array_set_clear_func(plan->steps, step_clear);
+    g_array_set_clear_func(plan->leftovers, leftover_clear);
+    if ((options->only && !keep_only(plan, options->only, error)) ||
+        (options->excluded && !exclude(plan, options->excluded, error)))
+        return NULL;
+    make_steps(plan);
+    leftovers_list(plan);
+    plan->blocker = leftovers_find_blocker(plan);
+    plan->why_empty = plan->steps->len ? NULL : remarks_why_empty(plan);
+    remarks_add_notes(plan);
+    return g_steal_pointer(&plan);
+}

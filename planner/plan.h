@@ -1,0 +1,68 @@
+/* A ranked plan for a profile, with what was left out and why. */
+#pragma once
+
+#include "planner/predict.h"
+
+typedef enum { PERSONALITY_OPENMP, PERSONALITY_CILK } Personality;
+
+typedef struct {
+    Personality personality;
+    int cores;
+    MachineModel machine;
+    const char *const *excluded; /* ranks or lookup_candidates() names, ending in NULL; or NULL */
+    const char *only;            /* the same for the subtree to keep, or NULL */
+} PlanOptions;
+
+typedef struct {
+    Candidate *candidate;
+    const Region *region; /* the context that stands for it */
+    double coverage;      /* over the contexts in which it acts */
+    Forecast forecast;    /* of the whole program, with the steps before it */
+    const char *pragma;   /* NULL where the source must change first */
+    char *change;         /* NULL where there is a pragma */
+    char *note;           /* a caution, or NULL */
+} Step;
+
+/* A hot region that stays serial. */
+typedef struct {
+    const Region *region;
+    Verdict verdict;
+    double coverage; /* the share of the run that is in it and in no step */
+    char *why;
+} Leftover;
+
+/* The dependence whose removal would gain most. */
+typedef struct {
+    const Candidate *candidate; /* NULL where no removal gains enough to mention */
+    const Dependence *dependence;
+    guint others;   /* blockers on other variables, which would have to go too */
+    double speedup; /* of the whole program, planned anew */
+} Blocker;
+
+enum { PLAN_CURVE_POINTS = 7 }; /* 2, 4, ... 128 cores */
+
+typedef struct {
+    const Profile *profile;
+    Survey *survey;
+    Scenario scenario;
+    Adviser *adviser;
+    GArray *steps;     /* of Step */
+    GArray *leftovers; /* of Leftover, hottest first */
+    Forecast forecast;
+    Forecast curve[PLAN_CURVE_POINTS];
+    Blocker blocker;
+    char *why_empty;  /* NULL where there are steps */
+    GPtrArray *notes; /* sentences */
+} Plan;
+
+/* The profile is totalled, and must outlive the plan. Fails where an option names no region. */
+Plan *plan_new(const Profile *profile, const PlanOptions *options, GError **error);
+void plan_free(Plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+
+/* As lookup_candidates(), but a number names the step of that rank. */
+GPtrArray *plan_lookup(const Plan *plan, const char *name, bool with_loops, GError **error);
+/* The step for a candidate, or NULL. */
+const Step *plan_step_of(const Plan *plan, const Candidate *candidate);
+/* Fills `candidate->advice` for a loop of any verdict, once. */
+void plan_advise(const Plan *plan, Candidate *candidate);
