@@ -39,7 +39,9 @@ def run(command: Command, cwd: Path | None = None) -> Run:
         timed: Command = ["time", "--format=%M", f"--output={memory}", *command]
         with output.open("wb") as out, errors.open("wb") as err:
             start = time.perf_counter()
-            child = subprocess.Popen(timed, cwd=cwd, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
+            child = subprocess.Popen(
+                timed, cwd=cwd, stdin=subprocess.DEVNULL, stdout=out, stderr=err
+            )
             _, status, usage = os.wait4(child.pid, 0)
             seconds = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)
@@ -63,7 +65,9 @@ def scratch() -> Iterator[Path]:
         yield Path(name)
 
 
-def compile_program(source: Path, program: Path, flags: str = "-O2 -g", compiler: str = "gcc") -> Path:
+def compile_program(
+    source: Path, program: Path, flags: str = "-O2 -g", compiler: str = "gcc"
+) -> Path:
     """Builds one source file. The flags come last, so they may name libraries."""
     run([compiler, source, "-o", program, *flags.split()])
     return program

@@ -1,0 +1,1 @@
+"""Test tools that are written in Python."""

@@ -1,0 +1,1 @@
+"""Random loop nests, their true dependences, and what kremperf makes of them."""

@@ -1,0 +1,87 @@
+"""Compares kremperf's verdicts on random loop nests with the truth. Fails on an unsafe verdict."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from bench.harness import scratch
+from tests.nests.code import Nest
+from tests.nests.patterns import generate
+from tests.nests.source import Program
+from tests.nests.summary import MISSES, describe, miss_of, print_summary
+from tests.nests.trial import Outcome, Workshop
+
+BUILDS = [
+    "gcc -O2",
+    "clang -O2",
+    "gcc -O3 -march=native",
+    "gcc -O0",
+    "clang -O3 -march=native",
+    "gcc -O1",
+    "gcc -O3",
+    "clang -O0",
+]
+NESTS_IN_A_PROGRAM = 20
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--count", type=int, default=5000, help="how many nests")
+    add("--first", type=int, default=0, help="the first nest's seed")
+    add("--only", type=int, metavar="SEED", help="print one nest and every verdict on it")
+    add("--pattern", help="keep the nests that use this pattern")
+    add("--build", help="one compiler and its flags, instead of several in turn")
+    add("--keep", type=Path, metavar="DIRECTORY", help="leave sources, programs and profiles here")
+    add("--show", default="unsafe", help=f"misses to list, with commas: {','.join(MISSES)}, or all")
+    add("--milliseconds", type=float, default=25, help="how long each nest runs")
+    add("--record", default="-F 2000", metavar="OPTIONS", help="options for kremperf record")
+    add("--jobs", type=int, default=os.cpu_count())
+    add("--settled", type=float, default=0, metavar="SHARE", help="fail where fewer are settled")
+    return parser.parse_args()
+
+
+def batches(options: argparse.Namespace) -> list[tuple[list[Nest], str]]:
+    """A seed always gets the same build, so a nest that is run alone is compiled as before."""
+    seeds = range(options.first, options.first + options.count)
+    groups: dict[int, list[Nest]] = {}
+    for nest in map(generate, seeds if options.only is None else [options.only]):
+        if options.pattern is None or options.pattern in nest.features:
+            groups.setdefault(nest.seed // NESTS_IN_A_PROGRAM, []).append(nest)
+    return [(nests, options.build or BUILDS[key % len(BUILDS)]) for key, nests in groups.items()]
+
+
+def compare_all(workshop: Workshop, options: argparse.Namespace) -> list[Outcome]:
+    shown: Sequence[str] = MISSES if options.show == "all" else options.show.split(",")
+    outcomes = []
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for batch in pool.map(lambda work: workshop.compare(*work), batches(options)):
+            outcomes += batch
+            for outcome in batch:
+                if options.only is not None or miss_of(outcome) in shown:
+                    print(describe(outcome), flush=True)
+    return outcomes
+
+
+def main() -> None:
+    options = parse_arguments()
+    if options.only is not None:
+        for number, line in enumerate(Program([generate(options.only)]).text.splitlines(), 1):
+            print(f"{number:3} {line}")
+    with scratch() as temporary:
+        directory = (options.keep or temporary).resolve()
+        directory.mkdir(parents=True, exist_ok=True)
+        workshop = Workshop(directory, options.milliseconds, options.record.split())
+        workshop.prepare()
+        outcomes = compare_all(workshop, options)
+    if options.only is None:
+        print_summary(outcomes)
+    if any(miss_of(each) == "unsafe" for each in outcomes):
+        sys.exit("A loop was wrongly called parallel.")
+    if sum(each.is_settled for each in outcomes) < options.settled * len(outcomes):
+        sys.exit(f"Fewer than {options.settled:.0%} of the loops were settled.")

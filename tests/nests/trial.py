@@ -1,0 +1,138 @@
+"""Builds a batch of nests twice, for the oracle and for kremperf, and pairs up their answers."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bench.harness import KREMPERF, ROOT, run
+from tests.nests.code import Nest
+from tests.nests.source import Program
+
+PARALLEL = {"doall", "reduction"}
+CARRIED = {"serial", "doacross"}
+# Probes are held to finding conflicts through tables from this share of an access's executions.
+DETECTABLE_RATE = 0.05
+
+
+@dataclass(frozen=True)
+class Truth:
+    verdict: str
+    parallelism: float
+    conflict_rate: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One loop. The verdict is kremperf's, or "erased" or "unsampled" where it saw no such loop."""
+
+    nest: Nest
+    build: str
+    line: int
+    truth: Truth
+    verdict: str
+    parallelism: float | None = None
+    evidence: str = ""
+    reason: str = ""
+
+    @property
+    def is_seen(self) -> bool:
+        return self.verdict not in ("erased", "unsampled")
+
+    @property
+    def is_settled(self) -> bool:
+        return self.verdict in PARALLEL | CARRIED
+
+    @property
+    def is_right(self) -> bool:
+        return self.verdict == self.truth.verdict or {self.verdict, self.truth.verdict} <= CARRIED
+
+    @property
+    def is_unsafe(self) -> bool:
+        """Following the verdict would race."""
+        if self.truth.verdict == "reduction":
+            return self.verdict == "doall"
+        return self.truth.verdict in CARRIED and self.verdict in PARALLEL
+
+    @property
+    def is_rare(self) -> bool:
+        """Its conflicts go through a table, and are too few for probes to be sure of one."""
+        return self.nest.is_indirect and 0 < self.truth.conflict_rate < DETECTABLE_RATE
+
+    @property
+    def parallelism_fits(self) -> bool:
+        return (
+            self.parallelism is not None and 0.5 <= self.parallelism / self.truth.parallelism <= 2
+        )
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """A directory in which batches are built and recorded."""
+
+    directory: Path
+    milliseconds: float
+    record_options: Sequence[str]
+
+    def prepare(self) -> None:
+        for name in ("runtime", "oracle"):
+            source = Path(__file__).with_name(f"{name}.c")
+            run(["gcc", "-O2", "-c", "-I", ROOT, source], cwd=self.directory)
+
+    def _compile(self, name: str, program: Program, build: str, *objects: str) -> Path:
+        source = self.directory / f"{name}.c"
+        source.write_text(program.text)
+        command = [*build.split(), "-I", str(ROOT), source.name, "runtime.o", *objects]
+        run([*command, "-lm", "-o", name], cwd=self.directory)
+        return self.directory / name
+
+    def truths(self, nests: Sequence[Nest]) -> dict[tuple[int, int], Truth]:
+        """By seed and loop."""
+        oracle = self._compile(
+            f"oracle_{nests[0].seed}", Program(nests, traced=True), "gcc", "oracle.o"
+        )
+        rows = map(str.split, run(["env", "-u", "NEST_MILLISECONDS", oracle]).output.splitlines())
+        return {
+            (int(seed), int(loop)): Truth(verdict, float(parallelism), float(rate))
+            for seed, loop, verdict, parallelism, rate in rows
+        }
+
+    def _regions(self, executable: Path) -> list[dict[str, Any]]:
+        profile = executable.with_suffix(".data")
+        record = [str(KREMPERF), "record", "-o", str(profile), *self.record_options]
+        run(["env", f"NEST_MILLISECONDS={self.milliseconds}", *record, "--", executable])
+        return list(json.loads(run([KREMPERF, "plan", "-i", profile, "--json"]).output)["regions"])
+
+    def compare(self, nests: Sequence[Nest], build: str) -> list[Outcome]:
+        program = Program(nests)
+        executable = self._compile(f"nests_{nests[0].seed}", program, f"{build} -g")
+        regions = self._regions(executable)
+        sampled = {region["function"] for region in regions}
+        at_line = defaultdict(list)
+        for region in regions:
+            if region["kind"] == "loop" and Path(region["file"] or "").stem == executable.name:
+                at_line[region["line"]].append(region)
+
+        by_seed = {nest.seed: nest for nest in nests}
+        outcomes = []
+        for (seed, loop), truth in self.truths(nests).items():
+            line = program.loop_lines[seed][loop]
+            place = (by_seed[seed], build, line, truth)
+            candidates = [
+                Outcome(
+                    *place,
+                    each["verdict"],
+                    each["self_parallelism"],
+                    each["evidence"] or "",
+                    each["reason"] or "",
+                )
+                for each in sorted(at_line[line], key=lambda region: -float(region["coverage"]))
+            ]
+            # Where a loop shows up more than once, an unsafe verdict anywhere counts.
+            absent = Outcome(*place, "erased" if f"nest_{seed}" in sampled else "unsampled")
+            outcomes.append(max(candidates, key=lambda each: each.is_unsafe, default=absent))
+        return outcomes
