@@ -1,5 +1,5 @@
-# Builds build/kremperf. Sources, tests, fuzzers and benches are found by name, and a module with
-# a build step of its own keeps it in MODULE/rules.mk. docs/development.md lists the targets.
+# Builds build/kremperf. Sources, tests, fuzzers and benches are found by name, and a directory's
+# own steps are in its rules.mk: `install` is in packaging's. docs/development.md lists the targets.
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -24,7 +24,7 @@ BENCHES := $(patsubst bench/bench_%.py,bench-%,$(wildcard bench/bench_*.py))
 # Files that rules.mk generates and that sources include.
 GENERATED :=
 
-.PHONY: all print-flags demo check run-tests bench install clean
+.PHONY: all print-flags demo check run-tests bench clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -92,9 +92,6 @@ fuzz-%:
 	@mkdir -p build-fuzz/corpus/$*
 	build-fuzz/tests/fuzz/fuzz_$* -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build-fuzz/ \
 		$(ARGS) build-fuzz/corpus/$* $(wildcard tests/fuzz/seeds/$*)
-
-install: all
-	install -D $(BUILD)/kremperf '$(DESTDIR)$(PREFIX)/bin/kremperf'
 
 clean:
 	$(RM) -r $(BUILD) build-*

@@ -1,0 +1,78 @@
+/* Installation, and the help, manual page and completion of every command. */
+#include "tests/support/harness.h"
+
+static const char *const commands[] = {"record", "plan",  "report", "explain", "analyze", "threads",
+                                       "model",  "agent", "import", "export",  "doctor"};
+
+/* Takes the program as built, whichever flags that was with. */
+static void make_in_stage(const char *target)
+{
+    output_of(run_program("env", "-u", "MAKEFLAGS", "make", "-C", source_path("."), target, "-o",
+                          build_path("kremperf"), format_text("BUILD=%s", build_path(".")),
+                          format_text("DESTDIR=%s", scratch_path("a stage")), "PREFIX=/opt"));
+}
+
+static const char *completions(const char *words)
+{
+    const char *script =
+        "source \"$0\"; COMP_WORDS=(\"$1\" $2); COMP_CWORD=$((${#COMP_WORDS[@]} - 1));"
+        "_kremperf \"$1\" \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\";"
+        "printf '%s\\n' \"${COMPREPLY[@]}\"";
+    return output_of(run_program("bash", "-c", script, source_path("packaging/completion.bash"),
+                                 build_path("kremperf"), words));
+}
+
+static void assert_options_are_in(const char *command, const char *text)
+{
+    const char *help = output_of(run_kremperf(command, "--help"));
+    g_autoptr(GRegex) option = g_regex_new("^  (?:-., )?(--[\\w-]+)", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    ck_assert(g_regex_match(option, help, 0, &match));
+    for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        assert_contains(text, name);
+    }
+}
+
+START_TEST(installed_files_work_and_uninstall_removes_them)
+{
+    make_in_stage("install");
+    assert_contains(output_of(run_program("a stage/opt/bin/kremperf", "--version")), "kremperf ");
+
+    skip_without_program("man");
+    Run manual =
+        run_shell("MANWIDTH=200 man --warnings -l 'a stage/opt/share/man/man1/kremperf.1'");
+    ck_assert_str_eq(manual.err, "");
+    for (size_t index = 0; index < G_N_ELEMENTS(commands); index++) {
+        assert_contains(manual.out, format_text("kremperf %s [OPTION", commands[index]));
+        assert_options_are_in(commands[index], manual.out);
+    }
+
+    make_in_stage("uninstall");
+    ck_assert_str_eq(output_of(run_program("find", "a stage", "-type", "f")), "");
+}
+
+START_TEST(command_has_examples_and_completes)
+{
+    const char *name = commands[_i];
+    const char *examples = strstr(output_of(run_kremperf("help", name)), "Examples:\n");
+    ck_assert_ptr_nonnull(examples);
+    assert_contains(examples, format_text("kremperf %s", name));
+    assert_contains(completions(format_text("%.3s", name)), name);
+    assert_options_are_in(name, completions(format_text("%s --", name)));
+}
+
+START_TEST(command_refuses_an_unknown_option)
+{
+    Run run = run_kremperf(commands[_i], "--no-such-option");
+    ck_assert_int_eq(run.status, strcmp(commands[_i], "record") == 0 ? 125 : 2);
+    assert_contains(run.err, "--no-such-option");
+    assert_contains(run.err, format_text("Try 'kremperf %s --help'", commands[_i]));
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, installed_files_work_and_uninstall_removes_them);
+    tcase_add_loop_test(tests, command_has_examples_and_completes, 0, G_N_ELEMENTS(commands));
+    tcase_add_loop_test(tests, command_refuses_an_unknown_option, 0, G_N_ELEMENTS(commands));
+}
