@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-enum { REGISTER_STACK_POINTER = 7, PERF_REGISTER_IP = 8, NO_DWARF_REGISTER = -1 };
+enum { PERF_REGISTER_IP = 8, NO_DWARF_REGISTER = -1 };
 
 /* ax, bx, cx, dx, si, di, bp, sp and ip are bits 0 to 8; r8 to r15 are bits 16 to 23. */
 #define PERF_GENERAL_REGISTERS UINT64_C(0xff01ff)
