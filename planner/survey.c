@@ -115,8 +115,9 @@ static void estimate_entries(Survey *survey)
         if (region->entries > 0) {
             context->entries = region->entries;
         } else if (counted > 0) {
-            double fewest = region->first_child ? NAN : most / WORST_SLOWDOWN;
-            context->entries = fmax(fmin(counted, most), fewest);
+            /* A loop above may have gone unseen, which only a leaf's own timing can reveal. */
+            bool is_timed = !region->first_child && region->finding.entry_seconds > 0;
+            context->entries = fmax(fmin(counted, most), is_timed ? most / WORST_SLOWDOWN : 0);
         } else {
             context->entries_are_guessed = true;
             context->entries =

@@ -106,19 +106,18 @@ static void absorb(Finding *finding, const Finding *lesser, double share)
     }
     if (lesser->verdict == VERDICT_UNKNOWN)
         return;
+    double parallelism = finding->self_parallelism;
     blend_measures(finding, lesser, share);
-    if (finding->verdict == VERDICT_UNKNOWN) {
-        finding->self_parallelism = NAN;
+    bool agrees = finding->verdict == lesser->verdict ||
+                  (verdict_is_parallel(finding->verdict) && verdict_is_parallel(lesser->verdict));
+    if (!agrees) {
+        /* Easier entries elsewhere do not make the hardest ones any more parallel. */
+        finding->self_parallelism = parallelism;
         return;
     }
-    if (verdict_is_carried(finding->verdict) == verdict_is_carried(lesser->verdict)) {
-        finding->evidence = MAX(finding->evidence, lesser->evidence);
-        finding->instances += lesser->instances;
-        finding->trials += lesser->trials;
-    }
-    /* Clean entries elsewhere do not make a serial loop any easier to run in parallel. */
-    if (finding->verdict == VERDICT_SERIAL && finding->self_parallelism >= DOACROSS_PARALLELISM)
-        finding->self_parallelism = nextafter(DOACROSS_PARALLELISM, 0);
+    finding->evidence = MAX(finding->evidence, lesser->evidence);
+    finding->instances += lesser->instances;
+    finding->trials += lesser->trials;
 }
 
 void finding_merge(Finding *finding, double seconds, const Finding *other, double other_seconds)
