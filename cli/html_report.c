@@ -33,18 +33,20 @@ static json_t *source_json(const Profile *profile, const SourceFile *source)
                      source->is_stale, "lines", text, "shares", shares);
 }
 
-/* With every '<' escaped, no name or source line can end the element that holds the data. */
-static void append_data(GString *page, const Plan *plan)
+static char *sources_json(const Profile *profile)
 {
-    const Profile *profile = plan->profile;
-    json_auto_t *document = plan_json(plan);
-    json_t *sources = json_array();
+    json_auto_t *sources = json_array();
     for (guint i = 0; i < profile->sources->len; i++)
         json_array_append_new(
             sources, source_json(profile, &g_array_index(profile->sources, SourceFile, i)));
-    json_object_set_new(document, "sources", sources);
-    g_autofree char *text = json_dumps(document, JSON_COMPACT | JSON_REAL_PRECISION(6));
-    for (const char *letter = text; *letter; letter++) {
+    return json_dumps(sources, JSON_COMPACT | JSON_REAL_PRECISION(4));
+}
+
+/* With every '<' escaped, no name or source line can end the element that holds the data. */
+static void append_json(GString *page, char *owned_json)
+{
+    g_autofree char *json = owned_json;
+    for (const char *letter = json; *letter; letter++) {
         if (*letter == '<')
             g_string_append(page, "\\u003c");
         else
@@ -81,7 +83,9 @@ static void append_part(GString *page, const char *name, const Plan *plan, const
     else if (g_str_equal(name, "panels"))
         append_panels(page, panels);
     else if (g_str_equal(name, "data"))
-        append_data(page, plan);
+        append_json(page, plan_json(plan));
+    else if (g_str_equal(name, "sources"))
+        append_json(page, sources_json(plan->profile));
     else
         g_string_append(page, html_script);
 }

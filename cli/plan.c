@@ -4,17 +4,12 @@
 #include "cli/plan_text.h"
 
 #include <stdlib.h>
-#include <unistd.h>
-
-enum { JSON_DIGITS = 9 };
 
 extern const Command plan_command;
 
 static void print_json(const Plan *plan)
 {
-    json_auto_t *document = plan_json(plan);
-    size_t form = isatty(STDOUT_FILENO) ? JSON_INDENT(2) : JSON_COMPACT;
-    g_autofree char *text = json_dumps(document, form | JSON_REAL_PRECISION(JSON_DIGITS));
+    g_autofree char *text = plan_json(plan);
     puts(text);
 }
 

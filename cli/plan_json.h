@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 
-json_t *plan_json(const Plan *plan);
+/* The caller frees the text. */
+char *plan_json(const Plan *plan);
 /* Text from a profile, which need not be valid UTF-8; null for NULL. */
 json_t *plan_json_text(const char *text);

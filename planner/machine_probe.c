@@ -4,11 +4,13 @@
  * every wait ends at a deadline. */
 #include "planner/machine_probe.h"
 
+#include <emmintrin.h>
 #include <glib.h>
 #include <math.h>
 #include <sched.h>
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,10 +19,10 @@ enum {
     CACHE_LINE = 64,
     MOST_THREADS = 32,
     ROUND_TRIPS_PER_TRIAL = 50,
-    STREAM_BYTES = 48 << 20, /* for all threads; the recorder's memory is limited too */
-    TRIAL_BYTES = 1 << 20,
+    STREAM_BYTES = 16 << 20, /* for all threads together */
+    STREAM_ROUNDS = 8,
 };
-static const double HAND_OFF_SECONDS = 0.006, STREAM_SECONDS = 0.015, SET_UP_SECONDS = 0.03;
+static const double HAND_OFF_SECONDS = 0.006, LONGEST_WAIT_SECONDS = 0.025;
 /* An OpenMP loop passes work descriptors and two barriers between threads. */
 static const double ROUND_TRIPS_PER_FORK_JOIN = 3, RUNTIME_SECONDS = 2.5e-7;
 /* Longer than any two cores need, so the threads were not running together. */
@@ -28,8 +30,7 @@ static const double SLOWEST_ROUND_TRIP = 2e-6;
 
 typedef struct {
     alignas(CACHE_LINE) atomic_uint ball;
-    alignas(CACHE_LINE) atomic_int ready;
-    atomic_uint trials_done;
+    alignas(CACHE_LINE) atomic_int arrivals;
     int thread_count;
     double deadline;
 } Meeting;
@@ -39,9 +40,15 @@ typedef struct {
     int index, cpu;
     char *memory;
     size_t bytes;
-    double round_trip; /* the best seen, by thread 0 */
-    double own_bandwidth, joint_bandwidth;
+    double round_trip; /* the best seen */
+    int rounds;
+    double starts[STREAM_ROUNDS], ends[STREAM_ROUNDS];
 } Worker;
+
+typedef struct {
+    Worker workers[MOST_THREADS];
+    int count;
+} Team;
 
 static double now(void)
 {
@@ -57,14 +64,14 @@ int machine_allowed_cores(void)
                                                           : CPU_COUNT(&allowed);
 }
 
-/* Waits for the other threads. Returns when the trials must end. */
-static double meet(const Worker *worker, double seconds)
+/* Waits for the other threads to reach the same round; false where they don't in time. */
+static bool meet(Meeting *meeting, int round)
 {
-    Meeting *meeting = worker->meeting;
-    atomic_fetch_add(&meeting->ready, 1);
-    while (atomic_load(&meeting->ready) < meeting->thread_count && now() < meeting->deadline)
-        continue;
-    return now() + seconds;
+    atomic_fetch_add(&meeting->arrivals, 1);
+    while (atomic_load(&meeting->arrivals) < (round + 1) * meeting->thread_count)
+        if (now() > meeting->deadline)
+            return false;
+    return true;
 }
 
 static void pin(const Worker *worker)
@@ -90,7 +97,9 @@ static gpointer play_hand_offs(gpointer data)
 {
     Worker *worker = data;
     pin(worker);
-    double end = meet(worker, HAND_OFF_SECONDS);
+    if (!meet(worker->meeting, 0))
+        return NULL;
+    double end = now() + HAND_OFF_SECONDS;
     for (double start = now(); start < end; start = now()) {
         for (int i = 0; i < ROUND_TRIPS_PER_TRIAL; i++)
             if (!return_ball(worker, end))
@@ -100,67 +109,61 @@ static gpointer play_hand_offs(gpointer data)
     return NULL;
 }
 
-/* Times one pass over the memory, for this thread and for all threads together. */
-static void stream_once(Worker *worker)
+/* A buffer larger than any cache would cost too much time and memory, so a small one is flushed. */
+static void evict(const Worker *worker)
 {
-    atomic_uint *trials_done = &worker->meeting->trials_done;
-    double pass_start = now();
-    unsigned done_before = atomic_load(trials_done);
-    for (size_t offset = 0; offset + TRIAL_BYTES <= worker->bytes; offset += TRIAL_BYTES) {
-        for (size_t i = offset; i < offset + TRIAL_BYTES; i += CACHE_LINE)
-            ((volatile char *)worker->memory)[i]++;
-        atomic_fetch_add(trials_done, 1);
-    }
-    double seconds = now() - pass_start;
-    double all_bytes = (double)(atomic_load(trials_done) - done_before) * TRIAL_BYTES;
-    worker->own_bandwidth = fmax(worker->own_bandwidth, (double)worker->bytes / seconds);
-    worker->joint_bandwidth = fmax(worker->joint_bandwidth, all_bytes / seconds);
+    for (size_t i = 0; i < worker->bytes; i += CACHE_LINE)
+        _mm_clflush(worker->memory + i);
+    _mm_mfence();
 }
 
 static gpointer stream_memory(gpointer data)
 {
     Worker *worker = data;
     pin(worker);
-    long page_bytes = sysconf(_SC_PAGESIZE);
-    for (size_t i = 0; i < worker->bytes; i += (size_t)page_bytes)
-        ((volatile char *)worker->memory)[i] = 1;
-    double end =
-        meet(worker, worker->meeting->thread_count > 1 ? STREAM_SECONDS : STREAM_SECONDS / 3);
-    do
-        stream_once(worker);
-    while (now() < end);
+    memset(worker->memory, 1, worker->bytes);
+    do {
+        evict(worker);
+        if (!meet(worker->meeting, worker->rounds))
+            break;
+        worker->starts[worker->rounds] = now();
+        for (size_t i = 0; i < worker->bytes; i += CACHE_LINE)
+            (void)((volatile char *)worker->memory)[i];
+        worker->ends[worker->rounds++] = now();
+    } while (worker->rounds < STREAM_ROUNDS && now() < worker->meeting->deadline);
     return NULL;
 }
 
-/* Runs `work` on threads spread over the allowed cores, and gives the best that any of them saw. */
-static Worker run_team(GThreadFunc work, int thread_count, char *memory)
+/* Runs `work` on a thread for each of the first allowed cores. */
+static void run_team(Team *team, GThreadFunc work, char *memory)
 {
     cpu_set_t allowed;
     CPU_ZERO(&allowed);
     sched_getaffinity(0, sizeof allowed, &allowed);
-    Meeting meeting = {.thread_count = thread_count, .deadline = now() + SET_UP_SECONDS};
-    size_t share = (size_t)(STREAM_BYTES / TRIAL_BYTES / thread_count) * TRIAL_BYTES;
-    Worker workers[MOST_THREADS], best = {.round_trip = INFINITY};
+    Meeting meeting = {.thread_count = team->count, .deadline = now() + LONGEST_WAIT_SECONDS};
+    size_t share = (size_t)(STREAM_BYTES / CACHE_LINE / team->count) * CACHE_LINE;
     GThread *threads[MOST_THREADS];
-    for (int i = 0, cpu = 0; i < thread_count; i++, cpu++) {
+    for (int i = 0, cpu = 0; i < team->count; i++, cpu++) {
         while (cpu < CPU_SETSIZE - 1 && !CPU_ISSET(cpu, &allowed))
             cpu++;
-        workers[i] = (Worker){&meeting, i, cpu, memory + (size_t)i * share, share, INFINITY, 0, 0};
-        threads[i] = g_thread_try_new("machine", work, &workers[i], NULL);
+        team->workers[i] = (Worker){.meeting = &meeting,
+                                    .index = i,
+                                    .cpu = cpu,
+                                    .memory = memory + (size_t)i * share,
+                                    .bytes = share,
+                                    .round_trip = INFINITY};
+        threads[i] = g_thread_try_new("machine", work, &team->workers[i], NULL);
     }
-    for (int i = 0; i < thread_count; i++) {
+    for (int i = 0; i < team->count; i++)
         if (threads[i])
             g_thread_join(threads[i]);
-        best.round_trip = fmin(best.round_trip, workers[i].round_trip);
-        best.own_bandwidth = fmax(best.own_bandwidth, workers[i].own_bandwidth);
-        best.joint_bandwidth = fmax(best.joint_bandwidth, workers[i].joint_bandwidth);
-    }
-    return best;
 }
 
 static bool measure_hand_offs(MachineModel *machine, char *memory)
 {
-    double round_trip = run_team(play_hand_offs, 2, memory).round_trip;
+    Team team = {.count = 2};
+    run_team(&team, play_hand_offs, memory);
+    double round_trip = team.workers[0].round_trip;
     if (round_trip > SLOWEST_ROUND_TRIP)
         return false;
     machine->fork_join_seconds = RUNTIME_SECONDS + ROUND_TRIPS_PER_FORK_JOIN * round_trip;
@@ -168,16 +171,33 @@ static bool measure_hand_offs(MachineModel *machine, char *memory)
     return true;
 }
 
-static bool measure_joint_bandwidth(MachineModel *machine, char *memory)
+/* The bytes a second of one round; 0 unless all the threads streamed at the same time. */
+static double round_bandwidth(const Team *team, int round)
 {
-    /* No machine's cores together stream slower than this, unless something else is running. */
-    static const double LEAST_GAIN = 1.15;
-    double joint =
-        run_team(stream_memory, MIN(machine->cores, MOST_THREADS), memory).joint_bandwidth;
-    if (joint < LEAST_GAIN * machine->core_bandwidth)
-        return false;
-    machine->total_bandwidth = fmin(joint, machine->cores * machine->core_bandwidth);
-    return true;
+    double first_start = INFINITY, last_start = 0, first_end = INFINITY, last_end = 0;
+    for (int i = 0; i < team->count; i++) {
+        const Worker *worker = &team->workers[i];
+        if (round >= worker->rounds)
+            return 0;
+        first_start = fmin(first_start, worker->starts[round]);
+        last_start = fmax(last_start, worker->starts[round]);
+        first_end = fmin(first_end, worker->ends[round]);
+        last_end = fmax(last_end, worker->ends[round]);
+    }
+    double seconds = last_end - first_start;
+    return first_end - last_start > seconds / 4 ? STREAM_BYTES / seconds : 0;
+}
+
+static bool measure_bandwidth(int thread_count, char *memory, double *bandwidth)
+{
+    Team team = {.count = MIN(thread_count, MOST_THREADS)};
+    run_team(&team, stream_memory, memory);
+    double best = 0;
+    for (int round = 0; round < STREAM_ROUNDS; round++)
+        best = fmax(best, round_bandwidth(&team, round));
+    if (best > 0)
+        *bandwidth = best;
+    return best > 0;
 }
 
 static void read_cache_sizes(MachineModel *machine)
@@ -205,10 +225,13 @@ bool machine_measure(MachineModel *machine)
     machine->name = g_intern_string(g_get_host_name());
     machine->cores = machine_allowed_cores();
     read_cache_sizes(machine);
-    machine->core_bandwidth = fmax(run_team(stream_memory, 1, memory).own_bandwidth, 1e9);
+    bool is_settled = measure_bandwidth(1, memory, &machine->core_bandwidth);
     machine->total_bandwidth = machine->core_bandwidth * sqrt(machine->cores);
-    bool is_settled = machine->cores == 1 || (measure_hand_offs(machine, memory) &&
-                                              measure_joint_bandwidth(machine, memory));
+    if (machine->cores > 1) {
+        is_settled &= measure_hand_offs(machine, memory);
+        is_settled &= measure_bandwidth(machine->cores, memory, &machine->total_bandwidth);
+    }
+    machine->total_bandwidth = fmax(machine->total_bandwidth, machine->core_bandwidth);
     munmap(memory, STREAM_BYTES);
     return is_settled;
 }

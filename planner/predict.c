@@ -10,6 +10,8 @@ static const double STRAGGLING = 0.03;
 static const double IRREGULAR_STRAGGLING = 0.08;
 /* What a copy adds to a loop whose only dependences are false ones. */
 static const double COPY_SHARE = 0.3;
+/* A typical loop changes some of the lines that it reads, and those travel twice. */
+static const double WRITE_BACK_FACTOR = 1.4;
 static const double NORMAL_95_PERCENT = 1.96;
 
 /* A region as the model needs it. Times are for all its entries. */
@@ -134,16 +136,31 @@ static double bandwidth_of(const MachineModel *machine, double cores, Outlook ou
     return fmin(cores * machine->core_bandwidth, machine->total_bandwidth * growth);
 }
 
+/* What a context moves to and from memory, as far as its own footprint shows. */
+static double streamed_bytes(const Survey *survey, const Region *region, double cache_bytes)
+{
+    /* Data a little larger than the cache still hits in it; at twice its size, hardly at all. */
+    double entry_bytes = region->finding.entry_bytes;
+    double missing = entry_bytes > cache_bytes ? fmin(entry_bytes / cache_bytes - 1, 1) : 0;
+    return missing > 0
+               ? WRITE_BACK_FACTOR * missing * entry_bytes * survey_context(survey, region)->entries
+               : 0;
+}
+
 /* The least time in which memory can feed the region. */
 static double memory_seconds(const Survey *survey, const Region *region, const Shape *shape,
                              double threads, Outlook outlook)
 {
     const MachineModel *machine = &survey->machine;
     double cache_bytes = fmax(machine->shared_cache_bytes, threads * machine->private_cache_bytes);
-    double entry_bytes = shape->finding->entry_bytes;
-    double bytes = entry_bytes > cache_bytes ? entry_bytes * shape->entries : 0;
+    double bytes = streamed_bytes(survey, region, cache_bytes);
+    /* One row fits in the cache, but the loop over rows brings each in afresh. */
+    const Region *outer = region->parent;
+    if (outer->site.kind == REGION_LOOP && outer->total.seconds > 0)
+        bytes = fmax(bytes, streamed_bytes(survey, outer, cache_bytes) * region->total.seconds /
+                                outer->total.seconds);
     if (region->total.cache_misses > 0)
-        bytes = region->total.cache_misses * CACHE_LINE_BYTES;
+        bytes = WRITE_BACK_FACTOR * region->total.cache_misses * CACHE_LINE_BYTES;
     /* It ran on one core, so it moved no more than one core can. */
     bytes = fmin(bytes, shape->seconds * machine->core_bandwidth);
     return bytes / fmax(bandwidth_of(machine, threads, outlook), machine->core_bandwidth);

@@ -33,6 +33,10 @@ function element(tag, className, ...children) {
     return node;
 }
 
+/** A sentence, with the parts in backticks set as code. @type {(text: string) => HTMLElement} */
+const prose = (text) => element("span", "",
+    ...text.split("`").map((part, index) => (index % 2 ? element("code", "", part) : part)));
+
 /** @type {(share: number) => string} */
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 

@@ -7,8 +7,8 @@ const MOST_LINES = 600;
 function describeEdit(step) {
     return [
         ...(step.pragma ? [element("p", "", element("code", "", step.pragma))] : []),
-        ...(step.change ? [element("p", "", step.change)] : []),
-        ...(step.note ? [element("p", "muted", step.note)] : []),
+        ...(step.change ? [element("p", "", prose(step.change))] : []),
+        ...(step.note ? [element("p", "muted", prose(step.note))] : []),
     ];
 }
 
@@ -32,7 +32,7 @@ function describeRegion(report, region) {
         ["samples", region.samples && quantity(region.samples)],
         ["verdict", hasVerdict && badge(region.verdict)],
         ["evidence", describeEvidence(region)],
-        ["reason", hasVerdict && region.reason],
+        ["reason", hasVerdict && prose(region.reason ?? "")],
         ["trip count", region.trip_count && quantity(region.trip_count)],
         ["self-parallelism", region.self_parallelism && quantity(region.self_parallelism)],
         ["critical path", region.critical_cycles && `${quantity(region.critical_cycles)} cycles`],
@@ -43,7 +43,7 @@ function describeRegion(report, region) {
         if (value) list.append(element("dt", "", name), element("dd", "", value));
     const parts = [element("h3", "", labelOf(region)), list];
     if (region.dependences?.length) {
-        const items = region.dependences.map((dependence) => element("li", "", dependence.text));
+        const items = region.dependences.map((dependence) => element("li", "", prose(dependence.text)));
         parts.push(element("h3", "", "Dependences"), element("ul", "", ...items));
     }
     if (region.rank)

@@ -58,19 +58,19 @@ class Page {
         const name = personality === "cilk" ? "Cilk" : "OpenMP";
         const box = byId("plan");
         byId("plan-title").textContent = `${name} plan for ${cores} cores: ${speedup.toFixed(2)}x`;
-        box.append(why_empty ? element("p", "", why_empty) : table(
+        box.append(why_empty ? element("p", "", prose(why_empty)) : table(
             ["#rank", "region", "kind", "evidence", "#self-par.", "#coverage", "#speedup"],
             plan.flatMap((step, index) => this.stepRows(step, index))));
         if (unplanned.length) {
             const rows = unplanned.map(({region, coverage, why}) => element("tr", "",
                 numberCell(percent(coverage)), cell(this.link(this.region(region))),
-                cell(badge(colourOf(this.region(region)))), cell(why)));
+                cell(badge(colourOf(this.region(region)))), cell(prose(why))));
             box.append(element("h3", "", "Not planned"), table(["#time", "region", "kind", "why"], rows));
         }
         if (blocker) {
             const others = blocker.others ? ` and ${blocker.others} more in that loop` : "";
             box.append(element("h3", "", "Best blocker to remove"), element("p", "", "In ",
-                this.link(this.region(blocker.region)), `, ${blocker.dependence.text}. `,
+                this.link(this.region(blocker.region)), prose(`, ${blocker.dependence.text}. `),
                 `Without it${others}, the plan would reach ${blocker.speedup.toFixed(2)}x.`));
         }
     }
@@ -91,7 +91,7 @@ class Page {
         byId("run").textContent = `${run.seconds.toFixed(2)} s, ${quantity(run.samples)} samples of ${run.event ?? "an unnamed event"}`;
         byId("legend").append(
             ...["doall", "reduction", "doacross", "serial", "tasks", "unknown", "function", "system"].map(badge));
-        byId("notes").append(...notes.map((note) => element("li", "", note)));
+        byId("notes").append(...notes.map((note) => element("li", "", prose(note))));
         byId("notes-section").hidden = notes.length === 0;
     }
 
@@ -139,4 +139,7 @@ class Page {
     }
 }
 
-new Page(JSON.parse(byId("data").textContent ?? "")).show();
+/** @type {(id: string) => any} */
+const embedded = (id) => JSON.parse(byId(id).textContent ?? "");
+
+new Page({...embedded("data"), sources: embedded("sources")}).show();

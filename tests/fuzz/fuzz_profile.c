@@ -72,7 +72,8 @@ static void plan_both_ways(const Profile *profile)
                                .machine = machine_is_usable(&profile->machine) ? profile->machine
                                                                                : machine_typical()};
         g_autoptr(Plan) plan = plan_new(profile, &options, NULL);
-        json_auto_t *document = plan_json(plan);
+        g_autofree char *text = plan_json(plan);
+        json_auto_t *document = json_loads(text, 0, NULL);
         if (!(json_number_value(json_object_get(document, "speedup")) > 0))
             abort();
     }
