@@ -61,6 +61,8 @@ bool binary_was_overwritten(const Binary *binary);
 const char *binary_path(const Binary *binary);
 /* The GNU build id in hex, or a digest of the contents where there is none. */
 const char *binary_build_id(Binary *binary);
+/* A build id in that form. The caller frees it. */
+char *binary_build_id_text(const uint8_t *id, size_t size);
 /* A fixed-address image names its data by plain constants. */
 bool binary_is_fixed_address(const Binary *binary);
 

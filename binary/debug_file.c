@@ -146,7 +146,7 @@ ElfImage *debug_file_shared(const Binary *binary, const ElfImage *debug)
     const char *name = cursor_string(&link);
     if (link.failed)
         return NULL;
-    g_autofree char *build_id = elf_build_id_text(link);
+    g_autofree char *build_id = binary_build_id_text(link.next, link.left);
     g_autofree char *directory = real_directory(binary, debug->path);
     g_autofree char *path = debug_path_join(directory, name);
     ElfImage *image = open_matching(binary, path, &(Identity){.build_id = build_id});

@@ -99,11 +99,11 @@ static void read_sections(ElfImage *image, Elf *elf)
     }
 }
 
-char *elf_build_id_text(Cursor id)
+char *binary_build_id_text(const uint8_t *id, size_t size)
 {
     GString *text = g_string_new(NULL);
-    while (id.left > 0)
-        g_string_append_printf(text, "%02x", (unsigned)cursor_unsigned(&id, 1));
+    for (size_t index = 0; index < size; index++)
+        g_string_append_printf(text, "%02x", id[index]);
     return g_string_free(text, FALSE);
 }
 
@@ -117,7 +117,7 @@ static char *build_id_in_notes(Cursor notes)
         Cursor contents = cursor_take(&notes, size);
         if (type == NT_GNU_BUILD_ID && contents.left > 1 &&
             g_str_equal(cursor_string(&name), "GNU"))
-            return elf_build_id_text(contents);
+            return binary_build_id_text(contents.next, contents.left);
         cursor_take(&notes, -size % 4);
     }
     return NULL;

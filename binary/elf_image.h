@@ -49,5 +49,3 @@ Cursor elf_image_bytes_at(const ElfImage *image, uint64_t address);
 /* A section's size and bytes once decompressed; empty for NULL, and failed where it is damaged. */
 uint64_t elf_section_size(const ElfSection *section);
 Cursor elf_section_contents(ElfSection *section);
-
-char *elf_build_id_text(Cursor id);

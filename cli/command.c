@@ -2,6 +2,7 @@
 #include "cli/command.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 GQuark cli_error_quark(void)
 {
@@ -71,4 +72,15 @@ int command_misuse(GError **error, const char *format, ...)
     g_propagate_error(error, g_error_new_valist(CLI_ERROR, CLI_ERROR_USAGE, format, values));
     va_end(values);
     return 0;
+}
+
+bool command_check_output(const char *output, const char *input, GError **error)
+{
+    struct stat written;
+    struct stat read;
+    if (stat(output, &written) == 0 && stat(input, &read) == 0 && written.st_dev == read.st_dev &&
+        written.st_ino == read.st_ino)
+        return command_misuse(
+            error, "%s is the input, and would be overwritten; choose another output file", output);
+    return true;
 }

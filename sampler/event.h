@@ -47,6 +47,7 @@ typedef struct {
     uint64_t device, inode; /* 0 where not known */
     uint8_t build_id[BUILD_ID_LIMIT];
     size_t build_id_size; /* 0 where not known */
+    double recorded_time; /* of a replay: when the recording was written, in Unix seconds */
 } MappingEvent;
 
 /* A new thread has its parent's pid. A new process starts with a copy of its parent's mappings. */

@@ -90,13 +90,20 @@ static bool is_mapped_file(const struct stat *status, const Event *event)
     return !is_newer && (event->mapping.inode == 0 || status->st_ino == event->mapping.inode);
 }
 
+/* A recording may be old, or another machine's. With no build id to go by, only the very file that
+ * it names will do, and only if it has not changed since. */
+static bool may_be_recorded_file(const struct stat *status, const MappingEvent *mapping)
+{
+    return mapping->build_id_size > 0 ||
+           ((mapping->inode == 0 || status->st_ino == mapping->inode) &&
+            (mapping->recorded_time == 0 || modified_time(status) <= mapping->recorded_time));
+}
+
 static bool has_build_id(Binary *binary, const MappingEvent *mapping)
 {
-    g_autoptr(GString) wanted = g_string_new("");
-    for (size_t i = 0; i < mapping->build_id_size; i++)
-        g_string_append_printf(wanted, "%02x", mapping->build_id[i]);
+    g_autofree char *wanted = binary_build_id_text(mapping->build_id, mapping->build_id_size);
     /* perf pads a short id with zeros. */
-    return wanted->len == 0 || g_str_has_prefix(wanted->str, binary_build_id(binary));
+    return !*wanted || g_str_has_prefix(wanted, binary_build_id(binary));
 }
 
 static const Image *image_of_descriptor(ImageCache *cache, int fd, const char *root,
@@ -104,7 +111,8 @@ static const Image *image_of_descriptor(ImageCache *cache, int fd, const char *r
 {
     struct stat status;
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
-        (cache->is_live && !is_mapped_file(&status, event)))
+        !(cache->is_live ? is_mapped_file(&status, event)
+                         : may_be_recorded_file(&status, &event->mapping)))
         return NULL;
     g_autofree char *identity =
         g_strdup_printf("%ju %ju %jd %.6f", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
@@ -147,6 +155,19 @@ static const Image *find_live_file(ImageCache *cache, const char *path, const Ev
     return image ? image : try_file(cache, mapped, root, path, event);
 }
 
+/* perf keeps a copy of each file that it saw samples in, under its build id. */
+static const Image *find_recorded_file(ImageCache *cache, const char *path, const Event *event)
+{
+    const MappingEvent *mapping = &event->mapping;
+    const Image *image = path[0] == '/' ? try_file(cache, path, NULL, path, event) : NULL;
+    if (image || mapping->build_id_size == 0)
+        return image;
+    g_autofree char *id = binary_build_id_text(mapping->build_id, mapping->build_id_size);
+    g_autofree char *copy = g_strdup_printf("%s/.debug/.build-id/%.2s/%s/%s", g_get_home_dir(), id,
+                                            id + 2, path[0] == '/' ? "elf" : "vdso");
+    return try_file(cache, copy, NULL, path, event);
+}
+
 static bool is_anonymous(const char *path)
 {
     static const char *const prefixes[] = {"//anon", "/anon_hugepage", "/dev/zero", "/SYSV"};
@@ -162,12 +183,14 @@ const Image *image_cache_get(ImageCache *cache, const Event *event)
     g_autofree char *path = g_strdup(event->mapping.path);
     if (g_str_has_suffix(path, DELETED_SUFFIX))
         path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
-    if (g_str_equal(path, "[vdso]"))
-        return vdso_image(cache, path);
+    if (g_str_equal(path, "[vdso]")) {
+        const Image *copy = cache->is_live ? NULL : find_recorded_file(cache, path, event);
+        return copy ? copy : vdso_image(cache, path);
+    }
     if (is_anonymous(path))
         return NULL;
     const Image *image = cache->is_live ? find_live_file(cache, path, event)
-                                        : try_file(cache, path, NULL, path, event);
+                                        : find_recorded_file(cache, path, event);
     /* JIT compilers keep their code in memfds, but whole programs can be run from one too. */
     if (g_str_has_prefix(path, "/memfd:") && !(image && image->binary))
         return NULL;

@@ -120,7 +120,7 @@ static void decode_stack(Cursor *cursor, SampleEvent *sample)
         cursor_fail(cursor);
 }
 
-static bool counts_nanoseconds(const struct perf_event_attr *attr)
+bool perf_record_counts_nanoseconds(const struct perf_event_attr *attr)
 {
     return attr->type == PERF_TYPE_SOFTWARE &&
            (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
@@ -132,9 +132,9 @@ static void decode_period(Cursor *cursor, const struct perf_event_attr *attr, Sa
         sample->period = take_word(cursor);
     else if (!attr->freq)
         sample->period = attr->sample_period;
-    else if (counts_nanoseconds(attr) && attr->sample_freq > 0)
+    else if (perf_record_counts_nanoseconds(attr) && attr->sample_freq > 0)
         sample->period = 1000000000 / attr->sample_freq;
-    if (counts_nanoseconds(attr))
+    if (perf_record_counts_nanoseconds(attr))
         sample->seconds = (double)sample->period * 1e-9;
 }
 

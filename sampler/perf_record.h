@@ -15,3 +15,5 @@ RecordStatus perf_record_decode(const struct perf_event_attr *attr,
  * recording serves here. False where records carry none. */
 bool perf_record_id(const struct perf_event_attr *attr, const struct perf_event_header *record,
                     uint64_t *id);
+/* True for the software clocks, whose period is a time. */
+bool perf_record_counts_nanoseconds(const struct perf_event_attr *attr);
