@@ -1,6 +1,7 @@
 /* kremperf record: samples a program and writes its profile. */
 #include "cli/command.h"
 #include "cli/duration.h"
+#include "cli/output_path.h"
 #include "cli/terminal.h"
 #include "fuse/recorder.h"
 #include "planner/machine.h"
@@ -22,6 +23,8 @@ extern const Command record_command;
 typedef struct {
     char *output;
     char *duration;
+    char *sampler_name;
+    SamplerKind sampler;
     int frequency, pid, probe_budget;
     double seconds; /* INFINITY without --duration */
     char **command; /* NULL with --pid */
@@ -41,6 +44,7 @@ static void record_options_clear(RecordOptions *options)
 {
     g_free(options->output);
     g_free(options->duration);
+    g_free(options->sampler_name);
     g_strfreev(options->command);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RecordOptions, record_options_clear)
@@ -66,6 +70,9 @@ static bool check_options(RecordOptions *options, GError **error)
         return command_misuse(error, "-F takes a positive number of samples a second");
     if (options->probe_budget != NOT_GIVEN && options->probe_budget < 0)
         return command_misuse(error, "--probe-budget takes a number of hits, or 0 for none");
+    if (options->sampler_name &&
+        !sampler_kind_parse(options->sampler_name, &options->sampler, error))
+        return false;
     return !options->duration ||
            duration_parse("--duration", options->duration, &options->seconds, error);
 }
@@ -83,28 +90,14 @@ static bool parse_options(int argc, char **argv, RecordOptions *options, GError 
          "Sample at a fixed rate, instead of starting fast and slowing down", "HZ"},
         {"probe-budget", 0, 0, G_OPTION_ARG_INT, &options->probe_budget,
          "Spend up to N breakpoint hits on doubtful loops; 0 for none", "N"},
+        {"sampler", 0, 0, G_OPTION_ARG_STRING, &options->sampler_name,
+         "perf (default), or bpf to unwind and count in the kernel, as root", "KIND"},
         G_OPTION_ENTRY_NULL,
     };
     if (!command_parse(&record_command, entries, &argc, &argv, error))
         return false;
     options->command = argc > 1 ? g_strdupv(argv + 1) : NULL;
     return check_options(options, error);
-}
-
-static char *expand_path(const char *pattern, pid_t pid)
-{
-    GString *path = g_string_new("");
-    for (const char *next = pattern; *next; next++) {
-        bool is_code = next[0] == '%' && next[1] && strchr("ph%", next[1]);
-        next += is_code;
-        if (is_code && *next == 'p')
-            g_string_append_printf(path, "%d", pid);
-        else if (is_code && *next == 'h')
-            g_string_append(path, g_get_host_name());
-        else
-            g_string_append_c(path, *next);
-    }
-    return g_string_free(path, false);
 }
 
 static int allowed_cores(pid_t pid)
@@ -130,7 +123,8 @@ static bool prepare(Recording *recording, GError **error)
         return false;
     pid_t pid = subject_pid(recording->subject);
     recording->cores = allowed_cores(pid);
-    recording->path = expand_path(options->output ? options->output : DEFAULT_PROFILE_PATH, pid);
+    recording->path =
+        output_path_expand(options->output ? options->output : DEFAULT_PROFILE_PATH, pid);
     recording->store = store_create(recording->path, error);
     if (!recording->store)
         return false;
@@ -138,9 +132,13 @@ static bool prepare(Recording *recording, GError **error)
         .judge = {.read_memory = true, .probe_budget = MAX(options->probe_budget, -1)},
         .is_live = true,
     });
-    PerfSourceOptions sampling = {
-        .pid = pid, .from_exec = options->command != NULL, .frequency = MAX(options->frequency, 0)};
+    PerfSourceOptions sampling = {.pid = pid,
+                                  .from_exec = options->command != NULL,
+                                  .frequency = MAX(options->frequency, 0),
+                                  .sampler = options->sampler};
     recording->source = perf_source_open(&sampling, recorder_sink(recording->recorder), error);
+    if (recording->source)
+        recorder_teach(recording->recorder, perf_source_filter(recording->source));
     return recording->source != NULL;
 }
 

@@ -19,10 +19,10 @@ static void process_free(void *data)
     g_free(process);
 }
 
-ProcessTable *process_table_new(bool is_live)
+ProcessTable *process_table_new(bool is_live, FileOpener opener)
 {
     ProcessTable *table = g_new(ProcessTable, 1);
-    table->images = image_cache_new(is_live);
+    table->images = image_cache_new(is_live, opener);
     table->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
     return table;
 }
@@ -94,6 +94,18 @@ Process *process_table_apply(ProcessTable *table, const Event *event)
     else if (event->kind == EVENT_FORK || !event->sample.in_kernel)
         g_hash_table_add(process->threads, GINT_TO_POINTER(event->tid));
     return process;
+}
+
+bool process_note_sample(Process *process, const Event *event)
+{
+    enum { PERIODS = 6 }; /* enough for threads that get only part of a processor each */
+    if (event->tid != process->sampled_tid)
+        process->other_sampled_ns = process->sampled_ns;
+    process->sampled_tid = event->tid;
+    process->sampled_ns = event->time_ns;
+    double period_ns = event->sample.seconds * 1e9 / (double)(1 + event->sample.repeats);
+    return process->other_sampled_ns > 0 &&
+           (double)event->time_ns - (double)process->other_sampled_ns < PERIODS * period_ns;
 }
 
 static int compare_sequences(const void *first, const void *second)

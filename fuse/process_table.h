@@ -26,17 +26,23 @@ typedef struct {
     JitMap *jit_map; /* NULL until a sample needs it */
     GArray *images;
     uint64_t images_version;
+    pid_t sampled_tid;                     /* the thread that was sampled last */
+    uint64_t sampled_ns, other_sampled_ns; /* when it was, and when any other was */
 } Process;
 
 typedef struct ProcessTable ProcessTable;
 
-ProcessTable *process_table_new(bool is_live);
+ProcessTable *process_table_new(bool is_live, FileOpener opener);
 void process_table_free(ProcessTable *table);
 
 /* NULL for one that is not known. */
 Process *process_table_find(const ProcessTable *table, pid_t pid);
 /* Applies an event, and returns its process; NULL where that has ended or is not known. */
 Process *process_table_apply(ProcessTable *table, const Event *event);
+
+/* Takes a sample, and returns whether another thread was sampled within a few periods of it. That
+ * stands in for the count of working threads where switches are not reported. */
+bool process_note_sample(Process *process, const Event *event);
 
 /* An array of LoadedImage that never changes. The caller unrefs it. */
 GArray *process_loaded_images(Process *process);

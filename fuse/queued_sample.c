@@ -33,7 +33,10 @@ QueuedSample *queued_sample_new(const Event *event, Process *process, const GArr
     sample->liveness = g_atomic_rc_box_acquire(process->liveness);
     sample->loaded_images = process_loaded_images(process);
     sample->group = process->group;
-    sample->cost = (Cost){.seconds = event->sample.seconds, .samples = 1};
+    sample->branch_count = event->sample.branch_count;
+    sample->branches = g_memdup2(event->sample.branches, sample->branch_count * sizeof(Branch));
+    sample->cost = (Cost){event->sample.seconds, 1 + event->sample.repeats, event->sample.cycles,
+                          event->sample.instructions, event->sample.cache_misses};
     sample->bytes = sizeof *sample + frames->len * sizeof *observed + stack_size;
     sample->observation = (Observation){
         .pid = event->pid,
@@ -56,6 +59,7 @@ void queued_sample_free(QueuedSample *sample)
     g_free((void *)sample->observation.frames);
     g_free((void *)sample->observation.stack);
     g_free((void *)sample->images);
+    g_free(sample->branches);
     jit_map_unref(sample->jit_map);
     g_atomic_rc_box_release(sample->liveness);
     g_array_unref(sample->loaded_images);

@@ -10,6 +10,8 @@ typedef struct {
     JitMap *jit_map;         /* set where some frame is in such code */
     Liveness *liveness;
     GArray *loaded_images;
+    Branch *branches; /* the processor's record, newest first */
+    size_t branch_count;
     int group;
     Cost cost;
     bool is_whole;    /* its frames reach the top */

@@ -16,6 +16,7 @@ typedef struct {
     RunClock *clock;
     GArray *region_ids;     /* by node, for the profile last taken */
     const char *executable; /* of its first sample */
+    bool has_samples;       /* since that profile */
 } Group;
 
 struct Recorder {
@@ -26,6 +27,7 @@ struct Recorder {
     GHashTable *rescanned; /* the set of pids whose mappings were read since records were lost */
     bool has_lost_records;
     TreeWorker *worker;
+    BpfFilter *filter;
     GArray *frames; /* of the sample in hand */
 };
 
@@ -41,7 +43,7 @@ Recorder *recorder_new(const RecorderOptions *options)
 {
     Recorder *recorder = g_new0(Recorder, 1);
     recorder->options = *options;
-    recorder->processes = process_table_new(options->is_live);
+    recorder->processes = process_table_new(options->is_live, options->opener);
     recorder->groups = g_hash_table_new_full(NULL, NULL, NULL, group_free);
     recorder->rescanned = g_hash_table_new(NULL, NULL);
     recorder->worker = tree_worker_new(options);
@@ -106,6 +108,8 @@ static bool unwind(Recorder *recorder, Process *process, const Event *event)
     recover_mappings(recorder, process, event->sample.ip);
     UnwindTarget target = {process->space, process->history, is_live(recorder) ? event->tid : 0};
     bool is_whole = unwind_sample(&target, &event->sample, recorder->frames);
+    if (recorder->filter)
+        bpf_filter_learn(recorder->filter, event, process->space, recorder->frames);
     for (guint i = 0; i < recorder->frames->len && !process->jit_map; i++) {
         if (!g_array_index(recorder->frames, StackFrame, i).image)
             process->jit_map = jit_map_new(process->pid, recorder->options.is_live);
@@ -122,7 +126,8 @@ static void record_sample(Recorder *recorder, Process *process, const Event *eve
         tree_worker_await_backlog(recorder->worker, VALUES_BACKLOG_BYTES);
     size_t backlog = tree_worker_backlog(recorder->worker);
     if (backlog > BACKLOG_LIMIT_BYTES) {
-        run_clock_observe(group->clock, &(Event){.kind = EVENT_LOST, .lost = 1});
+        run_clock_observe(group->clock,
+                          &(Event){.kind = EVENT_LOST, .lost = 1 + event->sample.repeats});
         return;
     }
     bool is_whole = unwind(recorder, process, event);
@@ -133,7 +138,9 @@ static void record_sample(Recorder *recorder, Process *process, const Event *eve
     bool with_values = !event->sample.is_precise && backlog <= VALUES_BACKLOG_BYTES;
     QueuedSample *sample = queued_sample_new(event, process, recorder->frames, with_values);
     sample->is_whole = is_whole;
-    sample->has_company = run_clock_working_threads(group->clock) > 1;
+    int working = run_clock_working_threads(group->clock);
+    sample->has_company =
+        working > 1 || (working == 0 && !is_spinning && process_note_sample(process, event));
     tree_worker_submit(recorder->worker, sample);
 }
 
@@ -172,6 +179,7 @@ static void feed(void *context, const Event *event)
     Process *process = process_table_apply(recorder->processes, event);
     if (event->kind == EVENT_SAMPLE) {
         assign_group(recorder, process);
+        group_at(recorder, process->group)->has_samples = true;
         clock = clock_of(recorder, process);
     } else if (event->kind == EVENT_LOST) {
         recorder->has_lost_records = true;
@@ -188,10 +196,21 @@ EventSink recorder_sink(Recorder *recorder)
     return (EventSink){feed, recorder};
 }
 
+void recorder_teach(Recorder *recorder, BpfFilter *filter)
+{
+    recorder->filter = filter;
+}
+
 void recorder_end_live(Recorder *recorder)
 {
     recorder->live_end_ns = event_clock_ns();
     tree_worker_end_live(recorder->worker);
+}
+
+bool recorder_has_samples(const Recorder *recorder, int number)
+{
+    const Group *group = g_hash_table_lookup(recorder->groups, GINT_TO_POINTER(number));
+    return group && group->has_samples;
 }
 
 Profile *recorder_take_profile(Recorder *recorder, int number)
@@ -200,6 +219,7 @@ Profile *recorder_take_profile(Recorder *recorder, int number)
     uint64_t end_ns = is_live(recorder) ? event_clock_ns() : recorder->live_end_ns;
     RunTimes times = run_clock_take(group->clock, recorder->options.is_live ? end_ns : 0);
     times.run.executable = group->executable;
+    group->has_samples = false;
     return tree_worker_take(recorder->worker, number, &times, group->region_ids);
 }
 

@@ -4,6 +4,7 @@
 
 #include "fuse/judge.h"
 #include "profile/profile.h"
+#include "sampler/bpf_filter.h"
 #include "sampler/event.h"
 
 typedef struct Recorder Recorder;
@@ -29,16 +30,23 @@ typedef struct {
     int (*group_of)(void *context, pid_t pid, const char *executable);
     /* Optional. Called on the worker for each user-mode sample. */
     void (*on_placed)(void *context, const PlacedSample *sample);
+    /* Optional. Called on the worker before it reads the code of a sample's innermost frame. */
+    void (*on_reading)(void *context, const Image *image);
     void *context;
+    FileOpener opener; /* optional: for a process that may not open files itself */
 } RecorderOptions;
 
 Recorder *recorder_new(const RecorderOptions *options);
 void recorder_free(Recorder *recorder);
 
 EventSink recorder_sink(Recorder *recorder);
+/* Has each unwound sample teach the source's filter, which may be NULL. */
+void recorder_teach(Recorder *recorder, BpfFilter *filter);
 /* No process may be read or probed from now on. */
 void recorder_end_live(Recorder *recorder);
 
+/* Whether a group has had a sample since its last profile. */
+bool recorder_has_samples(const Recorder *recorder, int group);
 /* A group's profile for the time since its last one, once the worker has caught up. The evidence
  * about its loops carries over. It is totalled. The caller fills in the event's name, the host and
  * the cores. */

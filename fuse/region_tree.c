@@ -223,11 +223,15 @@ const RegionNode *region_tree_add(RegionTree *tree, CodeMap *code, Judge *judge,
         if (i == 0 && step->place->site.build &&
             runtime_library_kind(step->place->image->path) == RUNTIME_NONE)
             count_thread(tree, node, sample);
+        if (step->cfg && entry->frame == 0)
+            branch_trips_observe(&node->branch_trips, step->cfg, step->loop,
+                                 sample->observation.frames[0].bias, sample->branches,
+                                 sample->branch_count);
         if (step->cfg)
             g_array_append_vals(loops, &(ActiveLoop){case_of(node, judge, step), entry->frame}, 1);
     }
     cost_add(&node->window.self, &sample->cost);
-    tree->incomplete_stacks += !sample->is_whole;
+    tree->incomplete_stacks += sample->is_whole ? 0 : sample->cost.samples;
     judge_observe(judge, &sample->observation, (const ActiveLoop *)loops->data, (int)loops->len);
     return node;
 }

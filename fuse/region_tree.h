@@ -1,6 +1,7 @@
 /* The regions that samples fell in, each in its calling context. */
 #pragma once
 
+#include "fuse/branch_trips.h"
 #include "fuse/code_map.h"
 #include "fuse/judge.h"
 #include "fuse/queued_sample.h"
@@ -29,6 +30,7 @@ struct RegionNode {
     GArray *machine_loops; /* of MachineLoop, or NULL */
     GArray *call_lines;    /* of int: where the parent was seen to call it; or NULL */
     bool is_recursive;
+    BranchTrips branch_trips;
     NodeWindow window;
 };
 

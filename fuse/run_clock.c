@@ -96,7 +96,7 @@ void run_clock_set_spinning(RunClock *clock, pid_t tid, bool is_spinning)
 
 int run_clock_working_threads(const RunClock *clock)
 {
-    return clock->sees_switches ? clock->working : 1;
+    return clock->sees_switches ? MAX(clock->working, 1) : 0;
 }
 
 static void observe_sample(RunClock *clock, const Event *event)
@@ -104,7 +104,7 @@ static void observe_sample(RunClock *clock, const Event *event)
     set_state(clock, event->tid, THREAD_RUNNING);
     if (event->sample.in_kernel) {
         clock->window.sampled_kernel += event->sample.seconds;
-        clock->window.kernel_samples++;
+        clock->window.kernel_samples += 1 + event->sample.repeats;
     } else {
         clock->window.sampled_user += event->sample.seconds;
     }

@@ -20,6 +20,7 @@ void run_clock_free(RunClock *clock);
 void run_clock_observe(RunClock *clock, const Event *event);
 /* A thread that spins in a parallel run time, waiting for work, is not working. */
 void run_clock_set_spinning(RunClock *clock, pid_t tid, bool is_spinning);
+/* 0 where the stream reports no switches. */
 int run_clock_working_threads(const RunClock *clock);
 /* The times since the last call, up to `end_ns` or the end of the last thread. An `end_ns` of 0
  * means the last event. */

@@ -78,7 +78,11 @@ static Finding conclude(Judge *judge, const RegionNode *node)
     g_autofree LoopCase **cases = g_new(LoopCase *, count);
     for (guint i = 0; i < count; i++)
         cases[i] = g_array_index(node->machine_loops, MachineLoop, i).loop_case;
-    return judge_conclude(judge, cases, (int)count);
+    Finding finding = judge_conclude(judge, cases, (int)count);
+    /* A loop that was vectorised or unrolled has copies, and trips that are not the source's. */
+    if (isnan(finding.trip_count) && count == 1)
+        finding.trip_count = branch_trips_estimate(&node->branch_trips);
+    return finding;
 }
 
 /* Assumes that every pass through the parent enters it once from each place that was seen to. */

@@ -48,6 +48,8 @@ static void place_next_sample(TreeWorker *worker)
     g_cond_signal(&worker->has_progress);
     g_mutex_unlock(&worker->lock);
 
+    if (worker->options.on_reading && sample->images[0])
+        worker->options.on_reading(worker->options.context, sample->images[0]);
     const RegionNode *node =
         region_tree_add(tree_of(worker, sample->group), worker->code, worker->judge, sample);
     if (worker->options.on_placed) {

@@ -22,9 +22,11 @@ typedef struct {
 /* The callers come from `callers` where the source unwound them, else from the stack copy. */
 typedef struct {
     uint64_t ip;
-    uint64_t period; /* in the event's own unit */
-    double seconds;  /* the running time that it stands for; the source fills this in */
-    bool in_kernel;  /* it counts as kernel time, in no region */
+    uint64_t period;  /* in the event's own unit */
+    double seconds;   /* the running time that it stands for; the source fills this in */
+    uint64_t repeats; /* further samples with this stack; `period` and `seconds` cover them all */
+    double cycles, instructions, cache_misses; /* in that time; 0 where not counted */
+    bool in_kernel;                            /* it counts as kernel time, in no region */
     bool is_precise; /* `ip` and the registers may come from different moments */
     bool is_32_bit;
     Registers registers;  /* of user mode; `ip` is 0 where there are none */

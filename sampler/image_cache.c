@@ -14,21 +14,41 @@ static const char DELETED_SUFFIX[] = " (deleted)";
 
 struct ImageCache {
     bool is_live;
+    FileOpener opener;
     GHashTable *images; /* a file's identity -> Image */
+    GHashTable *builds; /* a build id and size -> OpenedBuild; only with an opener */
 };
+
+/* A Binary, and the way to its debug files. */
+typedef struct {
+    Binary *binary;
+    FileOpener opener;
+    char *root;
+    int descriptor; /* of the binary itself, until that is opened */
+} OpenedBuild;
+
+static void opened_build_free(void *data)
+{
+    OpenedBuild *build = data;
+    binary_close(build->binary);
+    g_free(build->root);
+    g_free(build);
+}
 
 static void image_free(void *data)
 {
     Image *image = data;
-    if (image->binary)
+    if (image->binary && !image->is_shared)
         binary_close(image->binary);
     g_free(image);
 }
 
-ImageCache *image_cache_new(bool is_live)
+ImageCache *image_cache_new(bool is_live, FileOpener opener)
 {
     ImageCache *cache = g_new(ImageCache, 1);
     cache->is_live = is_live;
+    cache->opener = opener;
+    cache->builds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, opened_build_free);
     cache->images = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, image_free);
     return cache;
 }
@@ -38,6 +58,7 @@ void image_cache_free(ImageCache *cache)
     if (!cache)
         return;
     g_hash_table_unref(cache->images);
+    g_hash_table_unref(cache->builds);
     g_free(cache);
 }
 
@@ -106,6 +127,37 @@ static bool has_build_id(Binary *binary, const MappingEvent *mapping)
     return !*wanted || g_str_has_prefix(wanted, binary_build_id(binary));
 }
 
+static int open_for_build(const char *path, void *data)
+{
+    OpenedBuild *build = data;
+    int descriptor = build->descriptor;
+    build->descriptor = -1;
+    g_autofree char *rooted = g_strconcat(build->root, path, NULL);
+    if (descriptor < 0 && rooted)
+        descriptor = build->opener.open(rooted, build->opener.data);
+    return descriptor >= 0 ? descriptor : build->opener.open(path, build->opener.data);
+}
+
+/* Each container has its own copy of a file, and none needs analysing again. */
+static Binary *open_shared(ImageCache *cache, int fd, const char *root, const char *path,
+                           off_t size, GError **error)
+{
+    OpenedBuild *build = g_new(OpenedBuild, 1);
+    *build = (OpenedBuild){NULL, cache->opener, g_strdup(root), dup(fd)};
+    build->binary = binary_open_through((FileOpener){open_for_build, build}, path, error);
+    g_autofree char *key =
+        build->binary ? g_strdup_printf("%s %jd", binary_build_id(build->binary), (intmax_t)size)
+                      : NULL;
+    const OpenedBuild *known = key ? g_hash_table_lookup(cache->builds, key) : NULL;
+    if (!key || (known && !binary_was_overwritten(known->binary))) {
+        opened_build_free(build);
+        return known ? known->binary : NULL;
+    }
+    g_hash_table_insert(
+        cache->builds, known ? g_strdup_printf("%p", (void *)build) : g_steal_pointer(&key), build);
+    return build->binary;
+}
+
 static const Image *image_of_descriptor(ImageCache *cache, int fd, const char *root,
                                         const char *path, const Event *event)
 {
@@ -121,7 +173,12 @@ static const Image *image_of_descriptor(ImageCache *cache, int fd, const char *r
     if (!image) {
         g_autoptr(GError) error = NULL;
         image = add_image(cache, identity, path);
-        image->binary = binary_open_descriptor(fd, root, path, &error);
+        image->is_shared = cache->opener.open;
+        image->binary = image->is_shared
+                            ? open_shared(cache, fd, root, path, status.st_size, &error)
+                            : binary_open_descriptor(fd, root, path, &error);
+        image->device = status.st_dev;
+        image->inode = status.st_ino;
         image->problem = error ? g_intern_string(error->message) : NULL;
         image->modified_time = modified_time(&status);
     }
@@ -131,7 +188,8 @@ static const Image *image_of_descriptor(ImageCache *cache, int fd, const char *r
 static const Image *try_file(ImageCache *cache, const char *candidate, const char *root,
                              const char *path, const Event *event)
 {
-    int fd = open(candidate, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int fd = cache->opener.open ? cache->opener.open(candidate, cache->opener.data)
+                                : open(candidate, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return NULL;
     const Image *image = image_of_descriptor(cache, fd, root, path, event);

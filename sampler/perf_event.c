@@ -89,3 +89,19 @@ void perf_event_set_error(GError **error, int error_number, pid_t pid)
                     g_strerror(error_number));
     }
 }
+
+void perf_event_set_wide_error(GError **error, int error_number, const char *cgroup)
+{
+    if (error_number == EACCES || error_number == EPERM)
+        g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_REFUSED,
+                    "sampling %s takes root or CAP_PERFMON; use sudo, or name one of your own "
+                    "processes with --pid",
+                    cgroup ? "a cgroup" : "the whole machine");
+    else if (cgroup && (error_number == ENOENT || error_number == EBADF))
+        g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_REFUSED,
+                    "cannot sample %s: it is gone, or not in the hierarchy that has the perf_event "
+                    "controller; /proc/cgroups shows which that is",
+                    cgroup);
+    else
+        perf_event_set_error(error, error_number, 0);
+}

@@ -25,5 +25,7 @@ int perf_event_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int 
 int64_t kernel_setting(const char *name, int64_t fallback);
 /* Turns the errno of perf_event_open() on `pid` into a message with its cause and remedy. */
 void perf_event_set_error(GError **error, int error_number, pid_t pid);
+/* The same for events on a cgroup or, where that is NULL, on the whole machine. */
+void perf_event_set_wide_error(GError **error, int error_number, const char *cgroup);
 /* The same, given what perf_event_paranoid is and whether a seccomp filter is in force. */
 char *perf_event_explain_denial(int64_t paranoia, gboolean is_filtered, pid_t pid);

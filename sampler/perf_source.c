@@ -10,6 +10,7 @@
 #include "sampler/x86_registers.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -19,15 +20,22 @@ enum {
     ROLE_COUNT,
     IDLE_AFTER_NS = 50000000,
     IDLE_DRAIN_NS = 20000000,
+    NS_PER_SECOND = 1000000000,
 };
+
+/* A recording wants values from a short run, and an agent has all the time that it needs. */
+static const BpfPassing RECORDING_PASSING = {64, 4}, CONTINUOUS_PASSING = {16, 8};
 
 struct PerfSource {
     PerfSourceOptions options;
     EventSink sink;
     GArray *processors;
     RingSet *rings;
-    double cycles_per_second; /* 0 where cpu-clock is sampled */
-    struct perf_event_attr layout;
+    double cycles_per_second;      /* 0 where cpu-clock is sampled */
+    struct perf_event_attr common; /* what the events of every role share */
+    struct perf_event_attr layout; /* decodes any of their records */
+    Counters *counters;
+    BpfFilter *filter;
     GArray *descriptors[ROLE_COUNT]; /* of int, by rate level */
     RateSchedule schedule;
     bool must_repeat_switch;
@@ -35,10 +43,31 @@ struct PerfSource {
     uint64_t reported_lost;
 };
 
+bool sampler_kind_parse(const char *text, SamplerKind *kind, GError **error)
+{
+    *kind = g_str_equal(text, "bpf") ? SAMPLER_BPF : SAMPLER_PERF;
+    if (*kind == SAMPLER_BPF || g_str_equal(text, "perf"))
+        return true;
+    g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
+                "--sampler takes bpf or perf, not '%s'", text);
+    return false;
+}
+
+static bool is_continuous(const PerfSource *source)
+{
+    return source->options.continuous_drain_ns > 0;
+}
+
+static bool is_accepted(const struct perf_event_attr *attr)
+{
+    int fd = perf_event_open(attr, 0, -1, -1, 0);
+    return fd >= 0 && close(fd) == 0;
+}
+
 static struct perf_event_attr common_attributes(const PerfSource *source)
 {
     struct perf_event_attr attr = perf_event_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-    attr.inherit = true;
+    attr.inherit = source->options.pid != 0;
     attr.sample_id_all = true;
     attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
                        PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -47,22 +76,23 @@ static struct perf_event_attr common_attributes(const PerfSource *source)
 
     /* Linux 6.0 added a count of lost records. */
     attr.read_format = PERF_FORMAT_LOST;
-    int fd = perf_event_open(&attr, 0, -1, -1, 0);
-    if (fd < 0)
+    if (!is_accepted(&attr))
         attr.read_format = 0;
-    else
-        close(fd);
+    attr.exclude_kernel = !is_continuous(source);
+    if (is_continuous(source) && !is_accepted(&attr))
+        attr.exclude_kernel = true;
     return attr;
 }
 
 static struct perf_event_attr role_attributes(const PerfSource *source, int role,
                                               const Processor *processor)
 {
-    struct perf_event_attr attr = source->layout;
+    struct perf_event_attr attr = source->common;
     attr.enable_on_exec = source->options.from_exec && (role == TRACKING || role == 0);
     if (role == TRACKING) {
         attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = true;
-        attr.task = attr.context_switch = true;
+        attr.task = true;
+        attr.context_switch = !is_continuous(source);
     } else if (source->cycles_per_second > 0) {
         attr.type = PERF_TYPE_HARDWARE;
         attr.config = PERF_COUNT_HW_CPU_CYCLES | processor->pmu_config;
@@ -70,22 +100,28 @@ static struct perf_event_attr role_attributes(const PerfSource *source, int role
             (uint64_t)(source->cycles_per_second / source->schedule.frequencies[role]);
     } else {
         attr.config = PERF_COUNT_SW_CPU_CLOCK;
+        attr.exclude_idle = true;
         attr.sample_period = (uint64_t)(1e9 / source->schedule.frequencies[role]);
     }
     return attr;
 }
 
-/* Returns 0 or an errno. */
+/* `tid` is -1 for every thread, or a cgroup's descriptor. Returns 0 or an errno. */
 static int open_role(PerfSource *source, int role, pid_t tid)
 {
     for (guint i = 0; i < source->processors->len; i++) {
         const Processor *processor = &g_array_index(source->processors, Processor, i);
         struct perf_event_attr attr = role_attributes(source, role, processor);
-        int fd = perf_event_open(&attr, tid, processor->cpu, -1, 0);
+        if (role != TRACKING)
+            counters_configure(source->counters, &attr);
+        unsigned long flags = source->options.cgroup ? PERF_FLAG_PID_CGROUP : 0;
+        int fd = perf_event_open(&attr, tid, processor->cpu, -1, flags);
         if (fd < 0)
             return errno;
         g_array_append_val(source->descriptors[role], fd);
-        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_set_fd(source->rings, i)) != 0)
+        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_set_fd(source->rings, i)) != 0 ||
+            !counters_join(source->counters, fd, &attr, tid, processor->cpu, flags) ||
+            (source->filter && role != TRACKING && !bpf_filter_attach(source->filter, fd)))
             return errno;
     }
     return 0;
@@ -96,6 +132,8 @@ static int open_thread(PerfSource *source, pid_t tid)
     int failure = open_role(source, TRACKING, tid);
     for (int level = 0; level < source->schedule.level_count && !failure; level++)
         failure = open_role(source, level, tid);
+    if (!failure)
+        counters_follow(source->counters, tid, source->options.from_exec);
     return failure;
 }
 
@@ -141,17 +179,53 @@ static bool attach(PerfSource *source, GError **error)
             g_array_remove_index(family, i);
     }
     control_role(source, TRACKING, PERF_EVENT_IOC_ENABLE);
-    if (!process_announce(source->options.pid, &source->sink, error))
+    if (!is_continuous(source) && !process_announce(source->options.pid, &source->sink, error))
         return false;
-    for (guint i = 1; i < family->len; i++)
+    for (guint i = 1; i < family->len && !is_continuous(source); i++)
         process_announce(g_array_index(family, pid_t, i), &source->sink, NULL);
     control_role(source, 0, PERF_EVENT_IOC_ENABLE);
     return true;
 }
 
+static bool watch_processors(PerfSource *source, GError **error)
+{
+    const char *cgroup = source->options.cgroup;
+    int directory = cgroup ? open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    int failure = cgroup && directory < 0 ? errno : open_thread(source, directory);
+    if (directory >= 0)
+        close(directory);
+    if (failure) {
+        perf_event_set_wide_error(error, failure, cgroup);
+        return false;
+    }
+    control_role(source, TRACKING, PERF_EVENT_IOC_ENABLE);
+    control_role(source, 0, PERF_EVENT_IOC_ENABLE);
+    return true;
+}
+
+static bool load_filter(PerfSource *source, GError **error)
+{
+    SamplerKind sampler = source->options.sampler;
+    if (sampler != SAMPLER_PERF)
+        source->filter =
+            bpf_filter_new(is_continuous(source) ? CONTINUOUS_PASSING : RECORDING_PASSING,
+                           source->common.sample_stack_user, sampler == SAMPLER_BPF ? error : NULL);
+    return source->filter || sampler != SAMPLER_BPF;
+}
+
+static void choose_counters(PerfSource *source)
+{
+    const CounterEvents *events = source->options.counters;
+    source->layout = role_attributes(source, 0, &g_array_index(source->processors, Processor, 0));
+    source->counters =
+        counters_new(events ? events : &hardware_counters, &source->layout, source->processors);
+    counters_configure(source->counters, &source->layout);
+}
+
 static bool plan_rates(PerfSource *source, GError **error)
 {
-    source->schedule = rate_schedule_new(source->options.frequency);
+    source->schedule = is_continuous(source) ? rate_schedule_new_steered(source->options.frequency)
+                                             : rate_schedule_new(source->options.frequency);
     int allowed = (int)kernel_setting("perf_event_max_sample_rate", G_MAXINT);
     if (source->options.frequency > allowed) {
         g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_LIMIT,
@@ -183,8 +257,13 @@ static bool start(PerfSource *source, GError **error)
     if (!source->rings)
         return false;
     source->cycles_per_second = processors_cycles_per_second(source->processors);
-    source->layout = common_attributes(source);
+    source->common = common_attributes(source);
+    choose_counters(source);
+    if (!load_filter(source, error))
+        return false;
     source->last_sample_ns = event_clock_ns();
+    if (source->options.pid == 0)
+        return watch_processors(source, error);
     return source->options.from_exec ? open_process(source, source->options.pid, error)
                                      : attach(source, error);
 }
@@ -211,6 +290,8 @@ void perf_source_close(PerfSource *source)
             close(g_array_index(source->descriptors[role], int, i));
         g_array_unref(source->descriptors[role]);
     }
+    counters_free(source->counters);
+    bpf_filter_free(source->filter);
     ring_set_free(source->rings);
     g_array_unref(source->processors);
     g_free(source);
@@ -221,34 +302,59 @@ const char *perf_source_event_name(const PerfSource *source)
     return source->cycles_per_second > 0 ? "cycles" : "cpu-clock";
 }
 
+BpfFilter *perf_source_filter(const PerfSource *source)
+{
+    return source->filter;
+}
+
 static void weigh_and_deliver(void *context, Event *event)
 {
     PerfSource *source = context;
     if (event->kind == EVENT_SAMPLE) {
         double units_per_second = source->cycles_per_second > 0 ? source->cycles_per_second : 1e9;
         event->sample.seconds = (double)event->sample.period / units_per_second;
-        source->schedule.samples++;
+        source->schedule.samples += 1 + event->sample.repeats;
         source->schedule.sampled_seconds += event->sample.seconds;
         source->last_sample_ns = event->time_ns;
     } else if (event->kind == EVENT_EXIT) {
         source->schedule.ended_threads++;
-    } else if (event->kind == EVENT_LOST) {
-        source->reported_lost += event->lost;
     }
+    counters_apply(source->counters, event);
     event_deliver(&source->sink, event);
 }
 
-static void follow_schedule(PerfSource *source)
+static void deliver_from_ring(void *context, Event *event)
 {
-    int level = rate_schedule_due_level(&source->schedule);
+    PerfSource *source = context;
+    if (event->kind == EVENT_LOST)
+        source->reported_lost += event->lost;
+    if (source->filter)
+        bpf_filter_precede(source->filter, event, weigh_and_deliver, source);
+    weigh_and_deliver(source, event);
+}
+
+void perf_source_drain(PerfSource *source)
+{
+    uint64_t start_ns = event_clock_ns();
+    counters_poll(source->counters);
+    ring_set_drain(source->rings, &source->layout, deliver_from_ring, source);
+    if (source->filter)
+        bpf_filter_flush(source->filter, start_ns, weigh_and_deliver, source);
+}
+
+int perf_source_set_level(PerfSource *source, int level)
+{
     bool is_new = level != source->schedule.level;
     if (is_new || source->must_repeat_switch) {
-        control_role(source, level - 1, PERF_EVENT_IOC_DISABLE);
+        for (int other = 0; other < source->schedule.level_count; other++)
+            if (other != level)
+                control_role(source, other, PERF_EVENT_IOC_DISABLE);
         control_role(source, level, PERF_EVENT_IOC_ENABLE);
     }
     source->schedule.level = level;
     /* A thread that was being created during the switch may have inherited the old state. */
     source->must_repeat_switch = is_new;
+    return source->schedule.frequencies[level];
 }
 
 void perf_source_poll(PerfSource *source, struct pollfd *others, size_t other_count)
@@ -263,23 +369,26 @@ void perf_source_poll(PerfSource *source, struct pollfd *others, size_t other_co
     /* A timer, because waking us at each sample would cost the program another interrupt. */
     bool is_idle = event_clock_ns() - source->last_sample_ns > IDLE_AFTER_NS;
     uint64_t wait_ns = is_idle ? IDLE_DRAIN_NS : rate_schedule_drain_ns(&source->schedule);
-    ppoll(watched, ring_count + other_count, &(struct timespec){.tv_nsec = (long)wait_ns}, NULL);
+    wait_ns = is_continuous(source) ? source->options.continuous_drain_ns : wait_ns;
+    struct timespec wait = {(time_t)(wait_ns / NS_PER_SECOND), (long)(wait_ns % NS_PER_SECOND)};
+    ppoll(watched, ring_count + other_count, &wait, NULL);
     for (size_t i = 0; i < other_count; i++)
         others[i].revents = watched[ring_count + i].revents;
 
-    ring_set_drain(source->rings, &source->layout, weigh_and_deliver, source);
-    follow_schedule(source);
+    perf_source_drain(source);
+    const RateSchedule *schedule = &source->schedule;
+    perf_source_set_level(source, is_continuous(source) ? schedule->level
+                                                        : rate_schedule_due_level(schedule));
 }
 
 static uint64_t count_lost(const GArray *descriptors)
 {
     uint64_t lost = 0;
     for (guint i = 0; i < descriptors->len; i++) {
-        struct {
-            uint64_t value, lost;
-        } count;
-        if (read(g_array_index(descriptors, int, i), &count, sizeof count) == sizeof count)
-            lost += count.lost;
+        /* A group gives its size, two times, and then each member's value and losses. */
+        uint64_t words[3 + 2 * (1 + COUNTER_MEMBERS)] = {0};
+        ssize_t size = read(g_array_index(descriptors, int, i), words, sizeof words);
+        lost += size > 2 * (ssize_t)sizeof *words ? words[4] : words[1];
     }
     return lost;
 }
@@ -289,9 +398,10 @@ void perf_source_stop(PerfSource *source)
     uint64_t lost = 0;
     for (int role = 0; role < ROLE_COUNT; role++) {
         control_role(source, role, PERF_EVENT_IOC_DISABLE);
-        lost += count_lost(source->descriptors[role]);
+        if (source->common.read_format & PERF_FORMAT_LOST)
+            lost += count_lost(source->descriptors[role]);
     }
-    ring_set_drain(source->rings, &source->layout, weigh_and_deliver, source);
+    perf_source_drain(source);
     /* A ring reports a loss only with the next record that fits, and there will be none. */
     if (lost > source->reported_lost) {
         Event event = {.kind = EVENT_LOST, .cpu = -1, .time_ns = event_clock_ns()};

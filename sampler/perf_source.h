@@ -1,6 +1,8 @@
-/* Samples a process, its threads and its children through perf_event. */
+/* Samples through perf_event: a process with its threads and children, a cgroup, or everything. */
 #pragma once
 
+#include "sampler/bpf_filter.h"
+#include "sampler/counters.h"
 #include "sampler/event.h"
 
 #include <glib.h>
@@ -8,11 +10,23 @@
 
 typedef struct PerfSource PerfSource;
 
+typedef enum { SAMPLER_PERF, SAMPLER_BPF, SAMPLER_BPF_IF_ALLOWED } SamplerKind;
+
 typedef struct {
-    pid_t pid;
-    bool from_exec; /* the process is held before an exec, where sampling is to start */
-    int frequency;  /* samples a second; 0 to start high and fall as samples add up */
+    pid_t pid;          /* 0 for a cgroup or the machine */
+    const char *cgroup; /* its directory */
+    bool from_exec;     /* the process is held before an exec, where sampling is to start */
+    int frequency;      /* samples a second; 0 to start high and fall as samples add up */
+    SamplerKind sampler;
+    const CounterEvents *counters; /* NULL for the hardware's */
+    /* Not 0 for sampling without end, where samples lie this long in the rings. The caller then
+     * sets the rate and looks up running processes. No switch is reported, and the kernel is
+     * sampled too where that is allowed. */
+    uint64_t continuous_drain_ns;
 } PerfSourceOptions;
+
+/* Reads the value of a --sampler option. */
+bool sampler_kind_parse(const char *text, SamplerKind *kind, GError **error);
 
 /* A running process is announced to the sink before this returns. */
 PerfSource *perf_source_open(const PerfSourceOptions *options, EventSink sink, GError **error);
@@ -20,6 +34,12 @@ void perf_source_close(PerfSource *source);
 
 /* "cycles" or "cpu-clock". */
 const char *perf_source_event_name(const PerfSource *source);
+/* NULL unless samples are counted in the kernel. */
+BpfFilter *perf_source_filter(const PerfSource *source);
+/* Chooses among the rates of rate_schedule_new_steered(), and returns the samples a second. */
+int perf_source_set_level(PerfSource *source, int level);
+/* Delivers what has come, without waiting. */
+void perf_source_drain(PerfSource *source);
 /* Waits until samples are due or one of the caller's descriptors is ready, as its `revents` then
  * shows, and delivers what has come. */
 void perf_source_poll(PerfSource *source, struct pollfd *others, size_t other_count);

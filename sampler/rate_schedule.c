@@ -2,6 +2,7 @@
 #include "sampler/rate_schedule.h"
 
 #include <glib.h>
+#include <math.h>
 
 /* Prime rates do not beat with a program's own timers. */
 static const struct {
@@ -21,6 +22,12 @@ RateSchedule rate_schedule_new(int frequency)
     for (int level = 0; level < RATE_LEVEL_LIMIT; level++)
         schedule.frequencies[level] = levels[level].frequency;
     return schedule;
+}
+
+RateSchedule rate_schedule_new_steered(int frequency)
+{
+    return (RateSchedule){.level_count = RATE_LEVEL_LIMIT,
+                          .frequencies = {frequency, (int)ceil(sqrt(frequency)), 1}};
 }
 
 int rate_schedule_due_level(const RateSchedule *schedule)

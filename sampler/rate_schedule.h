@@ -16,6 +16,8 @@ typedef struct {
 
 /* A frequency other than 0 holds for the whole run. */
 RateSchedule rate_schedule_new(int frequency);
+/* Levels from `frequency` down to one sample a second, between which the caller chooses. */
+RateSchedule rate_schedule_new_steered(int frequency);
 /* The level that the counts so far call for: the present one or the next. */
 int rate_schedule_due_level(const RateSchedule *schedule);
 /* How long samples may lie in the rings. */

@@ -173,10 +173,15 @@ static bool walk_stack(Walk *walk, CfiRegisters registers)
     return result == STEP_OUTERMOST;
 }
 
+/* Goes on from the frames that are there, provided that they agree with the source's. */
 static bool follow_callers(Walk *walk, const SampleEvent *sample)
 {
     const CfiRegisters none = {.known = 0};
-    for (size_t i = 0; i < MIN(sample->caller_count, FRAME_LIMIT); i++) {
+    size_t known = walk->frames->len - 1;
+    if (known > sample->caller_count ||
+        (known > 0 && last_frame(walk)->address != sample->callers[known - 1] - 1))
+        return false;
+    for (size_t i = known; i < MIN(sample->caller_count, FRAME_LIMIT); i++) {
         if (!push_frame(walk, sample->callers[i] - 1, &none))
             return false;
     }
@@ -204,9 +209,10 @@ bool unwind_sample(const UnwindTarget *target, const SampleEvent *sample, GArray
     walk.copied_frames = 0;
     push_frame(&walk, ip, &registers);
 
-    bool is_whole = has_stack && sample->caller_count == 0 ? walk_stack(&walk, registers)
-                                                           : follow_callers(&walk, sample);
+    bool is_whole = has_stack && walk_stack(&walk, registers);
     if (is_whole)
         stack_history_remember(target->history, frames);
+    else if (!has_stack || sample->caller_count > 0)
+        is_whole = follow_callers(&walk, sample);
     return is_whole || stack_history_complete(target->history, frames);
 }

@@ -120,7 +120,8 @@ static const char *path_at(const Process *process, uint64_t address)
 
 START_TEST(reused_pid_starts_from_its_new_parent)
 {
-    ProcessTable *table = keep(process_table_new(false), (GDestroyNotify)process_table_free);
+    ProcessTable *table =
+        keep(process_table_new(false, (FileOpener){0}), (GDestroyNotify)process_table_free);
     map(table, 1, 0x1000, 0x9000, "/absent/outer");
     map(table, 1, 0x3000, 0x4000, "/absent/inner");
     map(table, 2, 0x1000, 0xf000, "/absent/earlier");
