@@ -1,6 +1,8 @@
 /* Turns the shared options into a profile and a plan. */
 #include "cli/inputs.h"
 
+#include "agent/cgroup.h"
+#include "agent/prometheus.h"
 #include "cli/duration.h"
 #include "planner/machine.h"
 #include "profile/merge.h"
@@ -15,6 +17,7 @@ void inputs_clear(Inputs *inputs)
     g_free(inputs->since);
     g_free(inputs->executable);
     g_free(inputs->cgroup);
+    g_free(inputs->prometheus);
 }
 
 void planning_clear(Planning *planning)
@@ -47,13 +50,20 @@ static Profile *merge_files(const char *const *paths, const RunFilter *filter, G
 
 Profile *inputs_load(const Inputs *inputs, GError **error)
 {
-    RunFilter filter = {.executable = inputs->executable, .cgroup = inputs->cgroup};
+    if (inputs->prometheus && inputs->paths) {
+        command_misuse(error, "give -i or --prometheus, not both");
+        return NULL;
+    }
+    g_autofree char *cgroup = inputs->cgroup ? cgroup_name(inputs->cgroup) : NULL;
+    RunFilter filter = {.executable = inputs->executable, .cgroup = cgroup};
     if (inputs->since) {
         double seconds;
         if (!duration_parse("--since", inputs->since, &seconds, error))
             return NULL;
         filter.since = MAX((double)g_get_real_time() / G_USEC_PER_SEC - seconds, 0);
     }
+    if (inputs->prometheus)
+        return prometheus_read(inputs->prometheus, &filter, error);
     static const char *const default_paths[] = {DEFAULT_PROFILE_PATH, NULL};
     return merge_files(inputs->paths ? (const char *const *)inputs->paths : default_paths, &filter,
                        error);
@@ -93,6 +103,9 @@ Plan *planning_run(const Planning *planning, Profile *profile, GError **error)
     };
     if (!choose_machine(planning, profile, &options, error))
         return NULL;
+    /* An agent reads no source text, so its profile takes that from this machine. */
+    if (profile->sources->len == 0)
+        source_collect(profile);
     source_restore(profile);
     return plan_new(profile, &options, error);
 }

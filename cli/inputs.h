@@ -6,7 +6,7 @@
 
 typedef struct {
     char **paths;
-    char *since, *executable, *cgroup;
+    char *since, *executable, *cgroup, *prometheus;
 } Inputs;
 
 /* Entries for a GOptionEntry list. */
@@ -19,7 +19,9 @@ typedef struct {
     {"executable", 0, 0, G_OPTION_ARG_FILENAME, &(inputs).executable,                           \
      "Use only this program's runs and windows", "NAME"},                                       \
     {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &(inputs).cgroup,                                   \
-     "Use only the windows of this cgroup and those below it", "PATH"}
+     "Use only the windows of this cgroup and those below it", "PATH"},                       \
+    {"prometheus", 0, 0, G_OPTION_ARG_FILENAME, &(inputs).prometheus,                           \
+     "Read what a fleet's agents exported to this server, instead of a file", "URL"}
 // clang-format on
 
 /* The merged profile. The caller frees it. */

@@ -33,7 +33,7 @@ void run_merge(RunFacts *run, const RunFacts *other)
     run->interrupted |= other->interrupted;
 }
 
-static bool same_dependence(const Dependence *a, const Dependence *b)
+bool dependence_is_same(const Dependence *a, const Dependence *b)
 {
     return a->kind == b->kind && a->storage == b->storage && a->reduction == b->reduction &&
            a->name == b->name && a->source.file == b->source.file &&
@@ -46,7 +46,7 @@ static void merge_dependence(Finding *finding, const Dependence *other)
 {
     for (guint i = 0; i < finding_dependence_count(finding); i++) {
         Dependence *known = &g_array_index(finding->dependences, Dependence, i);
-        if (same_dependence(known, other)) {
+        if (dependence_is_same(known, other)) {
             known->distance = known->distance == other->distance ? known->distance : 0;
             known->bytes = known->bytes && other->bytes ? MAX(known->bytes, other->bytes) : 0;
             known->is_array |= other->is_array;
@@ -57,6 +57,11 @@ static void merge_dependence(Finding *finding, const Dependence *other)
     finding_add_dependence(finding, other);
 }
 
+bool finding_is_idle_doubt(const Finding *finding)
+{
+    return finding->verdict == VERDICT_UNKNOWN && !finding_first_blocker(finding);
+}
+
 /* Of two findings, the one with the greater weight gives the verdict and the reason. */
 static int verdict_weight(const Finding *finding, double share, const Finding *rival)
 {
@@ -65,8 +70,8 @@ static int verdict_weight(const Finding *finding, double share, const Finding *r
         [VERDICT_TASKS] = TASKS,   [VERDICT_DOALL] = DOALL,       [VERDICT_REDUCTION] = REDUCTION,
         [VERDICT_UNKNOWN] = DOUBT, [VERDICT_DOACROSS] = DOACROSS, [VERDICT_SERIAL] = SERIAL,
     };
-    bool is_idle_doubt = finding->verdict == VERDICT_UNKNOWN && !finding_first_blocker(finding) &&
-                         (share < NEGLIGIBLE_SHARE || finding_is_blank(finding));
+    bool is_idle_doubt =
+        finding_is_idle_doubt(finding) && (share < NEGLIGIBLE_SHARE || finding_is_blank(finding));
     return is_idle_doubt && !finding_is_blank(rival) ? DISREGARDED : weights[finding->verdict];
 }
 

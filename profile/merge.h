@@ -9,6 +9,10 @@ void profile_merge(Profile *profile, const Profile *other);
 /* Makes `finding` hold for its own entries and for `other`'s. Each comes with the time that it
  * covers, which weighs trip counts and self-parallelism. */
 void finding_merge(Finding *finding, double seconds, const Finding *other, double other_seconds);
+/* Unknown for want of evidence alone, with no dependence seen. */
+bool finding_is_idle_doubt(const Finding *finding);
+/* Between the same accesses, whatever its distance and extent. */
+bool dependence_is_same(const Dependence *a, const Dependence *b);
 void run_merge(RunFacts *run, const RunFacts *other);
 /* Takes over the other's marks and its reach in the source. True where that changes anything. */
 bool region_merge_marks(Region *region, const Region *other);

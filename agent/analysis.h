@@ -1,0 +1,18 @@
+/* The analysis process: it opens the sampler, gives up its privileges, and from then on turns
+ * samples into a time window whenever the agent asks for one. */
+#pragma once
+
+#include "agent/sandbox.h"
+#include "sampler/perf_source.h"
+
+/* The descriptors that it is started with. */
+enum { ANALYSIS_CONTROL_FD = 3, ANALYSIS_BROKER_FD = 4 };
+
+typedef struct {
+    PerfSourceOptions sampling;
+    SandboxOptions sandbox;
+} AnalysisOptions;
+
+/* It first sends {"event", "sampler"}, or {"error"}. It then answers each request {"level"} with
+ * {"windows", "frequency", "processes", "outcomes"}, until the agent hangs up. */
+G_NORETURN void analysis_run(const AnalysisOptions *options);

@@ -1,0 +1,26 @@
+/* A bucket of credit that fills at the allowed share. It absorbs the one-off analysis of a new
+ * binary, and where no rate fits the budget exactly, two neighbouring ones take turns. */
+#include "agent/budget.h"
+
+#include "sampler/rate_schedule.h"
+
+#include <glib.h>
+
+/* The bucket holds this much wall time's allowance, and a debt is forgiven past the same. */
+static const double BUCKET_SECONDS = 300;
+
+Budget budget_new(double share)
+{
+    return (Budget){.share = share, .credit = share * BUCKET_SECONDS};
+}
+
+void budget_spend(Budget *budget, double processor_seconds, double wall_seconds)
+{
+    double capacity = budget->share * BUCKET_SECONDS;
+    double saved = budget->share * wall_seconds - processor_seconds;
+    budget->credit = CLAMP(budget->credit + saved, -capacity, capacity);
+    if (budget->credit < 0 && saved < 0)
+        budget->level = MIN(budget->level + 1, RATE_LEVEL_LIMIT - 1);
+    else if (budget->credit > 0 && saved > 0)
+        budget->level = MAX(budget->level - 1, 0);
+}

@@ -1,0 +1,23 @@
+/* The agent's store: it appends windows, holds them while the disk is full, and applies retention.
+ */
+#pragma once
+
+#include "profile/retention.h"
+
+typedef struct Journal Journal;
+
+typedef struct {
+    uint64_t written, dropped; /* windows */
+    uint64_t failures;
+    uint64_t waiting; /* windows that are held in memory */
+    uint64_t bytes;
+} JournalCounts;
+
+/* Refuses a file that another agent is writing. */
+Journal *journal_open(const char *path, const Retention *retention, GError **error);
+void journal_close(Journal *journal);
+
+/* Takes an array of Profile, and writes it after any that are waiting. Those that cannot be written
+ * wait, up to a limit. */
+bool journal_append(Journal *journal, GPtrArray *windows, GError **error);
+JournalCounts journal_counts(const Journal *journal);
