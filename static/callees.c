@@ -11,7 +11,7 @@ struct Callees {
     Binary *binary;
     Lifter *lifter;
     bool holds_c_library;
-    GHashTable *callee_by_address;
+    GHashTable *callee_by_address; /* of code or of a slot */
     GHashTable *return_by_address;
 };
 
@@ -108,9 +108,20 @@ static Callee read_slot(Callees *callees, uint64_t slot)
     return (Callee){0};
 }
 
+static Callee remember(Callees *callees, uint64_t address, Callee callee)
+{
+    g_hash_table_insert(callees->callee_by_address, GSIZE_TO_POINTER(address),
+                        g_memdup2(&callee, sizeof callee));
+    return callee;
+}
+
 Callee callee_in_slot(Callees *callees, uint64_t slot)
 {
-    return binary_is_read_only(callees->binary, slot) ? read_slot(callees, slot) : (Callee){0};
+    const Callee *known = g_hash_table_lookup(callees->callee_by_address, GSIZE_TO_POINTER(slot));
+    if (known)
+        return *known;
+    bool fixed = binary_is_read_only(callees->binary, slot);
+    return remember(callees, slot, fixed ? read_slot(callees, slot) : (Callee){0});
 }
 
 /* The slot that a PLT stub jumps through, or 0 for other code. */
@@ -131,17 +142,14 @@ static uint64_t slot_of_stub(Callees *callees, uint64_t address)
 
 Callee callee_at(Callees *callees, uint64_t address)
 {
-    Callee *callee = g_hash_table_lookup(callees->callee_by_address, GSIZE_TO_POINTER(address));
-    if (callee)
-        return *callee;
+    const Callee *known =
+        g_hash_table_lookup(callees->callee_by_address, GSIZE_TO_POINTER(address));
+    if (known)
+        return *known;
     uint64_t slot = slot_of_stub(callees, address);
-    callee = g_new0(Callee, 1);
-    if (slot)
-        *callee = read_slot(callees, slot);
-    if (!callee->name && !callee->address)
-        *callee = defined_callee(callees, address);
-    g_hash_table_insert(callees->callee_by_address, GSIZE_TO_POINTER(address), callee);
-    return *callee;
+    Callee callee = slot ? read_slot(callees, slot) : (Callee){0};
+    return remember(callees, address,
+                    callee.name || callee.address ? callee : defined_callee(callees, address));
 }
 
 static bool may_return(Callees *callees, const Callee *callee, int depth);

@@ -29,7 +29,9 @@ typedef struct {
     const char *name;
     RoutineKind kind;
     uint8_t integer_arguments, float_arguments; /* the registers that it reads */
+    uint8_t stack_argument_bytes;               /* long doubles are passed on the stack */
     bool returns_first_argument;
+    /* Complete except for ROUTINE_IO and ROUTINE_SYNCHRONISE, which may touch anything. */
     RoutineEffect effects[ROUTINE_MAX_EFFECTS];
 } Routine;
 
