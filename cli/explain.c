@@ -125,6 +125,16 @@ static double line_seconds(const Profile *profile, const char *file, int line)
     return seconds;
 }
 
+/* A function's end is not recorded, so its text is shown as far as its sampled loops reach. */
+static int last_line(const Region *region)
+{
+    int last = MAX(region->site.line, region->site.end_line);
+    for (const Region *child = region->first_child; child; child = child->next_sibling)
+        if (child->site.kind == REGION_LOOP && child->site.file == region->site.file)
+            last = MAX(last, child->site.end_line);
+    return last;
+}
+
 static void print_source(const Profile *profile, const Candidate *candidate)
 {
     const Site *site = &candidate->region->site;
@@ -140,7 +150,7 @@ static void print_source(const Profile *profile, const Candidate *candidate)
         layout_line(2, STYLE_YELLOW,
                     "This is not the text that was built, so its lines may be wrong.");
     g_auto(GStrv) lines = source_lines(source);
-    int last = MIN(MAX(site->line, site->end_line), (int)g_strv_length(lines));
+    int last = MIN(last_line(candidate->region), (int)g_strv_length(lines));
     for (int line = site->line; line <= MIN(last, site->line + MOST_SOURCE_LINES); line++) {
         double share = profile_share(profile, line_seconds(profile, site->file, line));
         g_autofree char *percent =
@@ -251,7 +261,8 @@ static void print_explanation(const Plan *plan, Candidate *candidate, bool wants
         print_chain(&candidate->finding);
     print_source(plan->profile, candidate);
     print_loops_inside(plan, candidate);
-    print_contexts(plan->profile, candidate);
+    if (candidate->region->parent->parent)
+        print_contexts(plan->profile, candidate);
     print_advice(plan, candidate);
 }
 

@@ -76,53 +76,83 @@ char *leftovers_why(const Plan *plan, const Candidate *candidate)
     return g_strdup(reasons[obstacle]);
 }
 
-/* For each region, the time in it that no step covers. */
-static double *find_remaining_seconds(const Plan *plan, GHashTable *planned)
+/* The time in a region that no step covers. */
+typedef struct {
+    double seconds;
+    /* The same, halved for each loop in between, so that the loops which merely drive a program
+     * do not crowd out those that do its work. */
+    double near_seconds;
+} Remainder;
+
+static Remainder *find_remainders(const Plan *plan, GHashTable *planned)
 {
     const Profile *profile = plan->profile;
-    double *remaining = g_new0(double, profile->regions->len);
+    Remainder *remaining = g_new0(Remainder, profile->regions->len);
     for (const Region *region = profile->root; region;) {
         bool is_planned =
             g_hash_table_contains(planned, survey_context(plan->survey, region)->candidate);
-        remaining[region->id] = is_planned ? 0 : region->self.seconds;
+        if (!is_planned)
+            remaining[region->id] = (Remainder){region->self.seconds, region->self.seconds};
         region = region_next(region, profile->root, !is_planned);
     }
-    for (guint id = profile->regions->len - 1; id > 0; id--)
-        remaining[profile_region_at(profile, id)->parent->id] += remaining[id];
+    for (guint id = profile->regions->len - 1; id > 0; id--) {
+        const Region *region = profile_region_at(profile, id);
+        Remainder *above = &remaining[region->parent->id];
+        above->seconds += remaining[id].seconds;
+        above->near_seconds +=
+            remaining[id].near_seconds / (region->site.kind == REGION_LOOP ? 2 : 1);
+    }
     return remaining;
 }
 
 /* A plain function is listed for its own time only, or every caller up to main would be. */
-static double leftover_share(const Plan *plan, const Candidate *candidate, const double *remaining)
+static void consider_candidate(Plan *plan, const Candidate *candidate, const Remainder *remaining)
 {
-    bool is_plain_function =
-        candidate->region->site.kind == REGION_FUNCTION && finding_is_blank(&candidate->finding);
-    double seconds = 0;
+    bool is_plain_function = candidate->region->site.kind == REGION_FUNCTION &&
+                             candidate->finding.verdict != VERDICT_TASKS;
+    Remainder sum = {0};
     for (guint i = 0; i < candidate->contexts->len; i++) {
         const Region *region = g_ptr_array_index(candidate->contexts, i);
-        if (survey_context(plan->survey, region)->in_focus)
-            seconds +=
-                fmin(remaining[region->id], is_plain_function ? region->self.seconds : INFINITY);
+        double most = is_plain_function ? region->self.seconds : INFINITY;
+        if (survey_context(plan->survey, region)->in_focus) {
+            sum.seconds += fmin(remaining[region->id].seconds, most);
+            sum.near_seconds += fmin(remaining[region->id].near_seconds, most);
+        }
     }
-    double share = profile_share(plan->profile, fmin(seconds, candidate->total.seconds));
-    return share >= (is_plain_function ? LEAST_FUNCTION_LEFTOVER : LEAST_LEFTOVER) ? share : 0;
+    Leftover leftover = {
+        .region = candidate->region,
+        .verdict = candidate->finding.verdict,
+        .coverage = profile_share(plan->profile, fmin(sum.seconds, candidate->total.seconds)),
+        .interest = sum.near_seconds,
+    };
+    if (leftover.coverage >= (is_plain_function ? LEAST_FUNCTION_LEFTOVER : LEAST_LEFTOVER))
+        g_array_append_val(plan->leftovers, leftover);
 }
 
-static int compare_leftovers(gconstpointer left, gconstpointer right)
-{
-    const Leftover *a = left, *b = right;
-    return (a->coverage < b->coverage) - (a->coverage > b->coverage);
-}
-
-static void list_system_rows(Plan *plan)
+static void consider_system_rows(Plan *plan)
 {
     for (const Region *row = plan->profile->root->first_child; row; row = row->next_sibling) {
         const Context *context = survey_context(plan->survey, row);
         Leftover leftover = {.region = row,
-                             .coverage = profile_share(plan->profile, row->total.seconds)};
+                             .coverage = profile_share(plan->profile, row->total.seconds),
+                             .interest = row->total.seconds};
         if (!context->candidate && context->in_focus && leftover.coverage >= LEAST_LEFTOVER)
             g_array_append_val(plan->leftovers, leftover);
     }
+}
+
+static int compare_interest(gconstpointer left, gconstpointer right)
+{
+    const Leftover *a = left, *b = right;
+    return (a->interest < b->interest) - (a->interest > b->interest);
+}
+
+/* Of a nest with one share, the outer loop comes first. */
+static int compare_coverage(gconstpointer left, gconstpointer right)
+{
+    const Leftover *a = left, *b = right;
+    int order = (a->coverage < b->coverage) - (a->coverage > b->coverage);
+    return order ? order : (a->region->id > b->region->id) - (a->region->id < b->region->id);
 }
 
 static char *why_left_over(const Plan *plan, const Region *region)
@@ -139,17 +169,13 @@ void leftovers_list(Plan *plan)
     g_autoptr(GHashTable) planned = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < plan->steps->len; i++)
         g_hash_table_add(planned, g_array_index(plan->steps, Step, i).candidate);
-    g_autofree double *remaining = find_remaining_seconds(plan, planned);
-    for (guint i = 0; i < plan->survey->candidates->len; i++) {
-        const Candidate *candidate = g_ptr_array_index(plan->survey->candidates, i);
-        Leftover leftover = {candidate->region, candidate->finding.verdict,
-                             leftover_share(plan, candidate, remaining), NULL};
-        if (leftover.coverage > 0)
-            g_array_append_val(plan->leftovers, leftover);
-    }
-    list_system_rows(plan);
-    g_array_sort(plan->leftovers, compare_leftovers);
+    g_autofree Remainder *remaining = find_remainders(plan, planned);
+    for (guint i = 0; i < plan->survey->candidates->len; i++)
+        consider_candidate(plan, g_ptr_array_index(plan->survey->candidates, i), remaining);
+    consider_system_rows(plan);
+    g_array_sort(plan->leftovers, compare_interest);
     g_array_set_size(plan->leftovers, MIN(plan->leftovers->len, MOST_LEFTOVERS));
+    g_array_sort(plan->leftovers, compare_coverage);
     for (guint i = 0; i < plan->leftovers->len; i++) {
         Leftover *leftover = &g_array_index(plan->leftovers, Leftover, i);
         leftover->why = why_left_over(plan, leftover->region);

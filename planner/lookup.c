@@ -10,10 +10,15 @@ G_DEFINE_QUARK(kremperf - lookup - error, lookup_error)
 char *lookup_location(const Site *site)
 {
     const char *function = site->function ? site->function : "";
-    if (!site->file || !site->line)
-        return site->kind == REGION_LOOP
-                   ? g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", function, site->address)
-                   : g_strdup(function);
+    if (!site->file || !site->line) {
+        if (site->kind != REGION_LOOP)
+            return g_strdup(function);
+        /* A function without a symbol goes by its image and address; its loops need only the image.
+         */
+        const char *offset = strstr(function, "+0x");
+        int length = (int)(offset ? (size_t)(offset - function) : strlen(function));
+        return g_strdup_printf("%.*s@0x%" G_GINT64_MODIFIER "x", length, function, site->address);
+    }
     g_autofree char *name = g_path_get_basename(site->file);
     if (site->end_line > site->line)
         return g_strdup_printf("%s:%d-%d", name, site->line, site->end_line);

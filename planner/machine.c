@@ -129,7 +129,7 @@ bool machine_read_file(const char *path, MachineModel *machine, GError **error)
     json_t *value;
     json_object_foreach(object, key, value)
     {
-        if (!set_member(path, key, value, &read, error))
+        if (!json_is_null(value) && !set_member(path, key, value, &read, error))
             return false;
     }
     *machine = read;

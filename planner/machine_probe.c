@@ -100,7 +100,8 @@ static gpointer play_hand_offs(gpointer data)
     if (!meet(worker->meeting, 0))
         return NULL;
     double end = now() + HAND_OFF_SECONDS;
-    for (double start = now(); start < end; start = now()) {
+    while (now() < end) {
+        double start = now();
         for (int i = 0; i < ROUND_TRIPS_PER_TRIAL; i++)
             if (!return_ball(worker, end))
                 return NULL;

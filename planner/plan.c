@@ -158,6 +158,8 @@ static char *word_caution(const Candidate *candidate, const char *advice)
 
 static void describe_step(const Plan *plan, Step *step)
 {
+    static const char cutoff[] =
+        "Run small cases without spawning, or the spawns will cost more than their work.";
     const Candidate *candidate = step->candidate;
     for (guint i = 0; !step->region; i++) {
         const Region *region = g_ptr_array_index(candidate->contexts, i);
@@ -167,7 +169,8 @@ static void describe_step(const Plan *plan, Step *step)
     step->coverage = MIN(step->coverage, profile_share(plan->profile, candidate->total.seconds));
     if (plan->scenario.nests && candidate->finding.verdict != VERDICT_DOACROSS) {
         step->change = wording_cilk_edit(&candidate->finding, &step->region->site);
-        step->note = word_caution(candidate, NULL);
+        step->note = word_caution(
+            candidate, candidate->region->is_recursive ? cutoff : candidate->advice.change);
         return;
     }
     step->pragma =

@@ -28,6 +28,7 @@ typedef struct {
     const Region *region;
     Verdict verdict;
     double coverage; /* the share of the run that is in it and in no step */
+    double interest; /* by which the few that are shown are picked */
     char *why;
 } Leftover;
 

@@ -2,7 +2,6 @@
 #include "planner/remarks.h"
 
 #include "planner/choose.h"
-#include "profile/source.h"
 
 enum { FEW_SAMPLES = 30 };
 static const double NOTABLE_SHARE = 0.05;
@@ -59,6 +58,18 @@ static Cause find_main_cause(const Plan *plan, double *share)
     return largest;
 }
 
+static bool lacks_lines(const Profile *profile)
+{
+    double without = 0, with = 0;
+    for (guint id = 1; id < profile->regions->len; id++) {
+        const Region *region = profile_region_at(profile, id);
+        const Build *build = profile_build(profile, region->site.build);
+        if (build)
+            *(build->has_lines ? &with : &without) += region->self.seconds;
+    }
+    return without > with;
+}
+
 char *remarks_why_empty(const Plan *plan)
 {
     static const char *const causes[] = {
@@ -84,35 +95,12 @@ char *remarks_why_empty(const Plan *plan)
         return g_strdup_printf(
             "The program already keeps %.1f cores busy; plan for more with --cores.",
             plan->survey->concurrency);
-    return g_strdup_printf("%.0f%% of the run %s.", 100 * share, causes[cause]);
+    return g_strdup_printf(
+        "%.0f%% of the run %s.%s", 100 * share, causes[cause],
+        lacks_lines(plan->profile) ? " Most of the code that ran has no debug information." : "");
 }
 
 #define add_note(plan, ...) g_ptr_array_add((plan)->notes, g_strdup_printf(__VA_ARGS__))
-
-static void note_missing_lines(Plan *plan)
-{
-    const Profile *profile = plan->profile;
-    g_autoptr(GHashTable) seconds_of = g_hash_table_new(NULL, NULL);
-    g_autofree double *seconds = g_new0(double, profile->builds->len);
-    for (guint i = 0; i < profile->builds->len; i++)
-        g_hash_table_insert(seconds_of, (gpointer)g_array_index(profile->builds, Build, i).id,
-                            &seconds[i]);
-    for (guint id = 1; id < profile->regions->len; id++) {
-        const Region *region = profile_region_at(profile, id);
-        const Candidate *candidate = survey_context(plan->survey, region)->candidate;
-        double *sum = g_hash_table_lookup(seconds_of, region->site.build);
-        if (sum && candidate && !candidate->in_runtime && !region->site.line)
-            *sum += region->self.seconds;
-    }
-    for (guint i = 0; i < profile->builds->len; i++) {
-        const Build *build = &g_array_index(profile->builds, Build, i);
-        if (build->path && !build->has_lines && profile_share(profile, seconds[i]) >= NOTABLE_SHARE)
-            add_note(plan,
-                     "%s has no debug information, so its regions go by symbol and address. "
-                     "Build it with -g, or install its debug package, to get lines and pragmas.",
-                     build->path);
-    }
-}
 
 static void note_run(Plan *plan)
 {
@@ -150,7 +138,6 @@ void remarks_add_notes(Plan *plan)
             add_note(plan, "%s is not the text that was built, so its lines may be wrong.",
                      source->path);
     }
-    note_missing_lines(plan);
     note_run(plan);
     for (guint i = 0; i < profile->notes->len; i++)
         add_note(plan, "%s", (const char *)g_ptr_array_index(profile->notes, i));

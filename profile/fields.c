@@ -11,8 +11,8 @@ enum { LARGEST_INT = 1 << 29 };
         name, offsetof(structure, member), FIELD_##type, maximum \
     }
 #define PLAIN(structure, member, type) NAMED(#member, structure, member, type, LARGEST_INT)
-#define INNER(structure, part, member, type) \
-    NAMED(#member, structure, part.member, type, LARGEST_INT)
+#define OF_SITE(member, type) NAMED(#member, Region, site.member, type, LARGEST_INT)
+#define OF_COST(member, type) NAMED(#member, Region, self.member, type, LARGEST_INT)
 #define CHOICE(structure, member, last) NAMED(#member, structure, member, INT, last)
 #define FIELD_SET(name, structure, fields)                    \
     {                                                         \
@@ -80,23 +80,22 @@ const FieldSet source_fields = FIELD_SET("source", SourceFile, source);
 
 static const Field region[] = {
     NAMED("kind", Region, site.kind, INT, REGION_WAITING),
-    INNER(Region, site, build, NAME),
-    INNER(Region, site, address, COUNT),
-    INNER(Region, site, function, NAME),
-    INNER(Region, site, file, NAME),
-    INNER(Region, site, line, INT),
-    INNER(Region, site, end_line, INT),
+    OF_SITE(build, NAME),
+    OF_SITE(address, COUNT),
+    OF_SITE(function, NAME),
+    OF_SITE(file, NAME),
+    OF_SITE(line, INT),
+    OF_SITE(end_line, INT),
     NAMED("language", Region, site.language, INT, SOURCE_RUST),
-    INNER(Region, site, is_inlined, FLAG),
+    OF_SITE(is_inlined, FLAG),
     PLAIN(Region, already_parallel, FLAG),
     PLAIN(Region, is_recursive, FLAG),
 };
 const FieldSet region_fields = FIELD_SET("region", Region, region);
 
 static const Field cost[] = {
-    INNER(Region, self, seconds, AMOUNT),      INNER(Region, self, samples, COUNT),
-    INNER(Region, self, cycles, AMOUNT),       INNER(Region, self, instructions, AMOUNT),
-    INNER(Region, self, cache_misses, AMOUNT), PLAIN(Region, entries, REAL),
+    OF_COST(seconds, AMOUNT),      OF_COST(samples, COUNT),       OF_COST(cycles, AMOUNT),
+    OF_COST(instructions, AMOUNT), OF_COST(cache_misses, AMOUNT), PLAIN(Region, entries, REAL),
 };
 const FieldSet cost_fields = FIELD_SET("cost", Region, cost);
 

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,9 +25,7 @@ enum {
 struct Store {
     sqlite3 *database;
     char *path;
-    char *draft_path; /* of a created store that is not yet published */
     bool is_read_only;
-    bool is_discarded;  /* it was created for a device, such as /dev/null */
     int64_t ticks_left; /* bounds the work that a malformed file can cause */
 };
 
@@ -110,12 +109,8 @@ static Store *store_new(const char *path)
 /* A file may come from anyone, so nothing in its schema is allowed to run. */
 static bool store_connect(Store *store, const char *file, GError **error)
 {
-    /* An absolute path is never taken for ":memory:" or a URI. */
-    g_autofree char *directory = g_get_current_dir();
-    g_autofree char *absolute =
-        g_path_is_absolute(file) ? g_strdup(file) : g_build_filename(directory, file, NULL);
     int mode = store->is_read_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
-    if (sqlite3_open_v2(absolute, &store->database, mode | SQLITE_OPEN_NOMUTEX, NULL))
+    if (sqlite3_open_v2(file, &store->database, mode | SQLITE_OPEN_NOMUTEX, NULL))
         return store_fail(store, error);
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
@@ -124,6 +119,14 @@ static bool store_connect(Store *store, const char *file, GError **error)
     sqlite3_limit(store->database, SQLITE_LIMIT_LENGTH, LARGEST_VALUE_BYTES);
     sqlite3_busy_timeout(store->database, BUSY_MILLISECONDS);
     return store_execute(store, "PRAGMA cell_size_check = ON", error);
+}
+
+static bool connect_to_file(Store *store, GError **error)
+{
+    /* With a directory before it, no name is taken for ":memory:" or a URI. */
+    g_autofree char *file =
+        g_strconcat(g_path_is_absolute(store->path) ? "" : "./", store->path, NULL);
+    return store_connect(store, file, error);
 }
 
 static bool create_schema(Store *store, GError **error)
@@ -206,57 +209,101 @@ Store *store_open(const char *path, GError **error)
 {
     g_autoptr(Store) store = store_new(path);
     store->is_read_only = true;
-    if (!check_header(store, error) || !store_connect(store, path, error) ||
+    if (!check_header(store, error) || !connect_to_file(store, error) ||
         !check_format(store, error) || !bound_work(store, error))
         return NULL;
     return g_steal_pointer(&store);
 }
 
-static bool create_draft(Store *store, GError **error)
+/* The file that a new profile replaces, past any links. The caller frees it. */
+static char *resolve_target(const char *path)
 {
-    struct stat status;
-    bool exists = stat(store->path, &status) == 0;
-    if (exists && !S_ISREG(status.st_mode) && !S_ISCHR(status.st_mode))
-        return fail_system("write", store->path, S_ISDIR(status.st_mode) ? EISDIR : ESPIPE, error);
-    store->is_discarded = exists && S_ISCHR(status.st_mode);
-    g_autofree char *directory =
-        store->is_discarded ? g_strdup(g_get_tmp_dir()) : g_path_get_dirname(store->path);
-    g_autofree char *draft = g_build_filename(directory, ".kremperf-XXXXXX", NULL);
-    int descriptor = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, PRIVATE_MODE);
-    if (descriptor < 0)
-        return fail_system("write", store->path, errno, error);
-    close(descriptor);
-    store->draft_path = g_steal_pointer(&draft);
-    return true;
+    char *target = g_file_test(path, G_FILE_TEST_EXISTS) ? realpath(path, NULL) : NULL;
+    return target ? target : g_strdup(path);
 }
 
-Store *store_create(const char *path, GError **error)
+static bool is_device(const char *path)
 {
-    /* Small pages keep a small profile small, and a draft needs no journal on disk. */
-    static const char settings[] =
-        "PRAGMA page_size = 1024; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF";
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISCHR(status.st_mode);
+}
+
+/* Opens a hidden file beside the store's own, and gives its path. */
+static int open_draft(const Store *store, char **draft_path, GError **error)
+{
+    struct stat status;
+    if (stat(store->path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        g_set_error(error, STORE_ERROR, STORE_ERROR_IO,
+                    "cannot write %s: it is %s; name a file with -o", store->path,
+                    S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
+        return -1;
+    }
+    g_autofree char *target = resolve_target(store->path);
+    g_autofree char *directory = g_path_get_dirname(target);
+    *draft_path = g_build_filename(directory, ".kremperf-XXXXXX", NULL);
+    int descriptor = g_mkstemp_full(*draft_path, O_WRONLY | O_CLOEXEC, PRIVATE_MODE);
+    if (descriptor < 0)
+        fail_system("write", store->path, errno, error);
+    return descriptor;
+}
+
+static bool check_writable(const Store *store, GError **error)
+{
+    if (is_device(store->path))
+        return true;
+    g_autofree char *draft_path = NULL;
+    int descriptor = open_draft(store, &draft_path, error);
+    if (descriptor >= 0) {
+        close(descriptor);
+        g_unlink(draft_path);
+    }
+    return descriptor >= 0;
+}
+
+static Store *create_in_memory(const char *path, const char *settings, GError **error)
+{
     g_autoptr(Store) store = store_new(path);
-    if (!create_draft(store, error) || !store_connect(store, store->draft_path, error) ||
+    if (!check_writable(store, error) || !store_connect(store, ":memory:", error) ||
         !store_execute(store, settings, error) || !create_schema(store, error))
         return NULL;
     return g_steal_pointer(&store);
 }
 
+Store *store_create(const char *path, GError **error)
+{
+    /* Small pages keep a small profile small. */
+    return create_in_memory(path, "PRAGMA page_size = 1024", error);
+}
+
+static bool write_durably(int descriptor, sqlite3 *database)
+{
+    sqlite3_int64 length = 0, done = 0;
+    unsigned char *bytes = sqlite3_serialize(database, "main", &length, 0);
+    ssize_t written = 0;
+    while (bytes && done < length &&
+           (written = write(descriptor, bytes + done, (size_t)(length - done))) > 0)
+        done += written;
+    sqlite3_free(bytes);
+    /* Without the sync, a crash could leave an empty file where the previous profile was. */
+    return written > 0 && fdatasync(descriptor) == 0;
+}
+
 bool store_publish(Store *store, GError **error)
 {
-    if (store->is_discarded)
+    if (is_device(store->path)) /* such as /dev/null, which must not be replaced */
         return true;
-    /* Without the sync, a crash could leave an empty file where the previous profile was. */
-    int descriptor = open(store->draft_path, O_RDONLY | O_CLOEXEC);
-    bool moved = descriptor >= 0 && fdatasync(descriptor) == 0 &&
-                 g_rename(store->draft_path, store->path) == 0;
-    int number = errno;
-    if (descriptor >= 0)
-        close(descriptor);
-    if (!moved)
-        return fail_system("write", store->path, number, error);
-    g_clear_pointer(&store->draft_path, g_free);
-    return true;
+    g_autofree char *draft_path = NULL;
+    g_autofree char *target = resolve_target(store->path);
+    int descriptor = open_draft(store, &draft_path, error);
+    if (descriptor < 0)
+        return false;
+    bool moved = write_durably(descriptor, store->database) && g_rename(draft_path, target) == 0;
+    if (!moved) {
+        fail_system("write", store->path, errno, error);
+        g_unlink(draft_path);
+    }
+    close(descriptor);
+    return moved;
 }
 
 Store *store_open_live(const char *path, GError **error)
@@ -269,13 +316,11 @@ Store *store_open_live(const char *path, GError **error)
     g_autoptr(Store) store = store_new(path);
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
         /* By way of a draft, so that a crash never leaves a file without its tables. */
-        g_autoptr(Store) draft = store_new(path);
-        if (!create_draft(draft, error) || !store_connect(draft, draft->draft_path, error) ||
-            !store_execute(draft, "PRAGMA auto_vacuum = INCREMENTAL", error) ||
-            !create_schema(draft, error) || !store_publish(draft, error))
+        g_autoptr(Store) draft = create_in_memory(path, "PRAGMA auto_vacuum = INCREMENTAL", error);
+        if (!draft || !store_publish(draft, error))
             return NULL;
     }
-    if (!store_connect(store, path, error) || !check_format(store, error) ||
+    if (!connect_to_file(store, error) || !check_format(store, error) ||
         !store_execute(store, settings, error))
         return NULL;
     return g_steal_pointer(&store);
@@ -286,9 +331,6 @@ void store_close(Store *store)
     if (!store)
         return;
     sqlite3_close_v2(store->database);
-    if (store->draft_path)
-        g_unlink(store->draft_path);
-    g_free(store->draft_path);
     g_free(store->path);
     g_free(store);
 }

@@ -30,15 +30,14 @@ typedef struct {
     const char *cgroup;     /* this cgroup and those below it */
 } RunFilter;
 
-/* Starts a new profile in a hidden file, so call it early to learn that `path` cannot be
- * written. Whatever is at `path` stays until store_publish() succeeds. */
+/* Starts a new profile in memory. Call it early, to learn that `path` cannot be written.
+ * Whatever is at `path` stays until store_publish() succeeds. */
 Store *store_create(const char *path, GError **error);
 bool store_publish(Store *store, GError **error);
 Store *store_open(const char *path, GError **error);
 /* Opens or creates a store that grows in place. Each append survives a crash, and others may
  * read meanwhile. */
 Store *store_open_live(const char *path, GError **error);
-/* Closes it; a created store that was not published is removed. */
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 

@@ -159,6 +159,19 @@ START_TEST(dependence_in_any_profile_stands_but_not_across_builds)
     ck_assert_str_eq(planned_lines(plan_of(rebuilt, "-i", "carried.data")), "10");
 }
 
+START_TEST(driver_loops_do_not_crowd_out_the_loops_that_work)
+{
+    Profile *profile = made_profile();
+    Region *driver = made_main(profile);
+    for (int line = 100; line < 110; line++)
+        driver = made_loop(profile, driver, line, VERDICT_UNKNOWN, 2, 0);
+    made_dependence(made_loop(profile, driver, 10, VERDICT_SERIAL, 800, 0.8), "most", 11, 11);
+    made_dependence(made_loop(profile, driver, 20, VERDICT_SERIAL, 800, 0.2), "rest", 21, 21);
+    const char *text = output_of(run_kremperf("plan", "-i", made_save(profile, "p.data")));
+    assert_contains(text, "20.0%  made.c:20-24");
+    assert_lacks(text, "made.c:100");
+}
+
 START_TEST(waiting_half_the_time_gives_under_two)
 {
     Profile *profile = made_profile();
@@ -308,9 +321,10 @@ START_TEST(stripped_program_is_planned_by_address)
     loop->site.file = NULL;
     loop->site.line = 0;
     const char *text = output_of(run_kremperf("plan", "-i", made_save(profile, "kremperf.data")));
-    assert_contains(text, "1. main+0x100");
-    assert_contains(text, "/bin/stripped has no debug information");
-    assert_contains(output_of(run_kremperf("explain", "main+0x100")), "Step 1");
+    assert_contains(text, "1. main@0x100");
+    assert_contains(text, "Build with -g");
+    assert_contains(output_of(run_kremperf("explain", "main@0x100")), "Step 1");
+    assert_contains(output_of(run_kremperf("plan", "--exclude", "1")), "has no debug");
 }
 
 START_TEST(stale_source_gets_no_pragma)
@@ -341,6 +355,7 @@ void add_tests(TCase *tests)
     add_table_test(tests, a_loop_must_be_safe_in_every_context, second_contexts);
     tcase_add_test(tests, a_pragma_that_would_hurt_another_context_is_left_out);
     tcase_add_test(tests, dependence_in_any_profile_stands_but_not_across_builds);
+    tcase_add_test(tests, driver_loops_do_not_crowd_out_the_loops_that_work);
     tcase_add_test(tests, waiting_half_the_time_gives_under_two);
     tcase_add_test(tests, busy_cores_are_promised_nothing);
     tcase_add_test(tests, concurrent_processes_leave_fewer_cores);

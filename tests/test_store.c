@@ -6,6 +6,8 @@
 #include "tests/support/made_profile.h"
 
 #include <math.h>
+#include <signal.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -83,6 +85,30 @@ START_TEST(unpublished_store_leaves_the_previous_profile)
     store_close(store);
     ck_assert_double_eq(load("p.data", NULL)->root->total.seconds, 1);
     ck_assert_str_eq(output_of(run_program("ls", "-A")), "p.data\n");
+}
+
+START_TEST(failed_write_leaves_the_previous_profile)
+{
+    made_save(one_loop(VERDICT_DOALL, 1), "p.data");
+    signal(SIGXFSZ, SIG_IGN);
+    struct rlimit usual, small = {4096, RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &usual);
+    Profile *next = one_loop(VERDICT_SERIAL, 5);
+    g_autoptr(GError) error = NULL;
+    setrlimit(RLIMIT_FSIZE, &small);
+    profile_save(next, "p.data", &error);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    assert_contains(error->message, "cannot write p.data: File too large");
+    ck_assert_double_eq(load("p.data", NULL)->root->total.seconds, 1);
+    ck_assert_str_eq(output_of(run_program("ls", "-A")), "p.data\n");
+}
+
+START_TEST(link_is_written_through)
+{
+    ck_assert_int_eq(symlink(write_file("elsewhere/real.data", "old"), "p.data"), 0);
+    made_save(one_loop(VERDICT_DOALL, 1), "p.data");
+    ck_assert_double_eq(load("elsewhere/real.data", NULL)->run.seconds, 1);
+    ck_assert_int_eq(status_of("elsewhere/real.data").st_mode & 0777, 0600);
 }
 
 START_TEST(names_that_sqlite_treats_specially_are_plain_files)
@@ -263,6 +289,8 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, everything_survives_a_round_trip);
     tcase_add_test(tests, unpublished_store_leaves_the_previous_profile);
+    tcase_add_test(tests, failed_write_leaves_the_previous_profile);
+    tcase_add_test(tests, link_is_written_through);
     tcase_add_test(tests, names_that_sqlite_treats_specially_are_plain_files);
     tcase_add_test(tests, a_thousand_regions_fit_the_size_budget);
     tcase_add_test(tests, windows_are_chosen_by_time_executable_and_cgroup);

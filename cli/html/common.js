@@ -54,7 +54,7 @@ const badge = (verdict) => element("span", `badge ${verdict}`, verdict);
 function placeOf(region) {
     if (region.file && region.line) return `${baseName(region.file)}:${region.line}`;
     const name = region.function ?? "?";
-    return region.kind === "loop" ? `${name}+0x${region.address.toString(16)}` : name;
+    return region.kind === "loop" ? `${name.split("+0x")[0]}@0x${region.address.toString(16)}` : name;
 }
 
 /** @type {(region: Region) => string} */
