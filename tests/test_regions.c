@@ -1,0 +1,126 @@
+/* Machine loops map back to the statements that they came from, and make up the region tree. */
+#include "fuse/loop_source.h"
+#include "tests/support/recording.h"
+
+static const struct {
+    const char *compiler, *flags, *file;
+} builds[] = {
+    {"gcc", "-O0", "loop_shapes.c"},
+    {"gcc", "-O2", "loop_shapes.c"},
+    {"gcc", "-O3 -march=x86-64-v3", "loop_shapes.c"},
+    {"clang", "-O0", "loop_shapes.c"},
+    {"clang", "-O3 -march=x86-64-v3", "loop_shapes.c"},
+    {"g++", "-O3", "loop_shapes.cpp"},
+    {"clang++", "-O2", "loop_shapes.cpp"},
+    {"gfortran", "-O0", "loop_shapes.f90"},
+    {"gfortran", "-O3", "loop_shapes.f90"},
+    {"rustc", "-O --crate-type=cdylib", "loop_shapes.rs"},
+};
+
+static void mark_loop_lines(Binary *binary, const char *file, bool *has_loop)
+{
+    CfgCache *cfgs = cfg_cache_new();
+    SourceCache *sources = source_cache_new();
+    size_t count;
+    const Symbol *functions = binary_functions(binary, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (!functions[i].name || !g_str_has_prefix(functions[i].name, "shape_"))
+            continue;
+        const Cfg *cfg = cfg_cache_get(cfgs, binary, functions[i].address);
+        for (int loop = 0; loop < cfg->forest->loop_count; loop++) {
+            LoopSource source = loop_source_find(sources, cfg, loop);
+            ck_assert_msg(g_strcmp0(source.file, file) == 0, "a loop of %s is in %s",
+                          functions[i].name, source.file);
+            ck_assert_int_ge(source.end_line, source.line);
+            has_loop[source.line] = true;
+        }
+    }
+    source_cache_free(sources);
+    cfg_cache_free(cfgs);
+}
+
+/* The lines that get a loop are exactly those that end in the word "LOOP". */
+START_TEST(loops_are_on_their_statements)
+{
+    const char *file = source_path(format_text("tests/programs/%s", builds[_i].file));
+    const char *linking = g_str_has_suffix(file, ".rs") ? "" : "-shared -fPIC";
+    g_autoptr(Binary) binary = binary_open(
+        compile_file(builds[_i].compiler, format_text("-g %s %s", builds[_i].flags, linking), file),
+        NULL);
+    g_auto(GStrv) lines = g_strsplit(read_file(file), "\n", -1);
+    g_autofree bool *has_loop = g_new0(bool, g_strv_length(lines) + 1);
+    mark_loop_lines(binary, file, has_loop);
+    for (int i = 0; lines[i]; i++)
+        ck_assert_msg(has_loop[i + 1] == g_str_has_suffix(lines[i], "LOOP"),
+                      "%s loop on line %d:%s", has_loop[i + 1] ? "a" : "no", i + 1, lines[i]);
+}
+
+static const Region *only_child(const Region *region, RegionKind kind, int line)
+{
+    const Region *child = region->first_child;
+    ck_assert_ptr_nonnull(child);
+    ck_assert_int_eq(child->site.kind, kind);
+    ck_assert_int_eq(child->site.line, line);
+    for (const Region *other = child->next_sibling; other; other = other->next_sibling)
+        ck_assert_int_ne(other->site.line, line);
+    return child;
+}
+
+START_TEST(tree_has_inlined_calls_and_one_region_for_each_statement)
+{
+    const char *program = compile_burner(
+        "tree.c", "-O3",
+        "float a[64][64]; volatile int size = 61;\n"
+        "static inline void scale(float *to, const float *from, int n) {\n"
+        "  for (int i = 0; i < n; i++)\n"
+        "    to[i] = from[i] * 0.5f + 1; }\n"
+        "NOINLINE void rows(int n) {\n"
+        "  for (int r = 0; r < n; r++)\n"
+        "    scale(a[r], r % 2 ? a[0] : a[r] - (r > 0), n); }\n"
+        "NOINLINE void nest(int n) {\n"
+        "  for (int i = 0; i < n; i++) for (int j = 1; j < n; j++) a[i][j] = a[i][j - 1] / 3 + 1; "
+        "}\n"
+        "int main(void) { FOR_MILLISECONDS(120) rows(size), nest(size); return 0; }");
+    const Profile *profile = record_profile(program);
+    const Region *outer = only_child(function_region(profile, "rows"), REGION_LOOP, 6);
+    const Region *call = only_child(outer, REGION_FUNCTION, 2);
+    ck_assert(call->site.is_inlined);
+    const Region *inner = only_child(call, REGION_LOOP, 3);
+    ck_assert_str_eq(inner->site.function, "scale");
+    ck_assert_int_eq(inner->site.end_line, 4);
+    only_child(only_child(function_region(profile, "nest"), REGION_LOOP, 9), REGION_LOOP, 9);
+    ck_assert_double_eq(function_region(profile, "main")->entries, 1);
+}
+
+START_TEST(stripped_program_gets_addresses_and_a_note)
+{
+    const Profile *profile = record_profile(
+        compile_burner("bare.c", "-s", "BURNER(work) int main(void) { work(40); return 0; }"));
+    const Region *region = profile->root;
+    while (region->first_child && region->site.kind != REGION_LOOP)
+        region = region->first_child;
+    ck_assert_int_eq(region->site.kind, REGION_LOOP);
+    ck_assert(g_str_has_prefix(region->site.function, "bare+0x"));
+    ck_assert_uint_gt(profile->notes->len, 0);
+    assert_contains((const char *)profile->notes->pdata[0], "-g");
+}
+
+START_TEST(openmp_work_is_marked_even_on_one_thread)
+{
+    const char *program = compile_burner("team.c", "-fopenmp",
+                                         "BURNER(alone) BURNER(shared)\n"
+                                         "int main(void) { alone(30);\n"
+                                         "#pragma omp parallel num_threads(1)\n"
+                                         "  shared(30); return 0; }");
+    const Profile *profile = record_profile(program);
+    ck_assert(function_region(profile, "shared")->already_parallel);
+    ck_assert(!function_region(profile, "alone")->already_parallel);
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, loops_are_on_their_statements, 0, G_N_ELEMENTS(builds));
+    tcase_add_test(tests, tree_has_inlined_calls_and_one_region_for_each_statement);
+    tcase_add_test(tests, stripped_program_gets_addresses_and_a_note);
+    tcase_add_test(tests, openmp_work_is_marked_even_on_one_thread);
+}
