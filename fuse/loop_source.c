@@ -3,176 +3,96 @@
  * A loop's test is compiled to a branch that leaves it, and that branch keeps the statement's line
  * wherever the compiler moves it. Other exits (break, return, errors) lie on later lines. The
  * branch may sit in inlined code, as with iterators, so its position is taken in the function that
- * holds the loop's body too. The source text, where it can be read, breaks ties and finds the
- * statements that have no code of their own. */
+ * holds the loop's body too.
+ *
+ * Two kinds of loop have no such branch: those like `for (;;)`, and vector loops, whose branch
+ * takes the position of the instruction before it. Their statement is one that encloses the body,
+ * as the source text and the guards and remainder around the loop show. */
 #include "fuse/loop_source.h"
 
+#include "fuse/loop_witness.h"
 #include "fuse/runtime_library.h"
 
 /* Compilers leave some of a loop's instructions, such as spills, with another function's lines. */
 static const double HOLDING_SHARE = 0.85;
 
-typedef struct {
-    const SourceFrame *frames;
-    int count;
-} Position;
-
-typedef enum { ROLE_BODY, ROLE_ERROR_EXIT, ROLE_LATCH, ROLE_EXIT } Role;
-
-typedef struct {
-    Position position;
-    Role role;
-    bool is_own;  /* not in an inner loop */
-    bool is_work; /* it does more than move or add integers */
-} Witness;
+enum { DEPTH_LIMIT = 32 };
 
 typedef struct {
     SourceCache *sources;
     const Cfg *cfg;
     int loop;
-    GArray *witnesses; /* of Witness: the instructions that have a position */
+    GArray *inside, *before, *after; /* of Witness */
+    const LoopSource *outer;         /* the loops around it, outermost first */
+    int outer_count;
 } Inquiry;
 
 typedef struct {
-    Position position; /* ends with the function that holds the loop */
-    int line;
-    Role role;
+    const Witness *witness;
+    Position function; /* the one that holds the loop */
+    int line, column;
     bool starts_loop; /* the source has a loop statement there */
 } Candidate;
 
-static const SourceFrame *last_frame(Position position)
+static const Witness *witness_at(const GArray *witnesses, guint index)
 {
-    return &position.frames[position.count - 1];
+    return &g_array_index(witnesses, Witness, index);
 }
 
-static bool lies_in(Position position, Position function)
+static const SourceOutline *outline_of(const Inquiry *inquiry, Position function)
 {
-    return position.count >= function.count &&
-           position.frames[function.count - 1].instance == last_frame(function)->instance;
-}
-
-static bool only_stops(const Cfg *cfg, int block)
-{
-    enum { STEP_LIMIT = 8 };
-    const FlowGraph *flow = &cfg->flow;
-    for (int step = 0; step < STEP_LIMIT && flow->first[block + 1] - flow->first[block] == 1;
-         step++)
-        block = flow->targets[flow->first[block]];
-    return cfg->blocks[block].end == BLOCK_STOPS;
-}
-
-static Role role_of_last_instruction(const Cfg *cfg, int loop, int block)
-{
-    Role role = ROLE_BODY;
-    const CfgBlock *code = &cfg->blocks[block];
-    Flow flow = code->instructions[code->instruction_count - 1].flow;
-    for (int edge = cfg->flow.first[block]; edge < cfg->flow.first[block + 1]; edge++) {
-        int target = cfg->flow.targets[edge];
-        if (!loop_contains(cfg->forest, loop, target))
-            role = MAX(role, only_stops(cfg, target) ? ROLE_ERROR_EXIT : ROLE_EXIT);
-        else if (target == cfg->forest->loops[loop].header && flow != FLOW_NEXT)
-            role = MAX(role, ROLE_LATCH);
-    }
-    return role;
-}
-
-static bool does_work(const Instruction *instruction)
-{
-    for (int i = 0; i < instruction->op_count; i++) {
-        Opcode opcode = instruction->ops[i].opcode;
-        if (opcode >= OP_FLOAT_ADD && opcode <= OP_FLOAT_TO_FLOAT)
-            return true;
-    }
-    return instruction->flow == FLOW_CALL || instruction->flow == FLOW_BRANCH;
-}
-
-static GArray *gather_witnesses(const Cfg *cfg, int loop)
-{
-    GArray *witnesses = g_array_new(false, false, sizeof(Witness));
-    const LoopForest *forest = cfg->forest;
-    for (int at = forest->loops[loop].begin; at < forest->loops[loop].end; at++) {
-        int block = forest->order[at];
-        const CfgBlock *code = &cfg->blocks[block];
-        for (int i = 0; i < code->instruction_count; i++) {
-            size_t count;
-            const SourceFrame *frames =
-                debug_frames(cfg->binary, code->instructions[i].address, &count);
-            if (count == 0 || (count == 1 && frames[0].line == 0))
-                continue;
-            Witness witness = {.position = {frames, (int)count},
-                               .is_own = forest->loop_of[block] == loop,
-                               .is_work = does_work(&code->instructions[i])};
-            if (i == code->instruction_count - 1 && witness.is_own)
-                witness.role = role_of_last_instruction(cfg, loop, block);
-            g_array_append_val(witnesses, witness);
-        }
-    }
-    return witnesses;
-}
-
-static const Witness *witness_at(const Inquiry *inquiry, guint index)
-{
-    return &g_array_index(inquiry->witnesses, Witness, index);
-}
-
-static const SourceOutline *outline_of(const Inquiry *inquiry, Position position)
-{
-    return source_cache_get(inquiry->sources, inquiry->cfg->binary, last_frame(position)->file);
-}
-
-/* The share of the loop that lies in a function; 0 if any of its real work lies elsewhere. */
-static double share_held(const Inquiry *inquiry, Position function, bool minds_work)
-{
-    guint inside = 0;
-    for (guint i = 0; i < inquiry->witnesses->len; i++) {
-        const Witness *witness = witness_at(inquiry, i);
-        if (lies_in(witness->position, function))
-            inside++;
-        else if (witness->is_work && minds_work)
-            return 0;
-    }
-    return (double)inside / inquiry->witnesses->len;
-}
-
-static Candidate candidate_at(const Inquiry *inquiry, const Witness *witness, int frame_count)
-{
-    Candidate candidate = {.position = {witness->position.frames, frame_count},
-                           .role = witness->role};
-    const SourceOutline *outline = outline_of(inquiry, candidate.position);
-    candidate.line = source_statement_start(outline, last_frame(candidate.position)->line);
-    candidate.starts_loop = source_line_kind(outline, candidate.line) != LINE_OTHER;
-    return candidate;
+    return source_cache_get(inquiry->sources, inquiry->cfg->binary, position_frame(function)->file);
 }
 
 /* A loop of the standard library, as in std::transform, belongs to the line that called it. */
+static Position outside_library(Position position)
+{
+    for (int count = position.count; count > 0; count--) {
+        if (!runtime_is_library_source(position.frames[count - 1].file))
+            return (Position){position.frames, count};
+    }
+    return position;
+}
+
+static bool holds_loop(const Inquiry *inquiry, const Candidate *candidate)
+{
+    guint held = 0;
+    for (guint i = 0; i < inquiry->inside->len; i++) {
+        const Witness *witness = witness_at(inquiry->inside, i);
+        if (position_lies_in(witness->position, candidate->function))
+            held++;
+        else if (witness->role >= ROLE_WORK && !candidate->starts_loop)
+            return false;
+    }
+    return held >= (candidate->starts_loop ? 0.5 : HOLDING_SHARE) * inquiry->inside->len;
+}
+
+static Candidate candidate_in(const Inquiry *inquiry, const Witness *witness, Position function)
+{
+    const SourceOutline *outline = outline_of(inquiry, function);
+    int line = source_statement_start(outline, position_frame(function)->line);
+    return (Candidate){witness, function, line, position_frame(function)->column,
+                       source_starts_loop(outline, line)};
+}
+
 static Candidate candidate_of(const Inquiry *inquiry, const Witness *witness)
 {
-    Position position = witness->position;
-    bool all_in_library = true;
-    for (int i = 0; i < position.count; i++)
-        all_in_library &= runtime_is_library_source(position.frames[i].file);
-    for (; position.count > 1; position.count--) {
-        if (!all_in_library && runtime_is_library_source(last_frame(position)->file))
-            continue;
-        Candidate candidate = candidate_at(inquiry, witness, position.count);
-        if (candidate.starts_loop ? share_held(inquiry, position, false) >= 0.5
-                                  : share_held(inquiry, position, true) >= HOLDING_SHARE)
+    for (Position function = witness->position;; function.count--) {
+        function = outside_library(function);
+        Candidate candidate = candidate_in(inquiry, witness, function);
+        if (function.count == 1 || holds_loop(inquiry, &candidate))
             return candidate;
     }
-    return candidate_at(inquiry, witness, 1);
 }
 
 static bool is_better(const Candidate *candidate, const Candidate *best)
 {
     if (best->line == 0 || candidate->line == 0)
         return candidate->line != 0;
-    bool is_test = candidate->starts_loop && candidate->role == ROLE_EXIT;
-    if (is_test != (best->starts_loop && best->role == ROLE_EXIT))
-        return is_test;
-    if (candidate->role != best->role)
-        return candidate->role > best->role;
-    if (candidate->position.count != best->position.count)
-        return candidate->position.count < best->position.count;
+    if (candidate->witness->role == ROLE_EXIT && candidate->starts_loop != best->starts_loop)
+        return candidate->starts_loop;
+    if (candidate->function.count != best->function.count)
+        return candidate->function.count < best->function.count;
     return candidate->line < best->line;
 }
 
@@ -181,12 +101,11 @@ static Candidate best_candidate(const Inquiry *inquiry)
     /* Each candidate costs a pass over the loop, and an interpreter's has thousands of exits. */
     enum { CANDIDATE_LIMIT = 64 };
     Candidate best = {0};
-    int tried = 0;
-    for (int role = ROLE_EXIT; role >= ROLE_BODY && best.line == 0; role--) {
-        for (guint i = 0; i < inquiry->witnesses->len && tried < CANDIDATE_LIMIT; i++) {
-            if (witness_at(inquiry, i)->role != (Role)role)
+    for (int role = ROLE_EXIT; role >= ROLE_MOVE && best.line == 0; role--) {
+        for (guint i = 0, tried = 0; i < inquiry->inside->len && tried < CANDIDATE_LIMIT; i++) {
+            if (witness_at(inquiry->inside, i)->role != (Role)role)
                 continue;
-            Candidate candidate = candidate_of(inquiry, witness_at(inquiry, i));
+            Candidate candidate = candidate_of(inquiry, witness_at(inquiry->inside, i));
             if (is_better(&candidate, &best))
                 best = candidate;
             tried++;
@@ -195,95 +114,170 @@ static Candidate best_candidate(const Inquiry *inquiry)
     return best;
 }
 
-/* A witness's line in the function that holds the loop, or 0. */
-static int line_in(const Witness *witness, Position function)
+/* Whether the candidate tells only where the loop's body is: it is no branch of the loop, or has
+ * merely kept the position of a store or a computation. */
+static bool is_body_position(const Inquiry *inquiry, const Candidate *candidate)
 {
-    if (!lies_in(witness->position, function))
-        return 0;
-    const SourceFrame *frame = &witness->position.frames[function.count - 1];
-    return g_strcmp0(frame->file, last_frame(function)->file) == 0 ? frame->line : 0;
+    const Witness *chosen = candidate->witness;
+    for (guint i = 0; i < inquiry->inside->len && chosen->role > ROLE_WORK; i++) {
+        const Witness *other = witness_at(inquiry->inside, i);
+        if ((other->stores || other->role == ROLE_WORK || i == 0) && !other->is_branch &&
+            witness_line(other, chosen->position) == position_frame(chosen->position)->line &&
+            position_frame(other->position)->column == position_frame(chosen->position)->column)
+            return true;
+    }
+    return chosen->role <= ROLE_WORK;
 }
 
-static bool has_own_code_on(const Inquiry *inquiry, Position function, int line)
+static bool is_at(const LoopSource *source, Position function, int line)
 {
-    for (guint i = 0; i < inquiry->witnesses->len; i++) {
-        if (witness_at(inquiry, i)->is_own && line_in(witness_at(inquiry, i), function) == line)
+    return source->line == line && source->frame_count == function.count &&
+           position_lies_in((Position){source->frames, source->frame_count}, function);
+}
+
+static bool is_outer_loop(const Inquiry *inquiry, Position function, int line)
+{
+    for (int i = 0; i < inquiry->outer_count; i++) {
+        if (is_at(&inquiry->outer[i], function, line))
             return true;
     }
     return false;
 }
 
-/* Moves from an exit in the loop's body up to its statement. */
-static int statement_line(const Inquiry *inquiry, const Candidate *candidate,
-                          const LoopSource *outer)
+/* The last line before `limit` that has a branch among the witnesses, or 0. */
+static int branch_line_before(const GArray *witnesses, Position function, int limit)
 {
-    if (candidate->starts_loop)
-        return candidate->line;
-    const SourceOutline *outline = outline_of(inquiry, candidate->position);
-    int enclosing = source_enclosing_loop(outline, candidate->line);
-    if (enclosing < last_frame(candidate->position)->function_line || enclosing == outer->line)
-        return candidate->line;
-    bool is_this_loop = source_line_kind(outline, enclosing) == LINE_UNTESTED_LOOP ||
-                        has_own_code_on(inquiry, candidate->position, enclosing);
-    return enclosing > 0 && is_this_loop ? enclosing : candidate->line;
-}
-
-static int last_line(const Inquiry *inquiry, Position function, int line)
-{
-    for (guint i = 0; i < inquiry->witnesses->len; i++)
-        line = MAX(line, line_in(witness_at(inquiry, i), function));
-    return line;
-}
-
-/* When an inner loop ends, its outer one goes on. Where jump threading split one loop in two, the
- * inner part's test ends both. */
-static bool is_part_of_parent(const Cfg *cfg, int loop)
-{
-    const LoopForest *forest = cfg->forest;
-    int parent = forest->loops[loop].parent;
-    bool parent_has_exit = false;
-    for (int at = forest->loops[parent].begin; at < forest->loops[parent].end; at++) {
-        int block = forest->order[at];
-        if (cfg->blocks[block].instruction_count == 0 ||
-            role_of_last_instruction(cfg, parent, block) != ROLE_EXIT)
-            continue;
-        if (loop_contains(forest, loop, block))
-            return true;
-        parent_has_exit = true;
+    int found = 0;
+    for (guint i = 0; i < witnesses->len; i++) {
+        int line = witness_line(witness_at(witnesses, i), function);
+        if (witness_at(witnesses, i)->is_branch && line < limit)
+            found = MAX(found, line);
     }
-    return !parent_has_exit;
+    return found;
 }
 
-static LoopSource find_within(SourceCache *sources, const Cfg *cfg, int loop,
-                              const LoopSource *outer)
+static bool is_tested_nearby(const Inquiry *inquiry, Position function, int line)
 {
-    const CfgBlock *header = &cfg->blocks[cfg->forest->loops[loop].header];
-    LoopSource source = {.address = header->instructions[0].address};
-    g_autoptr(GArray) witnesses = gather_witnesses(cfg, loop);
-    Inquiry inquiry = {sources, cfg, loop, witnesses};
-    Candidate best = best_candidate(&inquiry);
-    if (best.line == 0)
-        return source;
-    source.frames = best.position.frames;
-    source.frame_count = best.position.count;
-    source.file = last_frame(best.position)->file;
-    source.line = statement_line(&inquiry, &best, outer);
-    source.end_line = last_line(&inquiry, best.position, source.line);
-    if (source.line == outer->line && source.frame_count == outer->frame_count &&
-        lies_in(best.position, (Position){outer->frames, outer->frame_count}))
-        source.nesting = outer->nesting + !is_part_of_parent(cfg, loop);
-    return source;
+    return branch_line_before(inquiry->before, function, line + 1) == line ||
+           branch_line_before(inquiry->after, function, line + 1) == line;
+}
+
+/* The statement around a line that this machine loop came from, or 0. Those in between were
+ * unrolled. With `must_exist`, the line cannot loop by itself, so one of them is the answer. */
+static int enclosing_statement(const Inquiry *inquiry, Position function, int line, bool must_exist)
+{
+    const SourceOutline *outline = outline_of(inquiry, function);
+    int first_line = position_frame(function)->function_line, outermost = 0;
+    if (!outline) {
+        /* Only a loop's remainder goes back to a test on an earlier line. */
+        line = branch_line_before(inquiry->after, function, line);
+        return line > first_line && !is_outer_loop(inquiry, function, line) ? line : 0;
+    }
+    while ((line = source_enclosing_loop(outline, line)) >= MAX(first_line, 1) &&
+           !is_outer_loop(inquiry, function, line)) {
+        if (source_line_kind(outline, line) == LINE_UNTESTED_LOOP ||
+            is_tested_nearby(inquiry, function, line))
+            return line;
+        outermost = line;
+    }
+    return must_exist ? outermost : 0;
+}
+
+/* The body may be an inlined call, so the statement may be in any of its callers. */
+static Candidate move_from_body(const Inquiry *inquiry, Candidate body)
+{
+    bool must_exist = true;
+    for (Position function = body.witness->position; function.count > 0; function.count--) {
+        Candidate found = candidate_in(inquiry, body.witness, function);
+        bool is_library = outside_library(function).count != function.count;
+        must_exist &= !is_library && source_line_kind(outline_of(inquiry, function), found.line) !=
+                                         LINE_IMPLICIT_LOOP;
+        if (function.count > body.function.count)
+            continue;
+        if (found.starts_loop && is_outer_loop(inquiry, function, found.line))
+            break;
+        if (!found.starts_loop) {
+            found.line = enclosing_statement(inquiry, function, found.line, must_exist);
+            found.column = 0;
+        }
+        if (found.line > 0)
+            return is_library ? candidate_in(inquiry, body.witness, outside_library(function))
+                              : found;
+    }
+    return body;
+}
+
+/* From a break, a return or an inner loop's guard. */
+static Candidate move_from_branch(const Inquiry *inquiry, Candidate branch)
+{
+    const SourceOutline *outline = outline_of(inquiry, branch.function);
+    int line = source_enclosing_loop(outline, branch.line);
+    if (line < MAX(position_frame(branch.function)->function_line, 1))
+        return branch;
+    bool is_plain = branch.function.count == branch.witness->position.count &&
+                    source_line_kind(outline, branch.line) == LINE_OTHER;
+    if (!is_outer_loop(inquiry, branch.function, line))
+        line = enclosing_statement(inquiry, branch.function, branch.line, is_plain);
+    else if (!is_plain || !loop_ends_with_parent(inquiry->cfg, inquiry->loop))
+        line = 0;
+    if (line == 0 || (branch.starts_loop && source_line_kind(outline, line) != LINE_UNTESTED_LOOP))
+        return branch;
+    return (Candidate){.witness = branch.witness, .function = branch.function, .line = line};
+}
+
+static Candidate find_statement(const Inquiry *inquiry)
+{
+    Candidate best = best_candidate(inquiry);
+    if (best.line == 0 || (best.starts_loop && best.witness->role == ROLE_EXIT))
+        return best;
+    return !best.starts_loop && is_body_position(inquiry, &best) ? move_from_body(inquiry, best)
+                                                                 : move_from_branch(inquiry, best);
+}
+
+static int count_nesting(const Inquiry *inquiry, const Candidate *statement)
+{
+    const LoopSource *parent = inquiry->outer + MAX(inquiry->outer_count - 1, 0);
+    if (inquiry->outer_count == 0 || !is_at(parent, statement->function, statement->line))
+        return 0;
+    bool has_same_test = statement->starts_loop && statement->column == parent->column;
+    return parent->nesting + !(has_same_test || loop_ends_with_parent(inquiry->cfg, inquiry->loop));
+}
+
+static LoopSource find_within(Inquiry inquiry)
+{
+    const Cfg *cfg = inquiry.cfg;
+    g_autoptr(GArray) inside = inquiry.inside = witnesses_inside(cfg, inquiry.loop);
+    g_autoptr(GArray) before = inquiry.before = witnesses_before(cfg, inquiry.loop);
+    g_autoptr(GArray) after = inquiry.after = witnesses_after(cfg, inquiry.loop);
+    uint64_t address = cfg->blocks[cfg->forest->loops[inquiry.loop].header].instructions[0].address;
+    Candidate statement = find_statement(&inquiry);
+    if (statement.line == 0)
+        return (LoopSource){.address = address};
+
+    int end_line = statement.line;
+    for (guint i = 0; i < inside->len; i++)
+        end_line = MAX(end_line, witness_line(witness_at(inside, i), statement.function));
+    return (LoopSource){.frames = statement.function.frames,
+                        .frame_count = statement.function.count,
+                        .file = position_frame(statement.function)->file,
+                        .line = statement.line,
+                        .end_line = end_line,
+                        .column = statement.column,
+                        .nesting = count_nesting(&inquiry, &statement),
+                        .address = address};
 }
 
 LoopSource loop_source_find(SourceCache *sources, const Cfg *cfg, int loop)
 {
-    const Loop *loops = cfg->forest->loops;
-    LoopSource source = {0};
-    for (int depth = 1; depth <= loops[loop].depth; depth++) {
-        int around = loop;
-        while (loops[around].depth > depth)
-            around = loops[around].parent;
-        source = find_within(sources, cfg, around, &source);
-    }
-    return source;
+    int nest[DEPTH_LIMIT], depth = 0;
+    for (; loop != NO_LOOP && depth < DEPTH_LIMIT; loop = cfg->forest->loops[loop].parent)
+        nest[depth++] = loop;
+    LoopSource found[DEPTH_LIMIT] = {0};
+    for (int i = 0; i < depth; i++)
+        found[i] = find_within((Inquiry){.sources = sources,
+                                         .cfg = cfg,
+                                         .loop = nest[depth - 1 - i],
+                                         .outer = found,
+                                         .outer_count = i});
+    return found[MAX(depth - 1, 0)];
 }

@@ -15,6 +15,7 @@ typedef struct {
     const char *file;
     int line; /* of the for, while or do; 0 where not known */
     int end_line;
+    int column;       /* of its test; 0 where not known */
     int nesting;      /* how many loops around it are on the same line */
     uint64_t address; /* of its header */
 } LoopSource;

@@ -20,12 +20,29 @@ struct SourceOutline {
     GArray *lines; /* of SourceLine, from line 1 at index 1 */
 };
 
-struct SourceCache {
-    GHashTable *outlines;            /* path -> SourceOutline, or NULL */
-    GRegex *tested[2], *untested[2]; /* by is_fortran */
+#define FORTRAN_LABELS "(?i)^(\\d+\\s+)?(\\w+\\s*:\\s*)?"
+
+/* The first that matches a line decides. */
+static const struct {
+    bool is_fortran;
+    LineKind kind;
+    const char *pattern;
+} rules[] = {
+    {false, LINE_UNTESTED_LOOP, "^[^\"]*?\\b(do\\b|loop\\s*{|for\\s*\\([^;]*;\\s*;)"},
+    {false, LINE_UNTESTED_LOOP, "^[^\"]*?\\bwhile\\s*\\(?\\s*(1|true|TRUE)\\s*[){]"},
+    {false, LINE_TESTED_LOOP, "^[^\"]*?\\b(for|(?<!} |})while)\\b"},
+    {false, LINE_IMPLICIT_LOOP, "^([A-Z_][A-Z_0-9]*|\\w+!)\\s*\\(|^}$"},
+    {true, LINE_UNTESTED_LOOP, FORTRAN_LABELS "do(\\s*while\\s*\\(\\s*\\.true\\.\\s*\\))?$"},
+    {true, LINE_TESTED_LOOP, FORTRAN_LABELS "(do\\s+[\\w,]|dowhile|forall)"},
+    {true, LINE_IMPLICIT_LOOP, "(?i):|^[\\w%]+\\s*=|^(call|where|print|write|read)\\b"},
+    {true, LINE_IMPLICIT_LOOP,
+     "(?i)\\b(sum|product|m(ax|in)(val|loc)|dot_product|norm2|any|all|count)\\s*\\("},
 };
 
-#define FORTRAN_LABELS "^(\\d+\\s+)?(\\w+\\s*:\\s*)?"
+struct SourceCache {
+    GHashTable *outlines; /* path -> SourceOutline, or NULL */
+    GRegex *patterns[G_N_ELEMENTS(rules)];
+};
 
 static void outline_free(void *data)
 {
@@ -37,22 +54,12 @@ static void outline_free(void *data)
     g_free(outline);
 }
 
-static GRegex *compile(const char *pattern, GRegexCompileFlags flags)
-{
-    return g_regex_new(pattern, G_REGEX_RAW | flags, 0, NULL);
-}
-
 SourceCache *source_cache_new(void)
 {
     SourceCache *cache = g_new(SourceCache, 1);
     cache->outlines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, outline_free);
-    cache->tested[false] = compile("^[^\"]*?\\b(for|(?<!} |})while)\\b", 0);
-    cache->untested[false] = compile("^[^\"]*?\\b(do\\b|loop\\s*{|for\\s*\\([^;]*;\\s*;|"
-                                     "while\\s*\\(?\\s*(1|true|True|TRUE)\\s*[){])",
-                                     0);
-    cache->tested[true] = compile(FORTRAN_LABELS "(do\\s+[\\w,]|dowhile|forall)", G_REGEX_CASELESS);
-    cache->untested[true] =
-        compile(FORTRAN_LABELS "do(\\s*while\\s*\\(\\s*\\.true\\.\\s*\\))?$", G_REGEX_CASELESS);
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
+        cache->patterns[i] = g_regex_new(rules[i].pattern, G_REGEX_RAW, 0, NULL);
     return cache;
 }
 
@@ -61,10 +68,8 @@ void source_cache_free(SourceCache *cache)
     if (!cache)
         return;
     g_hash_table_unref(cache->outlines);
-    for (int i = 0; i < 2; i++) {
-        g_regex_unref(cache->tested[i]);
-        g_regex_unref(cache->untested[i]);
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
+        g_regex_unref(cache->patterns[i]);
     g_free(cache);
 }
 
@@ -148,13 +153,18 @@ static SourceLine line_at(const SourceOutline *outline, int line)
 LineKind source_line_kind(const SourceOutline *outline, int line)
 {
     SourceLine text = line_at(outline, line);
-    if (text.indentation == NO_CODE)
-        return LINE_OTHER;
-    if (g_regex_match(outline->cache->untested[outline->is_fortran], text.code, 0, NULL))
-        return LINE_UNTESTED_LOOP;
-    return g_regex_match(outline->cache->tested[outline->is_fortran], text.code, 0, NULL)
-               ? LINE_TESTED_LOOP
-               : LINE_OTHER;
+    for (size_t i = 0; i < G_N_ELEMENTS(rules) && text.indentation != NO_CODE; i++) {
+        if (rules[i].is_fortran == outline->is_fortran &&
+            g_regex_match(outline->cache->patterns[i], text.code, 0, NULL))
+            return rules[i].kind;
+    }
+    return LINE_OTHER;
+}
+
+bool source_starts_loop(const SourceOutline *outline, int line)
+{
+    LineKind kind = source_line_kind(outline, line);
+    return kind == LINE_TESTED_LOOP || kind == LINE_UNTESTED_LOOP;
 }
 
 static int count_balance(const char *code, char opening, char closing)
@@ -221,7 +231,7 @@ int source_enclosing_loop(const SourceOutline *outline, int line)
         if (text.indentation == NO_CODE || text.indentation >= indentation ||
             g_str_equal(text.code, "{"))
             continue;
-        if (source_line_kind(outline, above) != LINE_OTHER)
+        if (source_starts_loop(outline, above))
             return above;
         indentation = text.indentation;
     }

@@ -8,6 +8,7 @@ typedef enum {
     LINE_OTHER,
     LINE_TESTED_LOOP,   /* starts a loop whose own line has code: for, while, a counted do */
     LINE_UNTESTED_LOOP, /* starts one whose line has none: do {, loop {, while (1) */
+    LINE_IMPLICIT_LOOP, /* may loop without a keyword: a macro, a Fortran array statement */
 } LineKind;
 
 typedef struct SourceOutline SourceOutline;
@@ -21,6 +22,7 @@ const SourceOutline *source_cache_get(SourceCache *cache, const Binary *binary, 
 
 /* These take a NULL outline, and any line. */
 LineKind source_line_kind(const SourceOutline *outline, int line);
+bool source_starts_loop(const SourceOutline *outline, int line);
 /* The first line of a statement that is spread over several; for `} while`, the line of its do. */
 int source_statement_start(const SourceOutline *outline, int line);
 /* The innermost loop statement around a line, judged by indentation; 0 for none. */

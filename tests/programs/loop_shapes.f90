@@ -14,7 +14,7 @@ subroutine shape_array_statement(a, b, n, steps)
   real :: a(n, n), b(n, n)
   do step = 1, steps ! LOOP
     a = a * 0.5 + b ! LOOP
-    call observe(a)
+    call observe_all(a)
   end do
 end subroutine
 
