@@ -14,7 +14,7 @@
 #include "fuse/runtime_library.h"
 
 /* Compilers leave some of a loop's instructions, such as spills, with another function's lines. */
-static const double HOLDING_SHARE = 0.85;
+static const double HOLDING_SHARE = 0.85, MOVE_WEIGHT = 0.2;
 
 enum { DEPTH_LIMIT = 32 };
 
@@ -56,15 +56,14 @@ static Position outside_library(Position position)
 
 static bool holds_loop(const Inquiry *inquiry, const Candidate *candidate)
 {
-    guint held = 0;
+    double held = 0, whole = 0;
     for (guint i = 0; i < inquiry->inside->len; i++) {
         const Witness *witness = witness_at(inquiry->inside, i);
-        if (position_lies_in(witness->position, candidate->function))
-            held++;
-        else if (witness->role >= ROLE_WORK && !candidate->starts_loop)
-            return false;
+        double weight = witness->role == ROLE_MOVE ? MOVE_WEIGHT : 1;
+        held += position_lies_in(witness->position, candidate->function) ? weight : 0;
+        whole += weight;
     }
-    return held >= (candidate->starts_loop ? 0.5 : HOLDING_SHARE) * inquiry->inside->len;
+    return held >= (candidate->starts_loop ? 0.5 : HOLDING_SHARE) * whole;
 }
 
 static Candidate candidate_in(const Inquiry *inquiry, const Witness *witness, Position function)
@@ -211,13 +210,17 @@ static Candidate move_from_body(const Inquiry *inquiry, Candidate body)
 static Candidate move_from_branch(const Inquiry *inquiry, Candidate branch)
 {
     const SourceOutline *outline = outline_of(inquiry, branch.function);
+    bool is_plain =
+        outline &&
+        outside_library(branch.witness->position).count == branch.witness->position.count &&
+        source_line_kind(outline, branch.line) == LINE_OTHER;
     int line = source_enclosing_loop(outline, branch.line);
     if (line < MAX(position_frame(branch.function)->function_line, 1))
-        return branch;
-    bool is_plain = branch.function.count == branch.witness->position.count &&
-                    source_line_kind(outline, branch.line) == LINE_OTHER;
+        return is_plain ? move_from_body(inquiry, branch) : branch;
     if (!is_outer_loop(inquiry, branch.function, line))
-        line = enclosing_statement(inquiry, branch.function, branch.line, is_plain);
+        line = enclosing_statement(inquiry, branch.function, branch.line,
+                                   is_plain &&
+                                       branch.function.count == branch.witness->position.count);
     else if (!is_plain || !loop_ends_with_parent(inquiry->cfg, inquiry->loop))
         line = 0;
     if (line == 0 || (branch.starts_loop && source_line_kind(outline, line) != LINE_UNTESTED_LOOP))
@@ -243,6 +246,20 @@ static int count_nesting(const Inquiry *inquiry, const Candidate *statement)
     return parent->nesting + !(has_same_test || loop_ends_with_parent(inquiry->cfg, inquiry->loop));
 }
 
+/* Spills may have the line of the function's end, so the text counts for more than they do. */
+static int last_line(const Inquiry *inquiry, const Candidate *statement)
+{
+    const SourceOutline *outline = outline_of(inquiry, statement->function);
+    int last = source_statement_end(outline, statement->line);
+    bool has_extent = outline && (last > statement->line || !statement->starts_loop);
+    for (guint i = 0; i < inquiry->inside->len && !has_extent; i++) {
+        const Witness *witness = witness_at(inquiry->inside, i);
+        if (!outline || witness->role >= ROLE_WORK)
+            last = MAX(last, witness_line(witness, statement->function));
+    }
+    return last;
+}
+
 static LoopSource find_within(Inquiry inquiry)
 {
     const Cfg *cfg = inquiry.cfg;
@@ -254,14 +271,11 @@ static LoopSource find_within(Inquiry inquiry)
     if (statement.line == 0)
         return (LoopSource){.address = address};
 
-    int end_line = statement.line;
-    for (guint i = 0; i < inside->len; i++)
-        end_line = MAX(end_line, witness_line(witness_at(inside, i), statement.function));
     return (LoopSource){.frames = statement.function.frames,
                         .frame_count = statement.function.count,
                         .file = position_frame(statement.function)->file,
                         .line = statement.line,
-                        .end_line = end_line,
+                        .end_line = last_line(&inquiry, &statement),
                         .column = statement.column,
                         .nesting = count_nesting(&inquiry, &statement),
                         .address = address};

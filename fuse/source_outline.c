@@ -34,7 +34,7 @@ static const struct {
     {false, LINE_IMPLICIT_LOOP, "^([A-Z_][A-Z_0-9]*|\\w+!)\\s*\\(|^}$"},
     {true, LINE_UNTESTED_LOOP, FORTRAN_LABELS "do(\\s*while\\s*\\(\\s*\\.true\\.\\s*\\))?$"},
     {true, LINE_TESTED_LOOP, FORTRAN_LABELS "(do\\s+[\\w,]|dowhile|forall)"},
-    {true, LINE_IMPLICIT_LOOP, "(?i):|^[\\w%]+\\s*=|^(call|where|print|write|read)\\b"},
+    {true, LINE_IMPLICIT_LOOP, "(?i):|^[\\w%]+\\s*=(?!.*\\w\\()|^(call|where|print|write|read)\\b"},
     {true, LINE_IMPLICIT_LOOP,
      "(?i)\\b(sum|product|m(ax|in)(val|loc)|dot_product|norm2|any|all|count)\\s*\\("},
 };
@@ -221,6 +221,25 @@ int source_statement_start(const SourceOutline *outline, int line)
     line = first_line_of_statement(outline, line);
     int do_line = outline->is_fortran ? 0 : matching_do(outline, line);
     return do_line ? do_line : line;
+}
+
+int source_statement_end(const SourceOutline *outline, int line)
+{
+    int indentation = line_at(outline, line).indentation, last = line;
+    for (int below = line + 1; indentation != NO_CODE && (guint)below < outline->lines->len;
+         below++) {
+        SourceLine text = line_at(outline, below);
+        if (text.indentation == NO_CODE)
+            continue;
+        if (text.indentation > indentation || (text.code[0] == '{' && below == last + 1)) {
+            last = below;
+            continue;
+        }
+        bool closes = outline->is_fortran ? g_ascii_strncasecmp(text.code, "end", 3) == 0
+                                          : text.code[0] == '}';
+        return closes && last > line && text.indentation == indentation ? below : last;
+    }
+    return last;
 }
 
 int source_enclosing_loop(const SourceOutline *outline, int line)
