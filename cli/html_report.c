@@ -1,6 +1,7 @@
 /* Joins the page, its style, its scripts and the plan's JSON. */
 #include "cli/html_report.h"
 
+#include "cli/document.h"
 #include "cli/plan_json.h"
 #include "profile/source.h"
 
@@ -29,7 +30,7 @@ static json_t *source_json(const Profile *profile, const SourceFile *source)
             json_array_append_new(
                 shares, json_pack("[i, f]", cost->line, profile_share(profile, cost->seconds)));
     }
-    return json_pack("{s:o, s:b, s:o, s:o}", "path", plan_json_text(source->path), "is_stale",
+    return json_pack("{s:o, s:b, s:o, s:o}", "path", document_text(source->path), "is_stale",
                      source->is_stale, "lines", text, "shares", shares);
 }
 

@@ -9,6 +9,8 @@
 #include "profile/source.h"
 #include "profile/store.h"
 
+#include <math.h>
+
 enum { MOST_CORES = 1 << 16 };
 
 void inputs_clear(Inputs *inputs)
@@ -64,9 +66,39 @@ Profile *inputs_load(const Inputs *inputs, GError **error)
     }
     if (inputs->prometheus)
         return prometheus_read(inputs->prometheus, &filter, error);
+    return merge_files(inputs_paths(inputs), &filter, error);
+}
+
+const char *const *inputs_paths(const Inputs *inputs)
+{
     static const char *const default_paths[] = {DEFAULT_PROFILE_PATH, NULL};
-    return merge_files(inputs->paths ? (const char *const *)inputs->paths : default_paths, &filter,
-                       error);
+    if (inputs->prometheus)
+        return default_paths + 1;
+    return inputs->paths ? (const char *const *)inputs->paths : default_paths;
+}
+
+bool inputs_parse_cores(const char *text, int *cores, GError **error)
+{
+    guint64 count;
+    if (!g_ascii_string_to_unsigned(text, 10, 1, MOST_CORES, &count, NULL))
+        return command_misuse(error, "--cores takes a number from 1 to %d, not '%s'", MOST_CORES,
+                              text);
+    *cores = (int)count;
+    return true;
+}
+
+bool inputs_parse_parameter(const char *option, const char *text, Parameter *parameter,
+                            GError **error)
+{
+    const char *equals = strchr(text, '=');
+    char *end = NULL;
+    parameter->value = equals ? g_ascii_strtod(equals + 1, &end) : NAN;
+    if (!isfinite(parameter->value) || equals == text || end == equals + 1 || *end)
+        return command_misuse(error, "%s takes a name and a number, as in n=1000, not '%s'", option,
+                              text);
+    g_autofree char *name = g_strstrip(g_strndup(text, equals - text));
+    parameter->name = g_intern_string(name);
+    return true;
 }
 
 static bool choose_machine(const Planning *planning, const Profile *profile, PlanOptions *options,
@@ -80,14 +112,7 @@ static bool choose_machine(const Planning *planning, const Profile *profile, Pla
     bool knows_cores = has_model || planning->machine_path || profile->run.cores == 0;
     options->cores =
         CLAMP(knows_cores ? options->machine.cores : profile->run.cores, 2, MOST_CORES);
-    if (!planning->cores)
-        return true;
-    guint64 cores;
-    if (!g_ascii_string_to_unsigned(planning->cores, 10, 1, MOST_CORES, &cores, NULL))
-        return command_misuse(error, "--cores takes a number from 1 to %d, not '%s'", MOST_CORES,
-                              planning->cores);
-    options->cores = (int)cores;
-    return true;
+    return !planning->cores || inputs_parse_cores(planning->cores, &options->cores, error);
 }
 
 Plan *planning_run(const Planning *planning, Profile *profile, GError **error)

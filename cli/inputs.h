@@ -26,8 +26,15 @@ typedef struct {
 
 /* The merged profile. The caller frees it. */
 Profile *inputs_load(const Inputs *inputs, GError **error);
+/* The files that it reads, of which there are none with --prometheus. */
+const char *const *inputs_paths(const Inputs *inputs);
 void inputs_clear(Inputs *inputs);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Inputs, inputs_clear)
+
+bool inputs_parse_cores(const char *text, int *cores, GError **error);
+/* Reads NAME=NUMBER. `option` names the argument in the error. */
+bool inputs_parse_parameter(const char *option, const char *text, Parameter *parameter,
+                            GError **error);
 
 typedef struct {
     gboolean openmp, cilk;

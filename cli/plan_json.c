@@ -1,6 +1,7 @@
 /* Builds the document that `plan --json` prints and the HTML report reads. */
 #include "cli/plan_json.h"
 
+#include "cli/document.h"
 #include "planner/lookup.h"
 #include "planner/machine.h"
 #include "planner/wording.h"
@@ -9,35 +10,17 @@
 #include <string.h>
 
 enum { SCHEMA_VERSION = 1, DIGITS = 9 };
-static const double LARGEST_WHOLE = 1e15;
-
-json_t *plan_json_text(const char *text)
-{
-    if (!text)
-        return json_null();
-    json_t *string = json_string(text);
-    g_autofree char *mended = string ? NULL : g_utf8_make_valid(text, -1);
-    return string ? string : json_string(mended);
-}
 
 static json_t *owned_text(char *text)
 {
     g_autofree char *owned = text;
-    return plan_json_text(owned);
-}
-
-static json_t *number(double value)
-{
-    if (!isfinite(value))
-        return json_null();
-    return value == floor(value) && fabs(value) < LARGEST_WHOLE ? json_integer((json_int_t)value)
-                                                                : json_real(value);
+    return document_text(owned);
 }
 
 /* For quantities where 0 stands for "not known". */
 static json_t *positive(double value)
 {
-    return value > 0 ? number(value) : json_null();
+    return value > 0 ? document_number(value) : json_null();
 }
 
 static void put(json_t *object, const char *key, json_t *value)
@@ -47,7 +30,7 @@ static void put(json_t *object, const char *key, json_t *value)
 
 static json_t *position_json(const SourcePosition *position)
 {
-    return json_pack("{s:o, s:o, s:o, s:b}", "file", plan_json_text(position->file), "line",
+    return json_pack("{s:o, s:o, s:o, s:b}", "file", document_text(position->file), "line",
                      positive(position->line), "column", positive(position->column), "in_callee",
                      position->in_callee);
 }
@@ -57,9 +40,9 @@ static json_t *dependence_json(const Dependence *dependence, const Site *site)
     json_t *object = json_object();
     put(object, "kind", json_string(dependence_kind_name(dependence->kind)));
     put(object, "blocks", json_boolean(dependence_blocks(dependence)));
-    put(object, "name", plan_json_text(dependence->name));
+    put(object, "name", document_text(dependence->name));
     put(object, "storage", json_string(storage_name(dependence->storage)));
-    put(object, "reduction", plan_json_text(reduction_name(dependence->reduction)));
+    put(object, "reduction", document_text(reduction_name(dependence->reduction)));
     put(object, "source", position_json(&dependence->source));
     put(object, "sink", position_json(&dependence->sink));
     put(object, "distance", positive(dependence->distance));
@@ -75,9 +58,9 @@ static json_t *tasks_json(const GArray *tasks)
     json_t *array = json_array();
     for (guint i = 0; i < tasks->len; i++) {
         const Task *task = &g_array_index(tasks, Task, i);
-        json_array_append_new(array, json_pack("{s:o, s:o, s:o}", "callee",
-                                               plan_json_text(task->callee), "line",
-                                               positive(task->line), "share", number(task->share)));
+        json_array_append_new(
+            array, json_pack("{s:o, s:o, s:o}", "callee", document_text(task->callee), "line",
+                             positive(task->line), "share", document_number(task->share)));
     }
     return array;
 }
@@ -85,12 +68,12 @@ static json_t *tasks_json(const GArray *tasks)
 /* What only an analysed region has. */
 static void put_analysis(json_t *object, const Finding *finding, const Site *site)
 {
-    put(object, "instances", number((double)finding->instances));
-    put(object, "trials", number((double)finding->trials));
-    put(object, "critical_cycles", number(finding->critical_cycles));
-    put(object, "recurrence_cycles", number(finding->recurrence_cycles));
-    put(object, "entry_bytes", number(finding->entry_bytes));
-    put(object, "imbalance", number(finding->imbalance));
+    put(object, "instances", document_number((double)finding->instances));
+    put(object, "trials", document_number((double)finding->trials));
+    put(object, "critical_cycles", document_number(finding->critical_cycles));
+    put(object, "recurrence_cycles", document_number(finding->recurrence_cycles));
+    put(object, "entry_bytes", document_number(finding->entry_bytes));
+    put(object, "imbalance", document_number(finding->imbalance));
     json_t *dependences = json_array();
     for (guint i = 0; i < finding_dependence_count(finding); i++)
         json_array_append_new(dependences, dependence_json(finding_dependence(finding, i), site));
@@ -103,7 +86,7 @@ static json_t *reason_json(const Region *region)
 {
     bool has_code = region->site.kind == REGION_LOOP || region->site.kind == REGION_FUNCTION;
     if (region->finding.reason)
-        return plan_json_text(region->finding.reason);
+        return document_text(region->finding.reason);
     return has_code ? owned_text(wording_reason(&region->finding, &region->site))
                     : json_string("it is outside the program's own code");
 }
@@ -116,18 +99,18 @@ static json_t *region_json(const Profile *profile, const Region *region)
     put(object, "id", json_integer(region->id));
     put(object, "parent", positive(region->parent->id));
     put(object, "kind", json_string(region_kind_name(site->kind)));
-    put(object, "function", plan_json_text(site->function));
-    put(object, "file", plan_json_text(site->file));
+    put(object, "function", document_text(site->function));
+    put(object, "file", document_text(site->file));
     put(object, "line", positive(site->line));
     put(object, "end_line", positive(site->line ? MAX(site->line, site->end_line) : 0));
-    put(object, "address", number((double)site->address));
-    put(object, "coverage", number(profile_share(profile, region->total.seconds)));
-    put(object, "self_coverage", number(profile_share(profile, region->self.seconds)));
-    put(object, "samples", number((double)region->total.samples));
-    put(object, "trip_count", number(finding->trip_count));
-    put(object, "self_parallelism", number(finding->self_parallelism));
+    put(object, "address", document_number((double)site->address));
+    put(object, "coverage", document_number(profile_share(profile, region->total.seconds)));
+    put(object, "self_coverage", document_number(profile_share(profile, region->self.seconds)));
+    put(object, "samples", document_number((double)region->total.samples));
+    put(object, "trip_count", document_number(finding->trip_count));
+    put(object, "self_parallelism", document_number(finding->self_parallelism));
     put(object, "verdict", json_string(verdict_name(finding->verdict)));
-    put(object, "evidence", plan_json_text(evidence_name(finding->evidence)));
+    put(object, "evidence", document_text(evidence_name(finding->evidence)));
     put(object, "reason", reason_json(region));
     put(object, "already_parallel", json_boolean(region->already_parallel));
     if (region->total.cycles > 0)
@@ -181,13 +164,13 @@ static json_t *step_json(const Step *step)
 {
     json_t *object = json_pack("{s:i}", "region", step->region->id);
     put_forecast(object, &step->forecast);
-    put(object, "pragma", plan_json_text(step->pragma));
-    put(object, "change", plan_json_text(step->change));
-    put(object, "note", plan_json_text(step->note));
+    put(object, "pragma", document_text(step->pragma));
+    put(object, "change", document_text(step->change));
+    put(object, "note", document_text(step->note));
     put(object, "location", owned_text(lookup_location(&step->region->site)));
-    put(object, "coverage", number(step->coverage));
+    put(object, "coverage", document_number(step->coverage));
     put(object, "verdict", json_string(verdict_name(step->candidate->finding.verdict)));
-    put(object, "evidence", plan_json_text(evidence_name(step->candidate->finding.evidence)));
+    put(object, "evidence", document_text(evidence_name(step->candidate->finding.evidence)));
     json_t *contexts = json_array();
     for (guint i = 0; i < step->candidate->contexts->len; i++)
         json_array_append_new(
@@ -211,8 +194,8 @@ static json_t *leftovers_json(const Plan *plan)
     for (guint i = 0; i < plan->leftovers->len; i++) {
         const Leftover *leftover = &g_array_index(plan->leftovers, Leftover, i);
         json_array_append_new(array, json_pack("{s:i, s:o, s:o}", "region", leftover->region->id,
-                                               "coverage", number(leftover->coverage), "why",
-                                               plan_json_text(leftover->why)));
+                                               "coverage", document_number(leftover->coverage),
+                                               "why", document_text(leftover->why)));
     }
     return array;
 }
@@ -251,20 +234,20 @@ static json_t *run_json(const Profile *profile)
 {
     const RunFacts *run = &profile->run;
     json_t *object = json_object(), *parameters = json_object();
-    put(object, "event", plan_json_text(run->event));
-    put(object, "samples", number((double)run->samples));
-    put(object, "lost", number((double)run->lost));
+    put(object, "event", document_text(run->event));
+    put(object, "samples", document_number((double)run->samples));
+    put(object, "lost", document_number((double)run->lost));
     put(object, "seconds", json_real(run->seconds));
     put(object, "kernel_seconds", json_real(row_seconds(profile, REGION_KERNEL)));
     put(object, "waiting_seconds", json_real(row_seconds(profile, REGION_WAITING)));
-    put(object, "incomplete_stacks", number((double)run->incomplete_stacks));
-    put(object, "probe_hits", number((double)run->probe_hits));
+    put(object, "incomplete_stacks", document_number((double)run->incomplete_stacks));
+    put(object, "probe_hits", document_number((double)run->probe_hits));
     put(object, "threads", positive(run->threads));
-    put(object, "executable", plan_json_text(run->executable));
+    put(object, "executable", document_text(run->executable));
     put(object, "runs", json_integer(run->merged + 1));
     for (guint i = 0; i < profile->parameters->len; i++) {
         const Parameter *parameter = &g_array_index(profile->parameters, Parameter, i);
-        json_object_set_new(parameters, parameter->name, number(parameter->value));
+        json_object_set_new(parameters, parameter->name, document_number(parameter->value));
     }
     put(object, "parameters", parameters);
     return object;
@@ -279,13 +262,13 @@ static json_t *summary_json(const Plan *plan)
     put(document, "run", run_json(plan->profile));
     put(document, "machine", machine_to_json(&plan->survey->machine));
     put(document, "plan", steps_json(plan));
-    put(document, "why_empty", plan_json_text(plan->why_empty));
+    put(document, "why_empty", document_text(plan->why_empty));
     put(document, "unplanned", leftovers_json(plan));
     put(document, "blocker", blocker_json(&plan->blocker));
     put(document, "curve", curve_json(plan));
     json_t *notes = json_array();
     for (guint i = 0; i < plan->notes->len; i++)
-        json_array_append_new(notes, plan_json_text(g_ptr_array_index(plan->notes, i)));
+        json_array_append_new(notes, document_text(g_ptr_array_index(plan->notes, i)));
     put(document, "notes", notes);
     return document;
 }

@@ -7,5 +7,3 @@
 
 /* The caller frees the text. */
 char *plan_json(const Plan *plan);
-/* Text from a profile, which need not be valid UTF-8; null for NULL. */
-json_t *plan_json_text(const char *text);

@@ -1,9 +1,11 @@
 /* kremperf record: samples a program and writes its profile. */
 #include "cli/command.h"
 #include "cli/duration.h"
+#include "cli/inputs.h"
 #include "cli/output_path.h"
 #include "cli/terminal.h"
 #include "fuse/recorder.h"
+#include "fuse/threads/thread_recorder.h"
 #include "planner/machine.h"
 #include "profile/source.h"
 #include "profile/store.h"
@@ -28,6 +30,8 @@ typedef struct {
     int frequency, pid, probe_budget;
     double seconds; /* INFINITY without --duration */
     char **command; /* NULL with --pid */
+    char **parameters;
+    gboolean with_threads;
 } RecordOptions;
 
 typedef struct {
@@ -36,6 +40,7 @@ typedef struct {
     char *path;
     Store *store;
     Recorder *recorder;
+    ThreadRecorder *threads; /* NULL without --threads */
     PerfSource *source;
     int cores;
 } Recording;
@@ -46,6 +51,7 @@ static void record_options_clear(RecordOptions *options)
     g_free(options->duration);
     g_free(options->sampler_name);
     g_strfreev(options->command);
+    g_strfreev(options->parameters);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RecordOptions, record_options_clear)
 
@@ -53,6 +59,7 @@ static void recording_clear(Recording *recording)
 {
     perf_source_close(recording->source);
     recorder_free(recording->recorder);
+    thread_recorder_free(recording->threads);
     store_close(recording->store);
     g_free(recording->path);
     subject_free(recording->subject);
@@ -73,6 +80,9 @@ static bool check_options(RecordOptions *options, GError **error)
     if (options->sampler_name &&
         !sampler_kind_parse(options->sampler_name, &options->sampler, error))
         return false;
+    for (char **text = options->parameters; text && *text; text++)
+        if (!inputs_parse_parameter("--param", *text, &(Parameter){0}, error))
+            return false;
     return !options->duration ||
            duration_parse("--duration", options->duration, &options->seconds, error);
 }
@@ -92,6 +102,10 @@ static bool parse_options(int argc, char **argv, RecordOptions *options, GError 
          "Spend up to N breakpoint hits on doubtful loops; 0 for none", "N"},
         {"sampler", 0, 0, G_OPTION_ARG_STRING, &options->sampler_name,
          "perf (default), or bpf to unwind and count in the kernel, as root", "KIND"},
+        {"threads", 0, 0, G_OPTION_ARG_NONE, &options->with_threads,
+         "Also record how threads wait for each other, for `kremperf threads`", NULL},
+        {"param", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->parameters,
+         "Note the problem size, as in n=1000, for `kremperf model`", "NAME=NUMBER"},
         G_OPTION_ENTRY_NULL,
     };
     if (!command_parse(&record_command, entries, &argc, &argv, error))
@@ -106,19 +120,25 @@ static int allowed_cores(pid_t pid)
     return sched_getaffinity(pid, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 0;
 }
 
-static Subject *open_subject(const RecordOptions *options, GError **error)
+static Subject *open_subject(const RecordOptions *options, const ThreadRecorder *threads,
+                             GError **error)
 {
     if (!options->command)
         return subject_attach(options->pid, error);
-    return program_check(options->command[0], error) ? subject_fork(options->command, NULL, error)
-                                                     : NULL;
+    g_auto(GStrv) environment = threads ? thread_recorder_environment(threads) : NULL;
+    return program_check(options->command[0], error)
+               ? subject_fork(options->command, environment, error)
+               : NULL;
 }
 
 /* Everything that can fail before the program runs. */
 static bool prepare(Recording *recording, GError **error)
 {
     const RecordOptions *options = recording->options;
-    recording->subject = open_subject(options, error);
+    if (options->with_threads &&
+        !(recording->threads = thread_recorder_new(options->command != NULL, error)))
+        return false;
+    recording->subject = open_subject(options, recording->threads, error);
     if (!recording->subject)
         return false;
     pid_t pid = subject_pid(recording->subject);
@@ -131,6 +151,8 @@ static bool prepare(Recording *recording, GError **error)
     recording->recorder = recorder_new(&(RecorderOptions){
         .judge = {.read_memory = true, .probe_budget = MAX(options->probe_budget, -1)},
         .is_live = true,
+        .on_placed = recording->threads ? thread_recorder_add_sample : NULL,
+        .context = recording->threads,
     });
     PerfSourceOptions sampling = {.pid = pid,
                                   .from_exec = options->command != NULL,
@@ -139,6 +161,8 @@ static bool prepare(Recording *recording, GError **error)
     recording->source = perf_source_open(&sampling, recorder_sink(recording->recorder), error);
     if (recording->source)
         recorder_teach(recording->recorder, perf_source_filter(recording->source));
+    if (recording->source && recording->threads)
+        thread_recorder_start(recording->threads, pid);
     return recording->source != NULL;
 }
 
@@ -154,6 +178,8 @@ static void sample(Recording *recording)
             goes_on = subject_attend(recording->subject);
     }
     recorder_end_live(recording->recorder);
+    if (recording->threads)
+        thread_recorder_stop(recording->threads);
     perf_source_stop(recording->source);
     EventSink sink = recorder_sink(recording->recorder);
     event_deliver(&sink, &(Event){.kind = EVENT_USAGE,
@@ -169,6 +195,10 @@ static Profile *finish_profile(Recording *recording)
     profile->run.cores = recording->cores;
     profile->run.interrupted =
         subject_was_interrupted(recording->subject) || !subject_has_ended(recording->subject);
+    Parameter parameter;
+    for (char **text = recording->options->parameters; text && *text; text++)
+        if (inputs_parse_parameter("--param", *text, &parameter, NULL))
+            profile_add_parameter(profile, parameter.name, parameter.value);
     source_collect(profile);
     profile->machine = machine_of_host();
     return profile;
@@ -193,7 +223,12 @@ static void report(const Recording *recording, const Profile *profile)
 static bool save(Recording *recording, GError **error)
 {
     g_autoptr(Profile) profile = finish_profile(recording);
-    if (!store_append(recording->store, profile, error) || !store_publish(recording->store, error))
+    g_autoptr(ThreadTrace) trace =
+        recording->threads ? thread_recorder_take_trace(recording->threads, recording->recorder)
+                           : NULL;
+    if (!store_append(recording->store, profile, error) ||
+        (trace && !thread_trace_write(recording->store, trace, error)) ||
+        !store_publish(recording->store, error))
         return false;
     report(recording, profile);
     return true;
@@ -228,6 +263,7 @@ const Command record_command = {
         "if kremperf itself fails. Ctrl-C keeps what was gathered.\n",
     .examples = "kremperf record ./program input.txt\n"
                 "kremperf record -p 1234 --duration 30s\n"
+                "kremperf record --threads --param n=4096 ./solver 4096\n"
                 "mpirun kremperf record -o rank.%h.%p.data ./solver\n",
     .runs_program = true,
     .failure_status = STATUS_OWN_FAILURE,

@@ -2,6 +2,7 @@
 #include "cli/html_report.h"
 #include "cli/inputs.h"
 #include "cli/plan_text.h"
+#include "cli/threads/panels.h"
 #include "planner/lookup.h"
 
 #include <math.h>
@@ -180,9 +181,11 @@ static int run_report(int argc, char **argv, GError **error)
         return 0;
     g_autoptr(Profile) profile = inputs_load(&inputs, error);
     g_autoptr(Plan) plan = profile ? planning_run(&planning, profile, error) : NULL;
-    if (plan && html_path)
-        html_report_write(plan, NULL, html_path, error);
-    else if (plan)
+    g_autoptr(GArray) panels =
+        plan && html_path ? thread_panels(inputs_paths(&inputs), error) : NULL;
+    if (panels)
+        html_report_write(plan, (const HtmlPanel *)panels->data, html_path, error);
+    else if (plan && !html_path)
         print_report(plan, &report);
     return EXIT_SUCCESS;
 }

@@ -1,6 +1,8 @@
 /* The names by which run-time libraries are known. They shape the region tree, never a verdict. */
 #include "fuse/runtime_library.h"
 
+#include "sampler/sync_library.h"
+
 #include <glib.h>
 #include <string.h>
 
@@ -21,10 +23,10 @@ static bool holds_any(const char *text, const char *const *parts)
 RuntimeKind runtime_library_kind(const char *path)
 {
     static const char *const openmp[] = {"libgomp.", "libgomp-", "libomp.", "libiomp", NULL};
-    static const char *const system[] = {"libc.so",    "libc-2.",     "libm.so",      "libm-2.",
-                                         "libmvec.",   "ld-linux",    "ld-2.",        "ld-musl",
-                                         "libpthread", "libgcc_s.",   "libstdc++.",   "libc++",
-                                         "[vdso]",     "libquadmath", "libgfortran.", NULL};
+    static const char *const system[] = {
+        "libc.so", "libc-2.",     "libm.so",      "libm-2.",         "libmvec.",   "ld-linux",
+        "ld-2.",   "ld-musl",     "libpthread",   "libgcc_s.",       "libstdc++.", "libc++",
+        "[vdso]",  "libquadmath", "libgfortran.", SYNC_LIBRARY_NAME, NULL};
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     if (starts_with_any(name, openmp))
         return RUNTIME_OPENMP;

@@ -3,21 +3,8 @@
 
 #include "profile/profile.h"
 
-/* Leaves room to add to a line number or a count without overflow. */
-enum { LARGEST_INT = 1 << 29 };
-
-#define NAMED(name, structure, member, type, maximum)            \
-    {                                                            \
-        name, offsetof(structure, member), FIELD_##type, maximum \
-    }
-#define PLAIN(structure, member, type) NAMED(#member, structure, member, type, LARGEST_INT)
 #define OF_SITE(member, type) NAMED(#member, Region, site.member, type, LARGEST_INT)
 #define OF_COST(member, type) NAMED(#member, Region, self.member, type, LARGEST_INT)
-#define CHOICE(structure, member, last) NAMED(#member, structure, member, INT, last)
-#define FIELD_SET(name, structure, fields)                    \
-    {                                                         \
-        name, sizeof(structure), fields, G_N_ELEMENTS(fields) \
-    }
 
 static const Field run[] = {
     PLAIN(RunFacts, event, TEXT),

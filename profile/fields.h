@@ -28,6 +28,20 @@ typedef struct {
     size_t count;
 } FieldSet;
 
+/* Leaves room to add to a line number or a count without overflow. */
+enum { LARGEST_INT = 1 << 29 };
+
+#define NAMED(name, structure, member, type, maximum)            \
+    {                                                            \
+        name, offsetof(structure, member), FIELD_##type, maximum \
+    }
+#define PLAIN(structure, member, type) NAMED(#member, structure, member, type, LARGEST_INT)
+#define CHOICE(structure, member, last) NAMED(#member, structure, member, INT, last)
+#define FIELD_SET(name, structure, fields)                    \
+    {                                                         \
+        name, sizeof(structure), fields, G_N_ELEMENTS(fields) \
+    }
+
 /* A list that a Finding owns: the GArray pointer at `offset`, and its elements. */
 typedef struct {
     size_t offset;

@@ -36,7 +36,7 @@ static const char *column_type(FieldType type)
     return type == FIELD_REAL || type == FIELD_AMOUNT ? "REAL" : "INT";
 }
 
-static void append_definition(const Table *table, GString *sql)
+void table_append_definition(const Table *table, GString *sql)
 {
     g_string_append_printf(sql, "CREATE TABLE %s(", table->fields->name);
     if (!table->primary_key)
@@ -60,7 +60,7 @@ char *table_schema(void)
         g_string_new("CREATE TABLE string(id INTEGER PRIMARY KEY, text TEXT);"
                      "CREATE TABLE note(text TEXT UNIQUE);"
                      "CREATE TABLE source_text(path TEXT UNIQUE, length INT, zlib BLOB);");
-    for_each_table(append_definition, sql);
+    for_each_table(table_append_definition, sql);
     return g_string_free(sql, FALSE);
 }
 

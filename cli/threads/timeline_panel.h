@@ -1,0 +1,6 @@
+/* The recorded threads over time, as SVG. */
+#pragma once
+
+#include "planner/threads/recording.h"
+
+void timeline_panel_append(GString *markup, const ThreadRecording *recording);

@@ -1,0 +1,288 @@
+/* Locks may be taken millions of times a second, so they are not reported one by one. Work adds
+ * up in a tally for the innermost lock held, and the tallies go out together as a burst. A long
+ * critical section is a burst by itself, and so keeps its place in the order of things. */
+#include "preload/journal.h"
+
+#include "preload/channel.h"
+#include "preload/stopwatch.h"
+
+#include <errno.h>
+
+enum { TALLY_LIMIT = 6, HOLD_LIMIT = 8 };
+
+static const float burst_seconds = 500e-6F;
+static const float fresh_mark_seconds = 20e-6F;
+/* A lock held for a smaller share of a burst could not limit 500 cores. */
+static const float negligible_share = 0.002F;
+static const float sleeping_wake_seconds = 5e-6F;
+static const float spinning_wake_seconds = 0.3e-6F;
+
+typedef struct {
+    uint64_t object, site;
+    uint32_t count;
+    uint8_t kind, flags;
+    SyncTimes times;
+} Tally;
+
+struct Journal {
+    int32_t pid, tid; /* 0 until the thread's first call */
+    bool is_inside;
+    bool has_ended; /* other destructors may still run, unrecorded */
+    Stopwatch stopwatch;
+    SyncTicket last_ticket;
+    float unwritten_seconds;
+    SyncTimes plain; /* with nothing held */
+    Tally tallies[TALLY_LIMIT];
+    int tally_count;
+    Tally holds[HOLD_LIMIT]; /* innermost last */
+    int hold_count;
+};
+
+static THREAD_LOCAL Journal own_journal;
+static bool is_listened_to;
+static pthread_key_t exit_key;
+
+static void set_inside(Journal *journal, bool is_inside)
+{
+    /* A signal handler may post a semaphore at any moment. */
+    atomic_signal_fence(memory_order_seq_cst);
+    journal->is_inside = is_inside;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static void add_times(SyncTimes *sum, const SyncTimes *times)
+{
+    sum->work += times->work;
+    sum->overhead += times->overhead;
+    sum->sleep += times->sleep;
+    sum->delay += times->delay;
+}
+
+static SyncTicket send(const Journal *journal, SyncEvent *event)
+{
+    event->pid = journal->pid;
+    event->tid = journal->tid;
+    event->time_ns = journal->stopwatch.wall_ns;
+    event->cpu_ns = journal->stopwatch.cpu_ns;
+    return channel_write(event);
+}
+
+static void send_tally(Journal *journal, const Tally *tally)
+{
+    if (tally->times.work + tally->times.sleep <= negligible_share * journal->unwritten_seconds) {
+        add_times(&journal->plain, &tally->times);
+        return;
+    }
+    send(journal, &(SyncEvent){.kind = tally->kind,
+                               .flags = tally->flags,
+                               .object = tally->object,
+                               .site = tally->site,
+                               .count = tally->count,
+                               .times = tally->times});
+}
+
+SyncTicket journal_write(Journal *journal, SyncEvent event)
+{
+    if (!journal)
+        return 0;
+    for (int i = 0; i < journal->tally_count; i++)
+        send_tally(journal, &journal->tallies[i]);
+    event.times = journal->plain;
+    journal->plain = (SyncTimes){0};
+    journal->tally_count = 0;
+    journal->unwritten_seconds = 0;
+    journal->last_ticket = send(journal, &event);
+    return journal->last_ticket;
+}
+
+/* NULL when there are too many locks in one burst; each is then held too little to matter. */
+static Tally *find_tally(Journal *journal, const Tally *hold)
+{
+    for (int i = 0; i < journal->tally_count; i++) {
+        Tally *tally = &journal->tallies[i];
+        if (tally->object == hold->object && tally->flags == hold->flags)
+            return tally;
+    }
+    if (journal->tally_count == TALLY_LIMIT)
+        return NULL;
+    journal->tallies[journal->tally_count] = *hold;
+    return &journal->tallies[journal->tally_count++];
+}
+
+static void end_work(Journal *journal)
+{
+    SyncTimes lap = {0};
+    stopwatch_lap_work(&journal->stopwatch, &lap);
+    Tally *tally = NULL;
+    if (journal->hold_count > 0) {
+        const Tally *hold = &journal->holds[journal->hold_count - 1];
+        if (lap.work + lap.sleep > burst_seconds && journal->tally_count > 0)
+            journal_write(journal, (SyncEvent){.kind = SYNC_WORK, .site = hold->site});
+        tally = find_tally(journal, hold);
+    }
+    add_times(tally ? &tally->times : &journal->plain, &lap);
+    journal->unwritten_seconds += lap.work + lap.sleep;
+}
+
+Journal *journal_start_thread(SyncEvent start)
+{
+    Journal *journal = &own_journal;
+    *journal = (Journal){.is_inside = true, .pid = getpid(), .tid = gettid()};
+    stopwatch_start(&journal->stopwatch);
+    pthread_setspecific(exit_key, journal);
+    journal_write(journal, start);
+    return journal;
+}
+
+Journal *journal_enter(void)
+{
+    Journal *journal = &own_journal;
+    if (!is_listened_to || journal->is_inside)
+        return NULL;
+    set_inside(journal, true);
+    if (journal->tid == 0)
+        return journal_start_thread((SyncEvent){.kind = SYNC_START});
+    end_work(journal);
+    return journal;
+}
+
+Journal *journal_inside(void)
+{
+    return own_journal.is_inside && !own_journal.has_ended ? &own_journal : NULL;
+}
+
+void journal_leave_glance(Journal *journal)
+{
+    if (journal)
+        set_inside(journal, false);
+}
+
+void journal_leave_action(Journal *journal)
+{
+    if (journal)
+        journal->plain.overhead += stopwatch_lap_wait(&journal->stopwatch);
+    journal_leave_glance(journal);
+}
+
+static void end_wait(Journal *journal, int flags)
+{
+    float seconds = stopwatch_lap_wait(&journal->stopwatch);
+    float limit = flags & SYNC_SPINS ? spinning_wake_seconds : sleeping_wake_seconds;
+    journal->plain.overhead += seconds < limit ? seconds : limit;
+}
+
+void journal_leave_wait(Journal *journal, int flags)
+{
+    if (journal)
+        end_wait(journal, flags);
+    journal_leave_glance(journal);
+}
+
+void journal_write_wake(Journal *journal, SyncEvent event)
+{
+    if (!journal)
+        return;
+    end_wait(journal, event.flags);
+    journal_write(journal, event);
+    journal_leave_glance(journal);
+}
+
+float journal_seconds_inside(Journal *journal)
+{
+    if (!journal)
+        return 0;
+    uint64_t since_ns = journal->stopwatch.wall_ns;
+    stopwatch_lap_wait(&journal->stopwatch);
+    return (float)(journal->stopwatch.wall_ns - since_ns) * 1e-9F;
+}
+
+SyncTicket journal_mark(Journal *journal, uintptr_t site)
+{
+    if (journal && journal->unwritten_seconds < fresh_mark_seconds)
+        return journal->last_ticket;
+    return journal_write(journal, (SyncEvent){.kind = SYNC_MARK, .site = site});
+}
+
+static void end_burst_if_long(Journal *journal, uint64_t site)
+{
+    if (journal->unwritten_seconds > burst_seconds)
+        journal_write(journal, (SyncEvent){.kind = SYNC_WORK, .site = site});
+}
+
+static void drop_hold(Journal *journal, int index)
+{
+    journal->hold_count--;
+    for (int i = index; i < journal->hold_count; i++)
+        journal->holds[i] = journal->holds[i + 1];
+}
+
+void journal_hold(Journal *journal, SyncEvent hold)
+{
+    if (!journal)
+        return;
+    end_burst_if_long(journal, hold.site);
+    if (journal->hold_count == HOLD_LIMIT)
+        drop_hold(journal, 0);
+    Tally *held = &journal->holds[journal->hold_count++];
+    *held =
+        (Tally){.kind = hold.kind, .flags = hold.flags, .object = hold.object, .site = hold.site};
+    Tally *tally = find_tally(journal, held);
+    if (tally)
+        tally->count++;
+}
+
+void journal_release(Journal *journal, uint64_t object)
+{
+    for (int i = journal ? journal->hold_count - 1 : -1; i >= 0; i--) {
+        if (journal->holds[i].object == object) {
+            end_burst_if_long(journal, journal->holds[i].site);
+            drop_hold(journal, i);
+            return;
+        }
+    }
+}
+
+/* A thread that is cancelled in a wait ends inside. Either way it stays inside from here on. */
+static void write_last(SyncKind kind)
+{
+    if (!journal_enter() && journal_inside())
+        stopwatch_lap_wait(&own_journal.stopwatch);
+    journal_write(journal_inside(), (SyncEvent){.kind = kind, .object = pthread_self()});
+    own_journal.has_ended = true;
+}
+
+static void end_thread(void *unused)
+{
+    (void)unused;
+    write_last(SYNC_EXIT);
+}
+
+__attribute__((destructor)) static void end_process(void)
+{
+    write_last(SYNC_PROCESS_EXIT);
+}
+
+static void start_process(void)
+{
+    journal_leave_glance(journal_start_thread((SyncEvent){.kind = SYNC_PROCESS_START}));
+}
+
+bool journal_attach(void)
+{
+    static atomic_flag was_tried = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&was_tried))
+        return is_listened_to;
+    int saved_errno = errno;
+    if (channel_open() && pthread_key_create(&exit_key, end_thread) == 0) {
+        pthread_atfork(NULL, NULL, start_process);
+        start_process();
+        is_listened_to = true;
+    }
+    errno = saved_errno;
+    return is_listened_to;
+}
+
+__attribute__((constructor)) static void attach_at_load(void)
+{
+    journal_attach();
+}

@@ -1,0 +1,29 @@
+/* Finds the functions of libc.h all at once and early, because a later look-up would need the
+ * dynamic linker's lock, which a waiting thread may hold. */
+#include "preload/libc.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+static Libc functions;
+static atomic_bool are_found;
+
+/* Runs before there is a second thread, since pthread_create() comes through here. */
+__attribute__((constructor)) static void find_functions(void)
+{
+    if (atomic_load(&are_found))
+        return;
+#define FIND(name) functions.name = dlsym(RTLD_NEXT, #name);
+#define FIND_VERSION(name) functions.name = dlvsym(RTLD_NEXT, #name, "GLIBC_2.3.2");
+    LIBC_FUNCTIONS(FIND)
+    LIBC_VERSIONED_FUNCTIONS(FIND_VERSION)
+    atomic_store(&are_found, true);
+}
+
+const Libc *libc(void)
+{
+    if (!atomic_load_explicit(&are_found, memory_order_acquire))
+        find_functions();
+    return &functions;
+}

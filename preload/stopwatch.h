@@ -1,0 +1,17 @@
+/* Splits one thread's wall time into running, sleeping and waiting for a core. */
+#pragma once
+
+#include "sampler/sync_protocol.h"
+
+typedef struct {
+    uint64_t wall_ns, cpu_ns; /* at the last lap */
+    uint64_t queued_ns;       /* the kernel's count of waiting for a core, when last read */
+    uint64_t queued_read_ns;  /* `cpu_ns` at that reading */
+    uint64_t absent_ns;       /* time off the core during work, not yet explained */
+} Stopwatch;
+
+void stopwatch_start(Stopwatch *stopwatch);
+/* Ends a lap of the program's own work, and adds it to `times`. */
+void stopwatch_lap_work(Stopwatch *stopwatch, SyncTimes *times);
+/* Ends a lap inside a synchronisation call, and returns its processor time in seconds. */
+float stopwatch_lap_wait(Stopwatch *stopwatch);

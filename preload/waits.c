@@ -1,0 +1,184 @@
+/* Stands in for conditions, barriers and semaphores, and for the futex calls through which C++20
+ * and Rust wait. */
+#include "preload/locks.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <stdarg.h>
+#include <sys/syscall.h>
+
+static Journal *announce(SyncKind kind, const void *object, uintptr_t site)
+{
+    Journal *journal = journal_enter();
+    journal_write(journal, (SyncEvent){.kind = kind, .object = (uintptr_t)object, .site = site});
+    return journal;
+}
+
+static int end_action(Journal *journal, int result)
+{
+    journal_leave_action(journal);
+    return result;
+}
+
+/* The mutex stays among the thread's holds, which is right again by the time that it works. */
+static int end_condition_wait(Journal *journal, int result)
+{
+    journal_write_wake(journal, (SyncEvent){.kind = result == 0 ? SYNC_WOKEN : SYNC_TIMED_OUT});
+    return result;
+}
+
+EXPORTED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    Journal *journal = announce(SYNC_WAIT, condition, CALL_SITE);
+    return end_condition_wait(journal, libc()->pthread_cond_wait(condition, mutex));
+}
+
+EXPORTED int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                    const struct timespec *deadline)
+{
+    Journal *journal = announce(SYNC_WAIT, condition, CALL_SITE);
+    return end_condition_wait(journal, libc()->pthread_cond_timedwait(condition, mutex, deadline));
+}
+
+EXPORTED int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                    clockid_t clock, const struct timespec *deadline)
+{
+    Journal *journal = announce(SYNC_WAIT, condition, CALL_SITE);
+    int result = libc()->pthread_cond_clockwait(condition, mutex, clock, deadline);
+    return end_condition_wait(journal, result);
+}
+
+EXPORTED int pthread_cond_signal(pthread_cond_t *condition)
+{
+    Journal *journal = announce(SYNC_SIGNAL, condition, CALL_SITE);
+    return end_action(journal, libc()->pthread_cond_signal(condition));
+}
+
+EXPORTED int pthread_cond_broadcast(pthread_cond_t *condition)
+{
+    Journal *journal = announce(SYNC_BROADCAST, condition, CALL_SITE);
+    return end_action(journal, libc()->pthread_cond_broadcast(condition));
+}
+
+EXPORTED int pthread_barrier_wait(pthread_barrier_t *barrier)
+{
+    Journal *journal = announce(SYNC_ARRIVE, barrier, CALL_SITE);
+    int result = libc()->pthread_barrier_wait(barrier);
+    journal_write_wake(journal, (SyncEvent){.kind = SYNC_DEPART, .object = (uintptr_t)barrier});
+    return result;
+}
+
+/* A thread that raises the semaphore that it has just emptied is using it as a lock. The order in
+ * which threads pass a lock is chance, and must not be reported as a chain of wake-ups. */
+static THREAD_LOCAL const sem_t *last_emptied;
+static THREAD_LOCAL const sem_t *used_as_lock;
+
+static Journal *begin_semaphore_wait(const sem_t *semaphore, uintptr_t site)
+{
+    return semaphore == used_as_lock ? journal_enter() : announce(SYNC_WAIT, semaphore, site);
+}
+
+static int end_semaphore_wait(Journal *journal, sem_t *semaphore, uintptr_t site, int result)
+{
+    if (semaphore == used_as_lock)
+        return lock_awaited(journal, lock_hold(semaphore, site, 0), result);
+    int left = 0;
+    if (result == 0)
+        sem_getvalue(semaphore, &left);
+    last_emptied = result == 0 && left == 0 ? semaphore : NULL;
+    SyncKind kind = result == 0 ? SYNC_TAKEN : SYNC_TIMED_OUT;
+    journal_write_wake(journal, (SyncEvent){.kind = kind, .count = (uint32_t)left});
+    return result;
+}
+
+EXPORTED int sem_wait(sem_t *semaphore)
+{
+    Journal *journal = begin_semaphore_wait(semaphore, CALL_SITE);
+    return end_semaphore_wait(journal, semaphore, CALL_SITE, libc()->sem_wait(semaphore));
+}
+
+EXPORTED int sem_trywait(sem_t *semaphore)
+{
+    Journal *journal = begin_semaphore_wait(semaphore, CALL_SITE);
+    return end_semaphore_wait(journal, semaphore, CALL_SITE, libc()->sem_trywait(semaphore));
+}
+
+EXPORTED int sem_timedwait(sem_t *semaphore, const struct timespec *deadline)
+{
+    Journal *journal = begin_semaphore_wait(semaphore, CALL_SITE);
+    int result = libc()->sem_timedwait(semaphore, deadline);
+    return end_semaphore_wait(journal, semaphore, CALL_SITE, result);
+}
+
+EXPORTED int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline)
+{
+    Journal *journal = begin_semaphore_wait(semaphore, CALL_SITE);
+    int result = libc()->sem_clockwait(semaphore, clock, deadline);
+    return end_semaphore_wait(journal, semaphore, CALL_SITE, result);
+}
+
+EXPORTED int sem_post(sem_t *semaphore)
+{
+    if (semaphore == last_emptied)
+        used_as_lock = semaphore;
+    last_emptied = NULL;
+    Journal *journal = semaphore == used_as_lock ? lock_releasing(semaphore)
+                                                 : announce(SYNC_GIVE, semaphore, CALL_SITE);
+    return end_action(journal, libc()->sem_post(semaphore));
+}
+
+/* C++20's waits yield a few times before they sleep. Where cores are scarce they often get no
+ * further, and then the futex that was woken meanwhile is the only sign of what they waited for. */
+static _Atomic SyncTicket last_futex_wake;
+
+EXPORTED int sched_yield(void)
+{
+    Journal *journal = journal_enter();
+    SyncTicket before = atomic_load(&last_futex_wake);
+    int result = libc()->sched_yield();
+    SyncTicket wake = atomic_load(&last_futex_wake);
+    if (wake != before)
+        journal_write(journal, (SyncEvent){.kind = SYNC_FOLLOW, .ticket = wake, .site = CALL_SITE});
+    return end_action(journal, result);
+}
+
+enum { SYSCALL_ARGUMENTS = 6 };
+
+static long pass_on(long number, const long *arguments)
+{
+    return libc()->syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
+                           arguments[4], arguments[5]);
+}
+
+static long call_futex(const long *arguments, uintptr_t site)
+{
+    int command = (int)arguments[1] & FUTEX_CMD_MASK;
+    bool is_wait = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
+    if (!is_wait && command != FUTEX_WAKE && command != FUTEX_WAKE_BITSET)
+        return pass_on(SYS_futex, arguments);
+
+    SyncKind wake = (int)arguments[2] == 1 ? SYNC_SIGNAL : SYNC_BROADCAST;
+    SyncEvent event = {.kind = is_wait ? SYNC_WAIT : wake, .object = arguments[0], .site = site};
+    Journal *journal = journal_enter();
+    SyncTicket ticket = journal_write(journal, event);
+    if (journal && !is_wait)
+        atomic_store(&last_futex_wake, ticket);
+    long result = pass_on(SYS_futex, arguments);
+    if (is_wait)
+        end_condition_wait(journal, result == 0 || errno == EAGAIN ? 0 : errno);
+    else
+        journal_leave_action(journal);
+    return result;
+}
+
+/* Like libc's own, it passes on all six arguments, however many were given. */
+EXPORTED long syscall(long number, ...)
+{
+    long arguments[SYSCALL_ARGUMENTS];
+    va_list list;
+    va_start(list, number);
+    for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
+        arguments[i] = va_arg(list, long);
+    va_end(list);
+    return number == SYS_futex ? call_futex(arguments, CALL_SITE) : pass_on(number, arguments);
+}

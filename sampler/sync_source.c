@@ -1,0 +1,124 @@
+/* The ring is memory that the program can write, so nothing in it is trusted. */
+#include "sampler/sync_source.h"
+
+#include "sampler/event.h"
+#include "sampler/sync_library.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* A writer that takes longer over one event has been killed or stopped. */
+enum { ABANDONED_NS = 1000000000 };
+
+struct SyncSource {
+    char *library;
+    int fd;
+    SyncRing *ring;
+    uint64_t position;
+    uint64_t skipped;
+    uint64_t stuck_since_ns;
+};
+
+static SyncRing *map_ring(int fd)
+{
+    if (fd < 0 || ftruncate(fd, sizeof(SyncRing)) != 0 ||
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0)
+        return NULL;
+    /* Populated here, so that the program does not pay to allocate the pages. */
+    void *ring =
+        mmap(NULL, sizeof(SyncRing), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
+    return ring == MAP_FAILED ? NULL : ring;
+}
+
+SyncSource *sync_source_open(GError **error)
+{
+    char *library = sync_library_install(error);
+    if (!library)
+        return NULL;
+    SyncSource *source = g_new0(SyncSource, 1);
+    source->library = library;
+    source->fd = memfd_create("kremperf-sync", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    source->ring = map_ring(source->fd);
+    if (!source->ring) {
+        g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
+                    "cannot share %zu MB of memory for --threads: %s", sizeof(SyncRing) >> 20,
+                    g_strerror(errno));
+        sync_source_close(source);
+        return NULL;
+    }
+    source->ring->magic = SYNC_RING_MAGIC;
+    return source;
+}
+
+void sync_source_close(SyncSource *source)
+{
+    if (!source)
+        return;
+    if (source->ring)
+        munmap(source->ring, sizeof(SyncRing));
+    if (source->fd >= 0)
+        close(source->fd);
+    g_free(source->library);
+    g_free(source);
+}
+
+static char **append_to_list(char **environment, const char *variable, const char *item)
+{
+    const char *list = g_environ_getenv(environment, variable);
+    g_autofree char *longer = list && *list ? g_strconcat(list, ":", item, NULL) : g_strdup(item);
+    return g_environ_setenv(environment, variable, longer, TRUE);
+}
+
+char **sync_source_environment(const SyncSource *source, char **environment)
+{
+    /* By path, so that the program inherits no descriptor. */
+    g_autofree char *ring = g_strdup_printf("/proc/%d/fd/%d", getpid(), source->fd);
+    environment = g_environ_setenv(environment, SYNC_RING_VARIABLE, ring, TRUE);
+    /* AddressSanitizer would refuse to start behind a preloaded library. */
+    environment = append_to_list(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    return append_to_list(environment, "LD_PRELOAD", source->library);
+}
+
+static bool is_abandoned(SyncSource *source)
+{
+    uint64_t now_ns = event_clock_ns();
+    if (source->stuck_since_ns == 0)
+        source->stuck_since_ns = now_ns;
+    return now_ns - source->stuck_since_ns > ABANDONED_NS;
+}
+
+static bool is_sane(const SyncEvent *event)
+{
+    const SyncTimes *times = &event->times;
+    return event->kind < SYNC_KIND_COUNT && event->tid > 0 && times->work >= 0 &&
+           times->overhead >= 0 && times->sleep >= 0 && times->delay >= 0 &&
+           times->work + times->overhead + times->sleep + times->delay < 1e9F;
+}
+
+bool sync_source_next(SyncSource *source, bool is_last, SyncEvent *event, SyncTicket *ticket)
+{
+    SyncRing *ring = source->ring;
+    for (;;) {
+        const SyncSlot *slot = &ring->slots[source->position % SYNC_RING_EVENTS];
+        *ticket = (SyncTicket)(source->position + 1);
+        bool is_whole = atomic_load_explicit(&slot->written, memory_order_acquire) == *ticket;
+        if (!is_whole) {
+            uint64_t waiting = atomic_load(&ring->claimed) - source->position;
+            if (waiting == 0 || waiting > SYNC_RING_EVENTS || !(is_last || is_abandoned(source)))
+                return false;
+        }
+        *event = slot->event;
+        source->stuck_since_ns = 0;
+        atomic_store_explicit(&ring->consumed, ++source->position, memory_order_release);
+        if (is_whole && is_sane(event))
+            return true;
+        source->skipped++;
+    }
+}
+
+uint64_t sync_source_dropped(const SyncSource *source)
+{
+    return atomic_load(&source->ring->dropped) + source->skipped;
+}

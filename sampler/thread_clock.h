@@ -1,0 +1,17 @@
+/* What the kernel has counted for each thread of a process. It needs no help from the program. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    pid_t pid, tid;
+    uint64_t time_ns;   /* of the reading */
+    uint64_t cpu_ns;    /* up to a scheduler tick behind for a running thread */
+    uint64_t queued_ns; /* ready, but without a core */
+    char name[16];
+} ThreadClock;
+
+/* Appends to an array of ThreadClock, and returns how many threads the process has. */
+guint thread_clocks_read(pid_t pid, GArray *clocks);
