@@ -7,7 +7,7 @@ CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
 
 MODULES := $(wildcard binary bpf sampler static fuse profile planner agent cli)
-PACKAGES := glib-2.0 gio-2.0 gio-unix-2.0 capstone libelf sqlite3 jansson zlib libzstd libbpf \
+PACKAGES := glib-2.0 gio-2.0 gio-unix-2.0 capstone libelf sqlite3 jansson zlib libzstd libdeflate libbpf \
 	libseccomp libcap
 
 PROJECT_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -pthread -I. -isystem $(BUILD) \

@@ -3,40 +3,6 @@
 
 #include <string.h>
 
-Cursor cursor_over(const void *bytes, size_t size)
-{
-    return (Cursor){.next = bytes, .left = size};
-}
-
-void cursor_fail(Cursor *cursor)
-{
-    cursor->left = 0;
-    cursor->failed = true;
-}
-
-Cursor cursor_take(Cursor *cursor, uint64_t size)
-{
-    if (cursor->failed || size > cursor->left) {
-        cursor_fail(cursor);
-        return *cursor;
-    }
-    Cursor part = cursor_over(cursor->next, size);
-    if (size > 0) {
-        cursor->next += size;
-        cursor->left -= size;
-    }
-    return part;
-}
-
-uint64_t cursor_unsigned(Cursor *cursor, size_t size)
-{
-    Cursor bytes = cursor_take(cursor, size);
-    uint64_t value = 0;
-    for (size_t index = bytes.left; index > 0; index--)
-        value = value << 8 | bytes.next[index - 1];
-    return value;
-}
-
 static int64_t extend_sign(uint64_t value, size_t bits)
 {
     if (bits == 0 || bits >= 64)

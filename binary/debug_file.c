@@ -3,9 +3,9 @@
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
+#include <libdeflate.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
@@ -35,7 +35,7 @@ static bool has_identity(const ElfImage *image, const Identity *identity)
         return g_strcmp0(image->build_id, identity->build_id) == 0;
     size_t size;
     const uint8_t *bytes = g_bytes_get_data(image->bytes, &size);
-    return crc32_z(0, bytes, size) == identity->checksum;
+    return libdeflate_crc32(0, bytes, size) == identity->checksum;
 }
 
 /* A debuglink may bear the binary's own name, and so lead back to the stripped file. */

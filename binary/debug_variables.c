@@ -13,7 +13,8 @@ typedef struct {
     DebugFunction *function;
     FrameLayout layout;
     int scope;
-    GHashTable *names; /* those that the scope has declared so far */
+    GHashTable *names;        /* those that the scope has declared so far */
+    GHashTable *descriptions; /* a declaring entry -> Variable */
 } Reader;
 
 static void declaration_clear(void *declaration)
@@ -21,22 +22,33 @@ static void declaration_clear(void *declaration)
     g_array_unref(((Declaration *)declaration)->locations);
 }
 
+/* Every inlined copy of a variable has the same declaration. */
+static Variable describe(Reader *reader, Die declared)
+{
+    const Unit *unit = reader->function->unit;
+    void *key = GSIZE_TO_POINTER(die_offset(declared) * 2 + (declared.file == unit->contents.file));
+    Variable *description = g_hash_table_lookup(reader->descriptions, key);
+    if (!description) {
+        description = g_new(Variable, 1);
+        *description =
+            dwarf_describe_variable(declared, reader->function->language, unit->debug->strings);
+        g_hash_table_insert(reader->descriptions, key, description);
+    }
+    return *description;
+}
+
 static void read_declaration(Reader *reader, Die die)
 {
-    DebugFunction *function = reader->function;
-    Declaration declaration = {
-        .description =
-            dwarf_describe_variable(die, function->language, function->unit->debug->strings),
-        .scope = reader->scope,
-    };
+    g_auto(Die) declared = die_holder_of(die, DW_AT_name);
+    Declaration declaration = {.description = describe(reader, declared), .scope = reader->scope};
     if (!declaration.description.name)
         return;
     g_hash_table_add(reader->names, (char *)declaration.description.name);
-    declaration.description.depth = debug_function_scope(function, reader->scope)->depth;
+    declaration.description.depth = debug_function_scope(reader->function, reader->scope)->depth;
     /* The copy of a static local in an inlined call leaves its address to the origin. */
-    g_auto(Die) located = die_holder_of(die, DW_AT_location);
-    declaration.locations = die_locations(&reader->layout, located);
-    g_array_append_val(function->variables, declaration);
+    declaration.locations =
+        die_locations(&reader->layout, die_has(die, DW_AT_location) ? die : declared);
+    g_array_append_val(reader->function->variables, declaration);
 }
 
 static bool is_variable(Die die)
@@ -75,12 +87,14 @@ static void read_variables(DebugFunction *function)
     const Unit *unit = function->unit;
     g_auto(Die) entry = debug_function_entry(function, debug_function_scope(function, 0));
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) descriptions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     uint64_t start =
         function->ranges->len > 0 ? g_array_index(function->ranges, AddressRange, 0).start : 0;
     Reader reader = {
         .function = function,
         .layout = frame_layout_read(unit->debug->binary, unit->root, entry, start),
         .names = names,
+        .descriptions = descriptions,
     };
     function->variables = g_array_new(FALSE, FALSE, sizeof(Declaration));
     g_array_set_clear_func(function->variables, declaration_clear);

@@ -3,7 +3,7 @@
 
 void die_clear(Die *die)
 {
-    if (die->handle)
+    if (die->handle && !die->is_borrowed)
         dwarf_dealloc_die(die->handle);
     die->handle = NULL;
 }
@@ -53,9 +53,10 @@ static bool is_in_info_section(Die die)
     return dwarf_get_die_infotypes_flag(die.handle);
 }
 
-Die die_copy(Die die)
+Die die_borrow(Die die)
 {
-    return die.handle ? die_in_section(die.file, die_offset(die), is_in_info_section(die)) : die;
+    die.is_borrowed = true;
+    return die;
 }
 
 Die die_first_child(Die die)
@@ -125,7 +126,7 @@ static Die die_origin(Die die)
 Die die_holder_of(Die die, Dwarf_Half name)
 {
     if (die_has(die, name))
-        return die_copy(die);
+        return die_borrow(die);
     Die holder = die_origin(die);
     for (int steps = 0; holder.handle && !die_has(holder, name); steps++)
         die_replace(&holder, steps < DIE_DEPTH_LIMIT ? die_origin(holder) : (Die){0});

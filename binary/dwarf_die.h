@@ -8,6 +8,7 @@
 typedef struct {
     DwarfFile *file;
     Dwarf_Die handle;
+    bool is_borrowed;
 } Die;
 
 /* Deeper nesting or longer chains of references than this are taken for damage. */
@@ -21,7 +22,8 @@ void die_replace(Die *die, Die replacement);
 /* The root of the file's next unit; empty after the last. */
 Die die_next_unit(DwarfFile *file);
 Die die_at(DwarfFile *file, uint64_t offset);
-Die die_copy(Die die);
+/* Valid as long as the original. Finding an entry afresh costs a search through all the units. */
+Die die_borrow(Die die);
 Die die_first_child(Die die);
 void die_advance(Die *die);
 Die die_reference(Die die, Dwarf_Half name);

@@ -4,6 +4,7 @@
 
 #include "binary/debug_file.h"
 #include "binary/dwarf_function.h"
+#include "binary/file_view.h"
 
 static ElfImage *find_dwarf(Binary *binary)
 {
@@ -15,11 +16,17 @@ static ElfImage *find_dwarf(Binary *binary)
     return debug_file_download(binary, binary->image->build_id);
 }
 
+/* Reading the few bytes of a root maps many pages around them, which would add up to the file. */
 static void index_units(DebugInfo *debug)
 {
+    const unsigned units_per_batch = 32;
+    unsigned count = 0;
     for (g_auto(Die) root = die_next_unit(debug->file); root.handle;
-         die_replace(&root, die_next_unit(debug->file)))
+         die_replace(&root, die_next_unit(debug->file))) {
         die_append_ranges(root, root, die_offset(root), debug->unit_ranges);
+        if (++count % units_per_batch == 0)
+            file_view_forget_pages(debug->file->image->bytes);
+    }
     address_array_sort(debug->unit_ranges);
 }
 
@@ -181,11 +188,12 @@ static Unit *read_unit(DebugInfo *debug, uint64_t offset)
     unit->debug = debug;
     unit->root = die_at(debug->file, offset);
     unit->split_path = read_split_path(unit->root, debug->strings);
-    unit->contents = unit->split_path ? find_split_contents(unit) : die_copy(unit->root);
+    unit->contents = unit->split_path ? find_split_contents(unit) : die_borrow(unit->root);
     unit->lines = line_table_read(unit->root, debug->strings);
     unit->function_ranges = g_array_new(FALSE, FALSE, sizeof(AddressRange));
     unit->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)debug_function_free);
     index_functions(unit);
+    file_view_forget_pages(debug->file->image->bytes);
     return unit;
 }
 

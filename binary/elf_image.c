@@ -7,11 +7,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <libdeflate.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <zlib.h>
 #include <zstd.h>
 
 enum { COMPRESSION_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which older C libraries lack */
@@ -294,11 +294,15 @@ static bool read_compression(const ElfSection *section, Compression *compression
 static bool unpack(const Compression *compression, uint8_t *bytes)
 {
     Cursor packed = compression->packed;
-    uLongf size = compression->size;
+    size_t size = compression->size;
     if (compression->format == COMPRESSION_ZSTD)
         return ZSTD_decompress(bytes, size, packed.next, packed.left) == size;
-    return compression->format == ELFCOMPRESS_ZLIB &&
-           uncompress(bytes, &size, packed.next, packed.left) == Z_OK && size == compression->size;
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool is_unpacked = inflater && compression->format == ELFCOMPRESS_ZLIB &&
+                       libdeflate_zlib_decompress(inflater, packed.next, packed.left, bytes, size,
+                                                  NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return is_unpacked;
 }
 
 static void *inflate_section(void *data)

@@ -96,3 +96,11 @@ GBytes *file_view_map(int descriptor, size_t size)
     view->size = size;
     return g_bytes_new_with_free_func(start, size, release_view, view);
 }
+
+void file_view_forget_pages(GBytes *bytes)
+{
+    size_t size;
+    void *start = (void *)g_bytes_get_data(bytes, &size);
+    if (is_in_view(start))
+        madvise(start, size, MADV_DONTNEED);
+}

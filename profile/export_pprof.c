@@ -1,8 +1,8 @@
 /* Writes pprof's profile.proto. Each region is a location, with id one more than its own. */
 #include "profile/export.h"
 
+#include <libdeflate.h>
 #include <math.h>
-#include <zlib.h>
 
 /* The field numbers of each message. */
 enum {
@@ -178,15 +178,12 @@ static void put_run(Writer *writer, const Profile *profile)
 
 static GBytes *gzip(const GString *data)
 {
-    const int gzip_window_bits = MAX_WBITS + 16;
-    z_stream stream = {.next_in = (Bytef *)data->str, .avail_in = (uInt)data->len};
-    deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, gzip_window_bits, MAX_MEM_LEVEL,
-                 Z_DEFAULT_STRATEGY);
-    stream.avail_out = (uInt)deflateBound(&stream, data->len);
-    Bytef *packed = stream.next_out = g_malloc(stream.avail_out);
-    deflate(&stream, Z_FINISH);
-    deflateEnd(&stream);
-    return g_bytes_new_take(packed, stream.total_out);
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
+    size_t room = libdeflate_gzip_compress_bound(compressor, data->len);
+    void *packed = g_malloc(room);
+    size_t size = libdeflate_gzip_compress(compressor, data->str, data->len, packed, room);
+    libdeflate_free_compressor(compressor);
+    return g_bytes_new_take(packed, size);
 }
 
 GBytes *export_pprof(const Profile *profile)
