@@ -86,6 +86,7 @@ static void describe_run(Profile *profile, const PerfFile *file, const PerfSurve
     run->event = survey->event;
     run->host = file->header.host;
     run->cores = file->header.processors;
+    run->samples = survey->samples;
     run->lost = survey->lost;
     run->interrupted = file->is_cut_short;
     run->start_time = file->modified_time - run->seconds;
