@@ -246,13 +246,12 @@ static int count_nesting(const Inquiry *inquiry, const Candidate *statement)
     return parent->nesting + !(has_same_test || loop_ends_with_parent(inquiry->cfg, inquiry->loop));
 }
 
-/* Spills may have the line of the function's end, so the text counts for more than they do. */
+/* Indentation may mislead, and so may a spill, which can have the line of the function's end. */
 static int last_line(const Inquiry *inquiry, const Candidate *statement)
 {
     const SourceOutline *outline = outline_of(inquiry, statement->function);
     int last = source_statement_end(outline, statement->line);
-    bool has_extent = outline && (last > statement->line || !statement->starts_loop);
-    for (guint i = 0; i < inquiry->inside->len && !has_extent; i++) {
+    for (guint i = 0; i < inquiry->inside->len; i++) {
         const Witness *witness = witness_at(inquiry->inside, i);
         if (!outline || witness->role >= ROLE_WORK)
             last = MAX(last, witness_line(witness, statement->function));
