@@ -38,11 +38,6 @@ static Binary *binary_new(void)
     return binary;
 }
 
-static int open_root(const char *root)
-{
-    return root ? open(root, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-}
-
 /* Takes over both descriptors. */
 static Binary *open_file(int descriptor, int root, const char *path, GError **error)
 {
@@ -59,19 +54,12 @@ static Binary *open_file(int descriptor, int root, const char *path, GError **er
 
 Binary *binary_open(const char *path, GError **error)
 {
-    return binary_open_in_root(NULL, path, error);
-}
-
-Binary *binary_open_in_root(const char *root, const char *path, GError **error)
-{
-    int directory = open_root(root);
-    int descriptor = root && directory < 0 ? -1 : elf_open_in_root(directory, path);
-    return open_file(descriptor, directory, path, error);
+    return open_file(elf_open_in_root(-1, path), -1, path, error);
 }
 
 Binary *binary_open_descriptor(int descriptor, const char *root, const char *path, GError **error)
 {
-    int directory = open_root(root);
+    int directory = root ? open(root, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
     return open_file(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), directory, path, error);
 }
 
@@ -141,18 +129,6 @@ const char *binary_build_id(Binary *binary)
 bool binary_is_fixed_address(const Binary *binary)
 {
     return binary->image->type == ET_EXEC;
-}
-
-bool binary_address_of_offset(const Binary *binary, uint64_t file_offset, uint64_t *address)
-{
-    for (size_t index = 0; index < binary->image->segment_count; index++) {
-        const Elf64_Phdr *segment = &binary->image->segments[index];
-        if (segment->p_type == PT_LOAD && file_offset - segment->p_offset < segment->p_filesz) {
-            *address = segment->p_vaddr + (file_offset - segment->p_offset);
-            return true;
-        }
-    }
-    return false;
 }
 
 bool binary_address_of_code_mapping(const Binary *binary, uint64_t file_offset, uint64_t length,

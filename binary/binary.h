@@ -32,11 +32,9 @@ typedef enum {
 } BinaryError;
 
 Binary *binary_open(const char *path, GError **error);
-/* Opens `path` as a process whose root directory is `root` (such as /proc/PID/root) sees it, and
- * looks for its debug files there first. The root may vanish afterwards. NULL means our own. */
-Binary *binary_open_in_root(const char *root, const char *path, GError **error);
-/* The same for a file that is already open, whatever has since become of `path`. The caller keeps
- * the descriptor and may close it. */
+/* Reads a file that is already open, whatever has since become of `path`. The caller keeps the
+ * descriptor and may close it. Debug files are looked for first under `root`, the root directory
+ * of its process (such as /proc/PID/root), which may vanish afterwards; NULL means our own. */
 Binary *binary_open_descriptor(int descriptor, const char *root, const char *path, GError **error);
 
 /* For a process that may not open files itself. `open` returns a descriptor, which is closed once
@@ -66,7 +64,6 @@ char *binary_build_id_text(const uint8_t *id, size_t size);
 /* A fixed-address image names its data by plain constants. */
 bool binary_is_fixed_address(const Binary *binary);
 
-bool binary_address_of_offset(const Binary *binary, uint64_t file_offset, uint64_t *address);
 /* The address of the first byte of an executable mapping. With lld's layout that byte belongs to
  * the segment before, so the one that counts is the executable segment that the mapping overlaps.
  */

@@ -1,4 +1,4 @@
-/* Finds, caches, lists and applies the unwind rows of a Binary. */
+/* Finds, caches and applies the unwind rows of a Binary. */
 #include "binary/cfi_program.h"
 #include "binary/debug_file.h"
 
@@ -87,11 +87,16 @@ static const CfiTable *debug_frame_of(Binary *binary)
     return g_once(&cache_of(binary)->debug_frame, load_debug_frame, binary);
 }
 
+static bool is_in_image(const Binary *binary, const CfiEntry *entry)
+{
+    return entry->size <= elf_image_bytes_at(binary->image, entry->address).left;
+}
+
 static bool find_entry(Binary *binary, uint64_t address, CfiEntry *entry)
 {
     return (cfi_table_find(cache_of(binary)->eh_frame, address, entry) ||
             cfi_table_find(debug_frame_of(binary), address, entry)) &&
-           entry->size <= elf_image_bytes_at(binary->image, entry->address).left;
+           is_in_image(binary, entry);
 }
 
 static bool copy_first_row(void *context, uint64_t start G_GNUC_UNUSED, uint64_t end G_GNUC_UNUSED,
@@ -177,31 +182,16 @@ bool cfi_step(const CfiRow *row, const CfiRegisters *frame, CfiReadWord read_wor
     return true;
 }
 
-/* Every entry that describes real code, in address order; .eh_frame wins where both sections do. */
-static GArray *all_entries(Binary *binary)
+void cfi_append_function_bounds(Binary *binary, GArray *symbols)
 {
     const CfiTable *tables[] = {cache_of(binary)->eh_frame, debug_frame_of(binary)};
-    GArray *entries = g_array_new(FALSE, FALSE, sizeof(CfiEntry));
     for (size_t table = 0; table < G_N_ELEMENTS(tables); table++) {
         for (size_t index = 0; index < cfi_table_count(tables[table]); index++) {
             CfiEntry entry;
-            if (cfi_table_entry(tables[table], index, &entry) &&
-                entry.size <= elf_image_bytes_at(binary->image, entry.address).left)
-                g_array_append_val(entries, entry);
+            if (cfi_table_entry(tables[table], index, &entry) && is_in_image(binary, &entry))
+                g_array_append_vals(symbols,
+                                    &(Symbol){.address = entry.address, .size = entry.size}, 1);
         }
-    }
-    if (cfi_table_count(tables[1]) > 0)
-        address_array_sort(entries);
-    return entries;
-}
-
-void cfi_append_function_bounds(Binary *binary, GArray *symbols)
-{
-    g_autoptr(GArray) entries = all_entries(binary);
-    for (unsigned index = 0; index < entries->len; index++) {
-        const CfiEntry *entry = &g_array_index(entries, CfiEntry, index);
-        Symbol symbol = {.address = entry->address, .size = entry->size};
-        g_array_append_val(symbols, symbol);
     }
 }
 
@@ -236,16 +226,6 @@ static bool append_compact_row(void *context, uint64_t start, uint64_t end, cons
         g_array_append_val(rows, compact);
     g_array_append_val(rows, gap);
     return true;
-}
-
-GArray *cfi_compact_rows(Binary *binary)
-{
-    g_autoptr(GArray) entries = all_entries(binary);
-    GArray *rows = g_array_new(FALSE, FALSE, sizeof(CfiCompactRow));
-    for (unsigned index = 0; index < entries->len; index++)
-        cfi_program_run(&g_array_index(entries, CfiEntry, index),
-                        rows->len > 0 ? last_row(rows)->address : 0, append_compact_row, rows);
-    return rows;
 }
 
 GArray *cfi_function_rows(Binary *binary, uint64_t address)

@@ -57,16 +57,14 @@ bool cfi_step(const CfiRow *row, const CfiRegisters *frame, CfiReadWord read_wor
  */
 typedef struct {
     uint64_t address;
-    CfiRule cfa; /* CFI_RULE_UNKNOWN in a gap between functions, and in the last row */
+    CfiRule cfa; /* CFI_RULE_UNKNOWN in the row that marks a function's end */
     CfiRule frame_pointer;
     CfiRule program_counter;
     bool is_signal_frame;
 } CfiCompactRow;
 
-/* Every row in address order, equal neighbours merged. Returns an array of CfiCompactRow that the
- * caller unrefs. */
-GArray *cfi_compact_rows(Binary *binary);
-/* The same for the function that holds an address. */
+/* The rows of the function that holds an address, in order, with equal neighbours merged.
+ * Returns an array of CfiCompactRow that the caller unrefs. */
 GArray *cfi_function_rows(Binary *binary, uint64_t address);
 /* The one row that holds an address, within its function: it runs from `row->address` to `end`. */
 bool cfi_compact_row_at(Binary *binary, uint64_t address, CfiCompactRow *row, uint64_t *end);

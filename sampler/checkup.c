@@ -1,19 +1,17 @@
 /* Tries each kernel facility that kremperf uses, on this process alone. */
 #include "sampler/checkup.h"
 
+#include "sampler/bpf_filter.h"
 #include "sampler/breakpoint.h"
 #include "sampler/perf_event.h"
 #include "sampler/process_memory.h"
 #include "sampler/processors.h"
 
 #include <errno.h>
-#include <linux/bpf.h>
 #include <math.h>
 #include <sched.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { WANTED_SAMPLE_RATE = 4000, WANTED_RING_KIB = 512 };
@@ -143,30 +141,15 @@ static CheckupItem check_locked_memory(void)
     return item(CHECKUP_OK, NULL, "%d KiB of sample buffer for each processor", (int)each);
 }
 
-static bool can_load_bpf(void)
-{
-    const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
-                                           {.code = BPF_JMP | BPF_EXIT}};
-    union bpf_attr program;
-    memset(&program, 0, sizeof program);
-    program.prog_type = BPF_PROG_TYPE_PERF_EVENT;
-    program.insn_cnt = G_N_ELEMENTS(return_zero);
-    program.insns = (uintptr_t)return_zero;
-    program.license = (uintptr_t) "MIT";
-    int descriptor = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &program, sizeof program);
-    return descriptor >= 0 && close(descriptor) == 0;
-}
-
 static CheckupItem check_bpf(void)
 {
-    if (!can_load_bpf())
+    g_autoptr(GError) error = NULL;
+    bpf_filter_free(bpf_filter_new((BpfPassing){1, 1}, 0, &error));
+    if (error)
         return item(CHECKUP_LIMITED,
-                    "sudo kremperf agent, or docker run --cap-add BPF --cap-add PERFMON",
-                    "programs cannot be loaded (%s); only the agent uses them", g_strerror(errno));
-    if (access("/sys/kernel/btf/vmlinux", R_OK) != 0)
-        return item(CHECKUP_LIMITED, "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y",
-                    "the kernel has no BTF, which the agent's program needs");
-    return item(CHECKUP_OK, NULL, "programs can be loaded, and the kernel has BTF");
+                    "sudo kremperf agent, or docker run --cap-add BPF --cap-add PERFMON", "%s",
+                    error->message);
+    return item(CHECKUP_OK, NULL, "the agent's sampler loads");
 }
 
 double checkup_processor_quota(const char *mount, const char *cgroup)

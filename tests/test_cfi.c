@@ -50,20 +50,23 @@ END_TEST
 START_TEST(compact_rows_match_single_rows)
 {
     Binary *binary = open_binary(c_library());
-    g_autoptr(GArray) rows = cfi_compact_rows(binary);
+    size_t count;
+    const Symbol *functions = binary_functions(binary, &count);
     int wrong = 0;
     int signal_frames = 0;
-    for (unsigned index = 0; index + 1 < rows->len; index++) {
-        const CfiCompactRow *compact = &g_array_index(rows, CfiCompactRow, index);
-        const CfiRow *row = cfi_row_at(binary, compact[1].address - 1);
-        CfiRule cfa = row ? row->cfa : (CfiRule){0};
-        wrong +=
-            compact[1].address <= compact->address || memcmp(&cfa, &compact->cfa, sizeof cfa) != 0;
-        if (!compact->is_signal_frame)
+    for (size_t index = 0; index < count; index++) {
+        uint64_t address = functions[index].address + functions[index].size / 2;
+        CfiCompactRow compact;
+        uint64_t end;
+        if (!cfi_compact_row_at(binary, address, &compact, &end))
+            continue;
+        wrong += compact.address > address || end <= address ||
+                 memcmp(&cfi_row_at(binary, end - 1)->cfa, &compact.cfa, sizeof compact.cfa) != 0;
+        if (!compact.is_signal_frame)
             continue;
         /* The offsets of rsp and rip in ucontext_t. */
-        assert_rule(compact->cfa, CFI_RULE_LOAD, CFI_STACK_POINTER, 160);
-        assert_rule(compact->program_counter, CFI_RULE_LOAD, CFI_STACK_POINTER, 168);
+        assert_rule(compact.cfa, CFI_RULE_LOAD, CFI_STACK_POINTER, 160);
+        assert_rule(compact.program_counter, CFI_RULE_LOAD, CFI_STACK_POINTER, 168);
         signal_frames++;
     }
     ck_assert_int_eq(wrong, 0);

@@ -64,7 +64,9 @@ START_TEST(looks_under_the_root_of_a_container)
 {
     uint64_t address = build_and_strip("");
     move_into_root();
-    g_autoptr(Binary) binary = binary_open_in_root(scratch_path("root"), "/bin/program", NULL);
+    int descriptor = open("root/bin/program", O_RDONLY);
+    g_autoptr(Binary) binary = binary_open_descriptor(descriptor, "root", "/bin/program", NULL);
+    close(descriptor);
     output_of(run_shell("mv root gone"));
     assert_complete(binary, address);
 }

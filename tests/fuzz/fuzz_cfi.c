@@ -41,11 +41,8 @@ static void run_image(const uint8_t *data, size_t size)
     for (size_t index = 0; index < count; index++) {
         g_free(symbol_demangle(functions[index].name));
         cfi_row_at(binary, functions[index].address + functions[index].size / 2);
+        g_array_unref(cfi_function_rows(binary, functions[index].address));
     }
-    g_autoptr(GArray) rows = cfi_compact_rows(binary);
-    for (unsigned index = 1; index < rows->len; index++)
-        g_assert(g_array_index(rows, CfiCompactRow, index - 1).address <
-                 g_array_index(rows, CfiCompactRow, index).address);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
