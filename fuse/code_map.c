@@ -226,21 +226,21 @@ static void enter_frames(PathBuilder *builder, const SourceFrame *frames, int co
     builder->depth = count;
 }
 
-static const LoopSource *source_of_loop(CodeMap *map, Function *function, int loop)
+static LoopSource source_of_loop(CodeMap *map, Function *function, int loop, const LoopSource *outer)
 {
     LoopSource *source = g_hash_table_lookup(function->loop_sources, GINT_TO_POINTER(loop));
     if (!source) {
         source = g_new(LoopSource, 1);
-        *source = loop_source_find(map->sources, function->cfg, loop);
+        *source = loop_source_within(map->sources, function->cfg, loop, outer,
+                                     function->cfg->forest->loops[loop].depth - 1);
         g_hash_table_insert(function->loop_sources, GINT_TO_POINTER(loop), source);
     }
-    return source;
+    return *source;
 }
 
-static void enter_loop(CodeMap *map, PathBuilder *builder, int loop)
+static void enter_loop(PathBuilder *builder, int loop, const LoopSource *source)
 {
     const Cfg *cfg = builder->function->cfg;
-    const LoopSource *source = source_of_loop(map, builder->function, loop);
     enter_frames(builder, source->frames, source->frame_count, true);
 
     InnerPlace wanted = inner_place_template(builder);
@@ -265,12 +265,19 @@ static void enter_loops(CodeMap *map, PathBuilder *builder, uint64_t address)
     int block = cfg ? cfg_block_at(cfg, address, &instruction) : -1;
     if (block < 0)
         return;
-    const LoopForest *forest = cfg->forest;
-    g_autoptr(GArray) loops = g_array_new(false, false, sizeof(int));
-    for (int loop = forest->loop_of[block]; loop != NO_LOOP; loop = forest->loops[loop].parent)
-        g_array_append_val(loops, loop);
-    for (guint i = loops->len; i-- > 0;)
-        enter_loop(map, builder, g_array_index(loops, int, i));
+    const Loop *loops = cfg->forest->loops;
+    int nest[LOOP_DEPTH_LIMIT] = {0}, depth = 0;
+    for (int loop = cfg->forest->loop_of[block]; loop != NO_LOOP; loop = loops[loop].parent) {
+        if (loops[loop].depth <= LOOP_DEPTH_LIMIT) {
+            nest[loops[loop].depth - 1] = loop;
+            depth++;
+        }
+    }
+    LoopSource sources[LOOP_DEPTH_LIMIT];
+    for (int i = 0; i < depth; i++) {
+        sources[i] = source_of_loop(map, builder->function, nest[i], sources);
+        enter_loop(builder, nest[i], &sources[i]);
+    }
 }
 
 static CodePath *build_path(CodeMap *map, Function *function, uint64_t address)

@@ -16,8 +16,6 @@
 /* Compilers leave some of a loop's instructions, such as spills, with another function's lines. */
 static const double HOLDING_SHARE = 0.85, MOVE_WEIGHT = 0.2;
 
-enum { DEPTH_LIMIT = 32 };
-
 typedef struct {
     SourceCache *sources;
     const Cfg *cfg;
@@ -259,13 +257,19 @@ static int last_line(const Inquiry *inquiry, const Candidate *statement)
     return last;
 }
 
-static LoopSource find_within(Inquiry inquiry)
+LoopSource loop_source_within(SourceCache *sources, const Cfg *cfg, int loop,
+                              const LoopSource *outer, int outer_count)
 {
-    const Cfg *cfg = inquiry.cfg;
-    g_autoptr(GArray) inside = inquiry.inside = witnesses_inside(cfg, inquiry.loop);
-    g_autoptr(GArray) before = inquiry.before = witnesses_before(cfg, inquiry.loop);
-    g_autoptr(GArray) after = inquiry.after = witnesses_after(cfg, inquiry.loop);
-    uint64_t address = cfg->blocks[cfg->forest->loops[inquiry.loop].header].instructions[0].address;
+    uint64_t address = cfg->blocks[cfg->forest->loops[loop].header].instructions[0].address;
+    size_t frame_count;
+    debug_frames(cfg->binary, cfg->symbol->address, &frame_count);
+    if (frame_count == 0)
+        return (LoopSource){.address = address};
+
+    g_autoptr(GArray) inside = witnesses_inside(cfg, loop);
+    g_autoptr(GArray) before = witnesses_before(cfg, loop);
+    g_autoptr(GArray) after = witnesses_after(cfg, loop);
+    Inquiry inquiry = {sources, cfg, loop, inside, before, after, outer, outer_count};
     Candidate statement = find_statement(&inquiry);
     if (statement.line == 0)
         return (LoopSource){.address = address};
@@ -282,15 +286,11 @@ static LoopSource find_within(Inquiry inquiry)
 
 LoopSource loop_source_find(SourceCache *sources, const Cfg *cfg, int loop)
 {
-    int nest[DEPTH_LIMIT], depth = 0;
-    for (; loop != NO_LOOP && depth < DEPTH_LIMIT; loop = cfg->forest->loops[loop].parent)
+    int nest[LOOP_DEPTH_LIMIT], depth = 0;
+    for (; loop != NO_LOOP && depth < LOOP_DEPTH_LIMIT; loop = cfg->forest->loops[loop].parent)
         nest[depth++] = loop;
-    LoopSource found[DEPTH_LIMIT] = {0};
+    LoopSource found[LOOP_DEPTH_LIMIT] = {0};
     for (int i = 0; i < depth; i++)
-        found[i] = find_within((Inquiry){.sources = sources,
-                                         .cfg = cfg,
-                                         .loop = nest[depth - 1 - i],
-                                         .outer = found,
-                                         .outer_count = i});
+        found[i] = loop_source_within(sources, cfg, nest[depth - 1 - i], found, i);
     return found[MAX(depth - 1, 0)];
 }

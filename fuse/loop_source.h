@@ -5,6 +5,9 @@
 #include "fuse/source_outline.h"
 #include "static/cfg.h"
 
+/* Nests deeper than this come from the jumps of an interpreter or a state machine. */
+enum { LOOP_DEPTH_LIMIT = 16 };
+
 /* Machine loops of one function come from the same statement where their last frame's instance,
  * their line and their nesting are the same. */
 typedef struct {
@@ -21,3 +24,6 @@ typedef struct {
 } LoopSource;
 
 LoopSource loop_source_find(SourceCache *sources, const Cfg *cfg, int loop);
+/* The same, for a caller that has the sources of the loops around it, outermost first. */
+LoopSource loop_source_within(SourceCache *sources, const Cfg *cfg, int loop,
+                              const LoopSource *outer, int outer_count);

@@ -130,9 +130,13 @@ void run_clock_observe(RunClock *clock, const Event *event)
         set_state(clock, event->tid, state_after(&event->context_switch));
         break;
     case EVENT_NAME:
-        /* A real exec runs on some processor, and one that announces a process does not. */
+        /* A real exec or fork runs on some processor, and one that announces a process does not. */
         if (event->name.is_exec)
             set_state(clock, event->tid, event->cpu >= 0 ? THREAD_RUNNING : THREAD_BLOCKED);
+        break;
+    case EVENT_FORK:
+        if (event->cpu >= 0)
+            set_state(clock, event->tid, THREAD_PREEMPTED);
         break;
     case EVENT_EXIT:
         if (g_hash_table_contains(clock->threads, GINT_TO_POINTER(event->tid)))

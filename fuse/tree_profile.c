@@ -6,8 +6,9 @@
 
 #include <math.h>
 
-/* The coldest contexts beyond this many count as their callers. */
-enum { REGION_LIMIT = 4000 };
+/* Regions are added from the hottest down. Past the first limit a loop counts as what holds it,
+ * and past the second a function counts as its caller. */
+enum { LOOP_REGION_LIMIT = 800, REGION_LIMIT = 2200 };
 
 static const double NOTEWORTHY_SHARE = 0.05;
 
@@ -94,7 +95,7 @@ static double estimate_entries(const RegionNode *node, const Region *region, dou
         entries *= parent->finding.trip_count;
     if (!node->parent->place)
         entries = node->window.threads > 0 ? (double)node->window.threads : NAN;
-    else if (node->parent->place->hides_loops)
+    else if (node->parent->place->hides_loops || node->parent->place->site.kind != parent->site.kind)
         entries = NAN;
     if (node->is_recursive)
         entries = NAN;
@@ -138,7 +139,7 @@ static Region *add_region(Export *export, const RegionNode *node)
     guint count = profile->regions->len;
     Site site = site_of(export, node);
     bool is_jit_recursion = node->jit_map && g_strcmp0(site.function, parent->site.function) == 0;
-    if (count >= REGION_LIMIT || is_jit_recursion)
+    if (count >= (site.kind == REGION_LOOP ? LOOP_REGION_LIMIT : REGION_LIMIT) || is_jit_recursion)
         return parent;
     Region *region = profile_region(profile, parent, &site);
     if (region->id == count) {

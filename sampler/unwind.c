@@ -139,7 +139,12 @@ static CfiRegisters trusted_registers(Walk *walk, const CfiRow *row, const CfiRe
 static StepResult step(Walk *walk, CfiRegisters *registers)
 {
     const CfiRow *row = row_of(last_frame(walk));
-    if (row->registers[CFI_PROGRAM_COUNTER].kind == CFI_RULE_UNDEFINED)
+    /* The dynamic linker's entry point has no CFI, and the ABI's mark: a frame pointer of 0. */
+    bool is_entry_point = row == &frame_pointer_row && walk->frames->len > 1 &&
+                          stack_frame_binary(last_frame(walk)) &&
+                          (registers->known & BIT(CFI_FRAME_POINTER)) &&
+                          registers->values[CFI_FRAME_POINTER] == 0;
+    if (is_entry_point || row->registers[CFI_PROGRAM_COUNTER].kind == CFI_RULE_UNDEFINED)
         return STEP_OUTERMOST;
     CfiRegisters caller;
     uint64_t cfa;
