@@ -226,7 +226,8 @@ static void enter_frames(PathBuilder *builder, const SourceFrame *frames, int co
     builder->depth = count;
 }
 
-static LoopSource source_of_loop(CodeMap *map, Function *function, int loop, const LoopSource *outer)
+static LoopSource source_of_loop(CodeMap *map, Function *function, int loop,
+                                 const LoopSource *outer)
 {
     LoopSource *source = g_hash_table_lookup(function->loop_sources, GINT_TO_POINTER(loop));
     if (!source) {

@@ -14,9 +14,11 @@ enum {
 
 typedef struct {
     RunClock *clock;
-    GArray *region_ids;     /* by node, for the profile last taken */
-    const char *executable; /* of its first sample */
-    bool has_samples;       /* since that profile */
+    GArray *region_ids; /* by node, for the profile last taken */
+    /* The one with most samples, by Boyer and Moore's majority vote. */
+    const char *executable;
+    uint64_t executable_lead;
+    bool has_samples; /* since that profile */
 } Group;
 
 struct Recorder {
@@ -117,11 +119,20 @@ static bool unwind(Recorder *recorder, Process *process, const Event *event)
     return is_whole;
 }
 
+static void vote_for_executable(Group *group, const char *executable)
+{
+    if (group->executable_lead == 0)
+        group->executable = executable;
+    if (group->executable == executable)
+        group->executable_lead++;
+    else
+        group->executable_lead--;
+}
+
 static void record_sample(Recorder *recorder, Process *process, const Event *event)
 {
     Group *group = group_at(recorder, process->group);
-    if (!group->executable)
-        group->executable = process->executable;
+    vote_for_executable(group, process->executable);
     if (!recorder->options.is_live)
         tree_worker_await_backlog(recorder->worker, VALUES_BACKLOG_BYTES);
     size_t backlog = tree_worker_backlog(recorder->worker);

@@ -50,7 +50,7 @@ bool recorder_has_samples(const Recorder *recorder, int group);
 /* A group's profile for the time since its last one, once the worker has caught up. The evidence
  * about its loops carries over. It is totalled. The caller fills in the event's name, the host and
  * the cores. */
-Profile *recorder_take_profile(Recorder *recorder, int group);
+Profile *recorder_take_profile(Recorder *recorder, int number);
 /* The id that a node has in the group's last profile. */
 guint recorder_region_of(Recorder *recorder, int group, int node);
 /* Frees the tree of a group whose processes have all ended. */

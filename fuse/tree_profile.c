@@ -95,7 +95,8 @@ static double estimate_entries(const RegionNode *node, const Region *region, dou
         entries *= parent->finding.trip_count;
     if (!node->parent->place)
         entries = node->window.threads > 0 ? (double)node->window.threads : NAN;
-    else if (node->parent->place->hides_loops || node->parent->place->site.kind != parent->site.kind)
+    else if (node->parent->place->hides_loops ||
+             node->parent->place->site.kind != parent->site.kind)
         entries = NAN;
     if (node->is_recursive)
         entries = NAN;
