@@ -170,15 +170,22 @@ START_TEST(full_disk_keeps_the_old_profile)
     ck_assert_str_eq(read_file("kremperf.data"), "old");
 }
 
-START_TEST(rings_shrink_to_the_locked_memory_limit)
+/* Each user has an allowance of locked memory, so this runs as one that has no other rings. */
+START_TEST(rings_shrink_to_the_locked_memory_limit_or_it_is_named)
 {
-    skip_without_root(); /* so that the allowance is that of a user who has no other rings */
-    skip_without_sampling();
+    skip_without_root();
     compile_burner("small.c", "", "BURNER(work) int main(void) { work(60); return 0; }");
-    output_of(run_shell("cp '%s' copy", build_path("kremperf")));
-    output_of(run_argv_as_user(
-        (const char *const[]){"sh", "-c", "ulimit -l 0; ./copy record -F 200 ./small", NULL}));
+    const char *record =
+        format_text("cp \"$kremperf\" copy; chmod 777 .; ulimit -l 0; "
+                    "setpriv --reuid=%d --regid=65534 --clear-groups ./copy record",
+                    100000 + getpid());
+    output_of(run_script(format_text("%s -F 200 ./small", record)));
     assert_milliseconds(function_seconds(load_profile("kremperf.data"), "work"), 60);
+
+    Run nested = run_script(format_text("%s ./copy record -o inner touch ran", record));
+    ck_assert_int_eq(nested.status, 125);
+    assert_contains(nested.err, "`ulimit -l` is 0 KB");
+    ck_assert(!g_file_test("ran", G_FILE_TEST_EXISTS));
 }
 
 void add_tests(TCase *tests)
@@ -194,5 +201,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, setuid_program_is_refused);
     tcase_add_test(tests, program_of_32_bits_is_refused);
     tcase_add_test(tests, full_disk_keeps_the_old_profile);
-    tcase_add_test(tests, rings_shrink_to_the_locked_memory_limit);
+    tcase_add_test(tests, rings_shrink_to_the_locked_memory_limit_or_it_is_named);
 }
