@@ -116,7 +116,7 @@ static bool start_analyst(Agent *agent, GError **error)
 static void note_failure(Agent *agent, const GError *error)
 {
     g_clear_pointer(&agent->analyst, analyst_free);
-    double delay = fmin(ldexp(1, MIN(agent->failures_in_a_row++, 16)) - 1, LONGEST_RETRY_SECONDS);
+    double delay = fmin(ldexp(1, agent->failures_in_a_row++) - 1, LONGEST_RETRY_SECONDS);
     agent->retry_time = g_get_monotonic_time() + microseconds(delay);
     agent->next_window_seconds = 1;
     agent->health.is_sampling = false;

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 static const uint64_t SECOND_NS = 1000000000;
+static const double NOTEWORTHY_LOAD = 0.2;
 enum {
     PROBING_DRAIN_NS = 25000000, /* a probe must be set while the sampled loop still runs */
     IDLE_PROCESS_SECONDS = 300,
@@ -126,6 +127,9 @@ static json_t *take_windows(Analysis *analysis)
         run->seconds = MAX(end_time - run->start_time, 0);
         run->lost += analysis->lost;
         analysis->lost = 0;
+        /* Or every small tool on a machine would add its lack of debug information to the plan. */
+        if (profile->root->total.seconds < NOTEWORTHY_LOAD * run->seconds)
+            g_ptr_array_set_size(profile->notes, 0);
         profile_add_note(profile, SERIES_TIME_NOTE);
         json_array_append_new(windows, labels_of_profile(profile));
     }

@@ -15,7 +15,7 @@ char *cgroup_of_process(pid_t pid)
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++)
         if (g_str_has_prefix(*line, "0::"))
-            return g_strdup(*line + strlen("0::"));
+            return g_canonicalize_filename(*line + strlen("0::"), "/");
     return g_strdup("/");
 }
 

@@ -6,7 +6,6 @@
 #include "profile/merge.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum { MOST_ITEMS = 32, SHORTEST_GENERATION_SECONDS = 600 };
 static const double TOLERATED_FOLDED_SHARE = 0.1;
@@ -257,7 +256,6 @@ static void add_region(Entry *entry, const Region *region, uint64_t parent_key)
     if (region_merge_marks(&entry->sum, region) || is_new)
         describe(entry);
     cost_add(&entry->sum.self, &region->self);
-    entry->sum.entries += isnan(region->entries) ? 0 : region->entries;
     add_finding(entry, region);
 }
 
@@ -374,6 +372,12 @@ static void append_descriptions(const Exposition *exposition, GString *text)
         if (run->event)
             append_with_labels(text, SERIES_RUN, entry->labels,
                                labels_add_record(json_object(), &run_fields, &facts), 1);
+    }
+    exposition_append_header(text, SERIES_WINDOWS, "Windows that had samples.");
+    for (guint i = 0; i < exposition->entries->len; i++) {
+        const Entry *entry = g_ptr_array_index(exposition->entries, i);
+        if (entry->run.event)
+            exposition_append_sample(text, SERIES_WINDOWS, entry->labels, entry->run.merged + 1);
     }
     exposition_append_header(text, SERIES_BUILD, "A binary that holds some region.");
     g_autoptr(GList) lines = g_hash_table_get_values(exposition->builds);

@@ -4,6 +4,8 @@
 #include "agent/labels.h"
 #include "profile/merge.h"
 
+#include <math.h>
+
 enum { MOST_GROUPS = 512 };
 
 /* A finding's numbers and wording move with every sample, and each new wording would be a new
@@ -115,9 +117,12 @@ static void steady(Group *group, Region *region, uint64_t key)
 static void finish_window(Group *group, Profile *profile)
 {
     g_autofree uint64_t *keys = labels_region_keys(profile);
-    for (guint id = 1; id < profile->regions->len; id++)
-        if (!finding_is_blank(&profile_region_at(profile, id)->finding))
-            steady(group, profile_region_at(profile, id), keys[id]);
+    for (guint id = 1; id < profile->regions->len; id++) {
+        Region *region = profile_region_at(profile, id);
+        region->entries = NAN; /* they are counted from the top of a whole run, not of a window */
+        if (!finding_is_blank(&region->finding))
+            steady(group, region, keys[id]);
+    }
     profile->run.executable = g_intern_string(group->executable);
     profile->run.cgroup = g_intern_string(group->cgroup);
     group->active_ns = event_clock_ns();

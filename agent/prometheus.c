@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-enum { DEFAULT_RANGE_SECONDS = 7 * 24 * 3600 };
+enum { DEFAULT_RANGE_SECONDS = 7 * 24 * 3600, MOST_WINDOWS = 1 << 29 };
 
 typedef struct {
     PrometheusClient *client;
@@ -116,6 +116,8 @@ static void read_run(Reader *reader)
     totals.event = run->event;
     totals.executable = run->executable;
     run_merge(run, &totals);
+    const json_t *windows = json_array_get(query_growth(reader, SERIES_WINDOWS, ""), 0);
+    run->merged = windows ? (int)fmin(value_of(windows), MOST_WINDOWS) - 1 : 0;
     run->start_time = (double)g_get_real_time() / G_USEC_PER_SEC - (double)reader->range_seconds;
 }
 
@@ -168,7 +170,6 @@ static void read_costs(Reader *reader, const SeriesCounter *counter)
         Region given = {0}, *region = place_region(reader, key_of(row));
         read_record(reader, labels, &cost_fields, &given);
         cost_add(&region->self, &given.self);
-        region->entries = isnan(given.entries) ? region->entries : given.entries;
     }
 }
 

@@ -9,7 +9,6 @@ const SeriesCounter series_costs[SERIES_COST_COUNT] = {
     {"cycles", "kremperf_region_cycles_total", "Cycles counted in a region itself."},
     {"instructions", "kremperf_region_instructions_total", "Instructions in those cycles."},
     {"cache_misses", "kremperf_region_cache_misses_total", "Cache misses in those cycles."},
-    {"entries", "kremperf_region_entries_total", "How often a region was entered."},
 };
 
 const SeriesCounter series_runs[SERIES_RUN_COUNT] = {

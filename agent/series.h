@@ -7,6 +7,7 @@
 #define SERIES_REGION "kremperf_region_info"
 #define SERIES_BUILD "kremperf_build_info"
 #define SERIES_RUN "kremperf_run_info"
+#define SERIES_WINDOWS "kremperf_run_windows_total"
 #define SERIES_FINDING "kremperf_region_finding_samples"
 #define SERIES_FINDING_ITEM "kremperf_region_finding_item_info"
 #define SERIES_MEASURED "kremperf_region_measured_seconds_total"
@@ -29,7 +30,7 @@ typedef struct {
     size_t offset;
 } SeriesMeasure;
 
-enum { SERIES_COST_COUNT = 6, SERIES_RUN_COUNT = 4, SERIES_MEASURE_COUNT = 4 };
+enum { SERIES_COST_COUNT = 5, SERIES_RUN_COUNT = 4, SERIES_MEASURE_COUNT = 4 };
 
 extern const SeriesCounter series_costs[SERIES_COST_COUNT]; /* of cost_fields */
 extern const SeriesCounter series_runs[SERIES_RUN_COUNT];   /* of run_fields */

@@ -8,4 +8,4 @@ $(BUILD)/bpf/filter.bpf.o: bpf/filter.bpf.c bpf/filter.h | $(BUILD)/packages-che
 		-idirafter /usr/include/$(shell $(BPF_CC) -print-multiarch) -c -o $@ $<
 
 $(BUILD)/sampler/bpf_filter.o: $(BUILD)/bpf/filter.bpf.o
-$(BUILD)/sampler/bpf_filter.o: PROJECT_CFLAGS += -DFILTER_OBJECT='"$(BUILD)/bpf/filter.bpf.o"'
+$(BUILD)/sampler/bpf_filter.o: PROJECT_CFLAGS += -Wa,-I$(BUILD)

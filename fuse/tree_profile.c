@@ -158,6 +158,9 @@ static void add_cost(const Export *export, const RegionNode *node, Region *regio
 {
     Cost cost = node->window.self;
     cost.seconds *= export->scale;
+    cost.cycles *= export->scale;
+    cost.instructions *= export->scale;
+    cost.cache_misses *= export->scale;
     cost_add(&region->self, &cost);
     export->profile->run.samples += cost.samples;
 }

@@ -40,11 +40,12 @@ static bool belong_together(const Window *a, const Window *b)
 
 static GArray *list_windows(Session *session, double now)
 {
+    const Table numbered_runs = {&run_fields, {"id"}, "id"};
     GArray *windows = g_array_new(FALSE, FALSE, sizeof(Window));
     sqlite3_stmt *rows =
-        table_select(session, &run_table,
+        table_select(session, &numbered_runs,
                      "WHERE cgroup NOTNULL ORDER BY executable, cgroup, host, event, start_time");
-    for (Window window = {0}; table_next(session, &run_table, rows, &window.run);) {
+    for (Window window = {0}; table_next(session, &numbered_runs, rows, &window.run);) {
         window.id = sqlite3_column_int64(rows, 0);
         window.span_start = span_start(window.run.start_time, now);
         g_array_append_val(windows, window);

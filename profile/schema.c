@@ -58,7 +58,7 @@ char *table_schema(void)
 {
     GString *sql =
         g_string_new("CREATE TABLE string(id INTEGER PRIMARY KEY, text TEXT);"
-                     "CREATE TABLE note(text TEXT UNIQUE);"
+                     "CREATE TABLE note(text TEXT, executable TEXT, UNIQUE(text, executable));"
                      "CREATE TABLE source_text(path TEXT UNIQUE, length INT, zlib BLOB);");
     for_each_table(table_append_definition, sql);
     return g_string_free(sql, FALSE);

@@ -22,14 +22,18 @@ typedef struct {
     Region *region;
 } PendingRegion;
 
-static sqlite3_stmt *select_filtered(Session *session, const Table *table, const char *tail,
-                                     const RunFilter *filter)
+static sqlite3_stmt *bind_filter(sqlite3_stmt *rows, const RunFilter *filter)
 {
-    sqlite3_stmt *rows = table_select(session, table, tail);
     sqlite3_bind_double(rows, 1, filter->since);
     sqlite3_bind_text(rows, 2, filter->executable, -1, SQLITE_STATIC);
     sqlite3_bind_text(rows, 3, filter->cgroup, -1, SQLITE_STATIC);
     return rows;
+}
+
+static sqlite3_stmt *select_filtered(Session *session, const Table *table, const char *tail,
+                                     const RunFilter *filter)
+{
+    return bind_filter(table_select(session, table, tail), filter);
 }
 
 static bool read_runs(Session *session, const RunFilter *filter, Profile *profile)
@@ -169,15 +173,17 @@ static void read_sources(Session *session, Profile *profile)
     }
 }
 
-static void read_facts(Session *session, Profile *profile)
+static void read_facts(Session *session, const RunFilter *filter, Profile *profile)
 {
     read_each(session, &build_table, table_select(session, &build_table, ""), profile->builds);
     read_each(session, &parameter_table,
               table_select(session, &parameter_table, "WHERE name NOTNULL"), profile->parameters);
     table_next(session, &machine_table, table_select(session, &machine_table, ""),
                &profile->machine);
-    sqlite3_stmt *notes =
-        session_statement(session, "SELECT text FROM note ORDER BY rowid LIMIT 100");
+    sqlite3_stmt *notes = session_statement(
+        session, "SELECT text FROM note WHERE executable IN (SELECT ifnull(executable, '') FROM "
+                 "run WHERE " CHOSEN_RUNS ") GROUP BY text ORDER BY min(rowid) LIMIT 100");
+    bind_filter(notes, filter);
     while (session_step(session, notes))
         profile_add_note(profile, (const char *)sqlite3_column_text(notes, 0));
 }
@@ -189,7 +195,7 @@ Profile *store_read(Store *store, const RunFilter *filter, GError **error)
     Session *session = session_begin(store, false);
     bool has_runs = read_runs(session, &chosen, profile);
     read_regions(session, &chosen, profile);
-    read_facts(session, profile);
+    read_facts(session, &chosen, profile);
     read_sources(session, profile);
     read_each(session, &line_table, select_filtered(session, &line_table, OF_CHOSEN_RUNS, &chosen),
               profile->lines);

@@ -15,8 +15,10 @@ static void put_each(Session *session, const Table *table, const GArray *records
 static void put_notes(Session *session, const Profile *profile)
 {
     for (guint i = 0; i < profile->notes->len; i++) {
-        sqlite3_stmt *add = session_statement(session, "INSERT OR IGNORE INTO note VALUES (?)");
+        sqlite3_stmt *add =
+            session_statement(session, "INSERT OR IGNORE INTO note VALUES (?, ifnull(?, ''))");
         sqlite3_bind_text(add, 1, g_ptr_array_index(profile->notes, i), -1, SQLITE_STATIC);
+        sqlite3_bind_text(add, 2, profile->run.executable, -1, SQLITE_STATIC);
         session_step(session, add);
     }
 }
@@ -157,6 +159,8 @@ bool store_drop_unused(Store *store, GError **error)
         g_strdup_printf("DELETE FROM string WHERE id NOT IN (%s)", used);
     Session *session = session_begin(store, true);
     run_statement(session, "DELETE FROM line WHERE run NOT IN (SELECT id FROM run)");
+    run_statement(session, "DELETE FROM note WHERE executable NOT IN "
+                           "(SELECT ifnull(executable, '') FROM run)");
     run_statement(session, "WITH RECURSIVE used(id) AS (SELECT DISTINCT region FROM cost UNION "
                            "SELECT parent FROM region JOIN used USING (id)) "
                            "DELETE FROM region WHERE id NOT IN used");

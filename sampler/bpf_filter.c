@@ -12,7 +12,7 @@
 
 __asm__(".pushsection .rodata\n"
         ".balign 8\n"
-        "filter_object: .incbin \"" FILTER_OBJECT "\"\n"
+        "filter_object: .incbin \"bpf/filter.bpf.o\"\n"
         "filter_object_end:\n"
         ".popsection");
 extern const char filter_object[] __attribute__((visibility("hidden")));
