@@ -23,6 +23,8 @@ enum {
     STREAM_ROUNDS = 8,
 };
 static const double HAND_OFF_SECONDS = 0.006, LONGEST_WAIT_SECONDS = 0.025;
+/* No further trial starts after this long, since the user is waiting for the profile. */
+static const double BUDGET_SECONDS = 0.06;
 /* An OpenMP loop passes work descriptors and two barriers between threads. */
 static const double ROUND_TRIPS_PER_FORK_JOIN = 3, RUNTIME_SECONDS = 2.5e-7;
 /* Longer than any two cores need, so the threads were not running together. */
@@ -226,11 +228,13 @@ bool machine_measure(MachineModel *machine)
     machine->name = g_intern_string(g_get_host_name());
     machine->cores = machine_allowed_cores();
     read_cache_sizes(machine);
+    double give_up = now() + BUDGET_SECONDS;
     bool is_settled = measure_bandwidth(1, memory, &machine->core_bandwidth);
     machine->total_bandwidth = machine->core_bandwidth * sqrt(machine->cores);
     if (machine->cores > 1) {
-        is_settled &= measure_hand_offs(machine, memory);
-        is_settled &= measure_bandwidth(machine->cores, memory, &machine->total_bandwidth);
+        is_settled &= now() < give_up && measure_hand_offs(machine, memory);
+        is_settled &=
+            now() < give_up && measure_bandwidth(machine->cores, memory, &machine->total_bandwidth);
     }
     machine->total_bandwidth = fmax(machine->total_bandwidth, machine->core_bandwidth);
     munmap(memory, STREAM_BYTES);
