@@ -151,6 +151,7 @@ static bool prepare(Recording *recording, GError **error)
     recording->recorder = recorder_new(&(RecorderOptions){
         .judge = {.read_memory = true, .probe_budget = MAX(options->probe_budget, -1)},
         .is_live = true,
+        .steps_aside = true,
         .on_placed = recording->threads ? thread_recorder_add_sample : NULL,
         .context = recording->threads,
     });

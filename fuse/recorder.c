@@ -4,6 +4,7 @@
 #include "fuse/runtime_library.h"
 #include "fuse/tree_worker.h"
 #include "sampler/process_scan.h"
+#include "sampler/sidestep.h"
 #include "sampler/unwind.h"
 
 enum {
@@ -29,6 +30,7 @@ struct Recorder {
     GHashTable *rescanned; /* the set of pids whose mappings were read since records were lost */
     bool has_lost_records;
     TreeWorker *worker;
+    Sidestep sidestep;
     BpfFilter *filter;
     GArray *frames; /* of the sample in hand */
 };
@@ -49,6 +51,8 @@ Recorder *recorder_new(const RecorderOptions *options)
     recorder->groups = g_hash_table_new_full(NULL, NULL, NULL, group_free);
     recorder->rescanned = g_hash_table_new(NULL, NULL);
     recorder->worker = tree_worker_new(options);
+    if (options->steps_aside)
+        recorder->sidestep = sidestep_new();
     recorder->frames = g_array_new(false, false, sizeof(StackFrame));
     return recorder;
 }
@@ -129,6 +133,11 @@ static void vote_for_executable(Group *group, const char *executable)
         group->executable_lead--;
 }
 
+static void step_aside(Recorder *recorder, int cpu)
+{
+    sidestep_avoid(&recorder->sidestep, cpu, tree_worker_thread_id(recorder->worker));
+}
+
 static void record_sample(Recorder *recorder, Process *process, const Event *event)
 {
     Group *group = group_at(recorder, process->group);
@@ -152,6 +161,8 @@ static void record_sample(Recorder *recorder, Process *process, const Event *eve
     int working = run_clock_working_threads(group->clock);
     sample->has_company =
         working > 1 || (working == 0 && !is_spinning && process_note_sample(process, event));
+    if (is_live(recorder))
+        step_aside(recorder, sample->has_company ? NO_CPU : event->cpu);
     tree_worker_submit(recorder->worker, sample);
 }
 
@@ -216,6 +227,7 @@ void recorder_end_live(Recorder *recorder)
 {
     recorder->live_end_ns = event_clock_ns();
     tree_worker_end_live(recorder->worker);
+    step_aside(recorder, NO_CPU);
 }
 
 bool recorder_has_samples(const Recorder *recorder, int number)

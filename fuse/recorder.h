@@ -25,6 +25,7 @@ typedef struct {
      * Otherwise files are found by path and checked by build id, and feeding waits for the
      * worker. */
     bool is_live;
+    bool steps_aside; /* keep off the processor of a program that has one working thread */
     /* Optional. Each group of processes has its own tree. Asked on the feeding thread at a
      * process's first sample after a fork or an exec; without it, all are in group 0. */
     int (*group_of)(void *context, pid_t pid, const char *executable);

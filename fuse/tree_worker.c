@@ -3,6 +3,8 @@
 
 #include "fuse/tree_profile.h"
 
+#include <unistd.h>
+
 typedef struct {
     int group;
     const RunTimes *times; /* NULL to drop the group */
@@ -13,6 +15,7 @@ typedef struct {
 struct TreeWorker {
     RecorderOptions options;
     GThread *thread;
+    gint thread_id;
 
     GMutex lock; /* guards the fields down to the next blank line */
     GCond has_work, has_progress;
@@ -112,6 +115,7 @@ static void serve(TreeWorker *worker)
 static void *work(void *data)
 {
     TreeWorker *worker = data;
+    g_atomic_int_set(&worker->thread_id, gettid());
     CfgCache *cfgs = cfg_cache_new();
     worker->judge = judge_new(cfgs, &worker->options.judge);
     worker->code = code_map_new(cfgs);
@@ -150,6 +154,11 @@ void tree_worker_free(TreeWorker *worker)
     g_cond_clear(&worker->has_progress);
     g_mutex_clear(&worker->lock);
     g_free(worker);
+}
+
+pid_t tree_worker_thread_id(const TreeWorker *worker)
+{
+    return g_atomic_int_get(&worker->thread_id);
 }
 
 size_t tree_worker_backlog(TreeWorker *worker)

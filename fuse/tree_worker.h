@@ -11,6 +11,8 @@ typedef struct TreeWorker TreeWorker;
 TreeWorker *tree_worker_new(const RecorderOptions *options);
 void tree_worker_free(TreeWorker *worker);
 
+/* 0 until the thread has started. */
+pid_t tree_worker_thread_id(const TreeWorker *worker);
 /* The memory that waiting samples hold. */
 size_t tree_worker_backlog(TreeWorker *worker);
 void tree_worker_await_backlog(TreeWorker *worker, size_t bytes);
