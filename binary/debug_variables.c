@@ -26,7 +26,7 @@ static void declaration_clear(void *declaration)
 static Variable describe(Reader *reader, Die declared)
 {
     const Unit *unit = reader->function->unit;
-    void *key = GSIZE_TO_POINTER(die_offset(declared) * 2 + (declared.file == unit->contents.file));
+    void *key = unit_entry_key(unit, declared);
     Variable *description = g_hash_table_lookup(reader->descriptions, key);
     if (!description) {
         description = g_new(Variable, 1);

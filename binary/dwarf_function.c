@@ -90,20 +90,35 @@ static const char *read_function_name(Die die, GStringChunk *strings)
     return g_string_chunk_insert_const(strings, brief);
 }
 
+/* A function that is inlined in many places is named once. */
+static SourceFrame describe_callee(const Unit *unit, Die die)
+{
+    g_auto(Die) origin = die_reference(die, DW_AT_abstract_origin);
+    Die callee = origin.handle ? origin : die;
+    SourceFrame *frame = g_hash_table_lookup(unit->callees, unit_entry_key(unit, callee));
+    if (!frame) {
+        frame = g_new0(SourceFrame, 1);
+        frame->function = read_function_name(callee, unit->debug->strings);
+        frame->function_line = die_number(callee, DW_AT_decl_line);
+        g_hash_table_insert(unit->callees, unit_entry_key(unit, callee), frame);
+    }
+    return *frame;
+}
+
 const SourceFrame *debug_function_call(const DebugFunction *function, Scope *scope)
 {
-    if (scope->call.function)
-        return &scope->call;
+    SourceFrame *call = &scope->call;
+    if (call->function)
+        return call;
     const Unit *unit = function->unit;
     g_auto(Die) die = debug_function_entry(function, scope);
-    scope->call = (SourceFrame){
-        .function = read_function_name(die, unit->debug->strings),
-        .file = line_table_file(unit->lines, (uint64_t)die_number(die, DW_AT_call_file)),
-        .line = die_number(die, DW_AT_call_line),
-        .column = die_number(die, DW_AT_call_column),
-        .function_line = die_number(die, DW_AT_decl_line),
-        /* Each split file counts its offsets from zero. */
-        .instance = scope->offset + (unit->split_path ? die_offset(unit->root) << 32 : 0),
-    };
-    return &scope->call;
+    *call = describe_callee(unit, die);
+    /* Each split file counts its offsets from zero. */
+    call->instance = scope->offset + (unit->split_path ? die_offset(unit->root) << 32 : 0);
+    if (scope->parent >= 0) {
+        call->file = line_table_file(unit->lines, (uint64_t)die_number(die, DW_AT_call_file));
+        call->line = die_number(die, DW_AT_call_line);
+        call->column = die_number(die, DW_AT_call_column);
+    }
+    return call;
 }

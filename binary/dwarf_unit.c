@@ -34,6 +34,7 @@ static void unit_free(void *data)
 {
     Unit *unit = data;
     g_hash_table_unref(unit->functions);
+    g_hash_table_unref(unit->callees);
     g_array_unref(unit->function_ranges);
     line_table_free(unit->lines);
     die_clear(&unit->contents);
@@ -192,6 +193,7 @@ static Unit *read_unit(DebugInfo *debug, uint64_t offset)
     unit->lines = line_table_read(unit->root, debug->strings);
     unit->function_ranges = g_array_new(FALSE, FALSE, sizeof(AddressRange));
     unit->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)debug_function_free);
+    unit->callees = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     index_functions(unit);
     file_view_forget_pages(debug->file->image->bytes);
     return unit;
@@ -229,4 +231,9 @@ DebugFunction *unit_function_at(Unit *unit, uint64_t address)
         g_hash_table_insert(unit->functions, GSIZE_TO_POINTER(range->owner), function);
     }
     return function;
+}
+
+void *unit_entry_key(const Unit *unit, Die die)
+{
+    return GSIZE_TO_POINTER(die_offset(die) * 2 + (die.file == unit->contents.file));
 }

@@ -29,6 +29,7 @@ typedef struct {
     GArray *function_ranges; /* of AddressRange, owned by the offset of the function's entry */
     bool has_nested_functions_indexed;
     GHashTable *functions; /* that offset -> DebugFunction */
+    GHashTable *callees;   /* unit_entry_key() -> SourceFrame, with no position */
 } Unit;
 
 typedef struct DebugFunction DebugFunction;
@@ -38,3 +39,5 @@ DebugInfo *debug_info_lock(Binary *binary);
 /* These give NULL where no entry covers the address, and accept NULL. */
 Unit *debug_unit_at(DebugInfo *debug, uint64_t address);
 DebugFunction *unit_function_at(Unit *unit, uint64_t address);
+/* Tells apart the entries that a unit refers to, in its own file and in a shared one. */
+void *unit_entry_key(const Unit *unit, Die die);
