@@ -63,7 +63,7 @@ char *leftovers_why(const Plan *plan, const Candidate *candidate)
     static const char *const reasons[] = {
         [OBSTACLE_OUT_OF_FOCUS] = "it is outside --only",
         [OBSTACLE_EXCLUDED] = "it was excluded",
-        [OBSTACLE_ALREADY_PARALLEL] = "it already runs inside parallel work",
+        [OBSTACLE_ALREADY_PARALLEL] = "its work already runs in parallel",
         [OBSTACLE_RUNTIME] = "it is in a system library; parallelise its callers",
         [OBSTACLE_NEEDS_TASKS] = "its parts could run as tasks; `plan --cilk` plans them",
         [OBSTACLE_COLD] = "it takes too little of the run",

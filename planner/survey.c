@@ -13,6 +13,9 @@ static const double GUESSED_ENTRY_SECONDS = 2e-5;
 /* Below this, more processor time than wall time is measurement error. */
 static const double LEAST_CONCURRENCY = 1.15;
 
+/* A loop that holds this much parallel work would take its cores away. */
+static const double NOTABLE_PARALLEL_SHARE = 0.1;
+
 static bool is_system_row(const Region *region)
 {
     return region->site.kind == REGION_KERNEL || region->site.kind == REGION_WAITING;
@@ -58,10 +61,14 @@ static void share_wall_time(Survey *survey)
         const Region *region = profile_region_at(profile, id);
         double own = region->self.seconds * (region->already_parallel ? parallel_scale : 1);
         own /= region->site.kind == REGION_WAITING ? 1 : survey->concurrency;
-        survey->contexts[id].seconds += own;
+        Context *context = &survey->contexts[id];
+        context->seconds += own;
+        context->parallel_seconds += region->already_parallel ? region->self.seconds : 0;
         survey->system_seconds += is_system_row(region) ? own : 0;
-        if (region->parent)
-            survey_context(survey, region->parent)->seconds += survey->contexts[id].seconds;
+        if (region->parent) {
+            survey_context(survey, region->parent)->seconds += context->seconds;
+            survey_context(survey, region->parent)->parallel_seconds += context->parallel_seconds;
+        }
     }
     survey->seconds = survey->contexts[0].seconds;
 }
@@ -198,7 +205,9 @@ static void merge_contexts(const Survey *survey, Candidate *candidate)
 {
     g_ptr_array_sort(candidate->contexts, compare_regions);
     candidate->region = g_ptr_array_index(candidate->contexts, 0);
-    candidate->already_parallel = candidate->region->already_parallel;
+    candidate->already_parallel = candidate->region->already_parallel ||
+                                  survey_context(survey, candidate->region)->parallel_seconds >
+                                      NOTABLE_PARALLEL_SHARE * candidate->region->total.seconds;
     candidate->in_runtime =
         is_runtime_library(profile_build(survey->profile, candidate->region->site.build));
     candidate->finding = finding_unknown(NULL);

@@ -13,17 +13,18 @@ typedef struct {
     Finding finding;       /* holds in all its contexts */
     guint unsettled_count; /* contexts too brief for a verdict, which `finding` leaves out */
     int loops_before;      /* the loops around it that start on the same line */
-    bool already_parallel;
-    bool in_runtime; /* in the C library or the like, which the programmer cannot edit */
+    bool already_parallel; /* it runs inside parallel work, or holds some */
+    bool in_runtime;       /* in the C library or the like, which the programmer cannot edit */
     bool in_focus, is_excluded;
     bool is_advised;
     Advice advice;
 } Candidate;
 
 typedef struct {
-    Candidate *candidate; /* NULL for the root and the kernel and waiting rows */
-    double seconds;       /* of the wall time, with its descendants */
-    double entries;       /* measured or estimated */
+    Candidate *candidate;    /* NULL for the root and the kernel and waiting rows */
+    double seconds;          /* of the wall time, with its descendants */
+    double parallel_seconds; /* the processor time in it that already ran in parallel */
+    double entries;          /* measured or estimated */
     bool entries_are_guessed;
     bool in_focus;
     guint order, order_end; /* its subtree's positions in a depth-first walk */

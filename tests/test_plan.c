@@ -188,7 +188,8 @@ START_TEST(busy_cores_are_promised_nothing)
 {
     Profile *profile = made_profile();
     made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 800, 1);
-    made_loop(profile, made_main(profile), 20, VERDICT_DOALL, 800, 8)->already_parallel = true;
+    Region *around = made_loop(profile, made_main(profile), 19, VERDICT_DOALL, 800, 0);
+    made_loop(profile, around, 20, VERDICT_DOALL, 800, 8)->already_parallel = true;
     profile->run.seconds = 2;
     json_t *plan = plan_of(profile, "--cores", "8");
     ck_assert_str_eq(planned_lines(plan), "10");
