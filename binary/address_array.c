@@ -1,5 +1,5 @@
 /* Sorting and searching for arrays whose elements begin with an address. */
-#include "binary/internal.h"
+#include "binary/address_array.h"
 
 static int compare_addresses(const void *left, const void *right)
 {

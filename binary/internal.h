@@ -1,6 +1,7 @@
 /* What the files of binary/ share. Each lazy part has its own GOnce, so none waits for another. */
 #pragma once
 
+#include "binary/address_array.h"
 #include "binary/binary.h"
 #include "binary/elf_image.h"
 
@@ -41,8 +42,3 @@ char *symbol_abbreviate(const char *name);
 void linkage_append_stubs(Binary *binary, GArray *symbols, GStringChunk *names);
 /* Appends a nameless Symbol for each unwind entry. */
 void cfi_append_function_bounds(Binary *binary, GArray *symbols);
-
-/* For arrays whose elements begin with a uint64_t address. */
-void address_array_sort(GArray *array);
-/* The last element that starts at or before an address, or NULL. */
-void *address_array_floor(GArray *array, uint64_t address);

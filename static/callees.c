@@ -89,11 +89,15 @@ static Callee named_callee(const Callees *callees, const char *name, uint64_t ad
     return (Callee){name, address, from_library ? library_routine(name) : NULL};
 }
 
+/* A program's own operator new need not be safe for threads. */
 static Callee defined_callee(Callees *callees, uint64_t address)
 {
     const Symbol *symbol = binary_function_at(callees->binary, address);
-    bool at_entry = symbol && symbol->address == address;
-    return named_callee(callees, at_entry ? symbol->name : NULL, address);
+    const char *name = symbol && symbol->address == address ? symbol->name : NULL;
+    if (name && !callees->holds_c_library &&
+        (g_str_has_prefix(name, "_Zn") || g_str_has_prefix(name, "_Zd")))
+        return (Callee){name, address, NULL};
+    return named_callee(callees, name, address);
 }
 
 static Callee read_slot(Callees *callees, uint64_t slot)

@@ -1,4 +1,5 @@
 /* Cuts a function's walk into basic blocks, and keeps each function's graph. */
+#include "binary/address_array.h"
 #include "static/cfg_walk.h"
 
 typedef struct {
@@ -62,13 +63,6 @@ static int *number_blocks(const Walk *walk, int *block_count)
     return block_of;
 }
 
-static int compare_starts(const void *first, const void *second)
-{
-    uint64_t left = ((const BlockStart *)first)->address;
-    uint64_t right = ((const BlockStart *)second)->address;
-    return (left > right) - (left < right);
-}
-
 static void cut_blocks(Function *function, const Walk *walk)
 {
     Cfg *cfg = &function->cfg;
@@ -95,7 +89,7 @@ static void cut_blocks(Function *function, const Walk *walk)
             g_array_append_vals(function->starts, &(BlockStart){instructions->address, block}, 1);
     }
     cfg->flow.targets = (int *)(void *)g_array_free(targets, false);
-    g_array_sort(function->starts, compare_starts);
+    address_array_sort(function->starts);
 }
 
 static void function_free(void *data)
@@ -261,25 +255,15 @@ static int compare_with_extent(const void *address, const void *data)
 
 int cfg_block_at(const Cfg *cfg, uint64_t address, int *instruction_index)
 {
-    const GArray *starts = ((const Function *)cfg)->starts;
-    unsigned low = 0;
-    unsigned high = starts->len;
-    while (low < high) {
-        unsigned middle = low + (high - low) / 2;
-        if (g_array_index(starts, BlockStart, middle).address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == 0)
+    const BlockStart *start = address_array_floor(((const Function *)cfg)->starts, address);
+    if (!start)
         return -1;
-    int number = g_array_index(starts, BlockStart, low - 1).block;
-    const CfgBlock *block = &cfg->blocks[number];
+    const CfgBlock *block = &cfg->blocks[start->block];
     const Instruction *found = bsearch(&address, block->instructions, block->instruction_count,
                                        sizeof *found, compare_with_extent);
     if (found && instruction_index)
         *instruction_index = (int)(found - block->instructions);
-    return found ? number : -1;
+    return found ? start->block : -1;
 }
 
 char *instruction_text(Binary *binary, uint64_t address)

@@ -3,6 +3,7 @@
  * A jump table ends where the comparison that guards it says. Without one, it ends at the first
  * entry that is no instruction of the function, or where other data that the function names begins.
  */
+#include "binary/address_array.h"
 #include "static/abi.h"
 #include "static/cfg_walk.h"
 
@@ -247,6 +248,22 @@ static int64_t guarded_entry_count(Walk *walk, int step, Use index)
     return 0;
 }
 
+static void collect_named_data(Walk *walk)
+{
+    unsigned known = walk->named_data->len;
+    for (; walk->steps_scanned < walk->steps->len; walk->steps_scanned++) {
+        const Instruction *instruction = walk_instruction(walk, (int)walk->steps_scanned);
+        for (int op = 0; op < instruction->op_count; op++)
+            for (int index = 0; index < 2; index++) {
+                Argument argument = instruction->ops[op].arguments[index];
+                if (is_fixed(argument) && binary_is_read_only(walk->binary, argument.value))
+                    g_array_append_val(walk->named_data, argument.value);
+            }
+    }
+    if (walk->named_data->len > known)
+        address_array_sort(walk->named_data);
+}
+
 /* How many entries fit before the next datum that the function names. */
 static int64_t room_for_entries(Walk *walk, const Term *term)
 {
@@ -254,15 +271,12 @@ static int64_t room_for_entries(Walk *walk, const Term *term)
     const Symbol *object = binary_object_at(walk->binary, term->table);
     if (object)
         room = MIN(room, object->address + object->size - term->table);
-    for (int step = 0; step < (int)walk->steps->len && walk->search_budget-- > 0; step++) {
-        const Instruction *instruction = walk_instruction(walk, step);
-        for (int op = 0; op < instruction->op_count; op++)
-            for (int index = 0; index < 2; index++) {
-                Argument argument = instruction->ops[op].arguments[index];
-                if (is_fixed(argument) && (uint64_t)argument.value > term->table)
-                    room = MIN(room, argument.value - term->table);
-            }
-    }
+    collect_named_data(walk);
+    const uint64_t *first = (const uint64_t *)(void *)walk->named_data->data;
+    const uint64_t *own = address_array_floor(walk->named_data, term->table);
+    size_t next = own ? own - first + 1 : 0;
+    if (next < walk->named_data->len)
+        room = MIN(room, first[next] - term->table);
     return (int64_t)(room / term->scale);
 }
 
@@ -291,37 +305,75 @@ static bool is_end_of_part(const Walk *walk, uint64_t address)
     return false;
 }
 
+/* An entry for the function's own start belongs to a table of functions. */
+static int case_at(Walk *walk, uint64_t address)
+{
+    int step = walk_step_at(walk, address);
+    return step > 0 ? step : NO_STEP;
+}
+
+/* Whether one of the first entries leads into the function, as none of a table of functions does.
+ */
+static bool lists_cases(Walk *walk, const Term *term, int64_t count)
+{
+    uint64_t address = 0;
+    for (int64_t entry = 0; entry < count && read_entry(walk, term, entry, &address); entry++) {
+        if (case_at(walk, address) != NO_STEP)
+            return true;
+        const Symbol *symbol = binary_function_at(walk->binary, address);
+        if (!is_end_of_part(walk, address) && (!symbol || symbol->name))
+            break;
+    }
+    return false;
+}
+
 bool walk_read_jump_table(Walk *walk, int jump, GArray *targets)
 {
     Term term = evaluate(walk, decider_of(walk, jump), 0);
-    if (!term.known || term.entry_size == 0 || term.scale != (uint64_t)term.entry_size)
+    /* A compiler that knows the index may still go through the table. */
+    bool has_one_entry = term.scale == 0 && term.offset != 0;
+    if (!term.known || term.entry_size == 0 ||
+        (term.scale != (uint64_t)term.entry_size && !has_one_entry))
         return false;
-    int64_t count = guarded_entry_count(walk, jump, term.index);
+    int64_t count = has_one_entry ? 1 : guarded_entry_count(walk, jump, term.index);
     bool guarded = count > 0;
     if (!guarded)
         count = room_for_entries(walk, &term);
-    int64_t strays = 0;
-    for (int64_t entry = 0; entry < count && (guarded || strays == 0); entry++) {
-        uint64_t address = 0;
-        int target =
-            read_entry(walk, &term, entry, &address) ? walk_step_at(walk, address) : NO_STEP;
-        /* An entry for the function itself belongs to a table of functions. */
-        if (target > 0)
-            g_array_append_val(targets, target);
-        else if (!is_end_of_part(walk, address))
-            strays++;
+    if (!lists_cases(walk, &term, count))
+        return false;
+    uint64_t address = 0;
+    for (int64_t entry = 0; entry < count && read_entry(walk, &term, entry, &address); entry++) {
+        if (is_end_of_part(walk, address) && case_at(walk, address) == NO_STEP)
+            continue;
+        walk_take_in_if_cold(walk, address);
+        int target = case_at(walk, address);
+        if (target == NO_STEP && guarded)
+            walk->problem = "one of its jump tables leads out of it";
+        if (target == NO_STEP)
+            break;
+        g_array_append_val(targets, target);
     }
-    if (guarded && strays > 0 && targets->len > 0)
-        walk->problem = "one of its jump tables leads out of it";
     return targets->len > 0;
 }
 
-bool walk_frame_is_released(Walk *walk, int step)
+static Use register_at(int step, Location location)
 {
-    Use stack = {{step, 0}, {.kind = ARGUMENT_LOCATION, .location = abi.stack_pointer}};
+    return (Use){{step, 0}, {.kind = ARGUMENT_LOCATION, .location = location}};
+}
+
+uint64_t walk_constant_at(Walk *walk, int step, Location location)
+{
+    Term value = evaluate(walk, register_at(step, location), 0);
+    return is_constant(value) ? value.offset : 0;
+}
+
+FrameState walk_frame_at(Walk *walk, int step)
+{
     Point point;
-    if (!find_definition(walk, stack, &point))
-        return false;
+    if (!find_definition(walk, register_at(step, abi.stack_pointer), &point))
+        return FRAME_NOT_SEEN;
     const MicroOp *op = op_at(walk, point);
-    return op->opcode == OP_ADD && op->arguments[1].value > 0;
+    int64_t amount = op->arguments[1].value;
+    bool rises = (op->opcode == OP_ADD && amount > 0) || (op->opcode == OP_SUB && amount < 0);
+    return rises ? FRAME_RELEASED : FRAME_HELD;
 }

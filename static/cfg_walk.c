@@ -4,8 +4,11 @@
  * then decides what is reachable. Code that only an exception reaches is left out. */
 #include "static/cfg_walk.h"
 
+#include "static/abi.h"
+
 enum {
     MAX_PART_BYTES = 4 << 20,
+    MAX_COLD_BYTES = 4096, /* searched for a way back, at each tail call */
     MAX_PARTS = 16,
     MAX_EDGES_PER_INSTRUCTION = 16,
     SPARE_EDGES = 1 << 16,
@@ -93,20 +96,30 @@ int walk_step_at(Walk *walk, uint64_t address)
     return found ? (int)(found - walk_instruction(walk, 0)) : NO_STEP;
 }
 
+/* Linkers put cold code first. */
+static bool may_be_unnamed_part(const Walk *walk, const Symbol *symbol)
+{
+    return symbol && !symbol->name && !part_at(walk, symbol->address) &&
+           symbol->address < g_array_index(walk->parts, Part, 0).symbol->address;
+}
+
+void walk_take_in_if_cold(Walk *walk, uint64_t address)
+{
+    const Symbol *symbol = binary_function_at(walk->binary, address);
+    if (may_be_unnamed_part(walk, symbol))
+        take_in(walk, symbol);
+}
+
 static bool jumps_back_in(Walk *walk, const Symbol *symbol)
 {
     const Symbol *function = g_array_index(walk->parts, Part, 0).symbol;
-    /* Linkers put cold code first. */
-    CodeSpan code = code_span_at(walk->binary, symbol->address,
-                                 symbol->address < function->address ? symbol->size : 0);
+    CodeSpan code = code_span_at(walk->binary, symbol->address, MIN(symbol->size, MAX_COLD_BYTES));
     while (code.size > 0) {
         Instruction instruction;
         MicroOp ops[LIFTER_MAX_OPS];
         lifter_lift(walk->lifter, code, &instruction, ops);
         if (instruction.target != function->address && symbol_holds(function, instruction.target))
             return true;
-        if (instruction.flow == FLOW_RETURN)
-            break;
         code_span_advance(&code, instruction.length);
     }
     return false;
@@ -116,12 +129,14 @@ static bool jumps_back_in(Walk *walk, const Symbol *symbol)
  * or with a way back. Taking in a tail call by mistake still gives a true graph. */
 static void take_in_unnamed_part(Walk *walk, const Instruction *jump)
 {
+    if (part_at(walk, jump->target))
+        return;
     const Symbol *symbol = binary_function_at(walk->binary, jump->target);
-    if (!symbol || part_at(walk, jump->target) ||
-        callee_at(walk->callees, jump->target).address != jump->target)
+    if (!symbol || callee_at(walk->callees, jump->target).address != jump->target)
         return;
     if (symbol->address != jump->target ||
-        (!symbol->name && (jump->flow == FLOW_BRANCH || jumps_back_in(walk, symbol))))
+        (may_be_unnamed_part(walk, symbol) &&
+         (jump->flow == FLOW_BRANCH || jumps_back_in(walk, symbol))))
         take_in(walk, symbol);
 }
 
@@ -298,27 +313,47 @@ static bool has_unreached_code(const Walk *walk)
     return false;
 }
 
-/* Only the whole graph can show that a register always holds the same function. */
-static void resolve_indirect_transfers(Walk *walk)
+static void resolve_jump(Walk *walk, int step, bool code_is_missing)
+{
+    Callee callee = walk_indirect_callee(walk, step);
+    end_in_tail_call(walk, step, callee);
+    if (callee.name || callee.address || walk_instruction(walk, step)->slot)
+        return;
+    FrameState frame = walk_frame_at(walk, step);
+    if (frame == FRAME_HELD || (frame == FRAME_NOT_SEEN && code_is_missing))
+        walk->problem = "it has an indirect jump whose targets are not known";
+}
+
+/* glibc's error() exits when its status is not zero, and compilers know it. */
+static bool reports_fatal_error(Walk *walk, int step)
+{
+    const Routine *routine = walk_step(walk, step)->callee.routine;
+    return routine && g_str_has_prefix(routine->name, "error") &&
+           walk_constant_at(walk, step, abi.integer_arguments[0]) != 0;
+}
+
+static void resolve_call(Walk *walk, int number)
+{
+    Step *step = walk_step(walk, number);
+    if (walk_instruction(walk, number)->decider != LOCATION_NONE)
+        step->callee = walk_indirect_callee(walk, number);
+    if (!callee_may_return(walk->callees, &step->callee) || reports_fatal_error(walk, number)) {
+        step->end = BLOCK_STOPS;
+        step->out_count = 0;
+    }
+}
+
+/* Only the whole graph can show that a register always holds the same value. */
+static void resolve_through_registers(Walk *walk)
 {
     bool code_is_missing = has_unreached_code(walk);
-    for (int number = 0; number < (int)walk->steps->len; number++) {
-        const Instruction *instruction = walk_instruction(walk, number);
-        Step *step = walk_step(walk, number);
-        if (!step->reached || instruction->length == 0 || instruction->decider == LOCATION_NONE)
-            continue;
-        if (step->end == BLOCK_TAIL_CALLS) {
-            end_in_tail_call(walk, number, walk_indirect_callee(walk, number));
-            if (code_is_missing && !instruction->slot && !step->callee.name &&
-                !walk_frame_is_released(walk, number))
-                walk->problem = "it has an indirect jump whose targets are not known";
-        } else if (instruction->flow == FLOW_CALL && !instruction->slot) {
-            step->callee = walk_indirect_callee(walk, number);
-            if (!callee_may_return(walk->callees, &step->callee)) {
-                step->end = BLOCK_STOPS;
-                step->out_count = 0;
-            }
-        }
+    for (int step = 0; step < (int)walk->steps->len; step++) {
+        const Instruction *instruction = walk_instruction(walk, step);
+        if (walk_step(walk, step)->reached && instruction->flow == FLOW_CALL)
+            resolve_call(walk, step);
+        else if (walk_step(walk, step)->end == BLOCK_TAIL_CALLS && instruction->flow == FLOW_JUMP &&
+                 instruction->decider != LOCATION_NONE)
+            resolve_jump(walk, step, code_is_missing);
     }
 }
 
@@ -335,6 +370,7 @@ Walk *walk_function(Binary *binary, Lifter *lifter, Callees *callees, const Symb
         .edges = g_array_new(false, false, sizeof(Edge)),
         .arenas = g_ptr_array_new_with_free_func(g_free),
         .pending = g_array_new(false, false, sizeof(int)),
+        .named_data = g_array_new(false, false, sizeof(uint64_t)),
         .search = g_array_new(false, false, sizeof(int)),
     };
     add_part(walk, symbol);
@@ -343,7 +379,7 @@ Walk *walk_function(Binary *binary, Lifter *lifter, Callees *callees, const Symb
         walk->problem = walk->problem ? walk->problem : "its code is not in the file";
     }
     descend(walk);
-    resolve_indirect_transfers(walk);
+    resolve_through_registers(walk);
     return walk;
 }
 
@@ -358,5 +394,6 @@ void walk_free(Walk *walk)
     g_ptr_array_unref(walk->arenas);
     g_array_unref(walk->pending);
     g_array_unref(walk->search);
+    g_array_unref(walk->named_data);
     g_free(walk);
 }

@@ -32,9 +32,11 @@ typedef struct {
     Lifter *lifter;
     Callees *callees;
     GArray *parts, *instructions, *steps, *edges;
-    GPtrArray *arenas; /* each part's operations */
-    GArray *pending;   /* steps that are reached and not yet followed */
-    GArray *search;    /* the backward search's stack */
+    GPtrArray *arenas;  /* each part's operations */
+    GArray *pending;    /* steps that are reached and not yet followed */
+    GArray *search;     /* the backward search's stack */
+    GArray *named_data; /* the constants of the first `steps_scanned` steps, in order */
+    unsigned steps_scanned;
     unsigned visit;
     int64_t search_budget;
     const char *problem;
@@ -46,14 +48,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Walk, walk_free)
 
 /* The instruction that starts at an address, taking in a cold part if need be; or NO_STEP. */
 int walk_step_at(Walk *walk, uint64_t address);
+/* Takes in the code at an address, if that may be a cold part that has lost its name. */
+void walk_take_in_if_cold(Walk *walk, uint64_t address);
 
 /* cfg_indirect.c */
 /* Appends the steps that a jump table lists, and says whether there were any. */
 bool walk_read_jump_table(Walk *walk, int jump, GArray *targets);
 /* Where an indirect call or jump goes, if that is certain. */
 Callee walk_indirect_callee(Walk *walk, int step);
-/* Whether the stack frame is released on the way to a step, as it is before a tail call. */
-bool walk_frame_is_released(Walk *walk, int step);
+/* The constant that a step gets in a register, or 0. */
+uint64_t walk_constant_at(Walk *walk, int step, Location location);
+
+typedef enum { FRAME_NOT_SEEN, FRAME_HELD, FRAME_RELEASED } FrameState;
+/* What last happened to the stack frame on the way to a step. A tail call releases it. */
+FrameState walk_frame_at(Walk *walk, int step);
 
 static inline const Instruction *walk_instruction(const Walk *walk, int step)
 {

@@ -80,18 +80,20 @@ static void map_mnemonics(Decoder *decoder)
         RENAMED_CONDITION(GE, NL),
         {X86_INS_MOVABS, ZYDIS_MNEMONIC_MOV},
     };
-    /* Capstone confuses the comparisons with each other, and misreports the rest's operands. */
+    /* Capstone takes other instructions for these, or misreports their operands. */
     static const uint16_t distrusted[] = {
-        X86_INS_CMPSS,  X86_INS_CMPSD,  X86_INS_CMPPS,  X86_INS_CMPPD,
-        X86_INS_VCMPSS, X86_INS_VCMPSD, X86_INS_VCMPPS, X86_INS_VCMPPD,
+        X86_INS_CMPSS,  X86_INS_CMPSD,    X86_INS_CMPPS,    X86_INS_CMPPD,
+        X86_INS_VCMPSS, X86_INS_VCMPSD,   X86_INS_VCMPPS,   X86_INS_VCMPPD,
+        X86_INS_XCHG,   X86_INS_MOVMSKPS, X86_INS_MOVMSKPD, X86_INS_LFENCE,
+        X86_INS_MFENCE, X86_INS_RDRAND,   X86_INS_RDSEED,   X86_INS_UD0,
     };
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     for (int name = 1; name <= ZYDIS_MNEMONIC_MAX_VALUE; name++)
         g_hash_table_insert(by_name, (char *)ZydisMnemonicGetString(name), GINT_TO_POINTER(name));
     for (int id = 1; id < X86_INS_ENDING; id++) {
         const char *name = cs_insn_name(decoder->capstone, id);
-        bool is_x87 = name && name[0] == 'f'; /* whose memory operands have the wrong sizes */
-        if (name && !is_x87)
+        /* It misreports the memory operands of the x87 and of gathers. */
+        if (name && name[0] != 'f' && !strstr(name, "gather"))
             decoder->mnemonic_of[id] = GPOINTER_TO_INT(g_hash_table_lookup(by_name, name));
     }
     for (size_t index = 0; index < G_N_ELEMENTS(renamed); index++)
@@ -121,6 +123,11 @@ void decoder_free(Decoder *decoder)
     cs_free(decoder->scratch, 1);
     cs_close(&decoder->capstone);
     g_free(decoder);
+}
+
+Location decoder_location_of(const Decoder *decoder, ZydisRegister name)
+{
+    return decoder->registers[name].location;
 }
 
 static void add_register(const Decoder *decoder, Decoded *decoded, ZydisRegister name)
@@ -181,6 +188,20 @@ static bool add_capstone_operand(const Decoder *decoder, Decoded *decoded, CodeS
     return !decoded->exotic;
 }
 
+/* Comparisons with a predicate, and operand sizes that no compiler asks for. */
+static bool is_misdecoded(const cs_insn *instruction)
+{
+    enum { REX_WIDE = 0x08 };
+    const cs_x86 *detail = &instruction->detail->x86;
+    bool moves_control_or_stack = detail->op_count == 0 || detail->operands[0].type == X86_OP_IMM ||
+                                  instruction->id == X86_INS_PUSH ||
+                                  instruction->id == X86_INS_POP ||
+                                  instruction->id == X86_INS_JMP || instruction->id == X86_INS_CALL;
+    return detail->sse_cc || detail->avx_cc || detail->xop_cc ||
+           (detail->prefix[2] == X86_PREFIX_OPSIZE && moves_control_or_stack) ||
+           (instruction->id == X86_INS_MOVSXD && !(detail->rex & REX_WIDE));
+}
+
 static bool decode_with_capstone(Decoder *decoder, CodeSpan code, Decoded *decoded)
 {
     CodeSpan rest = code;
@@ -188,8 +209,8 @@ static bool decode_with_capstone(Decoder *decoder, CodeSpan code, Decoded *decod
                         decoder->scratch))
         return false;
     const cs_x86 *detail = &decoder->scratch->detail->x86;
-    if (detail->sse_cc || detail->avx_cc || detail->xop_cc ||
-        decoder->scratch->id >= X86_INS_ENDING || detail->op_count > DECODED_MAX_OPERANDS)
+    if (is_misdecoded(decoder->scratch) || decoder->scratch->id >= X86_INS_ENDING ||
+        detail->op_count > DECODED_MAX_OPERANDS)
         return false;
     *decoded = (Decoded){
         .mnemonic = decoder->mnemonic_of[decoder->scratch->id],
@@ -233,6 +254,9 @@ bool decoder_decode_with_zydis(const Decoder *decoder, CodeSpan code, Decoded *d
         ZYAN_FAILED(ZydisDecoderDecodeOperands(&decoder->zydis, &context, &instruction, operands,
                                                instruction.operand_count_visible)))
         return false;
+    bool moves_stack = instruction.mnemonic == ZYDIS_MNEMONIC_PUSH ||
+                       instruction.mnemonic == ZYDIS_MNEMONIC_POP ||
+                       instruction.mnemonic == ZYDIS_MNEMONIC_LEAVE;
     *decoded = (Decoded){
         .mnemonic = instruction.mnemonic,
         .length = instruction.length,
@@ -244,7 +268,8 @@ bool decoder_decode_with_zydis(const Decoder *decoder, CodeSpan code, Decoded *d
         .repeated = instruction.attributes &
                     (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE),
         .exotic = instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX ||
-                  instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR,
+                  instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+                  (moves_stack && instruction.operand_width != 64),
     };
     for (int index = 0; index < instruction.operand_count_visible; index++)
         add_zydis_operand(decoder, decoded, code, &operands[index]);

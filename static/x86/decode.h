@@ -5,6 +5,7 @@
 #include "static/lifter.h"
 
 #include <Zydis/Mnemonic.h>
+#include <Zydis/Register.h>
 
 typedef enum { OPERAND_NONE, OPERAND_REGISTER, OPERAND_IMMEDIATE, OPERAND_MEMORY } OperandKind;
 
@@ -38,7 +39,7 @@ typedef struct {
     uint8_t mask; /* the AVX-512 write mask, or LOCATION_NONE */
     bool zeroing, broadcast;
     bool locked, repeated;
-    bool exotic; /* it names a register or a segment that has no Location */
+    bool exotic; /* it has a register, a segment or a width that is not modelled */
 } Decoded;
 
 typedef struct Decoder Decoder;
@@ -48,3 +49,5 @@ void decoder_free(Decoder *decoder);
 /* Decodes with Capstone, or with Zydis what Capstone refuses or is known to get wrong. */
 bool decoder_decode(Decoder *decoder, CodeSpan code, Decoded *decoded);
 bool decoder_decode_with_zydis(const Decoder *decoder, CodeSpan code, Decoded *decoded);
+/* LOCATION_NONE for a register that is not modelled. */
+Location decoder_location_of(const Decoder *decoder, ZydisRegister name);

@@ -180,6 +180,7 @@ void lift_bit_test(Emitter *emitter)
         emit_write(emitter, 0, emit_timed(emitter, emit_scalar(emitter, opcode, size, bit, value)));
 }
 
+/* popcnt clears the parity flag, which is not followed. */
 void lift_count_bits(Emitter *emitter)
 {
     Opcode opcode = emitter->row->opcode;

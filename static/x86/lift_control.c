@@ -73,36 +73,30 @@ static Argument advance(Emitter *emitter, int location, Argument bytes)
                        emit_scalar(emitter, OP_ADD, 8, held_in(location), bytes));
 }
 
-static int stack_slot_size(const Emitter *emitter)
-{
-    return emitter->operands[0].size == 2 ? 2 : 8;
-}
-
 void lift_push(Emitter *emitter)
 {
-    int size = stack_slot_size(emitter);
     Argument value = emit_read(emitter, 0);
     if (value.kind == ARGUMENT_LOCATION && value.location == RSP)
-        value = emit_scalar(emitter, OP_COPY, size, value, NO_ARGUMENT);
-    emit_store(emitter, advance(emitter, RSP, constant(-size)), size, value);
+        value = emit_scalar(emitter, OP_COPY, 8, value, NO_ARGUMENT);
+    emit_store(emitter, advance(emitter, RSP, constant(-8)), 8, value);
 }
 
-static Argument pop_value(Emitter *emitter, int size)
+static Argument pop_value(Emitter *emitter)
 {
-    Argument value = emit_load(emitter, held_in(RSP), size, size, NO_ARGUMENT);
-    advance(emitter, RSP, constant(size));
+    Argument value = emit_load(emitter, held_in(RSP), 8, 8, NO_ARGUMENT);
+    advance(emitter, RSP, constant(8));
     return value;
 }
 
 void lift_pop(Emitter *emitter)
 {
-    emit_write(emitter, 0, pop_value(emitter, stack_slot_size(emitter)));
+    emit_write(emitter, 0, pop_value(emitter));
 }
 
 void lift_leave(Emitter *emitter)
 {
     emit_assign(emitter, RSP, 8, held_in(RBP));
-    emit_assign(emitter, RBP, 8, pop_value(emitter, 8));
+    emit_assign(emitter, RBP, 8, pop_value(emitter));
 }
 
 /* movs and stos. They run upwards: the ABI says so, and `std` is an unknown instruction. */

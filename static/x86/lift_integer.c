@@ -274,6 +274,10 @@ void lift_exchange_add(Emitter *emitter)
 
 void lift_compare_exchange(Emitter *emitter)
 {
+    if (!is_memory(&emitter->operands[0])) {
+        lift_unknown(emitter);
+        return;
+    }
     int size = emitter->operands[0].size;
     Argument old = read_snapshot(emitter, 0);
     emit_flags(emitter, OP_FLAGS_SUB, size, held_in(RAX), old);

@@ -304,11 +304,16 @@ void lift_gather(Emitter *emitter)
     emit_assign(emitter, mask, 8, constant(0));
 }
 
+/* OP_SCATTER has no room for a mask, so the offsets carry the dependence on it. */
 void lift_scatter(Emitter *emitter)
 {
+    const Decoded *decoded = emitter->decoded;
     Argument base = emit_address(emitter);
-    emit_effect(emitter, OP_SCATTER, gathered_size(emitter, &emitter->operands[1]),
-                emitter->row->lane, base, emit_read(emitter, 1), scaled_indices(emitter));
+    Argument offsets = scaled_indices(emitter);
+    offsets = emit_lanes(emitter, OP_SELECT, decoded->address.index_size, emitter->row->source_lane,
+                         held_in(decoded->mask), offsets, constant(0));
+    emit_effect(emitter, OP_SCATTER, gathered_size(emitter, &decoded->operands[1]),
+                emitter->row->lane, base, emit_read(emitter, 1), offsets);
     emit_last(emitter)->latency = LATENCY_STORE;
-    emit_assign(emitter, emitter->decoded->mask, 8, constant(0));
+    emit_assign(emitter, decoded->mask, 8, constant(0));
 }

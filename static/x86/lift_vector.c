@@ -104,11 +104,13 @@ void lift_vector_shift(Emitter *emitter)
     int last = emitter->decoded->operand_count - 1;
     Argument value = emit_read_lanes(emitter, last - 1);
     Argument count = constant(emitter->operands[last].immediate & UINT8_MAX);
-    if (emitter->row->variant == COUNT_PER_LANE)
+    if (emitter->row->variant == COUNT_PER_LANE) {
         count = emit_read_lanes(emitter, last);
-    else if (emitter->operands[last].kind != OPERAND_IMMEDIATE)
-        count = emit_broadcast(emitter, emit_read_whole(emitter, last), lane_of(emitter),
-                               emit_vector_size(emitter));
+    } else if (emitter->operands[last].kind != OPERAND_IMMEDIATE) {
+        count = emit_scalar(emitter, OP_MIN_UNSIGNED, 8, emit_read_whole(emitter, last),
+                            constant(UINT8_MAX));
+        count = emit_broadcast(emitter, count, lane_of(emitter), emit_vector_size(emitter));
+    }
     write_operation(emitter, emitter->row->opcode, value, count, NO_ARGUMENT);
 }
 
@@ -203,7 +205,10 @@ void lift_compare_floats(Emitter *emitter)
         lift_unknown(emitter); /* cmpsd is also the name of a string comparison */
         return;
     }
-    int number = immediate_of(emitter) % (int)G_N_ELEMENTS(float_predicates);
+    /* The SSE encodings have only the first half of the predicates. */
+    int predicate_count =
+        (int)G_N_ELEMENTS(float_predicates) / (emitter->decoded->operand_count == 3 ? 2 : 1);
+    int number = immediate_of(emitter) % predicate_count;
     const FloatPredicate *predicate = &float_predicates[number];
     int size = widest_size(emitter);
     bool to_mask = emitter->operands[0].location >= LOCATION_MASK;
