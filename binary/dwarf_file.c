@@ -131,6 +131,9 @@ static bool is_for_libdwarf(const ElfSection *section)
     const char *kind = strchr(section->name, '_');
     if (!g_str_has_prefix(section->name, ".debug_") && !g_str_has_prefix(section->name, ".zdebug_"))
         return false;
+    /* It checks the index of a package against every section there. */
+    if (g_str_has_suffix(section->name, ".dwo"))
+        return section->stored.left > 0;
     for (size_t index = 0; index < G_N_ELEMENTS(kinds); index++)
         if (g_str_has_prefix(kind + 1, kinds[index]))
             return section->stored.left > 0;
