@@ -133,10 +133,11 @@ static Function *function_of(CodeMap *map, const Image *image, const Symbol *sym
         .is_start_up = symbol && runtime_is_start_up(symbol->name),
         .starts_parallel_work = symbol && runtime_starts_parallel_work(symbol->name),
     };
-    function->plain_path = path_new(&(CodeStep){.place = &function->place}, 1);
+    bool is_stub = symbol && symbol->name && g_str_has_suffix(symbol->name, "@plt");
+    function->plain_path = path_new(&(CodeStep){.place = &function->place}, !is_stub);
     /* Nobody will parallelise the loops of memcpy, and libc's debug information is slow to read. */
-    function->is_opaque =
-        !symbol || function->place.is_start_up || runtime_library_kind(image->path) != RUNTIME_NONE;
+    function->is_opaque = !symbol || is_stub || function->place.is_start_up ||
+                          runtime_library_kind(image->path) != RUNTIME_NONE;
     g_hash_table_insert(map->functions, (void *)key, function);
     return function;
 }
@@ -284,7 +285,7 @@ static void enter_loops(CodeMap *map, PathBuilder *builder, uint64_t address)
 static CodePath *build_path(CodeMap *map, Function *function, uint64_t address)
 {
     g_autoptr(GArray) steps = g_array_new(false, false, sizeof(CodeStep));
-    g_array_append_val(steps, function->plain_path->steps[0]);
+    g_array_append_vals(steps, &(CodeStep){.place = &function->place}, 1);
     PathBuilder builder = {
         .function = function, .steps = steps, .depth = 1, .owner = &function->place};
     enter_loops(map, &builder, address);

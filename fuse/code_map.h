@@ -25,7 +25,9 @@ typedef struct {
     const char *file; /* the innermost position outside the standard library, or NULL */
     int line;
     int step_count;
-    CodeStep steps[]; /* the function first; nested machine loops may share a place */
+    /* The function comes first, and nested machine loops may share a place. A PLT stub has no
+     * steps, so it counts as its caller. */
+    CodeStep steps[];
 } CodePath;
 
 typedef struct CodeMap CodeMap;

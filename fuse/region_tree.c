@@ -7,7 +7,7 @@
 enum {
     NODE_LIMIT = 200000, /* beyond it, a new context counts as its caller */
     CALL_LINE_LIMIT = 32,
-    START_UP_FRAMES = 3,
+    LIBC_START_UP_FRAMES = 3,
 };
 
 typedef struct {
@@ -71,19 +71,24 @@ void region_tree_start_window(RegionTree *tree)
     tree->incomplete_stacks = 0;
 }
 
-/* The frames that every thread starts with say nothing, so its own function hangs from the root. */
+static bool is_start_up(CodeMap *code, const QueuedSample *sample, int frame)
+{
+    const CodePath *path =
+        code_map_find(code, sample->images[frame], sample->observation.frames[frame].address);
+    return path->step_count > 0 && path->steps[0].place->is_start_up;
+}
+
+/* The frames that every thread starts with say nothing, so its own function hangs from the root.
+ * The entry point, and those of libc just inside it, may have no names to be known by. */
 static int outermost_own_frame(CodeMap *code, const QueuedSample *sample)
 {
-    const Observation *observation = &sample->observation;
-    int outermost = observation->frame_count - 1;
-    int frame = outermost;
-    for (; sample->is_whole && frame > 0 && outermost - frame < START_UP_FRAMES; frame--) {
+    int outermost = sample->observation.frame_count - 1, frame = outermost;
+    for (; sample->is_whole && frame > 0; frame--) {
         const Image *image = sample->images[frame];
-        /* The first frame is the entry point, which in a stripped program has no name. */
-        if (frame != outermost && !(image && runtime_library_kind(image->path) == RUNTIME_SYSTEM) &&
-            !code_map_find(code, image, observation->frames[frame].address)
-                 ->steps[0]
-                 .place->is_start_up)
+        bool is_libc_start = outermost - frame < LIBC_START_UP_FRAMES && image &&
+                             runtime_library_kind(image->path) == RUNTIME_SYSTEM;
+        if (frame != outermost && !is_libc_start && !is_start_up(code, sample, frame) &&
+            !is_start_up(code, sample, frame - 1))
             break;
     }
     return frame;

@@ -54,7 +54,8 @@ bool runtime_is_start_up(const char *symbol)
                                         "__clone3",
                                         "start_thread",
                                         NULL};
-    return symbol && g_strv_contains(names, symbol);
+    return symbol && (g_strv_contains(names, symbol) || strstr(symbol, "3std2rt10lang_start") ||
+                      strstr(symbol, "3std2rt19lang_start_internal"));
 }
 
 bool runtime_starts_parallel_work(const char *symbol)

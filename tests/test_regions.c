@@ -92,6 +92,25 @@ START_TEST(tree_has_inlined_calls_and_one_region_for_each_statement)
     ck_assert_double_eq(function_region(profile, "main")->entries, 1);
 }
 
+START_TEST(cold_parts_and_stubs_belong_to_their_function)
+{
+    const char *program =
+        compile_burner("parts.c", "-fno-builtin",
+                       "volatile int sink = 1;\n"
+                       "__attribute__((cold)) NOINLINE void rarely(void) { sink++; }\n"
+                       "NOINLINE void split(int n) {\n"
+                       "  for (int i = 0; i < n; i++) {\n"
+                       "    if (sink) { rarely(); sink = abs(sink) % 7 + 1; }\n"
+                       "    sink++; } }\n"
+                       "int main(void) { FOR_MILLISECONDS(80) split(99999); return 0; }");
+    assert_contains(output_of(run_program("nm", program)), "split.cold");
+    const Profile *profile = record_profile(program);
+    assert_milliseconds(
+        only_child(function_region(profile, "split"), REGION_LOOP, 4)->total.seconds, 80);
+    ck_assert_str_eq(call_path(function_region(profile, "rarely")), "main/split/rarely");
+    ck_assert_double_eq(function_seconds(profile, "abs@plt"), 0);
+}
+
 START_TEST(stripped_program_gets_addresses_and_a_note)
 {
     const Profile *profile = record_profile(
@@ -121,6 +140,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, loops_are_on_their_statements, 0, G_N_ELEMENTS(builds));
     tcase_add_test(tests, tree_has_inlined_calls_and_one_region_for_each_statement);
+    tcase_add_test(tests, cold_parts_and_stubs_belong_to_their_function);
     tcase_add_test(tests, stripped_program_gets_addresses_and_a_note);
     tcase_add_test(tests, openmp_work_is_marked_even_on_one_thread);
 }
