@@ -7,8 +7,8 @@ CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
 
 MODULES := $(wildcard binary bpf sampler static fuse profile planner agent cli)
-PACKAGES := glib-2.0 gio-2.0 gio-unix-2.0 capstone libelf sqlite3 jansson zlib libzstd libdeflate libbpf \
-	libseccomp libcap
+PACKAGES := glib-2.0 gio-2.0 gio-unix-2.0 capstone libelf sqlite3 jansson zlib libzstd \
+	libdeflate libbpf libseccomp libcap
 
 PROJECT_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -pthread -I. -isystem $(BUILD) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
@@ -68,7 +68,7 @@ check:
 bench:
 	@scripts/packages install build test bench
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all
-	@$(MAKE) --no-print-directory -j1 $(BENCHES)
+	@$(MAKE) --no-print-directory -j1 -k $(BENCHES)
 
 $(BUILD)/tests/test_%: $(BUILD)/tests/test_%.o $(BUILD)/libsupport.a $(BUILD)/libkremperf.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) $(TEST_LIBRARIES)
