@@ -14,6 +14,7 @@ static const float burst_seconds = 500e-6F;
 static const float fresh_mark_seconds = 20e-6F;
 /* A lock held for a smaller share of a burst could not limit 500 cores. */
 static const float negligible_share = 0.002F;
+static const float negligible_seconds = 1e-6F;
 static const float sleeping_wake_seconds = 5e-6F;
 static const float spinning_wake_seconds = 0.3e-6F;
 
@@ -69,7 +70,8 @@ static SyncTicket send(const Journal *journal, SyncEvent *event)
 
 static void send_tally(Journal *journal, const Tally *tally)
 {
-    if (tally->times.work + tally->times.sleep <= negligible_share * journal->unwritten_seconds) {
+    float seconds = tally->times.work + tally->times.sleep;
+    if (seconds < negligible_seconds || seconds < negligible_share * journal->unwritten_seconds) {
         add_times(&journal->plain, &tally->times);
         return;
     }

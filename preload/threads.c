@@ -1,6 +1,7 @@
 /* Stands in for the creation and joining of threads. */
 #include "preload/journal.h"
 
+#include <errno.h>
 #include <stddef.h>
 
 enum { LAUNCH_LIMIT = 1024 };
@@ -69,7 +70,8 @@ static Journal *begin_join(pthread_t thread, uintptr_t site)
 
 static int end_join(Journal *journal, int result)
 {
-    journal_write_wake(journal, (SyncEvent){.kind = result == 0 ? SYNC_JOINED : SYNC_TIMED_OUT});
+    journal_write_wake(journal, (SyncEvent){.kind = result == 0 ? SYNC_JOINED : SYNC_TIMED_OUT,
+                                            .flags = result == EBUSY ? SYNC_NEVER_BLOCKED : 0});
     return result;
 }
 

@@ -20,10 +20,16 @@ static int end_action(Journal *journal, int result)
     return result;
 }
 
+static int blocking_flags(int error)
+{
+    return error == EAGAIN ? SYNC_NEVER_BLOCKED : 0;
+}
+
 /* The mutex stays among the thread's holds, which is right again by the time that it works. */
 static int end_condition_wait(Journal *journal, int result)
 {
-    journal_write_wake(journal, (SyncEvent){.kind = result == 0 ? SYNC_WOKEN : SYNC_TIMED_OUT});
+    SyncKind kind = result == 0 || result == EAGAIN ? SYNC_WOKEN : SYNC_TIMED_OUT;
+    journal_write_wake(journal, (SyncEvent){.kind = kind, .flags = blocking_flags(result)});
     return result;
 }
 
@@ -87,7 +93,8 @@ static int end_semaphore_wait(Journal *journal, sem_t *semaphore, uintptr_t site
         sem_getvalue(semaphore, &left);
     last_emptied = result == 0 && left == 0 ? semaphore : NULL;
     SyncKind kind = result == 0 ? SYNC_TAKEN : SYNC_TIMED_OUT;
-    journal_write_wake(journal, (SyncEvent){.kind = kind, .count = (uint32_t)left});
+    int flags = blocking_flags(result == 0 ? 0 : errno);
+    journal_write_wake(journal, (SyncEvent){.kind = kind, .count = (uint32_t)left, .flags = flags});
     return result;
 }
 
@@ -127,18 +134,29 @@ EXPORTED int sem_post(sem_t *semaphore)
     return end_action(journal, libc()->sem_post(semaphore));
 }
 
-/* C++20's waits yield a few times before they sleep. Where cores are scarce they often get no
- * further, and then the futex that was woken meanwhile is the only sign of what they waited for. */
+/* C++20's waits yield a few times before they sleep, and where cores are scarce they often get no
+ * further. So a thread is taken to have waited for a futex that is woken while it yields, or while
+ * it is on its way to sleep. */
 static _Atomic SyncTicket last_futex_wake;
+static atomic_int unreported_wakes;
+enum { EXTRA_YIELD_LIMIT = 4 };
+
+static void note_wake_since(Journal *journal, SyncTicket earlier_wake, uintptr_t site)
+{
+    SyncTicket wake = atomic_load(&last_futex_wake);
+    if (wake != earlier_wake)
+        journal_write(journal, (SyncEvent){.kind = SYNC_OVERTAKEN, .ticket = wake, .site = site});
+}
 
 EXPORTED int sched_yield(void)
 {
+    SyncTicket earlier_wake = atomic_load(&last_futex_wake);
     Journal *journal = journal_enter();
-    SyncTicket before = atomic_load(&last_futex_wake);
     int result = libc()->sched_yield();
-    SyncTicket wake = atomic_load(&last_futex_wake);
-    if (wake != before)
-        journal_write(journal, (SyncEvent){.kind = SYNC_FOLLOW, .ticket = wake, .site = CALL_SITE});
+    /* The waker may have changed the futex's word, and then lost its core before it reported. */
+    for (int i = 0; journal && i < EXTRA_YIELD_LIMIT && atomic_load(&unreported_wakes) > 0; i++)
+        libc()->sched_yield();
+    note_wake_since(journal, earlier_wake, CALL_SITE);
     return end_action(journal, result);
 }
 
@@ -150,24 +168,29 @@ static long pass_on(long number, const long *arguments)
                            arguments[4], arguments[5]);
 }
 
-static long call_futex(const long *arguments, uintptr_t site)
+static long wait_on_futex(const long *arguments, uintptr_t site)
 {
-    int command = (int)arguments[1] & FUTEX_CMD_MASK;
-    bool is_wait = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
-    if (!is_wait && command != FUTEX_WAKE && command != FUTEX_WAKE_BITSET)
-        return pass_on(SYS_futex, arguments);
-
-    SyncKind wake = (int)arguments[2] == 1 ? SYNC_SIGNAL : SYNC_BROADCAST;
-    SyncEvent event = {.kind = is_wait ? SYNC_WAIT : wake, .object = arguments[0], .site = site};
+    SyncTicket earlier_wake = atomic_load(&last_futex_wake);
     Journal *journal = journal_enter();
-    SyncTicket ticket = journal_write(journal, event);
-    if (journal && !is_wait)
-        atomic_store(&last_futex_wake, ticket);
+    note_wake_since(journal, earlier_wake, site);
+    journal_write(journal, (SyncEvent){.kind = SYNC_WAIT, .object = arguments[0], .site = site});
     long result = pass_on(SYS_futex, arguments);
-    if (is_wait)
-        end_condition_wait(journal, result == 0 || errno == EAGAIN ? 0 : errno);
-    else
-        journal_leave_action(journal);
+    end_condition_wait(journal, result == 0 ? 0 : errno);
+    return result;
+}
+
+static long wake_futex(const long *arguments, uintptr_t site)
+{
+    SyncKind kind = (int)arguments[2] == 1 ? SYNC_SIGNAL : SYNC_BROADCAST;
+    atomic_fetch_add(&unreported_wakes, 1);
+    Journal *journal = journal_enter();
+    SyncTicket wake =
+        journal_write(journal, (SyncEvent){.kind = kind, .object = arguments[0], .site = site});
+    if (wake != 0 && kind == SYNC_BROADCAST)
+        atomic_store(&last_futex_wake, wake);
+    atomic_fetch_sub(&unreported_wakes, 1);
+    long result = pass_on(SYS_futex, arguments);
+    journal_leave_action(journal);
     return result;
 }
 
@@ -180,5 +203,10 @@ EXPORTED long syscall(long number, ...)
     for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
         arguments[i] = va_arg(list, long);
     va_end(list);
-    return number == SYS_futex ? call_futex(arguments, CALL_SITE) : pass_on(number, arguments);
+    int command = number == SYS_futex ? (int)arguments[1] & FUTEX_CMD_MASK : -1;
+    if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET)
+        return wait_on_futex(arguments, CALL_SITE);
+    if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET)
+        return wake_futex(arguments, CALL_SITE);
+    return pass_on(number, arguments);
 }

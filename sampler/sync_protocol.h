@@ -35,16 +35,18 @@ typedef enum {
     SYNC_JOINED,
     SYNC_SIGNAL,
     SYNC_BROADCAST,
-    SYNC_GIVE,   /* it raised a semaphore */
-    SYNC_TAKEN,  /* it lowered one, leaving `count` */
-    SYNC_ARRIVE, /* at a barrier */
+    SYNC_OVERTAKEN, /* the broadcast `ticket` came before it could begin to wait */
+    SYNC_GIVE,      /* it raised a semaphore */
+    SYNC_TAKEN,     /* it lowered one, leaving `count` */
+    SYNC_ARRIVE,    /* at a barrier */
     SYNC_DEPART,
     SYNC_KIND_COUNT,
 } SyncKind;
 
 enum {
-    SYNC_SPINS = 1 << 0,  /* waiters spin, and so resume at once */
-    SYNC_SHARED = 1 << 1, /* the lock was held for reading */
+    SYNC_SPINS = 1 << 0,         /* waiters spin, and so resume at once */
+    SYNC_SHARED = 1 << 1,        /* the lock was held for reading */
+    SYNC_NEVER_BLOCKED = 1 << 2, /* the wait took time only if the thread lost its core */
 };
 
 /* In seconds. */

@@ -33,6 +33,7 @@ typedef struct {
     SyncTicket ticket;
     uint32_t step;
     const Lane *lane;
+    uint64_t key; /* of its object */
 } TicketEntry;
 
 struct Edges {
@@ -225,6 +226,8 @@ static void meet_waiters(Edges *edges, Lane *lane, Object *object)
             add_edge(edges, lane, waiter->wait_step, 0);
     }
     object->meeting_count += has_met;
+    /* The post gets a step of its own, which leaves the one before free for on_overtaken(). */
+    lanes_add_step(edges->lanes, lane);
 }
 
 static void on_post(Edges *edges, Lane *lane, const SyncEvent *event)
@@ -241,6 +244,8 @@ static void on_post(Edges *edges, Lane *lane, const SyncEvent *event)
 
 static void time_out(Edges *edges, Lane *lane, const SyncEvent *event)
 {
+    if (event->flags & SYNC_NEVER_BLOCKED)
+        return;
     TraceStep *step = lanes_open_step(edges->lanes, lane);
     step->kind = STEP_TIMEOUT;
     step->object = short_key(lane->awaited);
@@ -357,6 +362,20 @@ static void on_follow(Edges *edges, Lane *lane, const SyncEvent *event)
                   flags_of(event) | (event->kind == SYNC_JOIN_TEAM ? STEP_JOINS_TEAM : 0));
 }
 
+static void on_overtaken(Edges *edges, Lane *lane, const SyncEvent *event)
+{
+    lanes_log_work(edges->lanes, lane, event);
+    const TicketEntry *broadcast = &edges->tickets[event->ticket % TICKET_LIMIT];
+    TraceStep *before = step_log_recent(edges->lanes->log, broadcast->step - 1);
+    if (broadcast->lane && broadcast->ticket == event->ticket && before &&
+        before->kind == STEP_WORK) {
+        before->kind = STEP_WAIT;
+        before->peer = lane->last_step;
+        get_object(edges, broadcast->key)->meeting_count++;
+    }
+    follow_ticket(edges, lane, event->ticket, 0);
+}
+
 static void (*const handlers[SYNC_KIND_COUNT])(Edges *, Lane *, const SyncEvent *) = {
     [SYNC_WORK] = on_work,
     [SYNC_HELD] = on_work,
@@ -377,6 +396,7 @@ static void (*const handlers[SYNC_KIND_COUNT])(Edges *, Lane *, const SyncEvent 
     [SYNC_SIGNAL] = on_post,
     [SYNC_BROADCAST] = on_post,
     [SYNC_GIVE] = on_post,
+    [SYNC_OVERTAKEN] = on_overtaken,
     [SYNC_ARRIVE] = on_arrive,
     [SYNC_DEPART] = on_depart,
 };
@@ -386,5 +406,6 @@ void edges_add(Edges *edges, const SyncEvent *event, SyncTicket ticket)
     Lane *lane = lanes_get(edges->lanes, event->pid, event->tid);
     *process_work(edges, event->pid) += event->times.work;
     handlers[event->kind](edges, lane, event);
-    edges->tickets[ticket % TICKET_LIMIT] = (TicketEntry){ticket, lane->last_step, lane};
+    edges->tickets[ticket % TICKET_LIMIT] =
+        (TicketEntry){ticket, lane->last_step, lane, key_of(event)};
 }

@@ -145,10 +145,15 @@ TraceStep *lanes_log_work(Lanes *lanes, Lane *lane, const SyncEvent *event)
     return add_step(lanes, lane, step, event->kind == SYNC_HELD ? event->object : 0);
 }
 
+TraceStep *lanes_add_step(Lanes *lanes, Lane *lane)
+{
+    return add_step(lanes, lane, (TraceStep){0}, 0);
+}
+
 TraceStep *lanes_open_step(Lanes *lanes, Lane *lane)
 {
     TraceStep *last = step_log_recent(lanes->log, lane->last_step);
-    return last && last->kind == STEP_WORK ? last : add_step(lanes, lane, (TraceStep){0}, 0);
+    return last && last->kind == STEP_WORK ? last : lanes_add_step(lanes, lane);
 }
 
 static double unlogged_work(const Lane *lane)

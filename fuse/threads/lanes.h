@@ -60,6 +60,8 @@ void lanes_end_process(Lanes *lanes, int pid);
 TraceStep *lanes_log_work(Lanes *lanes, Lane *lane, const SyncEvent *event);
 /* Notes an event that reports nothing but overhead. */
 void lanes_log_wake(Lanes *lanes, Lane *lane, const SyncEvent *event);
+/* A step with no work. */
+TraceStep *lanes_add_step(Lanes *lanes, Lane *lane);
 /* A step on which to put the thread's next wait: its last one, if that ends in none. */
 TraceStep *lanes_open_step(Lanes *lanes, Lane *lane);
 

@@ -2,6 +2,7 @@
 #include "planner/threads/script.h"
 
 #include "planner/threads/pieces.h"
+#include "planner/threads/polling.h"
 
 #include <math.h>
 
@@ -56,13 +57,10 @@ static void find_targets(Scene *scene, const Window *window, const TraceStep *st
     scene->lock_count = (int)g_hash_table_size(locks);
 }
 
-/* Also ties each timeout to the post that ended its thread's next wait, if that was on the same
- * object. Such a thread is polling, and would poll less often in a shorter run. */
-static void link_threads(Scene *scene, const TraceStep *steps, int thread_count)
+static void link_threads(Scene *scene, int thread_count)
 {
-    g_autofree int *next_waits = g_new(int, thread_count);
     for (int thread = 0; thread < thread_count; thread++)
-        scene->first_acts[thread] = next_waits[thread] = NO_ACT;
+        scene->first_acts[thread] = NO_ACT;
     for (int i = scene->act_count - 1; i >= 0; i--) {
         Act *act = &scene->acts[i];
         act->previous = NO_ACT;
@@ -70,12 +68,6 @@ static void link_threads(Scene *scene, const TraceStep *steps, int thread_count)
         if (act->next != NO_ACT)
             scene->acts[act->next].previous = i;
         scene->first_acts[act->thread] = i;
-
-        int wait = next_waits[act->thread];
-        if (act->kind == STEP_TIMEOUT && wait != NO_ACT && steps[wait].object == steps[i].object)
-            act->target = scene->acts[wait].target;
-        else if (act->kind == STEP_WAIT)
-            next_waits[act->thread] = i;
     }
 }
 
@@ -127,7 +119,8 @@ static void build_scene(Script *script, Scene *scene, const Window *window, cons
     script->work += scene->work * window->weight;
     script->seconds += (window->end - window->start) * window->weight;
     find_targets(scene, window, steps);
-    link_threads(scene, steps, script->thread_count);
+    link_threads(scene, script->thread_count);
+    polling_relax(scene, steps, script->thread_count);
 }
 
 Script *script_new(const ThreadTrace *trace, int recorded_cores)
