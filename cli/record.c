@@ -148,8 +148,10 @@ static bool prepare(Recording *recording, GError **error)
     recording->store = store_create(recording->path, error);
     if (!recording->store)
         return false;
+    /* Probes would distort the threads' times. -1 leaves the budget to the judge. */
+    int least_budget = options->with_threads ? 0 : -1;
     recording->recorder = recorder_new(&(RecorderOptions){
-        .judge = {.read_memory = true, .probe_budget = MAX(options->probe_budget, -1)},
+        .judge = {.read_memory = true, .probe_budget = MAX(options->probe_budget, least_budget)},
         .is_live = true,
         .steps_aside = true,
         .on_placed = recording->threads ? thread_recorder_add_sample : NULL,

@@ -68,8 +68,8 @@ typedef struct {
     bool is_llvm;
 } Runtime;
 
-/* `caller` is any address in the calling code. */
-const Runtime *runtime_of(uintptr_t caller);
+/* By any address in the calling code. */
+const Runtime *runtime_of(uintptr_t address);
 /* For calls whose return address tells nothing: those that end a team's body by a jump. */
 void runtime_prefer(const Runtime *runtime);
 

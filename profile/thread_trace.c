@@ -9,6 +9,7 @@
 enum { LARGEST_STEP_COUNT = 1 << 22 };
 
 static const Field facts_fields[] = {
+    PLAIN(TraceFacts, cores, INT),
     PLAIN(TraceFacts, dropped, COUNT),
     PLAIN(TraceFacts, has_edges, FLAG),
 };

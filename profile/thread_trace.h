@@ -68,6 +68,7 @@ typedef struct {
 } StretchCost;
 
 typedef struct {
+    int cores; /* that the threads were allowed */
     uint64_t dropped; /* events that did not fit in the ring */
     bool has_edges;   /* false where most of the work ran without the preloaded library */
 } TraceFacts;

@@ -12,7 +12,7 @@ static char *read_task_file(pid_t pid, pid_t tid, const char *name)
     return text;
 }
 
-guint thread_clocks_read(pid_t pid, GArray *clocks)
+guint thread_clocks_read(pid_t pid, GArray *clocks, cpu_set_t *cores)
 {
     g_autoptr(GArray) tids = process_threads(pid);
     for (guint i = 0; i < tids->len; i++) {
@@ -27,6 +27,9 @@ guint thread_clocks_read(pid_t pid, GArray *clocks)
         clock.queued_ns = g_ascii_strtoull(second_field, NULL, 10);
         g_strlcpy(clock.name, g_strchomp(name), sizeof clock.name);
         g_array_append_val(clocks, clock);
+        cpu_set_t allowed;
+        if (sched_getaffinity(clock.tid, sizeof allowed, &allowed) == 0)
+            CPU_OR(cores, cores, &allowed);
     }
     return tids->len;
 }

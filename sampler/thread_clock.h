@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <sched.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -13,5 +14,6 @@ typedef struct {
     char name[16];
 } ThreadClock;
 
-/* Appends to an array of ThreadClock, and returns how many threads the process has. */
-guint thread_clocks_read(pid_t pid, GArray *clocks);
+/* Appends to an array of ThreadClock, and returns how many threads the process has. Adds the cores
+ * that they may run on to `cores`. */
+guint thread_clocks_read(pid_t pid, GArray *clocks, cpu_set_t *cores);

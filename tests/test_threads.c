@@ -24,7 +24,7 @@ static void use_one_core(void)
     ck_assert_int_eq(sched_setaffinity(0, sizeof cores, &cores), 0);
 }
 
-#define record(...) output_of(run_kremperf("record", "--threads", "--probe-budget=0", __VA_ARGS__))
+#define record(...) output_of(run_kremperf("record", "--threads", "-F", "1000", __VA_ARGS__))
 
 static json_t *on_two_cores(void)
 {
@@ -67,7 +67,6 @@ START_TEST(each_known_loss_is_named_and_measured)
     ck_assert(json_is_null(json_at(answer, "lost.communication")));
     ck_assert(json_is_null(json_at(answer, "lost.contention")));
     ck_assert_str_eq(json_string_at(answer, "charges.load_imbalance.0.function"), "work");
-    ck_assert_double_eq_tol(json_number_at(answer, "balance"), 2.0 / 3, tolerance);
 
     record(program, "serial", "2", "30", "600000");
     expect("serial", "lost.insufficient_parallelism", 1.0 / 3);
@@ -127,6 +126,7 @@ START_TEST(a_faster_serial_phase_shortens_the_run)
     double ratio =
         json_number_at(answer, "what_if.seconds") / json_number_at(answer, "predicted_seconds");
     ck_assert_double_eq_tol(ratio, 2.0 / 3, 0.12);
+    ck_assert_double_eq_tol(json_number_at(answer, "balance"), 2.0 / 3, tolerance);
     const char *text = output_of(run_kremperf("threads", "--cores", "16"));
     assert_contains(text, "in work, from prepare");
     assert_contains(text, "keeps 2 threads busy");

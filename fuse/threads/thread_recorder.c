@@ -22,6 +22,8 @@ struct ThreadRecorder {
     Edges *edges;
     GThread *reader;
     uint64_t next_reading_ns;
+    guint most_threads;
+    int cores; /* that those threads were allowed, which a wrapper such as taskset may change */
     GMutex lock; /* of what follows */
     GCond is_stopping_changed;
     bool is_stopping;
@@ -75,17 +77,28 @@ void thread_recorder_add_sample(void *context, const PlacedSample *sample)
     sample_log_add(threads->samples, sample);
 }
 
-static gboolean read_or_forget_process(void *pid, void *unused, void *clocks)
+typedef struct {
+    GArray *clocks;
+    cpu_set_t cores;
+} Reading;
+
+static gboolean read_or_forget_process(void *pid, void *unused, void *context)
 {
     (void)unused;
-    return thread_clocks_read(GPOINTER_TO_INT(pid), clocks) == 0;
+    Reading *reading = context;
+    return thread_clocks_read(GPOINTER_TO_INT(pid), reading->clocks, &reading->cores) == 0;
 }
 
 static GArray *read_clocks(ThreadRecorder *threads)
 {
     GArray *clocks = g_array_new(FALSE, FALSE, sizeof(ThreadClock));
+    Reading reading = {.clocks = clocks};
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&threads->lock);
-    g_hash_table_foreach_remove(threads->pids, read_or_forget_process, clocks);
+    g_hash_table_foreach_remove(threads->pids, read_or_forget_process, &reading);
+    if (clocks->len > 0 && clocks->len >= threads->most_threads) {
+        threads->most_threads = clocks->len;
+        threads->cores = CPU_COUNT(&reading.cores);
+    }
     threads->next_reading_ns =
         event_clock_ns() + MAX(READING_INTERVAL_NS, (uint64_t)clocks->len * INTERVAL_PER_THREAD_NS);
     return clocks;
@@ -184,6 +197,7 @@ ThreadTrace *thread_recorder_take_trace(ThreadRecorder *threads, Recorder *recor
 {
     const Lanes *lanes = threads->lanes;
     ThreadTrace *trace = thread_trace_new();
+    trace->facts.cores = threads->cores;
     trace->facts.dropped = threads->source ? sync_source_dropped(threads->source) : 0;
     trace->facts.has_edges =
         lanes->reported_work > 0 && lanes->reported_work >= lanes->untraced_work;

@@ -15,7 +15,7 @@ void thread_recorder_free(ThreadRecorder *threads);
 /* The environment for the program, which the caller frees. */
 char **thread_recorder_environment(const ThreadRecorder *threads);
 /* For RecorderOptions.on_placed, with the ThreadRecorder as its context. */
-void thread_recorder_add_sample(void *threads, const PlacedSample *sample);
+void thread_recorder_add_sample(void *context, const PlacedSample *sample);
 
 void thread_recorder_start(ThreadRecorder *threads, pid_t pid);
 void thread_recorder_stop(ThreadRecorder *threads);

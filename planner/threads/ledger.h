@@ -14,6 +14,6 @@ void ledger_close(Ledger *ledger);
 void ledger_pass_time(Ledger *ledger, double seconds);
 void ledger_set_activity(Ledger *ledger, int thread, int act, Activity activity);
 /* An act has done its work, which a what-if may have changed. */
-void ledger_finish_act(Ledger *ledger, int act, double work);
+void ledger_finish_act(Ledger *ledger, int index, double work);
 /* The thread's episode is over, and its next one begins whenever it next gets going. */
 void ledger_end_episode(Ledger *ledger, int thread);

@@ -5,6 +5,8 @@
 
 enum { CRITICAL_REGION_LIMIT = 5 };
 static const double notable_share = 0.02;
+/* A thread with less of the busiest one's work than this is not one of the workers. */
+static const double worker_share = 0.1;
 
 double prospects_what_if(const ThreadRecording *recording, int cores, const GPtrArray *regions,
                          double factor)
@@ -54,7 +56,7 @@ static double measure_balance(const Script *script, const VirtualRun *run)
     for (int i = 0; i < script->thread_count; i++)
         most = fmax(most, run->threads[i].work);
     for (int i = 0; i < script->thread_count; i++) {
-        if (run->threads[i].work > notable_share * most) {
+        if (run->threads[i].work > worker_share * most) {
             sum += run->threads[i].work;
             workers++;
         }

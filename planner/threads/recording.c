@@ -50,7 +50,7 @@ ThreadRecording *thread_recording_new(Profile *profile, ThreadTrace *trace)
     recording->trace = trace;
     if (!trace)
         return recording;
-    recording->allowed_cores = MAX(1, profile->run.cores);
+    recording->allowed_cores = MAX(1, trace->facts.cores);
     recording->script = script_new(trace, recording->allowed_cores);
     recording->places = places_new(profile, trace);
     fit(recording);
