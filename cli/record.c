@@ -160,6 +160,7 @@ static bool prepare(Recording *recording, GError **error)
     PerfSourceOptions sampling = {.pid = pid,
                                   .from_exec = options->command != NULL,
                                   .frequency = MAX(options->frequency, 0),
+                                  .is_gentle = options->with_threads,
                                   .sampler = options->sampler};
     recording->source = perf_source_open(&sampling, recorder_sink(recording->recorder), error);
     if (recording->source)

@@ -2,18 +2,13 @@
  * dependencies are searched, once for each calling object. */
 #include "preload/runtime.h"
 
+#include "preload/code_range.h"
 #include "preload/libc.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <stdatomic.h>
 
 enum { CALLER_LIMIT = 256 };
-
-typedef struct {
-    uintptr_t start, end;
-    const char *path;
-} CodeRange;
 
 typedef struct {
     atomic_bool is_ready;
@@ -65,22 +60,6 @@ static bool read_runtime_of_object(const char *path, int mode, Runtime *runtime)
     return handle && read_runtime(handle, runtime);
 }
 
-/* Widens a range that holds only its start to the segment around it. */
-static int find_segment(struct dl_phdr_info *object, size_t size, void *context)
-{
-    (void)size;
-    CodeRange *code = context;
-    for (int i = 0; i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        uintptr_t start = object->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && code->start - start < segment->p_memsz) {
-            *code = (CodeRange){start, start + segment->p_memsz, object->dlpi_name};
-            return 1;
-        }
-    }
-    return 0;
-}
-
 static const Caller *add_caller(uintptr_t address)
 {
     if (atomic_load(&caller_count) >= CALLER_LIMIT)
@@ -89,8 +68,7 @@ static const Caller *add_caller(uintptr_t address)
     if (index >= CALLER_LIMIT)
         return NULL;
     Caller *caller = &callers[index];
-    caller->code = (CodeRange){.start = address, .end = address + 1};
-    dl_iterate_phdr(find_segment, &caller->code);
+    caller->code = code_range_at(address);
     caller->has_runtime = read_runtime(RTLD_NEXT, &caller->runtime) ||
                           read_runtime_of_object(caller->code.path, RTLD_NOLOAD, &caller->runtime);
     atomic_store(&caller->is_ready, true);

@@ -1,5 +1,6 @@
 /* Stands in for the creation and joining of threads. */
 #include "preload/journal.h"
+#include "preload/jvm.h"
 
 #include <errno.h>
 #include <stddef.h>
@@ -49,6 +50,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
         return libc()->pthread_create(thread, attributes, routine, argument);
 
     Journal *journal = journal_enter();
+    jvm_look_at((uintptr_t)routine);
     launch->is_runtime_thread = !journal;
     launch->creation =
         journal_write(journal_inside(), (SyncEvent){.kind = SYNC_MARK, .site = CALL_SITE});

@@ -2,10 +2,14 @@
  * and Rust wait. */
 #include "preload/locks.h"
 
+#include "preload/jvm.h"
+
 #include <errno.h>
 #include <linux/futex.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
+
+#define WAIT_SITE jvm_wait_site(CALL_SITE, __builtin_frame_address(0))
 
 static Journal *announce(SyncKind kind, const void *object, uintptr_t site)
 {
@@ -35,21 +39,21 @@ static int end_condition_wait(Journal *journal, int result)
 
 EXPORTED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
-    Journal *journal = announce(SYNC_WAIT, condition, CALL_SITE);
+    Journal *journal = announce(SYNC_WAIT, condition, WAIT_SITE);
     return end_condition_wait(journal, libc()->pthread_cond_wait(condition, mutex));
 }
 
 EXPORTED int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
                                     const struct timespec *deadline)
 {
-    Journal *journal = announce(SYNC_WAIT, condition, CALL_SITE);
+    Journal *journal = announce(SYNC_WAIT, condition, WAIT_SITE);
     return end_condition_wait(journal, libc()->pthread_cond_timedwait(condition, mutex, deadline));
 }
 
 EXPORTED int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
                                     clockid_t clock, const struct timespec *deadline)
 {
-    Journal *journal = announce(SYNC_WAIT, condition, CALL_SITE);
+    Journal *journal = announce(SYNC_WAIT, condition, WAIT_SITE);
     int result = libc()->pthread_cond_clockwait(condition, mutex, clock, deadline);
     return end_condition_wait(journal, result);
 }

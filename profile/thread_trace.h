@@ -19,11 +19,12 @@ typedef enum {
 } StepKind;
 
 enum {
-    STEP_SPINS = 1 << 0,      /* the waiter spins, and so resumes at once */
-    STEP_SHARED = 1 << 1,     /* the lock is held for reading */
-    STEP_POSTS = 1 << 2,      /* it ends by signalling, or by starting other threads */
-    STEP_IS_FED = 1 << 3,     /* it waits for an item that is handed to it alone */
-    STEP_JOINS_TEAM = 1 << 4, /* an OpenMP team's work begins after it */
+    STEP_SPINS = 1 << 0,       /* the waiter spins, and so resumes at once */
+    STEP_SHARED = 1 << 1,      /* the lock is held for reading */
+    STEP_POSTS = 1 << 2,       /* it ends by signalling, or by starting other threads */
+    STEP_IS_FED = 1 << 3,      /* it waits for an item that is handed to it alone */
+    STEP_JOINS_TEAM = 1 << 4,  /* an OpenMP team's work begins after it */
+    STEP_AWAITS_LOCK = 1 << 5, /* its wait is for a lock that was built from a condition */
 };
 
 typedef struct {
@@ -68,7 +69,7 @@ typedef struct {
 } StretchCost;
 
 typedef struct {
-    int cores; /* that the threads were allowed */
+    int cores;        /* that the threads were allowed */
     uint64_t dropped; /* events that did not fit in the ring */
     bool has_edges;   /* false where most of the work ran without the preloaded library */
 } TraceFacts;

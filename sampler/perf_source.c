@@ -226,6 +226,8 @@ static bool plan_rates(PerfSource *source, GError **error)
 {
     source->schedule = is_continuous(source) ? rate_schedule_new_steered(source->options.frequency)
                                              : rate_schedule_new(source->options.frequency);
+    if (source->options.is_gentle && source->options.frequency == 0)
+        source->schedule = rate_schedule_new_gentle();
     int allowed = (int)kernel_setting("perf_event_max_sample_rate", G_MAXINT);
     if (source->options.frequency > allowed) {
         g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_LIMIT,

@@ -17,6 +17,7 @@ typedef struct {
     const char *cgroup; /* its directory */
     bool from_exec;     /* the process is held before an exec, where sampling is to start */
     int frequency;      /* samples a second; 0 to start high and fall as samples add up */
+    bool is_gentle;     /* without a frequency, start lower */
     SamplerKind sampler;
     const CounterEvents *counters; /* NULL for the hardware's */
     /* Not 0 for sampling without end, where samples lie this long in the rings. The caller then

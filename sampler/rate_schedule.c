@@ -13,6 +13,7 @@ static const struct {
 static const double TOLERATED_UNSAMPLED_SHARE = 0.05;
 static const double DRAIN_SHARE_OF_RUN = 0.004;
 static const double SHORTEST_DRAIN_SECONDS = 0.001, LONGEST_DRAIN_SECONDS = 0.025;
+static const double GENTLE_DRAIN_SECONDS = 0.01;
 
 RateSchedule rate_schedule_new(int frequency)
 {
@@ -22,6 +23,12 @@ RateSchedule rate_schedule_new(int frequency)
     for (int level = 0; level < RATE_LEVEL_LIMIT; level++)
         schedule.frequencies[level] = levels[level].frequency;
     return schedule;
+}
+
+RateSchedule rate_schedule_new_gentle(void)
+{
+    return (RateSchedule){
+        .level_count = RATE_LEVEL_LIMIT, .frequencies = {499, 251, 149}, .is_gentle = true};
 }
 
 RateSchedule rate_schedule_new_steered(int frequency)
@@ -45,7 +52,8 @@ int rate_schedule_due_level(const RateSchedule *schedule)
 /* Probes must be set while the sampled loop still runs, and a short run has short loops. */
 uint64_t rate_schedule_drain_ns(const RateSchedule *schedule)
 {
-    double seconds = CLAMP(schedule->sampled_seconds * DRAIN_SHARE_OF_RUN, SHORTEST_DRAIN_SECONDS,
-                           LONGEST_DRAIN_SECONDS);
+    double shortest = schedule->is_gentle ? GENTLE_DRAIN_SECONDS : SHORTEST_DRAIN_SECONDS;
+    double seconds =
+        CLAMP(schedule->sampled_seconds * DRAIN_SHARE_OF_RUN, shortest, LONGEST_DRAIN_SECONDS);
     return (uint64_t)(seconds * 1e9);
 }

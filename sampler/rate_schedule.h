@@ -12,10 +12,13 @@ typedef struct {
     int frequencies[RATE_LEVEL_LIMIT];
     uint64_t samples, ended_threads;
     double sampled_seconds;
+    bool is_gentle;
 } RateSchedule;
 
 /* A frequency other than 0 holds for the whole run. */
 RateSchedule rate_schedule_new(int frequency);
+/* For when threads are being timed: it starts lower, and wakes the recorder less. */
+RateSchedule rate_schedule_new_gentle(void);
 /* Levels from `frequency` down to one sample a second, between which the caller chooses. */
 RateSchedule rate_schedule_new_steered(int frequency);
 /* The level that the counts so far call for: the present one or the next. */

@@ -28,8 +28,8 @@ static char **record_arguments(const Sweep *sweep, const char *size, const char 
     g_string_replace(output, "%", "%%", 0);
     g_autofree char *cores_setting = g_strconcat("p=", cores, NULL);
     g_autofree char *size_setting = g_strconcat(sweep->size_name, "=", size, NULL);
-    g_strv_builder_add_many(arguments, "/proc/self/exe", "record", "--threads",
-                            "-o", output->str, "--param", cores_setting, NULL);
+    g_strv_builder_add_many(arguments, "/proc/self/exe", "record", "--threads", "-o", output->str,
+                            "--param", cores_setting, NULL);
     if (size)
         g_strv_builder_add_many(arguments, "--param", size_setting, NULL);
     g_strv_builder_add(arguments, "--");

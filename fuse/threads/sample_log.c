@@ -147,6 +147,23 @@ static Stretch name_stretch(const SampleLog *log, const StretchKey *key)
     return stretch;
 }
 
+/* HotSpot's code for a contended `synchronized`. */
+static bool enters_monitor(const char *function)
+{
+    return function && (g_str_has_prefix(function, "ObjectMonitor::EnterI") ||
+                        g_str_has_prefix(function, "ObjectMonitor::ReenterI"));
+}
+
+static void mark_monitor_waits(ThreadTrace *trace)
+{
+    for (guint i = 0; i < trace->steps->len; i++) {
+        TraceStep *step = &g_array_index(trace->steps, TraceStep, i);
+        if ((step->kind == STEP_WAIT || step->kind == STEP_TIMEOUT) &&
+            enters_monitor(g_array_index(trace->stretches, Stretch, step->stretch).function))
+            step->flags |= STEP_AWAITS_LOCK;
+    }
+}
+
 /* Each thread's steps that work, in order, by tid. */
 static GHashTable *index_steps(const ThreadTrace *trace)
 {
@@ -186,6 +203,7 @@ void sample_log_finish(SampleLog *log, const Lanes *lanes, Recorder *recorder, T
         Stretch stretch = name_stretch(log, lanes->stretches->pdata[i]);
         g_array_append_val(trace->stretches, stretch);
     }
+    mark_monitor_waits(trace);
     g_autoptr(GHashTable) steps_by_tid = index_steps(trace);
     g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < log->samples->len; i++) {

@@ -23,7 +23,7 @@ struct ThreadRecorder {
     GThread *reader;
     uint64_t next_reading_ns;
     guint most_threads;
-    int cores; /* that those threads were allowed, which a wrapper such as taskset may change */
+    int cores;   /* that those threads were allowed, which a wrapper such as taskset may change */
     GMutex lock; /* of what follows */
     GCond is_stopping_changed;
     bool is_stopping;

@@ -101,10 +101,8 @@ static void add_slice(GArray *slices, const TraceStep *step, double start, doubl
 
 static void add_gap(GArray *slices, const TraceStep *before, const TraceStep *step, double end)
 {
-    if (before->kind == STEP_TIMEOUT)
-        add_slice(slices, before, before->end, end, ACTIVITY_SLEEP);
-    else if (before->kind == STEP_WAIT || before->kind == STEP_BARRIER)
-        add_slice(slices, before, before->end, end, ACTIVITY_WAIT);
+    if (before->kind == STEP_TIMEOUT || before->kind == STEP_WAIT || before->kind == STEP_BARRIER)
+        add_slice(slices, before, before->end, end, activity_of_wait(before->kind, before->flags));
     else if (step->kind == STEP_HOLD)
         add_slice(slices, step, before->end, end, ACTIVITY_LOCK);
 }

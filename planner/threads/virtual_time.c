@@ -61,6 +61,13 @@ typedef struct {
     int last_act;
 } Stage;
 
+Activity activity_of_wait(uint32_t kind, uint32_t flags)
+{
+    if (flags & STEP_AWAITS_LOCK)
+        return ACTIVITY_LOCK;
+    return kind == STEP_TIMEOUT ? ACTIVITY_SLEEP : ACTIVITY_WAIT;
+}
+
 static const Act *act_of(const Stage *stage, int thread)
 {
     return &stage->scene->acts[stage->actors[thread].act];
@@ -241,7 +248,7 @@ static void wait_for_target(Stage *stage, int thread)
         join_queue(stage, thread, &stage->first_waiters[act->target]);
     if (is_timed)
         set_timer(stage, thread, act->timeout, AFTER_SLEEP);
-    set_activity(stage, thread, is_timed ? ACTIVITY_SLEEP : ACTIVITY_WAIT);
+    set_activity(stage, thread, activity_of_wait(act->kind, act->flags));
 }
 
 static void finish_act(Stage *stage, int thread)

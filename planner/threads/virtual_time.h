@@ -24,6 +24,9 @@ typedef enum {
     ACTIVITY_NONE = ACTIVITY_COUNT, /* before its start, or after its end */
 } Activity;
 
+/* What a thread does while a step of some kind makes it wait. */
+Activity activity_of_wait(uint32_t kind, uint32_t flags);
+
 typedef struct {
     double start, end;
     int thread, stretch;
