@@ -16,6 +16,8 @@ class Program:
         self._lines = [f"#include {header}" for header in headers]
         # By seed: the line of each loop, in the order that the oracle numbers them.
         self.loop_lines: dict[int, list[int]] = {}
+        # By seed: the line of the loop that repeats the nest, where the kernel holds it.
+        self.repeat_lines: dict[int, int] = {}
         for nest in nests:
             self._kernel(nest)
             self._driver(nest)
@@ -55,6 +57,7 @@ class Program:
         loop_lines = self.loop_lines[nest.seed] = []
         if nest.repeats_inside:
             self._write(1, "do {")
+            self.repeat_lines[nest.seed] = len(self._lines)
             self._block(2, nest.body, loop_lines)
             self._write(1, "} while (nest_again());")
         else:

@@ -88,7 +88,7 @@ def print_summary(outcomes: Sequence[Outcome]) -> None:
     print_table("By pattern", ["pattern", *figures], rows)
 
     unknown = (each for each in outcomes if miss_of(each) == "unknown")
-    reasons = Counter(re.sub(r"`[^`]*`|\d+", "_", each.reason) for each in unknown)
+    reasons = Counter(re.sub(r"`[^`]*`|\d+", "_", each.reason or "") for each in unknown)
     print_table("Commonest reasons for unknown", ["reason", "loops"], reasons.most_common(8))
     _print_conflicts(outcomes)
 

@@ -6,6 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +37,8 @@ class Outcome:
     truth: Truth
     verdict: str
     parallelism: float | None = None
-    evidence: str = ""
-    reason: str = ""
+    evidence: str | None = None
+    reason: str | None = None
 
     @property
     def is_seen(self) -> bool:
@@ -117,22 +118,23 @@ class Workshop:
             if region["kind"] == "loop" and Path(region["file"] or "").stem == executable.name:
                 at_line[region["line"]].append(region)
 
+        def outcome(nest: Nest, line: int, truth: Truth) -> Outcome:
+            """Where a loop shows up more than once, an unsafe verdict anywhere counts."""
+            place = (nest, build, line, truth)
+            fields = itemgetter("verdict", "self_parallelism", "evidence", "reason")
+            hottest_first = sorted(at_line[line], key=itemgetter("coverage"), reverse=True)
+            candidates = [Outcome(*place, *fields(region)) for region in hottest_first]
+            absent = Outcome(*place, "erased" if f"nest_{nest.seed}" in sampled else "unsampled")
+            return max(candidates, key=lambda each: each.is_unsafe, default=absent)
+
         by_seed = {nest.seed: nest for nest in nests}
-        outcomes = []
-        for (seed, loop), truth in self.truths(nests).items():
-            line = program.loop_lines[seed][loop]
-            place = (by_seed[seed], build, line, truth)
-            candidates = [
-                Outcome(
-                    *place,
-                    each["verdict"],
-                    each["self_parallelism"],
-                    each["evidence"] or "",
-                    each["reason"] or "",
-                )
-                for each in sorted(at_line[line], key=lambda region: -float(region["coverage"]))
-            ]
-            # Where a loop shows up more than once, an unsafe verdict anywhere counts.
-            absent = Outcome(*place, "erased" if f"nest_{seed}" in sampled else "unsampled")
-            outcomes.append(max(candidates, key=lambda each: each.is_unsafe, default=absent))
-        return outcomes
+        outcomes = [
+            outcome(by_seed[seed], program.loop_lines[seed][loop], truth)
+            for (seed, loop), truth in self.truths(nests).items()
+        ]
+        # The repeating loop is not scored, but it must not get the verdict of the loop inside it.
+        repeats = [
+            outcome(by_seed[seed], line, Truth("serial", 1, 1))
+            for seed, line in program.repeat_lines.items()
+        ]
+        return outcomes + [each for each in repeats if each.is_unsafe]
