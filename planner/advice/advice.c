@@ -1,15 +1,25 @@
 /* Chooses between a pragma and a change for one loop. */
 #include "planner/advice/advice.h"
 
+#include "planner/advice/loop_form.h"
+#include "planner/advice/pragma.h"
+#include "planner/advice/remedy.h"
+
+#include <math.h>
+
+/* With this many chunks each, threads finish within a few percent of each other. */
+enum { CHUNKS_PER_THREAD = 32 };
+static const double NOTABLE_IMBALANCE = 0.1;
+static const double GOOD_EFFICIENCY = 0.85;
+
 struct Adviser {
-    GHashTable *texts; /* path -> GBytes */
+    Sources *sources;
 };
 
 Adviser *adviser_new(void)
 {
     Adviser *adviser = g_new0(Adviser, 1);
-    adviser->texts =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+    adviser->sources = sources_new();
     return adviser;
 }
 
@@ -17,23 +27,176 @@ void adviser_free(Adviser *adviser)
 {
     if (!adviser)
         return;
-    g_hash_table_unref(adviser->texts);
+    sources_free(adviser->sources);
     g_free(adviser);
 }
 
 void adviser_add_source(Adviser *adviser, const char *path, const char *text, size_t length)
 {
-    g_hash_table_insert(adviser->texts, g_strdup(path), g_bytes_new_static(text, length));
+    sources_add(adviser->sources, path, text, length);
+}
+
+static Advice change(char *text)
+{
+    return (Advice){.change = text, .collapse = 1};
+}
+
+static char *joined(GPtrArray *sentences)
+{
+    GString *text = g_string_new(NULL);
+    for (guint index = 0; index < sentences->len; index++)
+        g_string_append_printf(text, index ? "; also, %s" : "%s",
+                               (char *)g_ptr_array_index(sentences, index));
+    return g_string_free(text, sentences->len == 0);
+}
+
+static bool is_parallel(const Finding *finding)
+{
+    return finding->verdict == VERDICT_DOALL || finding->verdict == VERDICT_REDUCTION;
+}
+
+/* What all the loops at a line inside the request's loop agree on, or NULL. */
+static const Finding *parallel_nested(const AdviceRequest *request, int line)
+{
+    const Finding *found = NULL;
+    for (size_t index = 0; index < request->nested_count; index++) {
+        if (request->nested[index].line != line)
+            continue;
+        if (!is_parallel(request->nested[index].finding))
+            return NULL;
+        found = request->nested[index].finding;
+    }
+    return found;
+}
+
+/* Whether each of `one`'s clauses is in `other`, apart from those for the nest's indices. */
+static bool clauses_within(const Sharing *one, const Sharing *other, GPtrArray *indices)
+{
+    for (guint index = 0; index < one->clauses->len; index++) {
+        const Clause *clause = &g_array_index(one->clauses, Clause, index);
+        bool is_found = g_ptr_array_find(indices, clause->item, NULL);
+        for (guint match = 0; match < other->clauses->len; match++) {
+            const Clause *like = &g_array_index(other->clauses, Clause, match);
+            is_found |=
+                like->item == clause->item && like->argument == clause->argument &&
+                MAX(like->kind, CLAUSE_FIRSTPRIVATE) == MAX(clause->kind, CLAUSE_FIRSTPRIVATE);
+        }
+        if (!is_found || clause->kind == CLAUSE_LINEAR)
+            return false;
+    }
+    return true;
+}
+
+static bool is_badly_divided(double trips, int cores)
+{
+    return trips / (ceil(trips / cores) * cores) < GOOD_EFFICIENCY;
+}
+
+typedef struct {
+    int depth;
+    double trips;
+} Collapse;
+
+/* Takes in inner loops that share variables as the outer one does, while the trips are too few. */
+static Collapse choose_collapse(Sources *sources, const AdviceRequest *request,
+                                const Statement *loop, const Trace *trace, const Sharing *sharing)
+{
+    Collapse collapse = {1, request->finding->trip_count};
+    g_autoptr(GPtrArray) indices = g_ptr_array_new();
+    while (is_badly_divided(collapse.trips, request->cores)) {
+        const Statement *inner = loop_form_collapsible(loop, trace);
+        const Finding *finding = inner ? parallel_nested(request, inner->position.line) : NULL;
+        if (!finding || inner->position.line == loop->position.line)
+            break;
+        g_autoptr(Trace) inner_trace = trace_loop(sources, inner);
+        g_autofree char *fault = loop_form_body_change(inner_trace);
+        g_auto(Sharing) inner_sharing = sharing_decide(sources, inner, inner_trace, finding);
+        g_ptr_array_add(indices, (gpointer)inner_trace->index->spelling);
+        if (fault || inner_sharing.changes->len ||
+            !clauses_within(sharing, &inner_sharing, indices) ||
+            !clauses_within(&inner_sharing, sharing, indices))
+            break;
+        collapse = (Collapse){collapse.depth + 1, collapse.trips * finding->trip_count};
+        loop = inner;
+    }
+    return collapse;
+}
+
+/* Returns NULL where equal blocks will do. */
+static char *choose_schedule(const AdviceRequest *request, const Trace *trace, double trips)
+{
+    const Finding *finding = request->finding;
+    bool is_sloped = isnan(finding->imbalance) ? trace->is_triangular
+                                               : fabs(finding->imbalance) > NOTABLE_IMBALANCE;
+    if (!is_sloped && !finding->irregular)
+        return NULL;
+    if (isnan(trips))
+        return g_strdup(is_sloped ? "schedule(static,1)" : "schedule(guided)");
+    double chunk = exp2(floor(log2(fmax(1, trips / (request->cores * CHUNKS_PER_THREAD)))));
+    return g_strdup_printf("schedule(%s,%.0f)", finding->irregular ? "dynamic" : "static",
+                           fmin(chunk, G_MAXINT));
+}
+
+static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, const Statement *loop)
+{
+    char *fault = loop_form_head_change(loop);
+    if (fault)
+        return change(fault);
+    g_autoptr(Trace) trace = trace_loop(sources, loop);
+    if ((fault = loop_form_body_change(trace)))
+        return change(fault);
+    g_auto(Sharing) sharing = sharing_decide(sources, loop, trace, request->finding);
+    if (sharing.changes->len)
+        return change(joined(sharing.changes));
+    Collapse collapse = choose_collapse(sources, request, loop, trace, &sharing);
+    g_autofree char *collapsed =
+        collapse.depth > 1 ? g_strdup_printf("collapse(%d)", collapse.depth) : NULL;
+    g_autofree char *schedule = choose_schedule(request, trace, collapse.trips);
+    const char *extras[] = {collapsed, schedule, NULL};
+    return (Advice){
+        .pragma = pragma_format(loop->routine->unit->dialect, sharing.clauses, extras + !collapsed),
+        .note = joined(sharing.notes),
+        .collapse = collapse.depth,
+        .balanced = schedule != NULL,
+    };
+}
+
+/* A profile knows loops by their lines, so it must show the inner ones there too to tell which
+ * is meant. */
+static bool is_outermost_on_line(const AdviceRequest *request, const GPtrArray *loops)
+{
+    guint seen = 1;
+    for (size_t index = 0; index < request->nested_count; index++)
+        seen += request->nested[index].line == request->line;
+    for (guint index = 1; index < loops->len; index++)
+        if (!statement_is_inside(g_ptr_array_index(loops, index),
+                                 g_ptr_array_index(loops, index - 1)))
+            return false;
+    return seen >= loops->len;
 }
 
 Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
 {
-    bool has_text = request->file && g_hash_table_contains(adviser->texts, request->file);
-    return (Advice){
-        .change = g_strdup(has_text ? "check which variables the loop shares"
-                                    : "the profile holds no source text for this loop"),
-        .collapse = 1,
-    };
+    if (!is_parallel(request->finding))
+        return change(remedy_for_dependence(request));
+    if (request->file && g_str_has_suffix(request->file, ".rs"))
+        return change(remedy_for_rust(request->finding));
+    if (!sources_has(adviser->sources, request->file))
+        return change(
+            g_strdup("the profile holds no source that matches the build, so the loop's variables "
+                     "were not checked: build with -g, and record with the source in place"));
+    g_autoptr(GPtrArray) loops = sources_loops_at(adviser->sources, request->file, request->line);
+    if (!loops->len && dialect_is_fortran(dialect_of_path(request->file)))
+        return change(
+            g_strdup("this is an array statement: write it as a `do` loop, or put it between "
+                     "`!$omp parallel workshare` and `!$omp end parallel workshare`"));
+    if (!loops->len)
+        return change(g_strdup(
+            "no loop statement could be read at this line: write the loop out as a `for`"));
+    if (!is_outermost_on_line(request, loops))
+        return change(g_strdup(
+            "several loops begin on this line: give each a line of its own, and record again"));
+    return advise_on_loop(adviser->sources, request, g_ptr_array_index(loops, 0));
 }
 
 void advice_clear(Advice *advice)

@@ -27,8 +27,9 @@ typedef struct {
     int cores;
 } AdviceRequest;
 
+/* A pragma is one line, except where Fortran's limit on length forces continuation lines. */
 typedef struct {
-    char *pragma;  /* one line, to go above the loop; NULL where the source must change first */
+    char *pragma;  /* goes above the loop; NULL where the source must change first */
     char *change;  /* why there is no pragma, and what to do; NULL where there is one */
     char *note;    /* a caution that goes with the pragma, or NULL */
     int collapse;  /* the loops that the pragma spreads over threads: 1 or more */

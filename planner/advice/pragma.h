@@ -1,0 +1,7 @@
+/* Spells a parallel loop's directive. */
+#pragma once
+
+#include "planner/advice/sharing/sharing.h"
+
+/* `extras` holds whole clauses, such as a schedule, and ends with NULL. The caller frees it. */
+char *pragma_format(Dialect dialect, const GArray *clauses, const char *const *extras);

@@ -1,0 +1,138 @@
+/* What the rest of a program does with a variable that a loop writes. */
+#include "planner/advice/sharing/fate.h"
+
+#include "planner/advice/trace/path.h"
+
+typedef struct {
+    Sources *sources;
+    const Statement *loop;
+    const Trace *trace;
+    const TracedVariable *variable;
+    Fate fate;
+} Inquiry;
+
+static void raise_liveness(Fate *fate, Liveness liveness, int line)
+{
+    if (liveness <= fate->liveness)
+        return;
+    fate->liveness = liveness;
+    fate->read_line = line;
+}
+
+static bool is_changed_in_loop(const TracedVariable *variable, const char *path)
+{
+    for (guint index = 0; index < variable->uses->len; index++) {
+        const Use *use = traced_use(variable, index);
+        if (use->kind != USE_READ && paths_overlap(use->path, path))
+            return true;
+    }
+    return false;
+}
+
+static bool follows_pointers(const Trace *trace, const Symbol *holder)
+{
+    if (holder)
+        return trace_find(trace, holder) != NULL;
+    for (guint index = 0; index < trace->variables->len; index++) {
+        const TracedVariable *variable = g_ptr_array_index(trace->variables, index);
+        for (guint use = 0; use < variable->uses->len; use++)
+            if (path_indirections(traced_use(variable, use)->path))
+                return true;
+    }
+    return trace->opaque_callee != NULL;
+}
+
+static void weigh_uses(Inquiry *inquiry, const TracedVariable *around)
+{
+    Fate *fate = &inquiry->fate;
+    for (guint index = 0; index < around->uses->len; index++) {
+        const Use *use = traced_use(around, index);
+        if (path_indirections(use->path))
+            continue;
+        fate->is_set_elsewhere |= use->kind != USE_READ && !use->is_declaration;
+        if (use->kind != USE_WRITE && use->cover != COVER_WHOLE &&
+            is_changed_in_loop(inquiry->variable, use->path))
+            raise_liveness(
+                fate, use->cover == COVER_NONE || !*use->path ? LIVENESS_LIVE : LIVENESS_REFILLED,
+                use->position.line);
+    }
+    for (guint index = 0; index < around->holders->len; index++) {
+        const Symbol *holder = g_ptr_array_index(around->holders, index);
+        fate->is_reached_otherwise |= follows_pointers(inquiry->trace, holder);
+        if (!holder || !type_is_number(holder->type))
+            raise_liveness(fate, LIVENESS_LIVE, holder ? holder->position.line : 0);
+    }
+    if (around->is_captured)
+        raise_liveness(fate, LIVENESS_LIVE, 0);
+}
+
+static void survey(Inquiry *inquiry, const Routine *routine, bool from_entry)
+{
+    const Symbol *symbol = inquiry->variable->symbol;
+    g_autoptr(Trace) trace =
+        trace_around(inquiry->sources, routine, inquiry->loop, symbol, from_entry);
+    const TracedVariable *around = trace_find(trace, symbol);
+    if (trace->obstacle)
+        raise_liveness(&inquiry->fate, LIVENESS_LIVE, 0);
+    if (!around)
+        return;
+    inquiry->fate.is_named_elsewhere |= routine != inquiry->loop->routine;
+    weigh_uses(inquiry, around);
+}
+
+static void weigh_hidden_text(Inquiry *inquiry, bool is_automatic)
+{
+    const Routine *routine = inquiry->loop->routine;
+    const GArray *names = routine->unit->hidden_names;
+    for (guint index = 0; index < names->len; index++) {
+        const HiddenName *hidden = &g_array_index(names, HiddenName, index);
+        TextPosition at = hidden->position;
+        bool is_in_routine = at.file == routine->position.file &&
+                             at.line >= routine->position.line && at.line <= routine->end_line;
+        bool is_in_loop = is_in_routine && at.line >= inquiry->loop->position.line &&
+                          at.line <= inquiry->loop->end_line;
+        if (hidden->name != inquiry->variable->symbol->name || is_in_loop ||
+            (is_automatic && !is_in_routine))
+            continue;
+        inquiry->fate.is_set_elsewhere = true;
+        raise_liveness(&inquiry->fate, LIVENESS_LIVE, at.line);
+    }
+}
+
+/* A global of the file that holds `main`, which no header declares, is that file's own. */
+static bool is_open_to_other_files(const Symbol *symbol, const Unit *unit)
+{
+    bool has_main = false;
+    for (guint index = 0; index < unit->routines->len; index++)
+        has_main |= word_in(((Routine *)g_ptr_array_index(unit->routines, index))->name, "main");
+    return symbol->scope == SCOPE_GLOBAL && (symbol->is_exported || !has_main);
+}
+
+Fate fate_of(Sources *sources, const Statement *loop, const Trace *trace,
+             const TracedVariable *variable)
+{
+    const Symbol *symbol = variable->symbol;
+    const Routine *home = loop->routine;
+    Inquiry inquiry = {
+        sources, loop, trace, variable, {.is_set_elsewhere = symbol->initial != NULL}};
+    bool is_automatic = symbol->scope == SCOPE_LOCAL || symbol->scope == SCOPE_PARAMETER;
+    inquiry.fate.is_set_elsewhere |= symbol->scope == SCOPE_PARAMETER;
+    survey(&inquiry, home, !is_automatic);
+    if (symbol->type->is_reference || symbol->scope == SCOPE_MEMBER || symbol == home->result ||
+        (is_automatic && symbol->owner != home)) {
+        inquiry.fate.is_set_elsewhere = true;
+        raise_liveness(&inquiry.fate, LIVENESS_LIVE, 0);
+    }
+    if (!is_automatic || dialect_is_fortran(home->unit->dialect)) {
+        g_autoptr(GPtrArray) routines = sources_routines_with(sources, home->unit, symbol->name);
+        for (guint index = 0; index < routines->len; index++) {
+            const Routine *routine = g_ptr_array_index(routines, index);
+            if (routine != home && (!symbol->owner || routine->host == symbol->owner))
+                survey(&inquiry, routine, true);
+        }
+    }
+    if (is_open_to_other_files(symbol, home->unit))
+        raise_liveness(&inquiry.fate, LIVENESS_UNSEEN, 0);
+    weigh_hidden_text(&inquiry, is_automatic);
+    return inquiry.fate;
+}

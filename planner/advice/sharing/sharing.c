@@ -1,0 +1,146 @@
+/* Decides how the threads of a parallel loop share each variable that it uses. */
+#include "planner/advice/sharing/sharing.h"
+
+#include "planner/advice/sharing/subject.h"
+
+/* Each thread has its own already, but not the value that the first thread gave it. */
+static void decide_thread_local(const Subject *subject)
+{
+    const Use *first = subject->own.first;
+    Fate fate = subject_fate(subject);
+    bool is_scratch = first->kind == USE_WRITE && fate.liveness != LIVENESS_LIVE;
+    bool is_constant = !subject->own.write && !subject->pointed.write && !fate.is_set_elsewhere;
+    if (!is_scratch && !is_constant)
+        subject_refuse(subject,
+                       "each thread has its own `%s`, and the others lack the first one's value: "
+                       "copy it to a shared variable before the loop",
+                       subject->name);
+}
+
+static void decide(const Subject *subject)
+{
+    const UseSummary *own = &subject->own;
+    TypeKind kind = subject->type->kind;
+    if (subject->variable == subject->trace->index) {
+        decide_index(subject);
+        return;
+    }
+    if (!subject->variable->is_shared)
+        return;
+    if (subject->variable->symbol->is_thread_local && own->first) {
+        decide_thread_local(subject);
+        return;
+    }
+    if (own->write || (own->passed && !subject->type->is_const)) {
+        if (kind <= TYPE_POINTER && (!own->has_parts || !own->write))
+            decide_scalar(subject);
+        else
+            decide_aggregate(subject);
+    }
+    decide_pointee(subject);
+}
+
+/* Scratch memory that matched nothing is the compiler's own, unless some store could be to it. */
+static void check_unmatched(const Subject *subject, const Dependence *unmatched,
+                            bool has_doubtful_store)
+{
+    if (!unmatched || (unmatched->storage != STORAGE_GLOBAL && !has_doubtful_store &&
+                       !subject->trace->opaque_callee))
+        return;
+    g_autofree char *what =
+        unmatched->name ? g_strdup_printf("`%s`", unmatched->name) : g_strdup("memory");
+    g_autofree char *file =
+        g_path_get_basename(unmatched->source.file ? unmatched->source.file : "");
+    g_autofree char *where = unmatched->source.file
+                                 ? g_strdup_printf(" at %s:%d", file, unmatched->source.line)
+                                 : g_strdup("");
+    subject_refuse(subject,
+                   "all iterations write the same %s%s, which the loop's text does not name: give "
+                   "each thread its own%s",
+                   what, where,
+                   unmatched->kind == DEPENDENCE_REDUCTION ? ", and merge them after the loop"
+                                                           : "");
+}
+
+/* A compiler may also turn "set it where..." into a maximum. */
+static void check_reduction_found(const Subject *subject)
+{
+    const Sharing *sharing = subject->sharing;
+    bool is_found = sharing->changes->len > 0 || subject->finding->verdict != VERDICT_REDUCTION;
+    for (guint index = 0; index < sharing->clauses->len; index++)
+        is_found |= g_array_index(sharing->clauses, Clause, index).kind >= CLAUSE_CONDITIONAL;
+    if (!is_found)
+        subject_refuse(subject, "the machine code holds a reduction that the text does not show: "
+                                "find the variable, and add a `reduction` clause by hand");
+}
+
+static void check_hidden_text(const Subject *subject)
+{
+    const Statement *loop = subject->loop;
+    const GArray *names = loop->routine->unit->hidden_names;
+    for (guint index = 0; index < names->len; index++) {
+        const HiddenName *hidden = &g_array_index(names, HiddenName, index);
+        TextPosition at = hidden->position;
+        bool is_settled = !hidden->is_written || at.file != loop->position.file ||
+                          at.line < loop->position.line || at.line > loop->end_line;
+        for (guint known = 0; !is_settled && known < subject->trace->variables->len; known++) {
+            const TracedVariable *variable = g_ptr_array_index(subject->trace->variables, known);
+            is_settled = variable->symbol->name == hidden->name &&
+                         (!variable->is_shared || use_summary(variable, false).write ||
+                          use_summary(variable, true).write);
+        }
+        if (!is_settled) {
+            subject_refuse(subject,
+                           "whether line %d (`%s`) is compiled depends on a macro that the text "
+                           "does not define: remove the condition, or write the clauses by hand",
+                           at.line, hidden->name);
+            return;
+        }
+    }
+}
+
+Sharing sharing_decide(Sources *sources, const Statement *loop, const Trace *trace,
+                       const Finding *finding)
+{
+    Sharing sharing = {
+        .clauses = g_array_new(FALSE, FALSE, sizeof(Clause)),
+        .changes = g_ptr_array_new_with_free_func(g_free),
+        .notes = g_ptr_array_new_with_free_func(g_free),
+    };
+    g_autoptr(Claims) claims = claims_match(finding, trace);
+    Subject subject = {
+        .sources = sources,
+        .loop = loop,
+        .trace = trace,
+        .finding = finding,
+        .dialect = loop->routine->unit->dialect,
+        .sharing = &sharing,
+    };
+    bool has_doubtful_store = false;
+    for (guint index = 0; index < trace->variables->len; index++) {
+        const TracedVariable *variable = g_ptr_array_index(trace->variables, index);
+        subject.variable = variable;
+        subject.type = variable->symbol->type;
+        subject.name = variable->spelling;
+        subject.claim = claims_on(claims, variable);
+        subject.own = use_summary(variable, false);
+        subject.pointed = use_summary(variable, true);
+        guint earlier = sharing.clauses->len;
+        decide(&subject);
+        has_doubtful_store |=
+            variable->is_shared && sharing.clauses->len == earlier &&
+            ((subject.own.unknown_write && subject.own.has_parts) || subject.own.passed ||
+             subject.pointed.unknown_write || subject.pointed.passed);
+    }
+    check_unmatched(&subject, claims_unmatched(claims), has_doubtful_store);
+    check_reduction_found(&subject);
+    check_hidden_text(&subject);
+    return sharing;
+}
+
+void sharing_clear(Sharing *sharing)
+{
+    g_clear_pointer(&sharing->clauses, g_array_unref);
+    g_clear_pointer(&sharing->changes, g_ptr_array_unref);
+    g_clear_pointer(&sharing->notes, g_ptr_array_unref);
+}

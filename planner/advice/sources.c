@@ -1,0 +1,231 @@
+/* The source files of a program, each parsed when it is first needed. */
+#include "planner/advice/sources.h"
+
+#include "planner/advice/c/unit.h"
+#include "planner/advice/fortran/unit.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *path;
+    GBytes *text;
+    Unit *unit;
+    bool is_being_parsed;
+} SourceText;
+
+struct Sources {
+    GPtrArray *files; /* of SourceText */
+};
+
+static void source_text_free(gpointer data)
+{
+    SourceText *file = data;
+    g_clear_pointer(&file->unit, unit_free);
+    g_bytes_unref(file->text);
+    g_free(file);
+}
+
+Sources *sources_new(void)
+{
+    Sources *sources = g_new0(Sources, 1);
+    sources->files = g_ptr_array_new_with_free_func(source_text_free);
+    return sources;
+}
+
+void sources_free(Sources *sources)
+{
+    g_ptr_array_unref(sources->files);
+    g_free(sources);
+}
+
+void sources_add(Sources *sources, const char *path, const char *text, size_t length)
+{
+    SourceText *file = g_new0(SourceText, 1);
+    *file = (SourceText){.path = g_intern_string(path), .text = g_bytes_new_static(text, length)};
+    g_ptr_array_add(sources->files, file);
+}
+
+static SourceText *find_file(const Sources *sources, const char *path)
+{
+    for (guint index = 0; index < sources->files->len; index++) {
+        SourceText *file = g_ptr_array_index(sources->files, index);
+        if (g_strcmp0(file->path, path) == 0)
+            return file;
+    }
+    return NULL;
+}
+
+bool sources_has(const Sources *sources, const char *path)
+{
+    return find_file(sources, path) != NULL;
+}
+
+static const char *extension_of(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot ? dot + 1 : "";
+}
+
+Dialect dialect_of_path(const char *path)
+{
+    g_autofree char *extension = g_ascii_strdown(extension_of(path), -1);
+    if (word_in(extension, "f for ftn f77"))
+        return DIALECT_FIXED_FORTRAN;
+    if (word_in(extension, "f90 f95 f03 f08 f18"))
+        return DIALECT_FORTRAN;
+    return word_in(extension_of(path), "c i") ? DIALECT_C : DIALECT_CXX;
+}
+
+static bool is_compiled(const SourceText *file)
+{
+    return dialect_of_path(file->path) != DIALECT_CXX ||
+           word_in(extension_of(file->path), "cc cpp cxx c++ C cp CPP");
+}
+
+static GBytes *find_include(void *context, const char *includer, const char *name,
+                            const char **path)
+{
+    Sources *sources = context;
+    g_autofree char *directory = g_path_get_dirname(includer);
+    g_autofree char *beside = g_canonicalize_filename(name, *directory == '/' ? directory : "/");
+    g_autofree char *base = g_path_get_basename(name);
+    g_autofree char *ending = g_strconcat("/", strstr(name, "./") ? base : name, NULL);
+    const SourceText *found = find_file(sources, beside);
+    for (guint index = 0; !found && index < sources->files->len; index++) {
+        const SourceText *file = g_ptr_array_index(sources->files, index);
+        found = g_str_has_suffix(file->path, ending) ? file : NULL;
+    }
+    *path = found ? found->path : NULL;
+    return found ? found->text : NULL;
+}
+
+static Unit *unit_of(Sources *sources, SourceText *file);
+
+static GHashTable *find_module(void *context, const char *module)
+{
+    Sources *sources = context;
+    GHashTable *variables = NULL;
+    for (guint index = 0; !variables && index < sources->files->len; index++) {
+        SourceText *file = g_ptr_array_index(sources->files, index);
+        g_autofree char *pattern = g_strdup_printf("^\\W*module\\s+\\Q%s\\E\\b", module);
+        size_t length = 0;
+        const char *text = g_bytes_get_data(file->text, &length);
+        if (file->is_being_parsed || !dialect_is_fortran(dialect_of_path(file->path)))
+            continue;
+        g_autoptr(GRegex) heading =
+            g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+        if (heading && text && g_regex_match_full(heading, text, (gssize)length, 0, 0, NULL, NULL))
+            variables = g_hash_table_lookup(unit_of(sources, file)->modules, module);
+    }
+    return variables;
+}
+
+static Unit *unit_of(Sources *sources, SourceText *file)
+{
+    if (file->unit)
+        return file->unit;
+    Dialect dialect = dialect_of_path(file->path);
+    IncludeFinder includes = {find_include, sources};
+    ModuleFinder modules = {find_module, sources};
+    file->is_being_parsed = true;
+    file->unit = dialect_is_fortran(dialect)
+                     ? fortran_parse_unit(dialect, file->path, file->text, &includes, &modules)
+                     : c_parse_unit(dialect, file->path, file->text, &includes);
+    file->is_being_parsed = false;
+    return file->unit;
+}
+
+static void gather_loops(Unit *unit, const char *path, int line, GPtrArray *loops)
+{
+    for (guint index = 0; index < unit->routines->len; index++) {
+        Routine *routine = g_ptr_array_index(unit->routines, index);
+        if (routine->position.file == path && routine->position.line <= line &&
+            line <= routine->end_line)
+            c_parse_body(routine);
+    }
+    for (guint index = 0; index < unit->loops->len; index++) {
+        Statement *loop = g_ptr_array_index(unit->loops, index);
+        if (loop->position.file == path && loop->position.line == line)
+            g_ptr_array_add(loops, loop);
+    }
+}
+
+/* A header means what it does in a file that includes it. */
+GPtrArray *sources_loops_at(Sources *sources, const char *path, int line)
+{
+    GPtrArray *loops = g_ptr_array_new();
+    SourceText *home = find_file(sources, path);
+    for (guint index = 0; !is_compiled(home) && !loops->len && index < sources->files->len;
+         index++) {
+        SourceText *file = g_ptr_array_index(sources->files, index);
+        if (is_compiled(file))
+            gather_loops(unit_of(sources, file), home->path, line, loops);
+    }
+    if (!loops->len)
+        gather_loops(unit_of(sources, home), home->path, line, loops);
+    return loops;
+}
+
+GPtrArray *sources_units_with(Sources *sources, Unit *home, const char *word)
+{
+    GPtrArray *units = g_ptr_array_new();
+    g_ptr_array_add(units, home);
+    bool is_fortran = dialect_is_fortran(home->dialect);
+    for (guint index = 0; index < sources->files->len; index++) {
+        SourceText *file = g_ptr_array_index(sources->files, index);
+        size_t length = 0;
+        const char *text = g_bytes_get_data(file->text, &length);
+        if (file->unit != home && is_compiled(file) && text &&
+            dialect_is_fortran(dialect_of_path(file->path)) == is_fortran &&
+            (is_fortran || memmem(text, length, word, strlen(word))))
+            g_ptr_array_add(units, unit_of(sources, file));
+    }
+    return units;
+}
+
+/* Returns whether any of them has a body. */
+static bool gather_named(const Unit *unit, const char *name, GPtrArray *routines)
+{
+    bool has_body = false;
+    for (guint index = 0; index < unit->routines->len; index++) {
+        Routine *routine = g_ptr_array_index(unit->routines, index);
+        bool matches = routine->name == name;
+        for (guint pair = 0; pair < unit->aliases->len; pair += 2)
+            matches |= g_ptr_array_index(unit->aliases, pair) == name &&
+                       g_ptr_array_index(unit->aliases, pair + 1) == routine->name;
+        if (!matches)
+            continue;
+        c_parse_body(routine);
+        g_ptr_array_add(routines, routine);
+        has_body |= routine->body != NULL;
+    }
+    return has_body;
+}
+
+GPtrArray *sources_routines_named(Sources *sources, Unit *home, const char *name)
+{
+    GPtrArray *routines = g_ptr_array_new();
+    if (gather_named(home, name, routines))
+        return routines;
+    g_autoptr(GPtrArray) units = sources_units_with(sources, home, name);
+    for (guint index = 1; index < units->len; index++)
+        gather_named(g_ptr_array_index(units, index), name, routines);
+    return routines;
+}
+
+GPtrArray *sources_routines_with(Sources *sources, Unit *home, const char *word)
+{
+    GPtrArray *routines = g_ptr_array_new();
+    g_autoptr(GPtrArray) units = sources_units_with(sources, home, word);
+    for (guint outer = 0; outer < units->len; outer++) {
+        const Unit *unit = g_ptr_array_index(units, outer);
+        for (guint index = 0; index < unit->routines->len; index++) {
+            Routine *routine = g_ptr_array_index(unit->routines, index);
+            if (!dialect_is_fortran(unit->dialect) && !c_body_has_word(routine, word))
+                continue;
+            c_parse_body(routine);
+            g_ptr_array_add(routines, routine);
+        }
+    }
+    return routines;
+}

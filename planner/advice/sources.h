@@ -1,0 +1,24 @@
+/* The source files of a program, each parsed when it is first needed. */
+#pragma once
+
+#include "planner/advice/syntax.h"
+
+typedef struct Sources Sources;
+
+Sources *sources_new(void);
+void sources_free(Sources *sources);
+/* The text is borrowed. */
+void sources_add(Sources *sources, const char *path, const char *text, size_t length);
+bool sources_has(const Sources *sources, const char *path);
+Dialect dialect_of_path(const char *path);
+
+/* The caller unrefs each of these arrays. */
+
+/* The loop Statements that begin on a line, outermost first. */
+GPtrArray *sources_loops_at(Sources *sources, const char *path, int line);
+/* The Units that may hold a word, with `home` first. */
+GPtrArray *sources_units_with(Sources *sources, Unit *home, const char *word);
+/* The Routines of a name, with prototypes. Other files count where `home` has no body for it. */
+GPtrArray *sources_routines_named(Sources *sources, Unit *home, const char *name);
+/* The Routines whose bodies may hold a word. */
+GPtrArray *sources_routines_with(Sources *sources, Unit *home, const char *word);
