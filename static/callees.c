@@ -136,9 +136,9 @@ static uint64_t slot_of_stub(Callees *callees, uint64_t address)
         return 0;
     CodeSpan code = code_span_at(callees->binary, address, MAX_STUB_BYTES);
     Instruction instruction = {0};
-    MicroOp ops[LIFTER_MAX_OPS];
-    while (code.size > 0 && instruction.op_count == 0 && instruction.flow == FLOW_NEXT) {
-        lifter_lift(callees->lifter, code, &instruction, ops);
+    while (instruction.op_count == 0 && instruction.flow == FLOW_NEXT) {
+        if (!lifter_skim(callees->lifter, code, &instruction))
+            return 0;
         code_span_advance(&code, instruction.length);
     }
     return instruction.flow == FLOW_JUMP ? instruction.slot : 0;
@@ -178,9 +178,7 @@ static bool code_may_return(Callees *callees, const Symbol *symbol, int depth)
     bool runs_off_end = true;
     while (code.size > 0) {
         Instruction instruction;
-        MicroOp ops[LIFTER_MAX_OPS];
-        if (!lifter_lift(callees->lifter, code, &instruction, ops) ||
-            instruction.flow == FLOW_RETURN)
+        if (!lifter_skim(callees->lifter, code, &instruction) || instruction.flow == FLOW_RETURN)
             return true;
         bool jumps = instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH;
         if (jumps && jump_may_return(callees, symbol, &instruction, depth))

@@ -114,10 +114,8 @@ static bool jumps_back_in(Walk *walk, const Symbol *symbol)
 {
     const Symbol *function = g_array_index(walk->parts, Part, 0).symbol;
     CodeSpan code = code_span_at(walk->binary, symbol->address, MIN(symbol->size, MAX_COLD_BYTES));
-    while (code.size > 0) {
-        Instruction instruction;
-        MicroOp ops[LIFTER_MAX_OPS];
-        lifter_lift(walk->lifter, code, &instruction, ops);
+    Instruction instruction;
+    while (lifter_skim(walk->lifter, code, &instruction)) {
         if (instruction.target != function->address && symbol_holds(function, instruction.target))
             return true;
         code_span_advance(&code, instruction.length);

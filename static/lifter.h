@@ -24,6 +24,8 @@ void lifter_free(Lifter *lifter);
  * give false, and an instruction of one byte that stops. */
 bool lifter_lift(Lifter *lifter, CodeSpan code, Instruction *instruction,
                  MicroOp ops[LIFTER_MAX_OPS]);
+/* A quicker way to everything but the operations, of which only the count is given. */
+bool lifter_skim(Lifter *lifter, CodeSpan code, Instruction *instruction);
 /* The first instruction of `code` in assembly language. The caller frees it. */
 char *lifter_text(CodeSpan code);
 

@@ -1,5 +1,5 @@
 /* Decodes an x86-64 instruction and hands it to the form that the semantics table names. */
-#include "static/x86/forms.h"
+#include "static/x86/semantics_rows.h"
 
 #include <glib.h>
 
@@ -20,6 +20,12 @@ void lifter_free(Lifter *lifter)
         return;
     decoder_free(lifter->decoder);
     g_free(lifter);
+}
+
+const Semantics *semantics_of(ZydisMnemonic mnemonic)
+{
+    const Semantics *row = &general_semantics[mnemonic];
+    return row->form ? row : &vector_semantics[mnemonic];
 }
 
 void lift_decoded(const Decoded *decoded, uint64_t address, Instruction *instruction,
@@ -58,4 +64,15 @@ bool lifter_lift(Lifter *lifter, CodeSpan code, Instruction *instruction,
         decoded = (Decoded){.mnemonic = ZYDIS_MNEMONIC_UD2, .length = 1};
     lift_decoded(&decoded, code.address, instruction, ops);
     return valid;
+}
+
+bool lifter_skim(Lifter *lifter, CodeSpan code, Instruction *instruction)
+{
+    Decoded decoded;
+    MicroOp ops[LIFTER_MAX_OPS];
+    if (!decoder_decode_with_zydis(lifter->decoder, code, &decoded))
+        return false;
+    lift_decoded(&decoded, code.address, instruction, ops);
+    instruction->ops = NULL;
+    return true;
 }

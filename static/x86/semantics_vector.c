@@ -1,40 +1,19 @@
-/* The one table of what x86-64 instructions do. An instruction without a row is unknown. */
-#include "static/x86/forms.h"
+/* What the SSE, AVX and AVX-512 instructions do. One without a row is unknown. */
+#include "static/x86/semantics_rows.h"
 
-/* A row: mnemonic, form, opcode, lane, latency, then any other columns by name. */
-#define ROW(name, lift, operation, width, ...)           \
-    [ZYDIS_MNEMONIC_##name] = {.form = lift_##lift,      \
-                               .opcode = OP_##operation, \
-                               .lane = (width),          \
-                               .latency = LATENCY_##__VA_ARGS__}
-/* For forms that need no other column. */
-#define PLAIN(name, lift) ROW(name, lift, OTHER, 0, INTEGER)
-
-/* Families of rows. BOTH is an SSE instruction and its AVX twin; the others take ROW or BOTH and
- * add the suffixes that name a lane. */
-#define BOTH(name, ...) ROW(name, __VA_ARGS__), ROW(V##name, __VA_ARGS__)
+/* Families of rows. Those that take `rows` take ROW, AVX or BOTH. */
 #define PACKED(rows, name, lift, operation, ...) \
     rows(name##PS, lift, operation, 4, __VA_ARGS__), rows(name##PD, lift, operation, 8, __VA_ARGS__)
 #define SCALARS(rows, name, lift, operation, ...)                    \
     rows(name##SS, lift, operation, 4, __VA_ARGS__, .scalar = true), \
         rows(name##SD, lift, operation, 8, __VA_ARGS__, .scalar = true)
 #define FLOATS(...) PACKED(__VA_ARGS__), SCALARS(__VA_ARGS__)
-#define NARROW(rows, name, lift, operation, ...) \
-    rows(name##B, lift, operation, 1, __VA_ARGS__), rows(name##W, lift, operation, 2, __VA_ARGS__)
-#define WIDE(rows, name, lift, operation, ...) \
-    rows(name##D, lift, operation, 4, __VA_ARGS__), rows(name##Q, lift, operation, 8, __VA_ARGS__)
-#define INTEGERS(...) NARROW(__VA_ARGS__), WIDE(__VA_ARGS__)
 /* Where only AVX-512 has the form for 8-byte lanes. */
 #define INTEGERS_LATE_QUAD(name, lift, operation, ...)  \
     NARROW(BOTH, name, lift, operation, __VA_ARGS__),   \
         BOTH(name##D, lift, operation, 4, __VA_ARGS__), \
         ROW(V##name##Q, lift, operation, 8, __VA_ARGS__)
 #define MASKS(name, ...) INTEGERS(ROW, name, __VA_ARGS__, .scalar = true)
-
-#define CONDITIONAL(suffix, holds)                                                \
-    ROW(J##suffix, branch, OTHER, 0, FREE, .condition = CONDITION_##holds),       \
-        ROW(SET##suffix, set, OTHER, 0, INTEGER, .condition = CONDITION_##holds), \
-        ROW(CMOV##suffix, conditional_move, SELECT, 0, INTEGER, .condition = CONDITION_##holds)
 #define BITWISE(name, operation)                                \
     PACKED(BOTH, name, binary, operation, VECTOR_INTEGER),      \
         BOTH(P##name, binary, operation, 0, VECTOR_INTEGER),    \
@@ -85,241 +64,8 @@
         PACKED(ROW, V##name##Q, lift, OTHER, VECTOR_LOAD, .source_lane = 8), \
         WIDE(ROW, VP##name##D, lift, OTHER, VECTOR_LOAD, .source_lane = 4),  \
         WIDE(ROW, VP##name##Q, lift, OTHER, VECTOR_LOAD, .source_lane = 8)
-#define X87(name, time) ROW(name, x87, OTHER, 0, time)
-#define X87_ARITHMETIC(name, time) X87(F##name, time), X87(F##name##P, time), X87(FI##name, time)
-#define X87_SELECT(suffix, holds) \
-    ROW(FCMOV##suffix, x87_select, OTHER, 0, FLOAT_ADD, .condition = CONDITION_##holds)
 
-enum { WRITES_PAIR = 1 << RAX | 1 << RDX };
-
-static const Semantics table[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
-    /* Integer moves and arithmetic. */
-    PLAIN(MOV, move),
-    PLAIN(MOVZX, move),
-    PLAIN(MOVNTI, move),
-    PLAIN(MOVSX, sign_extend),
-    PLAIN(MOVSXD, sign_extend),
-    ROW(CBW, widen_accumulator, SIGN_EXTEND, 2, INTEGER),
-    ROW(CWDE, widen_accumulator, SIGN_EXTEND, 4, INTEGER),
-    ROW(CDQE, widen_accumulator, SIGN_EXTEND, 8, INTEGER),
-    ROW(CWD, spread_sign, SHIFT_RIGHT_SIGNED, 2, INTEGER),
-    ROW(CDQ, spread_sign, SHIFT_RIGHT_SIGNED, 4, INTEGER),
-    ROW(CQO, spread_sign, SHIFT_RIGHT_SIGNED, 8, INTEGER),
-    PLAIN(LEA, load_address),
-    ROW(ADD, arithmetic, ADD, 0, INTEGER),
-    ROW(SUB, arithmetic, SUB, 0, INTEGER),
-    PLAIN(CMP, compare),
-    ROW(INC, step, ADD, 0, INTEGER),
-    ROW(DEC, step, SUB, 0, INTEGER),
-    ROW(NEG, negate, SUB, 0, INTEGER),
-    ROW(ADC, with_carry, ADD, 0, INTEGER),
-    ROW(SBB, with_carry, SUB, 0, INTEGER),
-    ROW(ADCX, add_chain, ADD, 0, INTEGER, .condition = CONDITION_BELOW),
-    ROW(ADOX, add_chain, ADD, 0, INTEGER, .condition = CONDITION_OVERFLOW),
-    ROW(IMUL, multiply, MUL_HIGH_SIGNED, 0, MULTIPLY),
-    ROW(MUL, multiply, MUL_HIGH_UNSIGNED, 0, MULTIPLY),
-    ROW(MULX, multiply_flagless, MUL_HIGH_UNSIGNED, 0, MULTIPLY),
-    ROW(IDIV, divide, DIV_SIGNED, 0, FREE),
-    ROW(DIV, divide, DIV_UNSIGNED, 0, FREE),
-    PLAIN(XCHG, exchange),
-    ROW(XADD, exchange_add, ADD, 0, INTEGER),
-    PLAIN(CMPXCHG, compare_exchange),
-    ROW(CMPXCHG8B, compare_exchange_pair, OTHER, 4, INTEGER),
-    ROW(CMPXCHG16B, compare_exchange_pair, OTHER, 8, INTEGER),
-
-    /* Logic and bits. */
-    ROW(AND, logic, AND, 0, INTEGER),
-    ROW(OR, logic, OR, 0, INTEGER),
-    ROW(XOR, logic, XOR, 0, INTEGER),
-    ROW(ANDN, logic, AND_NOT, 0, INTEGER),
-    ROW(TEST, test, AND, 0, INTEGER),
-    PLAIN(NOT, not ),
-    ROW(SHL, shift, SHIFT_LEFT, 0, INTEGER),
-    ROW(SHR, shift, SHIFT_RIGHT, 0, INTEGER),
-    ROW(SAR, shift, SHIFT_RIGHT_SIGNED, 0, INTEGER),
-    ROW(SHLX, flagless, SHIFT_LEFT, 0, INTEGER),
-    ROW(SHRX, flagless, SHIFT_RIGHT, 0, INTEGER),
-    ROW(SARX, flagless, SHIFT_RIGHT_SIGNED, 0, INTEGER),
-    ROW(PDEP, flagless, OTHER, 0, MULTIPLY),
-    ROW(PEXT, flagless, OTHER, 0, MULTIPLY),
-    ROW(CRC32, flagless, OTHER, 0, MULTIPLY),
-    ROW(ROL, rotate, ROTATE_LEFT, 0, INTEGER, .variant = ROTATE_LEFT),
-    ROW(ROR, rotate, ROTATE_LEFT, 0, INTEGER, .variant = ROTATE_RIGHT),
-    ROW(RORX, rotate, ROTATE_LEFT, 0, INTEGER, .variant = ROTATE_RIGHT | ROTATE_KEEPS_FLAGS),
-    PLAIN(RCL, rotate_carry),
-    PLAIN(RCR, rotate_carry),
-    ROW(SHLD, double_shift, SHIFT_LEFT, 0, MULTIPLY),
-    ROW(SHRD, double_shift, SHIFT_RIGHT, 0, MULTIPLY),
-    ROW(BT, bit_test, COPY, 0, INTEGER),
-    ROW(BTS, bit_test, OR, 0, INTEGER),
-    ROW(BTR, bit_test, AND_NOT, 0, INTEGER),
-    ROW(BTC, bit_test, XOR, 0, INTEGER),
-    ROW(POPCNT, count_bits, COUNT_ONES, 0, INTEGER),
-    ROW(TZCNT, count_bits, TRAILING_ZEROS, 0, INTEGER),
-    ROW(LZCNT, count_bits, LEADING_ZEROS, 0, INTEGER),
-    ROW(BSF, scan_bits, TRAILING_ZEROS, 0, MULTIPLY),
-    ROW(BSR, scan_bits, LEADING_ZEROS, 0, MULTIPLY),
-    ROW(BLSR, lowest_bit, AND, 0, INTEGER, .variant = LOWEST_BIT_DECREMENT),
-    ROW(BLSMSK, lowest_bit, XOR, 0, INTEGER, .variant = LOWEST_BIT_DECREMENT),
-    ROW(BLSI, lowest_bit, AND, 0, INTEGER, .variant = LOWEST_BIT_NEGATE),
-    ROW(BZHI, bit_field, AND_NOT, 0, INTEGER, .variant = FIELD_LOW_BITS),
-    ROW(BEXTR, bit_field, AND_NOT, 0, INTEGER, .variant = FIELD_ANYWHERE),
-    PLAIN(BSWAP, swap_bytes),
-    PLAIN(MOVBE, swap_bytes),
-    ROW(CLC, set_carry, COPY, 0, FREE, .variant = 0),
-    ROW(STC, set_carry, COPY, 0, FREE, .variant = 1),
-    ROW(CMC, set_carry, XOR, 0, FREE),
-
-    /* Control flow. */
-    CONDITIONAL(Z, EQUAL),
-    CONDITIONAL(NZ, NOT_EQUAL),
-    CONDITIONAL(L, LESS),
-    CONDITIONAL(LE, LESS_EQUAL),
-    CONDITIONAL(NLE, GREATER),
-    CONDITIONAL(NL, GREATER_EQUAL),
-    CONDITIONAL(B, BELOW),
-    CONDITIONAL(BE, BELOW_EQUAL),
-    CONDITIONAL(NBE, ABOVE),
-    CONDITIONAL(NB, ABOVE_EQUAL),
-    CONDITIONAL(S, NEGATIVE),
-    CONDITIONAL(NS, NOT_NEGATIVE),
-    CONDITIONAL(P, PARITY),
-    CONDITIONAL(NP, NO_PARITY),
-    CONDITIONAL(O, OVERFLOW),
-    CONDITIONAL(NO, NO_OVERFLOW),
-    ROW(JRCXZ, branch_on_count, OTHER, 0, FREE, .condition = CONDITION_EQUAL),
-    ROW(JECXZ, branch_on_count, OTHER, 0, FREE, .condition = CONDITION_EQUAL),
-    ROW(LOOP, branch_on_count, OTHER, 0, FREE, .condition = CONDITION_NOT_EQUAL, .variant = 1),
-    PLAIN(LOOPE, unknown_branch),
-    PLAIN(LOOPNE, unknown_branch),
-    PLAIN(XBEGIN, unknown_branch),
-    ROW(JMP, transfer, OTHER, 0, FREE, .variant = FLOW_JUMP),
-    ROW(CALL, transfer, OTHER, 0, FREE, .variant = FLOW_CALL),
-    ROW(RET, transfer, OTHER, 0, FREE, .variant = FLOW_RETURN),
-    ROW(UD0, transfer, OTHER, 0, FREE, .variant = FLOW_STOP),
-    ROW(UD1, transfer, OTHER, 0, FREE, .variant = FLOW_STOP),
-    ROW(UD2, transfer, OTHER, 0, FREE, .variant = FLOW_STOP),
-    ROW(HLT, transfer, OTHER, 0, FREE, .variant = FLOW_STOP),
-    ROW(INT3, transfer, OTHER, 0, FREE, .variant = FLOW_STOP),
-
-    /* The stack and strings. */
-    PLAIN(PUSH, push),
-    PLAIN(POP, pop),
-    PLAIN(LEAVE, leave),
-    NARROW(ROW, MOVS, string, COPY_MEMORY, FREE),
-    ROW(MOVSQ, string, COPY_MEMORY, 8, FREE),
-    INTEGERS(ROW, STOS, string, FILL_MEMORY, FREE),
-
-    /* Hints. Compilers use vzeroupper only where the upper lanes are dead. */
-    PLAIN(NOP, nothing),
-    PLAIN(ENDBR64, nothing),
-    PLAIN(PREFETCH, nothing),
-    PLAIN(PREFETCHNTA, nothing),
-    PLAIN(PREFETCHT0, nothing),
-    PLAIN(PREFETCHT1, nothing),
-    PLAIN(PREFETCHT2, nothing),
-    PLAIN(PREFETCHW, nothing),
-    PLAIN(CLFLUSH, nothing),
-    PLAIN(CLFLUSHOPT, nothing),
-    PLAIN(CLWB, nothing),
-    PLAIN(CLDEMOTE, nothing),
-    PLAIN(CLD, nothing),
-    PLAIN(FWAIT, nothing),
-    PLAIN(FNCLEX, nothing),
-    PLAIN(EMMS, nothing),
-    PLAIN(VZEROUPPER, nothing),
-
-    /* The world outside the program. */
-    PLAIN(SYSCALL, system_call),
-    PLAIN(MFENCE, system),
-    PLAIN(LFENCE, system),
-    PLAIN(SFENCE, system),
-    PLAIN(PAUSE, system),
-    PLAIN(XEND, system),
-    PLAIN(WRPKRU, system),
-    ROW(RDTSC, system, ORDERED, 0, FREE, .variant = WRITES_PAIR),
-    ROW(RDPMC, system, ORDERED, 0, FREE, .variant = WRITES_PAIR),
-    ROW(XGETBV, system, ORDERED, 0, FREE, .variant = WRITES_PAIR),
-    ROW(RDPKRU, system, ORDERED, 0, FREE, .variant = WRITES_PAIR),
-    ROW(RDTSCP, system, ORDERED, 0, FREE, .variant = WRITES_PAIR | 1 << RCX),
-    ROW(CPUID, system, ORDERED, 0, FREE, .variant = WRITES_PAIR | 1 << RCX | 1 << RBX),
-    PLAIN(RDRAND, system_value),
-    PLAIN(RDSEED, system_value),
-    PLAIN(RDPID, system_value),
-    PLAIN(XTEST, system_value),
-    BOTH(STMXCSR, read_control, OTHER, 0, FREE),
-    BOTH(LDMXCSR, write_control, OTHER, 0, FREE),
-    PLAIN(FNSTCW, read_control),
-    PLAIN(FNSTENV, read_control),
-    PLAIN(FLDCW, write_control),
-    PLAIN(FLDENV, write_control),
-
-    /* The x87. */
-    X87_ARITHMETIC(ADD, FLOAT_MUL_ADD),
-    X87_ARITHMETIC(SUB, FLOAT_MUL_ADD),
-    X87_ARITHMETIC(SUBR, FLOAT_MUL_ADD),
-    X87_ARITHMETIC(MUL, FLOAT_MUL_ADD),
-    X87_ARITHMETIC(DIV, FLOAT_DIVIDE_64),
-    X87_ARITHMETIC(DIVR, FLOAT_DIVIDE_64),
-    X87(FLD, FREE),
-    X87(FILD, CONVERT),
-    X87(FLD1, FREE),
-    X87(FLDZ, FREE),
-    X87(FLDPI, FREE),
-    X87(FLDL2E, FREE),
-    X87(FLDL2T, FREE),
-    X87(FLDLG2, FREE),
-    X87(FLDLN2, FREE),
-    X87(FXCH, FREE),
-    X87(FFREE, FREE),
-    X87(FFREEP, FREE),
-    X87(FINCSTP, FREE),
-    X87(FDECSTP, FREE),
-    X87(FABS, INTEGER),
-    X87(FCHS, INTEGER),
-    X87(FXAM, INTEGER),
-    X87(FTST, INTEGER),
-    X87(FCOM, INTEGER),
-    X87(FCOMP, INTEGER),
-    X87(FCOMPP, INTEGER),
-    X87(FUCOM, INTEGER),
-    X87(FUCOMP, INTEGER),
-    X87(FUCOMPP, INTEGER),
-    X87(FICOM, INTEGER),
-    X87(FICOMP, INTEGER),
-    X87(FSQRT, FLOAT_SQRT_64),
-    X87(FRNDINT, CONVERT),
-    X87(FSCALE, CONVERT),
-    X87(FXTRACT, CONVERT),
-    X87(FPREM, LIBRARY_CALL),
-    X87(FPREM1, LIBRARY_CALL),
-    X87(F2XM1, LIBRARY_CALL),
-    X87(FYL2X, LIBRARY_CALL),
-    X87(FYL2XP1, LIBRARY_CALL),
-    X87(FPATAN, LIBRARY_CALL),
-    X87(FPTAN, LIBRARY_CALL),
-    X87(FSIN, LIBRARY_CALL),
-    X87(FCOS, LIBRARY_CALL),
-    X87(FSINCOS, LIBRARY_CALL),
-    PLAIN(FST, x87_store),
-    PLAIN(FSTP, x87_store),
-    PLAIN(FIST, x87_store),
-    PLAIN(FISTP, x87_store),
-    PLAIN(FISTTP, x87_store),
-    PLAIN(FNSTSW, x87_store),
-    PLAIN(FCOMI, x87_compare),
-    PLAIN(FCOMIP, x87_compare),
-    PLAIN(FUCOMI, x87_compare),
-    PLAIN(FUCOMIP, x87_compare),
-    X87_SELECT(E, EQUAL),
-    X87_SELECT(NE, NOT_EQUAL),
-    X87_SELECT(B, BELOW),
-    X87_SELECT(NB, ABOVE_EQUAL),
-    X87_SELECT(BE, BELOW_EQUAL),
-    X87_SELECT(NBE, ABOVE),
-    X87_SELECT(U, PARITY),
-    X87_SELECT(NU, NO_PARITY),
-
+const Semantics vector_semantics[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     /* Vector moves. */
     PACKED(BOTH, MOVA, vector_move, COPY, FREE),
     PACKED(BOTH, MOVU, vector_move, COPY, FREE),
@@ -633,8 +379,3 @@ static const Semantics table[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     ROW(SHA256MSG1, binary, OTHER, 4, VECTOR_MULTIPLY),
     ROW(SHA256MSG2, binary, OTHER, 4, VECTOR_MULTIPLY),
 };
-
-const Semantics *semantics_of(ZydisMnemonic mnemonic)
-{
-    return &table[mnemonic];
-}
