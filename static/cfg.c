@@ -12,6 +12,7 @@ typedef struct {
     Cfg cfg;
     GArray *parts, *instructions;
     GPtrArray *arenas;
+    const Symbol *rejoined;
     GArray *starts; /* of the blocks that have instructions, in address order */
 } Function;
 
@@ -117,6 +118,7 @@ static Function *function_of(CfgCache *cache, Image *image, const Symbol *symbol
         .cfg = {.binary = image->binary, .symbol = symbol, .problem = walk->problem},
         .parts = g_array_ref(walk->parts),
         .instructions = g_array_ref(walk->instructions),
+        .rejoined = walk->rejoined,
         .arenas = g_ptr_array_ref(walk->arenas),
         .starts = g_array_new(false, false, sizeof(BlockStart)),
     };
@@ -171,21 +173,12 @@ static Function *parent_by_name(CfgCache *cache, Image *image, const Symbol *par
 
 static Function *owner_of(CfgCache *cache, Image *image, const Symbol *symbol)
 {
-    bool named_cold = cold_part_prefix(symbol) > 0;
-    Function *parent = named_cold ? parent_by_name(cache, image, symbol) : NULL;
+    Function *parent = cold_part_prefix(symbol) ? parent_by_name(cache, image, symbol) : NULL;
     if (parent)
         return parent;
-    /* A cold part and its parent take each other in, and linkers put the cold part first. */
     Function *function = function_of(cache, image, symbol);
-    for (unsigned index = 1; index < function->parts->len; index++) {
-        const Symbol *other = g_array_index(function->parts, Part, index).symbol;
-        if (named_cold || (!symbol->name && symbol->address < other->address)) {
-            parent = function_of(cache, image, other);
-            if (has_part(parent, symbol))
-                return parent;
-        }
-    }
-    return function;
+    parent = function->rejoined ? function_of(cache, image, function->rejoined) : NULL;
+    return parent && has_part(parent, symbol) ? parent : function;
 }
 
 static void image_free(void *data)

@@ -23,10 +23,16 @@ static int add_step(Walk *walk, const Instruction *instruction)
     return (int)walk->steps->len - 1;
 }
 
+/* Room for about this many instructions spares most regrowing. */
+static unsigned expected_count(const Symbol *symbol)
+{
+    return MIN(symbol->size, MAX_PART_BYTES) / 4 + 1;
+}
+
 static void add_part(Walk *walk, const Symbol *symbol)
 {
     Part part = {.symbol = symbol, .first = (int)walk->steps->len};
-    GArray *arena = g_array_sized_new(false, false, sizeof(MicroOp), 1);
+    GArray *arena = g_array_sized_new(false, false, sizeof(MicroOp), expected_count(symbol) * 4);
     CodeSpan code = code_span_at(walk->binary, symbol->address, symbol->size);
     if (code.size > MAX_PART_BYTES) {
         walk->problem = "it is too large to analyse";
@@ -132,9 +138,14 @@ static void take_in_unnamed_part(Walk *walk, const Instruction *jump)
     const Symbol *symbol = binary_function_at(walk->binary, jump->target);
     if (!symbol || callee_at(walk->callees, jump->target).address != jump->target)
         return;
-    if (symbol->address != jump->target ||
-        (may_be_unnamed_part(walk, symbol) &&
-         (jump->flow == FLOW_BRANCH || jumps_back_in(walk, symbol))))
+    const Symbol *own = g_array_index(walk->parts, Part, 0).symbol;
+    bool may_be_cold = cold_part_prefix(own) || (!own->name && own->address < symbol->address);
+    if (symbol->address != jump->target && may_be_cold) {
+        walk->rejoined = symbol;
+        walk->problem = "it jumps into the middle of another function";
+    } else if (symbol->address != jump->target ||
+               (may_be_unnamed_part(walk, symbol) &&
+                (jump->flow == FLOW_BRANCH || jumps_back_in(walk, symbol))))
         take_in(walk, symbol);
 }
 
@@ -363,9 +374,10 @@ Walk *walk_function(Binary *binary, Lifter *lifter, Callees *callees, const Symb
         .lifter = lifter,
         .callees = callees,
         .parts = g_array_new(false, false, sizeof(Part)),
-        .instructions = g_array_new(false, false, sizeof(Instruction)),
-        .steps = g_array_new(false, false, sizeof(Step)),
-        .edges = g_array_new(false, false, sizeof(Edge)),
+        .instructions =
+            g_array_sized_new(false, false, sizeof(Instruction), expected_count(symbol)),
+        .steps = g_array_sized_new(false, false, sizeof(Step), expected_count(symbol)),
+        .edges = g_array_sized_new(false, false, sizeof(Edge), expected_count(symbol)),
         .arenas = g_ptr_array_new_with_free_func(g_free),
         .pending = g_array_new(false, false, sizeof(int)),
         .named_data = g_array_new(false, false, sizeof(uint64_t)),

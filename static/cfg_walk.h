@@ -39,6 +39,7 @@ typedef struct {
     unsigned steps_scanned;
     unsigned visit;
     int64_t search_budget;
+    const Symbol *rejoined; /* the function that this one seems to be a cold part of */
     const char *problem;
 } Walk;
 

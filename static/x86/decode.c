@@ -8,7 +8,13 @@
 #include <glib.h>
 #include <string.h>
 
-enum { EVEX_PREFIX = 0x62 };
+enum { EVEX_PREFIX = 0x62, RECENT_BITS = 12 };
+
+/* Most instructions in a program are repeats, and comparing bytes is far quicker than decoding. */
+typedef struct {
+    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+    Decoded decoded;
+} Recent;
 
 struct Decoder {
     csh capstone;
@@ -18,6 +24,7 @@ struct Decoder {
     /* Capstone's numbers as Zydis's, or 0 where Zydis must decode. */
     uint16_t mnemonic_of[X86_INS_ENDING];
     uint16_t register_of[X86_REG_ENDING];
+    Recent recent[1 << RECENT_BITS];
 };
 
 static uint8_t location_of(ZydisRegister name)
@@ -276,10 +283,33 @@ bool decoder_decode_with_zydis(const Decoder *decoder, CodeSpan code, Decoded *d
     return true;
 }
 
+/* The length is not known yet, so the first few bytes choose the entry. */
+static Recent *recent_entry(Decoder *decoder, CodeSpan code)
+{
+    const uint32_t golden_ratio = 0x9e3779b1;
+    uint32_t start = 0;
+    memcpy(&start, code.bytes, MIN(code.size, sizeof start));
+    return &decoder->recent[start * golden_ratio >> (32 - RECENT_BITS)];
+}
+
 bool decoder_decode(Decoder *decoder, CodeSpan code, Decoded *decoded)
 {
-    return (!is_evex(code) && decode_with_capstone(decoder, code, decoded)) ||
-           decoder_decode_with_zydis(decoder, code, decoded);
+    Recent *recent = recent_entry(decoder, code);
+    size_t length = recent->decoded.length;
+    if (length > 0 && length <= code.size && memcmp(recent->bytes, code.bytes, length) == 0) {
+        *decoded = recent->decoded;
+        return true;
+    }
+    if ((is_evex(code) || !decode_with_capstone(decoder, code, decoded)) &&
+        !decoder_decode_with_zydis(decoder, code, decoded))
+        return false;
+    bool may_branch = decoded->operands[0].kind == OPERAND_IMMEDIATE;
+    bool depends_on_address = may_branch || decoded->address.in_image;
+    if (!depends_on_address && decoded->length <= sizeof recent->bytes) {
+        memcpy(recent->bytes, code.bytes, decoded->length);
+        recent->decoded = *decoded;
+    }
+    return true;
 }
 
 char *lifter_text(CodeSpan code)
