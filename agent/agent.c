@@ -7,6 +7,7 @@
 #include "agent/error.h"
 #include "agent/exposition.h"
 #include "agent/health.h"
+#include "agent/kernel_time.h"
 #include "agent/server.h"
 #include "profile/export.h"
 
@@ -35,6 +36,7 @@ typedef struct {
     Server *server;
     ino_t cgroup_inode;
     Budget budget;
+    KernelTime kernel_time;     /* its pid is 0 where the kernel is sampled */
     double next_window_seconds; /* the first windows are short, so that there is soon a plan */
     gint64 window_start, retry_time;
     int failures_in_a_row;
@@ -64,7 +66,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agent, agent_clear)
 static GBytes *metrics_page(void *context)
 {
     Agent *agent = context;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&agent->lock);
     GString *text = g_string_new(NULL);
     health_append(&agent->published, text);
     exposition_scrape(agent->exposition, text);
@@ -108,9 +110,13 @@ static bool start_analyst(Agent *agent, GError **error)
     agent->cgroup_inode = cgroup_inode(agent);
     agent->analyst = analyst_start(options->analysis_arguments, agent->broker,
                                    options->time_limit_seconds, error);
-    agent->health.is_sampling = agent->analyst;
-    agent->health.uses_bpf = agent->analyst && agent->analyst->uses_bpf;
-    return agent->analyst;
+    if (!agent->analyst)
+        return false;
+    agent->health.is_sampling = true;
+    agent->health.uses_bpf = agent->analyst->uses_bpf;
+    if (!agent->analyst->sees_kernel)
+        agent->kernel_time = kernel_time_start(options->analysis.sampling.pid);
+    return true;
 }
 
 static void note_failure(Agent *agent, const GError *error)
@@ -151,6 +157,8 @@ static GPtrArray *take_windows(Agent *agent)
     }
     if (g_get_monotonic_time() - analyst->start_time > microseconds(LONGEST_RETRY_SECONDS))
         agent->failures_in_a_row = 0;
+    if (agent->kernel_time.pid)
+        kernel_time_charge(&agent->kernel_time, windows);
     agent->health.frequency = analyst->frequency;
     agent->health.processes = analyst->processes;
     agent->health.last_window_time = (double)g_get_real_time() / G_USEC_PER_SEC;
@@ -174,7 +182,7 @@ static void store(Agent *agent, GPtrArray *windows)
 
 static void export(Agent *agent, const GPtrArray *windows)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&agent->lock);
     for (guint i = 0; agent->server && i < windows->len; i++) {
         const Profile *window = g_ptr_array_index(windows, i);
         exposition_add(agent->exposition, window);
@@ -184,7 +192,7 @@ static void export(Agent *agent, const GPtrArray *windows)
 
 static void publish_health(Agent *agent)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&agent->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&agent->lock);
     agent->published = agent->health;
 }
 

@@ -11,6 +11,7 @@
 
 #include <malloc.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static const uint64_t SECOND_NS = 1000000000;
@@ -27,7 +28,6 @@ typedef struct {
     Tracker *tracker;
     Groups *groups;
     Recorder *recorder;
-    const Image *last_read; /* belongs to the recorder's worker */
     uint64_t lost;
     RunFacts window; /* what every group's run has in common */
 } Analysis;
@@ -62,9 +62,7 @@ static int group_of(void *context, pid_t pid, const char *executable)
 static void on_reading(void *context, const Image *image)
 {
     Analysis *analysis = context;
-    if (image != analysis->last_read)
-        broker_tell_reading(&analysis->broker, image->device, image->inode);
-    analysis->last_read = image;
+    broker_tell_reading(&analysis->broker, image->device, image->inode);
 }
 
 static double unix_time(void)
@@ -171,9 +169,10 @@ void analysis_run(const AnalysisOptions *options)
     static const int ignored[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++)
         (void)signal(ignored[i], SIG_IGN);
+    prctl(PR_SET_NAME, "kremperf-child");
     g_unsetenv("DEBUGINFOD_URLS");
 
-    Analysis analysis = {.broker.socket = ANALYSIS_BROKER_FD};
+    Analysis analysis = {.broker = {.socket = ANALYSIS_BROKER_FD, .slate = ANALYSIS_SLATE_FD}};
     GError *error = NULL;
     if (!start(&analysis, options, &error)) {
         channel_send(ANALYSIS_CONTROL_FD,
@@ -181,7 +180,8 @@ void analysis_run(const AnalysisOptions *options)
         _exit(EXIT_FAILURE);
     }
     channel_send(ANALYSIS_CONTROL_FD,
-                 json_pack("{ss ss}", "event", analysis.window.event, "sampler",
+                 json_pack("{ss sb ss}", "event", analysis.window.event, "kernel",
+                           perf_source_sees_kernel(analysis.source), "sampler",
                            perf_source_filter(analysis.source) ? "bpf" : "perf"),
                  -1);
     serve(&analysis);

@@ -6,13 +6,14 @@
 #include "sampler/perf_source.h"
 
 /* The descriptors that it is started with. */
-enum { ANALYSIS_CONTROL_FD = 3, ANALYSIS_BROKER_FD = 4 };
+enum { ANALYSIS_CONTROL_FD = 3, ANALYSIS_BROKER_FD, ANALYSIS_SLATE_FD };
 
 typedef struct {
     PerfSourceOptions sampling;
     SandboxOptions sandbox;
 } AnalysisOptions;
 
-/* It first sends {"event", "sampler"}, or {"error"}. It then answers each request {"level"} with
+/* It first sends {"event", "sampler", "kernel"}, or {"error"}. It then answers each request
+ * {"level"} with
  * {"windows", "frequency", "processes", "outcomes"}, until the agent hangs up. */
 G_NORETURN void analysis_run(const AnalysisOptions *options);

@@ -3,11 +3,13 @@
 
 #include "agent/cgroup.h"
 #include "agent/channel.h"
+#include "fuse/runtime_library.h"
 #include "sampler/process_scan.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,10 +22,15 @@ typedef struct {
     int failures;
 } ServedFile;
 
+/* What the slate holds. */
+typedef struct {
+    uint64_t device, inode;
+} FileIdentity;
+
 struct Broker {
     GMutex lock;
-    GHashTable *files;   /* "device inode" -> ServedFile */
-    ServedFile *suspect; /* the one that was read last */
+    GHashTable *files; /* "device inode" -> ServedFile */
+    int slate;
 };
 
 typedef struct {
@@ -37,16 +44,31 @@ static void served_file_free(void *data)
     g_free(data);
 }
 
+static bool write_slate(int slate, FileIdentity file)
+{
+    return pwrite(slate, &file, sizeof file, 0) == sizeof file;
+}
+
 Broker *broker_new(void)
 {
     Broker *broker = g_atomic_rc_box_new0(Broker);
     broker->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, served_file_free);
+    broker->slate = memfd_create("slate", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    write_slate(broker->slate, (FileIdentity){0});
+    fcntl(broker->slate, F_ADD_SEALS, F_SEAL_GROW);
     return broker;
 }
 
 static void broker_clear(void *data)
 {
-    g_hash_table_unref(((Broker *)data)->files);
+    Broker *broker = data;
+    g_hash_table_unref(broker->files);
+    close(broker->slate);
+}
+
+int broker_slate(const Broker *broker)
+{
+    return broker->slate;
 }
 
 /* A thread may be stuck in a file system that does not answer, so none is ever waited for. */
@@ -69,7 +91,7 @@ static gboolean is_blameless(void *key G_GNUC_UNUSED, void *file, void *data G_G
 /* Makes a file the suspect, unless it is refused. */
 static bool admit(Broker *broker, const struct stat *status, const char *path)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&broker->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&broker->lock);
     g_autofree char *key = file_key(status->st_dev, status->st_ino);
     ServedFile *file = g_hash_table_lookup(broker->files, key);
     if (!file || file->modified_time != status->st_mtime) {
@@ -81,14 +103,21 @@ static bool admit(Broker *broker, const struct stat *status, const char *path)
     }
     if (file->failures > TOLERATED_FAILURES)
         return false;
-    broker->suspect = file;
+    /* Every process needs the system's libraries, and they are opened after the program. */
+    if (runtime_library_kind(path) == RUNTIME_NONE)
+        write_slate(broker->slate, (FileIdentity){status->st_dev, status->st_ino});
     return true;
 }
 
 char *broker_blame(Broker *broker)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&broker->lock);
-    ServedFile *file = g_steal_pointer(&broker->suspect);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&broker->lock);
+    FileIdentity suspect;
+    if (pread(broker->slate, &suspect, sizeof suspect, 0) != sizeof suspect)
+        return NULL;
+    write_slate(broker->slate, (FileIdentity){0});
+    g_autofree char *key = file_key(suspect.device, suspect.inode);
+    ServedFile *file = g_hash_table_lookup(broker->files, key);
     return file && ++file->failures > TOLERATED_FAILURES ? g_strdup(file->path) : NULL;
 }
 
@@ -110,7 +139,7 @@ static int open_program(Broker *broker, const char *path)
     struct stat status;
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
     g_autofree char *real_path = g_file_read_link(link, NULL);
-    if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode) &&
+    if (real_path && fstat(handle, &status) == 0 && S_ISREG(status.st_mode) &&
         status.st_size >= (off_t)sizeof(Elf64_Ehdr) && admit(broker, &status, real_path))
         descriptor = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     close(handle);
@@ -171,9 +200,7 @@ static bool answer(Broker *broker, int socket, const char *name, const json_t *a
         g_autofree char *cgroup = cgroup_of_process(pid);
         return channel_send(socket, cgroup ? channel_pack_bytes(cgroup) : json_null(), -1);
     }
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&broker->lock);
-    broker->suspect = g_hash_table_lookup(broker->files, text);
-    return g_strcmp0(name, "reading") == 0;
+    return false;
 }
 
 static void *serve(void *data)
@@ -199,7 +226,7 @@ void broker_serve(Broker *broker, int socket)
 /* Takes the argument. */
 static json_t *ask(BrokerClient *client, const char *name, json_t *argument, int *descriptor)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&client->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&client->lock);
     return channel_send(client->socket, json_pack("[so]", name, argument), -1)
                ? channel_receive(client->socket, descriptor)
                : NULL;
@@ -220,9 +247,7 @@ FileOpener broker_opener(BrokerClient *client)
 
 void broker_tell_reading(BrokerClient *client, uint64_t device, uint64_t inode)
 {
-    g_autofree char *key = file_key(device, inode);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&client->lock);
-    channel_send(client->socket, json_pack("[ss]", "reading", key), -1);
+    write_slate(client->slate, (FileIdentity){device, inode});
 }
 
 void broker_announce(BrokerClient *client, pid_t pid, const EventSink *sink)

@@ -13,13 +13,16 @@ Broker *broker_new(void);
 void broker_free(Broker *broker);
 /* Answers on a socket, which it takes, from a thread of its own until the peer closes it. */
 void broker_serve(Broker *broker, int socket);
+/* A small file on which the analysis process notes what it is reading. That costs less than a
+ * message, which would wake the broker's thread. */
+int broker_slate(const Broker *broker);
 /* Charges a failure to the file that was being read. At its second the file is refused from then
  * on, and its path is returned; otherwise NULL. The caller frees it. */
 char *broker_blame(Broker *broker);
 
 /* The analysis process's side, for any thread. */
 typedef struct {
-    int socket;
+    int socket, slate;
     GMutex lock;
 } BrokerClient;
 

@@ -40,7 +40,7 @@ void captures_free(Captures *captures)
 
 Profile *captures_wait(Captures *captures, double seconds)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&captures->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&captures->lock);
     Capture capture = {.seconds = seconds};
     g_ptr_array_add(captures->waiting, &capture);
     eventfd_write(captures->wake_fd, 1);
@@ -54,7 +54,7 @@ Profile *captures_wait(Captures *captures, double seconds)
 
 void captures_end(Captures *captures)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&captures->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&captures->lock);
     captures->has_ended = true;
     g_cond_broadcast(&captures->changed);
 }
@@ -66,7 +66,7 @@ int captures_wake_fd(const Captures *captures)
 
 gint64 captures_due(Captures *captures)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&captures->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&captures->lock);
     eventfd_read(captures->wake_fd, &(eventfd_t){0});
     gint64 due = G_MAXINT64;
     for (guint i = 0; i < captures->waiting->len; i++) {
@@ -97,7 +97,7 @@ static void advance(Capture *capture, const GPtrArray *profiles, gint64 now)
 
 void captures_deliver(Captures *captures, const GPtrArray *profiles, gint64 now)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&captures->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&captures->lock);
     for (guint i = 0; i < captures->waiting->len; i++) {
         Capture *capture = g_ptr_array_index(captures->waiting, i);
         if (!capture->is_done)

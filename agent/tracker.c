@@ -178,7 +178,8 @@ static void take_sample(Tracker *tracker, Tracked *process, const Event *event)
     event_deliver(&tracker->next, &sample);
 }
 
-/* Mappings and exits may be among lost records, so everything is looked up afresh. */
+/* Mappings and exits may be among lost records, so everything is looked up afresh. The BPF
+ * program loses samples alone, and its losses name no process. */
 static void take_loss(Tracker *tracker, const Event *event)
 {
     if (event->pid != 0 && event->time_ns > tracker->lost_ns) {

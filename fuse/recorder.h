@@ -31,7 +31,8 @@ typedef struct {
     int (*group_of)(void *context, pid_t pid, const char *executable);
     /* Optional. Called on the worker for each user-mode sample. */
     void (*on_placed)(void *context, const PlacedSample *sample);
-    /* Optional. Called on the worker before it reads the code of a sample's innermost frame. */
+    /* Optional. Called on the worker before it reads a sample's code, with the innermost image
+     * that is not the system's. */
     void (*on_reading)(void *context, const Image *image);
     void *context;
     FileOpener opener; /* optional: for a process that may not open files itself */

@@ -1,6 +1,7 @@
 /* The worker: samples first, then a request, and the judge's own work when nothing else waits. */
 #include "fuse/tree_worker.h"
 
+#include "fuse/runtime_library.h"
 #include "fuse/tree_profile.h"
 
 #include <unistd.h>
@@ -41,6 +42,17 @@ static RegionTree *tree_of(TreeWorker *worker, int group)
     return tree;
 }
 
+static void tell_of_reading(const RecorderOptions *options, const QueuedSample *sample)
+{
+    for (int frame = 0; frame < sample->observation.frame_count; frame++) {
+        const Image *image = sample->images[frame];
+        if (image && runtime_library_kind(image->path) == RUNTIME_NONE) {
+            options->on_reading(options->context, image);
+            return;
+        }
+    }
+}
+
 /* Each of the next three is entered and left with the lock held, and works without it. */
 static void place_next_sample(TreeWorker *worker)
 {
@@ -51,8 +63,8 @@ static void place_next_sample(TreeWorker *worker)
     g_cond_signal(&worker->has_progress);
     g_mutex_unlock(&worker->lock);
 
-    if (worker->options.on_reading && sample->images[0])
-        worker->options.on_reading(worker->options.context, sample->images[0]);
+    if (worker->options.on_reading)
+        tell_of_reading(&worker->options, sample);
     const RegionNode *node =
         region_tree_add(tree_of(worker, sample->group), worker->code, worker->judge, sample);
     if (worker->options.on_placed) {

@@ -162,15 +162,7 @@ static void control_role(const PerfSource *source, int role, unsigned long reque
 
 static bool attach(PerfSource *source, GError **error)
 {
-    g_autoptr(GArray) family = g_array_new(false, false, sizeof(pid_t));
-    g_array_append_val(family, source->options.pid);
-    for (guint i = 0; i < family->len; i++) {
-        g_autoptr(GArray) children = process_children(g_array_index(family, pid_t, i));
-        for (guint child = 0; child < children->len; child++) {
-            if (g_array_index(children, pid_t, child) != getpid())
-                g_array_append_val(family, g_array_index(children, pid_t, child));
-        }
-    }
+    g_autoptr(GArray) family = process_family(source->options.pid);
     if (!open_process(source, source->options.pid, error))
         return false;
     /* A descendant that has ended, or is another user's, is left out. */
@@ -302,6 +294,11 @@ void perf_source_close(PerfSource *source)
 const char *perf_source_event_name(const PerfSource *source)
 {
     return source->cycles_per_second > 0 ? "cycles" : "cpu-clock";
+}
+
+bool perf_source_sees_kernel(const PerfSource *source)
+{
+    return !source->common.exclude_kernel;
 }
 
 BpfFilter *perf_source_filter(const PerfSource *source)

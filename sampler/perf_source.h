@@ -35,6 +35,7 @@ void perf_source_close(PerfSource *source);
 
 /* "cycles" or "cpu-clock". */
 const char *perf_source_event_name(const PerfSource *source);
+bool perf_source_sees_kernel(const PerfSource *source);
 /* NULL unless samples are counted in the kernel. */
 BpfFilter *perf_source_filter(const PerfSource *source);
 /* Chooses among the rates of rate_schedule_new_steered(), and returns the samples a second. */

@@ -39,6 +39,20 @@ GArray *process_children(pid_t pid)
     return children;
 }
 
+GArray *process_family(pid_t pid)
+{
+    GArray *family = g_array_new(false, false, sizeof(pid_t));
+    g_array_append_val(family, pid);
+    for (guint i = 0; i < family->len; i++) {
+        g_autoptr(GArray) children = process_children(g_array_index(family, pid_t, i));
+        for (guint child = 0; child < children->len; child++) {
+            if (g_array_index(children, pid_t, child) != getpid())
+                g_array_append_val(family, g_array_index(children, pid_t, child));
+        }
+    }
+    return family;
+}
+
 /* A line reads "start-end permissions offset major:minor inode path". */
 static bool parse_executable_mapping(char *line, MappingEvent *mapping)
 {

@@ -9,6 +9,8 @@
 GArray *process_threads(pid_t pid);
 /* The same for the processes that its threads have started and not yet reaped. */
 GArray *process_children(pid_t pid);
+/* The same for it and all its descendants but ourselves, parents first. */
+GArray *process_family(pid_t pid);
 /* Delivers an exec, a fork for each further thread, and its executable mappings. */
 bool process_announce(pid_t pid, const EventSink *sink, GError **error);
 /* Delivers only the mappings. */

@@ -38,19 +38,24 @@ static bool has_time_in(RunFilter filter, const char *function)
 START_TEST(ordinary_user_gets_a_private_profile_when_the_process_ends)
 {
     skip_without_sampling();
-    const char *program = compile_burner("brief.c", "", "BURNER(work) int main(){work(500);}");
+    const char *program = compile_burner(
+        "brief.c", "-w",
+        "BURNER(work) char bytes[1 << 20]; int main(){int fd = open(\"/dev/zero\", 0);"
+        "FOR_MILLISECONDS(300) read(fd, bytes, sizeof bytes); work(400); usleep(300000);}");
     output_of(run_program("cp", build_path("kremperf"), "kremperf"));
-    Run run = run_argv_as_user((const char *const[]){
-        "sh", "-c",
-        format_text("mkfifo go; (read x <go; exec %s) & (./kremperf agent -F 499 -p $! 2>&1; echo "
-                    "status $?) | (read first; echo >go; echo $first; cat)",
-                    program),
-        NULL});
+    Run run = run_argv_as_user(
+        (const char *const[]){"sh", "-c",
+                              format_text("mkfifo go; (read x <go; exec %s) & (./kremperf agent -F "
+                                          "499 --window=100ms --budget=100 -p $! 2>&1; echo "
+                                          "status $?) | (read first; echo >go; echo $first; cat)",
+                                          program),
+                              NULL});
     assert_contains(output_of(run), "through perf_event");
     assert_contains(run.out, "status 0");
     assert_lacks(run.out, "listening");
     const Profile *profile = load_profile("kremperf.data");
-    assert_milliseconds(function_seconds(profile, "work"), 500);
+    assert_milliseconds(function_seconds(profile, "work"), 400);
+    assert_milliseconds(row_seconds(profile, REGION_KERNEL), 300);
     ck_assert_str_eq(call_path(function_region(profile, "work")), "main/work");
     ck_assert_str_eq(output_of(run_shell("stat -c '%%a %%n' kremperf.data*")),
                      "600 kremperf.data\n");
