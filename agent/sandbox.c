@@ -135,12 +135,12 @@ static bool filter_calls(bool may_probe)
     for (size_t i = 0; may_probe && i < G_N_ELEMENTS(probing_calls); i++)
         failure |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, probing_calls[i], 0);
     for (size_t i = 0; i < G_N_ELEMENTS(map_commands); i++)
-        failure |= allow_if(filter, SCMP_SYS(bpf), SCMP_A0(SCMP_CMP_EQ, map_commands[i]));
+        failure |= allow_if(filter, SCMP_SYS(bpf), SCMP_A0(SCMP_CMP_EQ, map_commands[i], 0));
     failure |=
         allow_if(filter, SCMP_SYS(ioctl),
                  SCMP_A1(SCMP_CMP_MASKED_EQ, ioctl_type, PERF_EVENT_IOC_ENABLE & ioctl_type));
-    failure |= allow_if(filter, SCMP_SYS(tgkill), SCMP_A0(SCMP_CMP_EQ, getpid()));
-    failure |= allow_if(filter, SCMP_SYS(prctl), SCMP_A0(SCMP_CMP_EQ, PR_SET_NAME));
+    failure |= allow_if(filter, SCMP_SYS(tgkill), SCMP_A0(SCMP_CMP_EQ, getpid(), 0));
+    failure |= allow_if(filter, SCMP_SYS(prctl), SCMP_A0(SCMP_CMP_EQ, PR_SET_NAME, 0));
     failure |=
         allow_if(filter, SCMP_SYS(clone), SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD));
     /* A filter cannot see clone3's flags, and this answer makes the C library use clone. */
