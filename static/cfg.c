@@ -1,5 +1,6 @@
 /* Cuts a function's walk into basic blocks, and keeps each function's graph. */
 #include "binary/address_array.h"
+#include "static/cfg_nests.h"
 #include "static/cfg_walk.h"
 
 typedef struct {
@@ -124,6 +125,7 @@ static Function *function_of(CfgCache *cache, Image *image, const Symbol *symbol
     };
     cut_blocks(function, walk);
     function->cfg.forest = loop_forest_new(&function->cfg.flow);
+    cfg_separate_nests(&function->cfg, function->arenas);
     g_hash_table_insert(image->function_by_symbol, (void *)symbol, function);
     return function;
 }

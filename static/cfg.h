@@ -37,7 +37,9 @@ typedef struct {
     int instruction_count;
     int block_count;
     /* Block 0 is the entry, and blocks are numbered as the nodes of `flow`. A conditional tail
-     * call goes to a block of its own, which has no instructions. */
+     * call goes to a block of its own, which has no instructions. Where nested loops share a
+     * header, the outer one gets a block with one instruction of no length and no operations, at
+     * the address of its last back edge. */
     CfgBlock *blocks;
     FlowGraph flow;
     LoopForest *forest;

@@ -147,6 +147,10 @@ static const char odd_code[] =
     "function maybe_tail, test %edi, %edi\n jnz free@PLT\n ret\n finish maybe_tail\n"
     "function reports, xor %edi, %edi\n call error@PLT\n mov $1, %edi\n call error@PLT\n"
     "  jmp reports\n finish reports\n"
+    "function shared_header, xor %eax, %eax\n 1: inc %eax\n cmp $9, %eax\n jne 1b\n"
+    "  mov $0, %eax\n dec %edi\n jnz 1b\n ret\n finish shared_header\n"
+    "function ring_index, xor %eax, %eax\n 1: dec %edi\n jz 2f\n inc %eax\n cmp $9, %eax\n"
+    "  jne 1b\n xor %eax, %eax\n jmp 1b\n 2: ret\n finish ring_index\n"
     "function wild_jump, push %rbx\n jmp *%rdi\n finish wild_jump\n"
     "function overlapping, jz 1f + 1\n 1: mov $0xc3, %eax\n ret\n finish overlapping\n"
     "function garbage, nop\n .byte 0x06\n ret\n finish garbage\n"
@@ -175,6 +179,17 @@ START_TEST(odd_code_is_followed_or_reported)
 }
 END_TEST
 
+START_TEST(only_a_nest_is_split_at_a_shared_header)
+{
+    Program program = open_program(compile_text("gcc", "-shared", "odd.s", odd_code));
+    const LoopForest *nest = cfg_of(program, "shared_header")->forest;
+    ck_assert_int_eq(nest->loop_count, 2);
+    ck_assert_int_eq(nest->loops[1].depth, 2);
+    ck_assert_int_eq(nest->loops[1].end - nest->loops[1].begin, 1);
+    ck_assert_int_eq(cfg_of(program, "ring_index")->forest->loop_count, 1);
+}
+END_TEST
+
 START_TEST(rust_panics_end_their_paths)
 {
     Program program = open_program(
@@ -193,5 +208,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_cold_part_belongs_to_its_function);
     tcase_add_test(tests, a_programs_own_function_is_no_library_routine);
     tcase_add_test(tests, odd_code_is_followed_or_reported);
+    tcase_add_test(tests, only_a_nest_is_split_at_a_shared_header);
     tcase_add_test(tests, rust_panics_end_their_paths);
 }
