@@ -10,12 +10,17 @@
 #include <math.h>
 
 enum { CHARGE_ROWS = 3, MODEL_REACH = 8 };
+static const double least_labelled_share = 0.06;
 
 static void append_segment(GString *markup, const char *key, const char *name, double share)
 {
-    if (share >= THREADS_LEAST_SHARE)
-        svg_append(markup, "<span class='%s' style='width:%.2f%%' title='%s: %.1f%%'>%.0f%%</span>",
-                   key, 100 * share, name, 100 * share, 100 * share);
+    if (!(share >= THREADS_LEAST_SHARE))
+        return;
+    svg_append(markup, "<span class='%s' style='width:%.2f%%' title='%s: %.1f%%'>", key,
+               100 * share, name, 100 * share);
+    if (share >= least_labelled_share)
+        svg_append(markup, "%.0f%%", 100 * share);
+    g_string_append(markup, "</span>");
 }
 
 static void append_bar(GString *markup, const LostCycles *cycles)
@@ -170,24 +175,38 @@ static void add_panel(GArray *panels, const char *title, GString *markup)
     g_string_truncate(markup, 0);
 }
 
+static bool is_wider(const ThreadRecording *recording, const ThreadRecording *other)
+{
+    if (!other || recording->busy_threads != other->busy_threads)
+        return !other || recording->busy_threads > other->busy_threads;
+    return recording->script->work > other->script->work;
+}
+
+/* Leaves `*widest` as it is for a profile without threads. */
+static bool consider(const char *path, ThreadRecording **widest, GError **error)
+{
+    g_autoptr(ThreadTrace) trace = NULL;
+    if (!thread_trace_load(path, &trace, error))
+        return false;
+    if (!trace)
+        return true;
+    Profile *profile = profile_load(path, NULL, error);
+    if (!profile)
+        return false;
+    g_autoptr(ThreadRecording) recording = thread_recording_new(profile, g_steal_pointer(&trace));
+    if (thread_recording_require_trace(recording, path, NULL) && is_wider(recording, *widest)) {
+        thread_recording_free(*widest);
+        *widest = g_steal_pointer(&recording);
+    }
+    return true;
+}
+
 GArray *thread_panels(const char *const *paths, GError **error)
 {
     g_autoptr(ThreadRecording) widest = NULL;
-    for (const char *const *path = paths; *path; path++) {
-        ThreadTrace *trace;
-        if (!thread_trace_load(*path, &trace, error))
+    for (const char *const *path = paths; *path; path++)
+        if (!consider(*path, &widest, error))
             return NULL;
-        Profile *profile = trace ? profile_load(*path, NULL, NULL) : NULL;
-        g_autoptr(ThreadRecording) recording =
-            profile ? thread_recording_new(profile, trace) : NULL;
-        if (!recording)
-            thread_trace_free(trace);
-        else if (thread_recording_require_trace(recording, *path, NULL) &&
-                 (!widest || recording->busy_threads >= widest->busy_threads)) {
-            thread_recording_free(widest);
-            widest = g_steal_pointer(&recording);
-        }
-    }
     GArray *panels = g_array_new(TRUE, TRUE, sizeof(HtmlPanel));
     g_array_set_clear_func(panels, clear_panel);
     if (!widest)

@@ -186,15 +186,14 @@ void lanes_read_clock(Lanes *lanes, const ThreadClock *clock)
     if (known && known->has_ended)
         return;
     Lane *lane = lanes_get(lanes, clock->pid, clock->tid);
-    bool is_first = lane->clock.tid == 0;
     lane->clock = *clock;
     if (lane->is_traced)
         return;
     if (clock->time_ns <= lanes->origin_ns) {
         lane->logged_cpu_ns = clock->cpu_ns;
         lane->logged_queued_ns = clock->queued_ns;
-    } else if (!is_first && unlogged_work(lane) > 0) {
-        /* At the first reading, a thread may just be too young to have reported. */
+    } else if (unlogged_work(lane) > (lane->last_step ? 0 : silent_seconds)) {
+        /* A thread that has hardly run may just be too young to have reported. */
         log_clock(lanes, lane);
     }
 }

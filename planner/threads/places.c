@@ -193,6 +193,8 @@ char *place_describe(const ThreadPlace *place)
 {
     if (place->kind == AT_OUTSIDE)
         return g_strdup("no thread runs: sleep, input, output or another process");
+    if (place->kind == AT_CALL && !place->function)
+        return g_strdup("start-up, exit, or other code with no samples");
     GString *text = g_string_new(place_kind_name(place->kind));
     const char *name = place->kind == AT_FUNCTION ? place->function : place->lock;
     if (name)

@@ -81,7 +81,7 @@ static void add_notes(GPtrArray *notes, const ThreadRecording *recording, const 
              cycles->cores);
     if (isnan(cycles->lost[LOSS_CONTENTION]))
         NOTE("Stalls on memory count as useful work. To tell them apart, pass a one-thread profile "
-             "as --baseline.");
+             "to `kremperf threads --baseline`.");
     if (script->spinning > notable_share * script->work)
         NOTE(
             "%.2g s went in the program's own spin loops. That counts as synchronization, but what "
