@@ -8,6 +8,10 @@
 
 #include <errno.h>
 
+/* What pthread_atfork() calls. As a weak symbol it does not keep musl from loading us. */
+__attribute__((weak)) int __register_atfork(void (*prepare)(void), void (*parent)(void),
+                                            void (*child)(void), void *library);
+
 enum { TALLY_LIMIT = 6, HOLD_LIMIT = 8 };
 
 static const float burst_seconds = 500e-6F;
@@ -40,7 +44,7 @@ struct Journal {
 };
 
 static THREAD_LOCAL Journal own_journal;
-static bool is_listened_to;
+static atomic_bool is_listened_to;
 static pthread_key_t exit_key;
 
 static void set_inside(Journal *journal, bool is_inside)
@@ -65,7 +69,7 @@ static SyncTicket send(const Journal *journal, SyncEvent *event)
     event->tid = journal->tid;
     event->time_ns = journal->stopwatch.wall_ns;
     event->cpu_ns = journal->stopwatch.cpu_ns;
-    return channel_write(event);
+    return is_listened_to ? channel_write(event) : 0;
 }
 
 static void send_tally(Journal *journal, const Tally *tally)
@@ -150,7 +154,7 @@ Journal *journal_enter(void)
 
 Journal *journal_inside(void)
 {
-    return own_journal.is_inside && !own_journal.has_ended ? &own_journal : NULL;
+    return is_listened_to && own_journal.is_inside && !own_journal.has_ended ? &own_journal : NULL;
 }
 
 void journal_leave_glance(Journal *journal)
@@ -266,7 +270,8 @@ __attribute__((destructor)) static void end_process(void)
 
 static void start_process(void)
 {
-    journal_leave_glance(journal_start_thread((SyncEvent){.kind = SYNC_PROCESS_START}));
+    if (is_listened_to)
+        journal_leave_glance(journal_start_thread((SyncEvent){.kind = SYNC_PROCESS_START}));
 }
 
 bool journal_attach(void)
@@ -275,13 +280,19 @@ bool journal_attach(void)
     if (atomic_flag_test_and_set(&was_tried))
         return is_listened_to;
     int saved_errno = errno;
-    if (channel_open() && pthread_key_create(&exit_key, end_thread) == 0) {
-        pthread_atfork(NULL, NULL, start_process);
-        start_process();
+    if (libc_is_gnu() && channel_open() && pthread_key_create(&exit_key, end_thread) == 0) {
+        __register_atfork(NULL, NULL, start_process, NULL);
         is_listened_to = true;
+        start_process();
     }
     errno = saved_errno;
     return is_listened_to;
+}
+
+void journal_detach(void)
+{
+    journal_write(journal_enter(), (SyncEvent){.kind = SYNC_DETACH});
+    is_listened_to = false;
 }
 
 __attribute__((constructor)) static void attach_at_load(void)

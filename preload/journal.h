@@ -14,6 +14,8 @@ typedef struct Journal Journal;
 
 /* Starts recording in this process if it has not begun, and tells whether anyone listens. */
 bool journal_attach(void);
+/* Ends the recording in this process, for good. */
+void journal_detach(void);
 /* Called first in a new thread, with a SYNC_START event. It leaves the thread inside. */
 Journal *journal_start_thread(SyncEvent start);
 

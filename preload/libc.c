@@ -6,8 +6,15 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#pragma weak dlvsym
+
 static Libc functions;
 static atomic_bool are_found;
+
+bool libc_is_gnu(void)
+{
+    return dlvsym != NULL;
+}
 
 /* Runs before there is a second thread, since pthread_create() comes through here. */
 __attribute__((constructor)) static void find_functions(void)
@@ -15,7 +22,9 @@ __attribute__((constructor)) static void find_functions(void)
     if (atomic_load(&are_found))
         return;
 #define FIND(name) functions.name = dlsym(RTLD_NEXT, #name);
-#define FIND_VERSION(name) functions.name = dlvsym(RTLD_NEXT, #name, "GLIBC_2.3.2");
+#define FIND_VERSION(name) \
+    functions.name =       \
+        libc_is_gnu() ? dlvsym(RTLD_NEXT, #name, "GLIBC_2.3.2") : dlsym(RTLD_NEXT, #name);
     LIBC_FUNCTIONS(FIND)
     LIBC_VERSIONED_FUNCTIONS(FIND_VERSION)
     atomic_store(&are_found, true);

@@ -7,7 +7,9 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -40,6 +42,7 @@
     FUNCTION(sem_timedwait)            \
     FUNCTION(sem_clockwait)            \
     FUNCTION(sem_post)                 \
+    FUNCTION(prctl)                    \
     FUNCTION(sched_yield)              \
     FUNCTION(syscall)
 
@@ -59,3 +62,5 @@ typedef struct {
 
 /* Works from the first instruction of the program, before any constructor has run. */
 const Libc *libc(void);
+/* A musl program loads this library too. It must run, and is not recorded. */
+bool libc_is_gnu(void);

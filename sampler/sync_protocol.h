@@ -25,6 +25,7 @@ typedef enum {
     SYNC_EXIT,          /* it ended; `object` is what a join names it by */
     SYNC_PROCESS_START, /* by fork or exec */
     SYNC_PROCESS_EXIT,
+    SYNC_DETACH,    /* the process will report no more */
     SYNC_MARK,      /* it made something that others will name by this event's ticket */
     SYNC_FOLLOW,    /* it took up what `ticket` made */
     SYNC_JOIN_TEAM, /* the same, for an OpenMP team */

@@ -63,6 +63,34 @@ START_TEST(a_sanitised_program_still_starts)
 }
 END_TEST
 
+START_TEST(a_musl_program_runs_unrecorded)
+{
+    const char *program =
+        compile_file("musl-gcc", "-O2 -pthread", source_path("tests/programs/crowd.c"));
+    skip_without_sampling();
+    output_of(run_kremperf("record", "--threads", program, "4", "0.05", "1000"));
+}
+END_TEST
+
+START_TEST(a_sandbox_sees_no_system_call_of_ours)
+{
+    const char *program = compile_text("gcc", "-O2", "sandboxed.c",
+                                       "#include <linux/seccomp.h>\n"
+                                       "#include <pthread.h>\n"
+                                       "#include <sys/prctl.h>\n"
+                                       "#include <sys/syscall.h>\n"
+                                       "#include <unistd.h>\n"
+                                       "int main(void) {\n"
+                                       "    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;\n"
+                                       "    prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);\n"
+                                       "    for (volatile int i = 0; i < 1000000; i++) {}\n"
+                                       "    pthread_mutex_lock(&mutex);\n"
+                                       "    syscall(SYS_exit, 9);\n"
+                                       "}\n");
+    ck_assert_int_eq(record(program).status, 9);
+}
+END_TEST
+
 START_TEST(the_users_own_preload_stays_first)
 {
     skip_without_sampling();
@@ -110,6 +138,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, awkward_calls_give_the_same_results, 0, G_N_ELEMENTS(compilers));
     tcase_add_test(tests, each_private_runtime_serves_its_own_callers);
     tcase_add_test(tests, a_sanitised_program_still_starts);
+    tcase_add_test(tests, a_musl_program_runs_unrecorded);
+    tcase_add_test(tests, a_sandbox_sees_no_system_call_of_ours);
     tcase_add_test(tests, the_users_own_preload_stays_first);
     tcase_add_test(tests, a_directory_that_others_can_write_is_not_used);
     tcase_add_test(tests, a_program_outruns_a_ring_that_nobody_empties);

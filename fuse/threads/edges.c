@@ -191,6 +191,12 @@ static void on_process_exit(Edges *edges, Lane *lane, const SyncEvent *event)
     lanes_end_process(edges->lanes, event->pid);
 }
 
+static void on_detach(Edges *edges, Lane *lane, const SyncEvent *event)
+{
+    lanes_log_work(edges->lanes, lane, event);
+    lanes_fall_back_on_clocks(edges->lanes, event->pid);
+}
+
 static Object *end_wait(Edges *edges, Lane *lane)
 {
     Object *object = get_object(edges, lane->awaited);
@@ -396,6 +402,7 @@ static void (*const handlers[SYNC_KIND_COUNT])(Edges *, Lane *, const SyncEvent 
     [SYNC_SIGNAL] = on_post,
     [SYNC_BROADCAST] = on_post,
     [SYNC_GIVE] = on_post,
+    [SYNC_DETACH] = on_detach,
     [SYNC_OVERTAKEN] = on_overtaken,
     [SYNC_ARRIVE] = on_arrive,
     [SYNC_DEPART] = on_depart,

@@ -215,6 +215,15 @@ void lanes_end_process(Lanes *lanes, int pid)
     }
 }
 
+void lanes_fall_back_on_clocks(Lanes *lanes, int pid)
+{
+    for (guint i = 0; i < lanes->all->len; i++) {
+        Lane *lane = lanes->all->pdata[i];
+        if (lane->thread.pid == pid)
+            lane->is_traced = lane->is_waiting = false;
+    }
+}
+
 void lanes_end_chapter(Lanes *lanes)
 {
     for (guint i = 0; i < lanes->all->len; i++)

@@ -55,6 +55,7 @@ double lanes_time(const Lanes *lanes, uint64_t time_ns);
 Lane *lanes_get(Lanes *lanes, int pid, int tid);
 void lanes_end(Lanes *lanes, Lane *lane);
 void lanes_end_process(Lanes *lanes, int pid);
+void lanes_fall_back_on_clocks(Lanes *lanes, int pid);
 
 /* Logs the work that an event reports, and returns its step. */
 TraceStep *lanes_log_work(Lanes *lanes, Lane *lane, const SyncEvent *event);
