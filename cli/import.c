@@ -83,8 +83,8 @@ static void note_limits(Profile *profile, const PerfFile *file, const PerfSurvey
 static void describe_run(Profile *profile, const PerfFile *file, const PerfSurvey *survey)
 {
     RunFacts *run = &profile->run;
-    run->event = survey->event;
-    run->host = file->header.host;
+    run->event = g_intern_string(survey->event);
+    run->host = g_intern_string(file->header.host);
     run->cores = file->header.processors;
     run->samples = survey->samples;
     run->lost = survey->lost;

@@ -194,7 +194,9 @@ void tree_worker_submit(TreeWorker *worker, QueuedSample *sample)
     g_mutex_lock(&worker->lock);
     g_queue_push_tail(&worker->samples, sample);
     worker->backlog += sample->bytes;
-    bool may_sleep = worker->samples.length == 1;
+    /* A replay comes as fast as it can be read, and waking for each sample would cost the most. */
+    const guint replay_batch = 64;
+    bool may_sleep = worker->samples.length == (worker->options.is_live ? 1 : replay_batch);
     g_mutex_unlock(&worker->lock);
     if (may_sleep)
         g_cond_signal(&worker->has_work);

@@ -141,6 +141,7 @@ PerfFile *perf_file_open_stream(FILE *stream, const char *name, GError **error)
     g_autoptr(PerfFile) file = g_new(PerfFile, 1);
     *file =
         (PerfFile){.stream = stream, .name = g_intern_string(name), .header = perf_header_new()};
+    setvbuf(stream, file->buffer, _IOFBF, sizeof file->buffer);
     fseeko(stream, 0, SEEK_END);
     file->size = (uint64_t)MAX(ftello(stream), 0);
     rewind(stream);

@@ -30,6 +30,7 @@ typedef struct {
     PerfHeader header;
     bool is_cut_short;
     bool was_read;
+    char buffer[1 << 17]; /* for the stream, whose own is smaller than one sample */
 } PerfFile;
 
 /* "-" is standard input. A pipe is first copied to a nameless file, so that it can be read twice.

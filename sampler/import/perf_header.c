@@ -10,6 +10,7 @@ PerfHeader perf_header_new(void)
     return (PerfHeader){
         .events = g_array_new(FALSE, FALSE, sizeof(RecordedEvent)),
         .event_by_id = g_hash_table_new(NULL, NULL),
+        .strings = g_string_chunk_new(256),
         .build_ids =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
     };
@@ -20,6 +21,7 @@ void perf_header_clear(PerfHeader *header)
     g_array_unref(header->events);
     g_hash_table_unref(header->event_by_id);
     g_hash_table_unref(header->build_ids);
+    g_string_chunk_free(header->strings);
 }
 
 void perf_header_add_event(PerfHeader *header, Cursor attr, Cursor ids)
@@ -28,17 +30,19 @@ void perf_header_add_event(PerfHeader *header, Cursor attr, Cursor ids)
         return;
     RecordedEvent event = {0};
     memcpy(&event.attr, attr.next, MIN(attr.left, sizeof event.attr));
+    g_autofree char *name = g_strdup_printf("event %u:%#llx", event.attr.type, event.attr.config);
+    event.name = g_string_chunk_insert(header->strings, name);
     while (ids.left >= sizeof(uint64_t))
         g_hash_table_insert(header->event_by_id, GSIZE_TO_POINTER(cursor_unsigned(&ids, 8)),
                             GUINT_TO_POINTER(header->events->len));
     g_array_append_val(header->events, event);
 }
 
-static const char *read_string(Cursor *contents)
+static const char *read_string(PerfHeader *header, Cursor *contents)
 {
     Cursor padded = cursor_take(contents, cursor_unsigned(contents, 4));
     const char *text = cursor_string(&padded);
-    return *text ? g_intern_string(text) : NULL;
+    return *text ? g_string_chunk_insert(header->strings, text) : NULL;
 }
 
 static void read_event_names(PerfHeader *header, Cursor contents)
@@ -48,7 +52,9 @@ static void read_event_names(PerfHeader *header, Cursor contents)
     for (guint index = 0; index < MIN(count, header->events->len) && !contents.failed; index++) {
         cursor_take(&contents, attr_size);
         uint64_t id_count = cursor_unsigned(&contents, 4);
-        g_array_index(header->events, RecordedEvent, index).name = read_string(&contents);
+        const char *name = read_string(header, &contents);
+        if (name)
+            g_array_index(header->events, RecordedEvent, index).name = name;
         cursor_take(&contents, id_count * sizeof(uint64_t));
     }
 }
@@ -79,10 +85,10 @@ void perf_header_add_feature(PerfHeader *header, uint64_t feature, Cursor conten
         read_build_ids(header, contents);
         break;
     case PERF_FEATURE_HOST:
-        header->host = read_string(&contents);
+        header->host = read_string(header, &contents);
         break;
     case PERF_FEATURE_ARCHITECTURE:
-        header->architecture = read_string(&contents);
+        header->architecture = read_string(header, &contents);
         break;
     case PERF_FEATURE_PROCESSORS:
         cursor_take(&contents, sizeof(uint32_t)); /* those that exist; those online follow */

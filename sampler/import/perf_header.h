@@ -19,17 +19,18 @@ typedef enum {
 
 typedef struct {
     struct perf_event_attr attr;
-    const char *name; /* interned; NULL where the file gives none */
+    const char *name; /* made up where the file gives none */
 } RecordedEvent;
 
 typedef struct {
     GArray *events;          /* of RecordedEvent */
     GHashTable *event_by_id; /* the kernel's id -> index */
     GHashTable *build_ids;   /* path -> GBytes */
-    const char *host;        /* interned, or NULL */
+    const char *host;        /* these two may be NULL */
     const char *architecture;
     int processors;
     bool is_directory; /* its records are in other files */
+    GStringChunk *strings;
 } PerfHeader;
 
 PerfHeader perf_header_new(void);

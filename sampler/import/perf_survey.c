@@ -92,10 +92,7 @@ static const char *name_of(const RecordedEvent *event)
         return "cycles";
     if (perf_record_counts_nanoseconds(attr))
         return attr->config == PERF_COUNT_SW_CPU_CLOCK ? "cpu-clock" : "task-clock";
-    if (event->name)
-        return event->name;
-    g_autofree char *name = g_strdup_printf("event %u:%#llx", attr->type, attr->config);
-    return g_intern_string(name);
+    return event->name;
 }
 
 static Measure measure_of(const struct perf_event_attr *attr)
@@ -114,7 +111,7 @@ static const RecordedEvent *choose_event(const Pass *pass, const char *wanted)
     for (guint index = 0; index < pass->header->events->len; index++) {
         const RecordedEvent *event = event_at(pass, index);
         bool is_wanted =
-            !wanted || g_str_equal(wanted, name_of(event)) || g_strcmp0(wanted, event->name) == 0;
+            !wanted || g_str_equal(wanted, name_of(event)) || g_str_equal(wanted, event->name);
         if (is_wanted && tally_at(pass, index)->samples > 0 &&
             (!best || measure_of(&event->attr) > measure_of(&best->attr)))
             best = event;
@@ -155,7 +152,7 @@ static double seconds_per_unit(const struct perf_event_attr *attr, const Tally *
 static void weigh_events(const Pass *pass, const RecordedEvent *chosen)
 {
     PerfSurvey *survey = pass->survey;
-    survey->event = g_intern_string(name_of(chosen));
+    survey->event = name_of(chosen);
     survey->measures_time = measure_of(&chosen->attr) != MEASURE_OTHER;
     survey->is_precise = chosen->attr.precise_ip > 0;
     g_array_set_size(survey->seconds_per_unit, pass->header->events->len);

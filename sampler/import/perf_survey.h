@@ -7,7 +7,7 @@ typedef struct {
     /* For each event, the time that one unit of its period stands for. It is 0 for the events that
      * do not set the shares: their samples count, and bring their registers, but take no time. */
     GArray *seconds_per_unit;
-    const char *event;  /* interned: the name of those that do */
+    const char *event;  /* the name of those that do; lives as long as the file */
     bool measures_time; /* it is a clock or counts cycles */
     bool has_values;    /* some samples have registers that match their address */
     bool is_precise;    /* so do none of those that set the shares */
