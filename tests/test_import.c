@@ -1,4 +1,6 @@
 /* kremperf import, on recordings that perf makes and on ones built here record by record. */
+#include "fuse/recorder.h"
+#include "profile/profile.h"
 #include "sampler/import/perf_replay.h"
 #include "tests/support/harness.h"
 
@@ -62,6 +64,35 @@ START_TEST(plans_from_every_form)
     ck_assert_str_eq(json_string_at(plan, "run.event"), "cpu-clock");
     ck_assert_str_eq(json_string_at(hot_loop(plan), "function"), "scale");
     assert_contains(output_of(run_kremperf("export")), ";scale;scale [loop program.c:5] ");
+}
+END_TEST
+
+static void count_values(void *count, const PlacedSample *sample)
+{
+    *(int *)count +=
+        sample->observation->known_registers != 0 || sample->observation->stack_size > 0;
+}
+
+static int samples_with_values(bool is_precise)
+{
+    int count = 0;
+    g_autoptr(PerfFile) file = perf_file_open("perf.data", NULL);
+    g_array_index(file->header.events, RecordedEvent, 0).attr.precise_ip = is_precise;
+    g_auto(PerfSurvey) survey = {0};
+    Recorder *recorder =
+        recorder_new(&(RecorderOptions){.on_placed = count_values, .context = &count});
+    ck_assert(perf_survey_take(file, NULL, &survey, NULL));
+    ck_assert(perf_replay(file, &survey, recorder_sink(recorder), NULL));
+    profile_free(recorder_take_profile(recorder, 0));
+    recorder_free(recorder);
+    return count;
+}
+
+START_TEST(precise_samples_give_no_values)
+{
+    record(forms[0]);
+    ck_assert_int_gt(samples_with_values(false), 20);
+    ck_assert_int_eq(samples_with_values(true), 0);
 }
 END_TEST
 
@@ -216,6 +247,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, plans_from_every_form, 0, G_N_ELEMENTS(forms));
+    tcase_add_test(tests, precise_samples_give_no_values);
     tcase_add_test(tests, never_analyses_a_newer_build);
     tcase_add_test(tests, counts_sleep_as_waiting);
     tcase_add_test(tests, keeps_what_a_truncated_file_holds);
