@@ -14,9 +14,10 @@ typedef struct {
     size_t branch_count;
     int group;
     Cost cost;
-    bool is_whole;    /* its frames reach the top */
-    bool has_company; /* other threads of its group were working too */
-    size_t bytes;     /* of memory that it holds */
+    bool is_whole;         /* its frames reach the top */
+    bool has_company;      /* other threads of its group were working too */
+    bool may_have_company; /* switches are not known, but another thread had a sample lately */
+    size_t bytes;          /* of memory that it holds */
 } QueuedSample;
 
 /* `frames` holds StackFrame. Without `with_values` it keeps no registers or stack. */

@@ -159,8 +159,8 @@ static void record_sample(Recorder *recorder, Process *process, const Event *eve
     QueuedSample *sample = queued_sample_new(event, process, recorder->frames, with_values);
     sample->is_whole = is_whole;
     int working = run_clock_working_threads(group->clock);
-    sample->has_company =
-        working > 1 || (working == 0 && !is_spinning && process_note_sample(process, event));
+    sample->has_company = working > 1;
+    sample->may_have_company = working == 0 && !is_spinning && process_note_sample(process, event);
     if (is_live(recorder))
         step_aside(recorder, sample->has_company ? NO_CPU : event->cpu);
     tree_worker_submit(recorder->worker, sample);

@@ -48,6 +48,7 @@ RegionTree *region_tree_new(void)
     tree->children = g_hash_table_new(node_hash, node_equal);
     tree->line_time = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     tree->threads = g_hash_table_new(NULL, NULL);
+    tree->runners = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return tree;
 }
 
@@ -58,6 +59,7 @@ void region_tree_free(RegionTree *tree)
     g_hash_table_unref(tree->children);
     g_hash_table_unref(tree->line_time);
     g_hash_table_unref(tree->threads);
+    g_hash_table_unref(tree->runners);
     g_ptr_array_unref(tree->nodes);
     g_free(tree);
 }
@@ -200,6 +202,25 @@ static void count_thread(RegionTree *tree, RegionNode *top, const QueuedSample *
         top->window.threads++;
 }
 
+/* At a low rate, a short serial phase is always near some other thread's sample. What tells it
+ * from parallel work is that no other thread runs its code. */
+static bool is_shared_by_threads(RegionTree *tree, const Place *place, const QueuedSample *sample)
+{
+    struct {
+        pid_t pid, tid;
+        bool is_shared;
+    } *runner = g_hash_table_lookup(tree->runners, place);
+    if (!runner) {
+        runner = g_malloc0(sizeof *runner);
+        g_hash_table_insert(tree->runners, (void *)place, runner);
+    }
+    const Observation *observation = &sample->observation;
+    runner->is_shared |= runner->pid == observation->pid && runner->tid != observation->tid;
+    runner->pid = observation->pid;
+    runner->tid = observation->tid;
+    return runner->is_shared;
+}
+
 const RegionNode *region_tree_add(RegionTree *tree, CodeMap *code, Judge *judge,
                                   const QueuedSample *sample)
 {
@@ -222,7 +243,9 @@ const RegionNode *region_tree_add(RegionTree *tree, CodeMap *code, Judge *judge,
             if (!child)
                 break;
             node = child;
-            is_parallel |= step->place->starts_parallel_work;
+            is_parallel |=
+                step->place->starts_parallel_work ||
+                (sample->may_have_company && is_shared_by_threads(tree, step->place, sample));
             charge(node, entry, sample->cost.seconds, is_parallel);
         }
         if (i == 0 && step->place->site.build &&

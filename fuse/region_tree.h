@@ -39,6 +39,7 @@ typedef struct {
     GHashTable *children;  /* a set of RegionNode, by parent and place */
     GHashTable *line_time; /* CodePath -> double seconds, in this window */
     GHashTable *threads;   /* the set of tids that have had a whole stack in this window */
+    GHashTable *runners;   /* Place -> who has run it; only where switches are not known */
     uint64_t incomplete_stacks;
 } RegionTree;
 

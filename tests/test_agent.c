@@ -14,7 +14,7 @@
 
 static const char *compile_service(void)
 {
-    return compile_file("gcc", "-O2 -g -pthread", source_path("tests/programs/service.c"));
+    return compile_file("gcc", "-O2 -g", source_path("tests/programs/service.c"));
 }
 
 static void await_more_samples(const Background *agent, double count)
@@ -72,6 +72,7 @@ START_TEST(plan_works_meanwhile_and_no_secret_is_kept)
     ck_assert_double_gt(json_number_at(plan, "run.samples"), 0);
     assert_contains(run_kremperf("plan", "--executable", "other").err, "no run that fits");
 
+    ck_assert_double_eq(agent_metric(agent, "kremperf_agent_analysis_failures_total"), 0);
     assert_lacks(fetch(agent_address(agent), "/metrics"), "hunter2");
     ck_assert_int_eq(stop_program(agent, SIGTERM), 0);
     ck_assert_int_eq(run_program("grep", "-q", "hunter2", "kremperf.data").status, 1);
@@ -82,12 +83,17 @@ START_TEST(plan_works_meanwhile_and_no_secret_is_kept)
 
 START_TEST(threads_that_already_run_side_by_side_are_marked)
 {
-    Background *service = start_program(compile_service(), "threads");
-    /* At the default rate a period is longer than a time slice, so this holds on one core too. */
-    Background *agent = start_agent("--pid", pid_text(service), "-F", "49", "--window", "400ms");
-    await_more_samples(agent, 30);
+    Background *service = start_program(compile_burner(
+        "phases.c", "-pthread",
+        "BURNER(alone) BURNER(together) void *help(void *unused){together(40); return unused;}"
+        "int main(){ for (pthread_t other;; pthread_join(other, 0)) { alone(40);"
+        "pthread_create(&other, 0, help, 0); together(40); } }"));
+    /* Six periods are longer than a time slice, so this holds on one core too. */
+    Background *agent = start_agent("--pid", pid_text(service), "-F", "99", "--window", "400ms");
+    await_more_samples(agent, 80);
     stop_program(agent, SIGTERM);
-    ck_assert(function_region(load_profile("kremperf.data"), "scale")->already_parallel);
+    ck_assert(function_region(load_profile("kremperf.data"), "together")->already_parallel);
+    ck_assert(!function_region(load_profile("kremperf.data"), "alone")->already_parallel);
 }
 
 START_TEST(unprivileged_child_analyses_a_file_that_only_root_may_read)
@@ -243,10 +249,10 @@ START_TEST(pages_are_served_on_loopback)
 
     output_of(run_shell(
         "curl -sf --noproxy '*' -o cpu.gz 'http://%s/debug/pprof/profile?seconds=1'", address));
-    output_of(run_shell("zcat cpu.gz | grep -aq 'scale .loop service.c:11'"));
+    output_of(run_shell("zcat cpu.gz | grep -aq 'scale .loop service.c:9'"));
     skip_without_program("go");
     assert_contains(output_of(run_program("go", "tool", "pprof", "-top", "cpu.gz")),
-                    "scale [loop service.c:11]");
+                    "scale [loop service.c:9]");
 }
 
 static const struct {

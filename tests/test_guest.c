@@ -4,8 +4,7 @@
 
 static void make_initial_files(void)
 {
-    const char *service =
-        compile_file("gcc", "-O2 -g -pthread", source_path("tests/programs/service.c"));
+    const char *service = compile_file("gcc", "-O2 -g", source_path("tests/programs/service.c"));
     output_of(run_shell(
         "set -e; mkdir root; cd root; mkdir -p bin usr/bin proc sys dev work;"
         "cp '%s' init; cp '%s' service; cp '%s' $(command -v busybox) bin;"
@@ -37,7 +36,7 @@ START_TEST(whole_machine_is_sampled_as_root_and_with_the_units_capabilities)
     g_auto(GStrv) parts = g_strsplit(console, "== ", -1);
     ck_assert_uint_eq(g_strv_length(parts), 6);
     for (int part = 1; part <= 4; part++)
-        assert_contains(parts[part], "loop service.c:11");
+        assert_contains(parts[part], "loop service.c:9");
     for (int part = 2; part <= 4; part++)
         assert_contains(parts[part], "outcome=\"counted\"");
 }

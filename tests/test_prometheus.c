@@ -245,8 +245,7 @@ static bool server_has_all_of(const char *server, int host_count)
 START_TEST(three_scraped_agents_and_a_restart_give_the_plan_of_their_files)
 {
     const char *addresses[HOSTS] = {free_address(), free_address(), free_address()};
-    const char *program =
-        compile_file("gcc", "-O2 -g -pthread", source_path("tests/programs/service.c"));
+    const char *program = compile_file("gcc", "-O2 -g", source_path("tests/programs/service.c"));
     Background *services[HOSTS], *agents[HOSTS];
     for (int host = 0; host < HOSTS; host++) {
         services[host] = start_program(program);
@@ -267,7 +266,7 @@ START_TEST(three_scraped_agents_and_a_restart_give_the_plan_of_their_files)
     const char *fleet = summary_of(kremperf_json("plan", "--json", "--prometheus", server));
     ck_assert_str_eq(fleet, summary_of(kremperf_json("plan", "--json", "-i", "host0", "-i", "host1",
                                                      "-i", "host2")));
-    assert_contains(fleet, "line=11");
+    assert_contains(fleet, "line=9");
 }
 
 void add_tests(TCase *tests)

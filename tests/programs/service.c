@@ -1,6 +1,4 @@
-/* Works without end in one parallel and one serial loop. With "threads", two threads do. */
-#include <pthread.h>
-#include <string.h>
+/* Works without end in one parallel and one serial loop. */
 
 enum { COUNT = 100000 };
 
@@ -18,19 +16,10 @@ __attribute__((noinline)) void decay(int count)
         decayed[i] = decayed[i - 1] * 0.5 + 1;
 }
 
-static void *serve(void *unused)
+int main(void)
 {
     for (volatile int count = COUNT;; input[0] += output[1] + decayed[1]) {
         scale(count);
         decay(count / 4);
     }
-    return unused;
-}
-
-int main(int argc, char **argv)
-{
-    pthread_t thread;
-    if (argc > 1 && strcmp(argv[1], "threads") == 0)
-        pthread_create(&thread, NULL, serve, NULL);
-    serve(NULL);
 }
