@@ -48,8 +48,9 @@ void plan_text_print_run(const Profile *profile)
 
 void plan_text_print_edit(const char *pragma, const char *change, const char *note)
 {
-    if (pragma)
-        layout_line(DETAIL_INDENT, STYLE_CYAN, "%s", pragma);
+    g_auto(GStrv) lines = g_strsplit(pragma ? pragma : "", "\n", -1);
+    for (char **line = lines; *line; line++)
+        layout_line(DETAIL_INDENT, STYLE_CYAN, "%s", *line);
     if (change)
         layout_paragraph(DETAIL_INDENT, STYLE_PLAIN, "%s", change);
     if (note)

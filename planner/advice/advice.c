@@ -36,18 +36,26 @@ void adviser_add_source(Adviser *adviser, const char *path, const char *text, si
     sources_add(adviser->sources, path, text, length);
 }
 
-static Advice change(char *text)
+static void append_sentence(GString *text, const char *clause)
 {
-    return (Advice){.change = text, .collapse = 1};
+    g_string_append_printf(text, "%s%c%s.", text->len ? " " : "", g_ascii_toupper(clause[0]),
+                           clause + 1);
 }
 
-static char *joined(GPtrArray *sentences)
+/* Returns NULL where there are none. */
+static char *sentences_of(const GPtrArray *clauses)
 {
     GString *text = g_string_new(NULL);
-    for (guint index = 0; index < sentences->len; index++)
-        g_string_append_printf(text, index ? "; also, %s" : "%s",
-                               (char *)g_ptr_array_index(sentences, index));
-    return g_string_free(text, sentences->len == 0);
+    for (guint index = 0; index < clauses->len; index++)
+        append_sentence(text, g_ptr_array_index(clauses, index));
+    return g_string_free(text, clauses->len == 0);
+}
+
+static Advice change(const char *clause)
+{
+    GString *text = g_string_new(NULL);
+    append_sentence(text, clause);
+    return (Advice){.change = g_string_free(text, FALSE), .collapse = 1};
 }
 
 static bool is_parallel(const Finding *finding)
@@ -139,7 +147,7 @@ static char *choose_schedule(const AdviceRequest *request, const Trace *trace, d
 
 static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, const Statement *loop)
 {
-    char *fault = loop_form_head_change(loop);
+    g_autofree char *fault = loop_form_head_change(loop);
     if (fault)
         return change(fault);
     g_autoptr(Trace) trace = trace_loop(sources, loop);
@@ -147,7 +155,7 @@ static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, con
         return change(fault);
     g_auto(Sharing) sharing = sharing_decide(sources, loop, trace, request->finding);
     if (sharing.changes->len)
-        return change(joined(sharing.changes));
+        return (Advice){.change = sentences_of(sharing.changes), .collapse = 1};
     Collapse collapse = choose_collapse(sources, request, loop, trace, &sharing);
     g_autofree char *collapsed =
         collapse.depth > 1 ? g_strdup_printf("collapse(%d)", collapse.depth) : NULL;
@@ -155,7 +163,7 @@ static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, con
     const char *extras[] = {collapsed, schedule, NULL};
     return (Advice){
         .pragma = pragma_format(loop->routine->unit->dialect, sharing.clauses, extras + !collapsed),
-        .note = joined(sharing.notes),
+        .note = sentences_of(sharing.notes),
         .collapse = collapse.depth,
         .balanced = schedule != NULL,
     };
@@ -177,25 +185,25 @@ static bool is_outermost_on_line(const AdviceRequest *request, const GPtrArray *
 
 Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
 {
-    if (!is_parallel(request->finding))
-        return change(remedy_for_dependence(request));
-    if (request->file && g_str_has_suffix(request->file, ".rs"))
-        return change(remedy_for_rust(request->finding));
+    if (!is_parallel(request->finding) ||
+        (request->file && g_str_has_suffix(request->file, ".rs"))) {
+        g_autofree char *remedy = is_parallel(request->finding) ? remedy_for_rust(request->finding)
+                                                                : remedy_for_dependence(request);
+        return change(remedy);
+    }
     if (!sources_has(adviser->sources, request->file))
-        return change(
-            g_strdup("the profile holds no source that matches the build, so the loop's variables "
-                     "were not checked: build with -g, and record with the source in place"));
+        return change("the profile holds no source that matches the build, so the loop's variables "
+                      "were not checked: build with -g, and record with the source in place");
     g_autoptr(GPtrArray) loops = sources_loops_at(adviser->sources, request->file, request->line);
     if (!loops->len && dialect_is_fortran(dialect_of_path(request->file)))
-        return change(
-            g_strdup("this is an array statement: write it as a `do` loop, or put it between "
-                     "`!$omp parallel workshare` and `!$omp end parallel workshare`"));
+        return change("this is an array statement: write it as a `do` loop, or put it between "
+                      "`!$omp parallel workshare` and `!$omp end parallel workshare`");
     if (!loops->len)
-        return change(g_strdup(
-            "no loop statement could be read at this line: write the loop out as a `for`"));
+        return change(
+            "no loop statement could be read at this line: write the loop out as a `for`");
     if (!is_outermost_on_line(request, loops))
-        return change(g_strdup(
-            "several loops begin on this line: give each a line of its own, and record again"));
+        return change(
+            "several loops begin on this line: give each a line of its own, and record again");
     return advise_on_loop(adviser->sources, request, g_ptr_array_index(loops, 0));
 }
 

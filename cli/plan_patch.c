@@ -1,0 +1,57 @@
+/* A plan as a unified diff. */
+#include "cli/plan_patch.h"
+
+#include "cli/terminal.h"
+#include "planner/advice/patch.h"
+#include "planner/lookup.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static void print_diff(const GString *diff)
+{
+    if (!isatty(STDOUT_FILENO)) {
+        fwrite(diff->str, 1, diff->len, stdout);
+        return;
+    }
+    g_auto(GStrv) lines = g_strsplit(diff->str, "\n", -1);
+    for (char **line = lines; line[0] && line[1]; line++) {
+        g_autofree char *safe = terminal_safe(g_strchomp(*line));
+        printf("%s%s%s\n", terminal_style(stdout, safe[0] == '+' ? STYLE_GREEN : STYLE_PLAIN), safe,
+               terminal_style(stdout, STYLE_PLAIN));
+    }
+}
+
+static void print_remarks(const Plan *plan)
+{
+    if (plan->why_empty)
+        terminal_note("there is nothing to patch. %s", plan->why_empty);
+    for (guint index = 0; index < plan->steps->len; index++) {
+        const Step *step = &g_array_index(plan->steps, Step, index);
+        g_autofree char *location = lookup_location(&step->region->site);
+        if (!step->pragma)
+            terminal_note("step %u, %s, needs an edit by hand. %s", index + 1, location,
+                          step->change);
+        else if (step->candidate->advice.note)
+            terminal_note("step %u, %s: %s", index + 1, location, step->candidate->advice.note);
+    }
+}
+
+bool plan_patch_print(const Plan *plan, GError **error)
+{
+    g_autofree PatchEdit *edits = g_new(PatchEdit, plan->steps->len);
+    for (guint index = 0; index < plan->steps->len; index++) {
+        const Step *step = &g_array_index(plan->steps, Step, index);
+        edits[index] = (PatchEdit){step->region->site.file, step->region->site.line, step->pragma};
+    }
+    g_autofree char *here = g_get_current_dir();
+    g_auto(Patch) patch = {0};
+    if (!patch_build(plan->profile, edits, plan->steps->len, here, &patch, error))
+        return false;
+    print_diff(patch.diff);
+    print_remarks(plan);
+    if (strcmp(patch.directory, here) != 0)
+        terminal_note("the sources are not under this directory: apply the patch in %s",
+                      patch.directory);
+    return true;
+}
