@@ -122,7 +122,7 @@ static void describe(Entry *entry)
 /* NULL where it is new and there is no room, unless it `must_exist`. */
 static Entry *find_entry(Exposition *exposition, const char *group, uint64_t key, bool must_exist)
 {
-    g_autofree char *labels = g_strdup_printf("%s,region=\"%016" PRIx64 "\"", group, key);
+    g_autofree char *labels = g_strdup_printf("%s,code_region=\"%016" PRIx64 "\"", group, key);
     Entry *entry = g_hash_table_lookup(exposition->by_labels, labels);
     if (entry || (exposition->entries->len >= exposition->region_limit && !must_exist))
         return entry;

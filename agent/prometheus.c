@@ -11,6 +11,9 @@
 
 enum { DEFAULT_RANGE_SECONDS = 7 * 24 * 3600, MOST_WINDOWS = 1 << 29 };
 
+/* An agent that two replicas scrape, or whose target is relabelled, has each counter twice. */
+#define ONCE_EACH "max by (generation, executable, cgroup, code_region, measure) "
+
 typedef struct {
     PrometheusClient *client;
     char *matchers; /* of the filter, each followed by a comma */
@@ -59,7 +62,8 @@ static const json_t *query_growth(const Reader *reader, const char *metric, cons
 {
     g_autofree char *last = latest(reader, metric, "");
     g_autofree char *query = g_strdup_printf(
-        "sum by (%s) (%s - last_over_time(%s{%s}[1h] offset %" G_GINT64_FORMAT "s) or %s) > 0",
+        "sum by (%s) (" ONCE_EACH "(%s) - " ONCE_EACH
+        "(last_over_time(%s{%s}[1h] offset %" G_GINT64_FORMAT "s)) or " ONCE_EACH "(%s)) > 0",
         grouping, last, metric, reader->matchers, reader->range_seconds, last);
     return prometheus_query(reader->client, query);
 }
@@ -83,7 +87,7 @@ static double value_of(const json_t *row)
 
 static const char *key_of(const json_t *row)
 {
-    const char *key = labels_get(row, "region");
+    const char *key = labels_get(row, "code_region");
     return key ? key : "";
 }
 
@@ -124,7 +128,7 @@ static void read_run(Reader *reader)
 static void read_descriptions(Reader *reader)
 {
     g_autofree char *series = latest(reader, SERIES_REGION, "");
-    const json_t *rows = query_records(reader, series, "region,parent,", &region_fields);
+    const json_t *rows = query_records(reader, series, "code_region,parent,", &region_fields);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         /* A mark is a label only once it is set, so the union of the labels has every mark. */
         json_t *row = json_array_get(rows, i);
@@ -163,7 +167,7 @@ static Region *place_region(Reader *reader, const char *key)
 
 static void read_costs(Reader *reader, const SeriesCounter *counter)
 {
-    const json_t *rows = query_growth(reader, counter->name, "region");
+    const json_t *rows = query_growth(reader, counter->name, "code_region");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         json_auto_t *labels = json_pack("{sO}", counter->field, json_object_get(row, "value"));
@@ -183,7 +187,7 @@ static json_t *read_items(const Reader *reader)
 {
     g_autofree char *series = latest(reader, SERIES_FINDING_ITEM, "");
     g_autofree char *query =
-        g_strdup_printf("topk by (region, shape, list, position) (1, %s)", series);
+        g_strdup_printf("topk by (code_region, shape, list, position) (1, %s)", series);
     const json_t *rows = prometheus_query(reader->client, query);
     json_t *findings = json_object();
     for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -215,7 +219,7 @@ static void read_findings(Reader *reader)
     g_autofree char *series = latest(reader, SERIES_FINDING, "");
     g_autofree char *binding = latest(reader, SERIES_FINDING, "binding=\"1\"");
     g_autofree char *query = g_strdup_printf(
-        "topk by (region, shape) (1, %s or on (instance, region) %s)", binding, series);
+        "topk by (code_region, shape) (1, %s or on (instance, code_region) %s)", binding, series);
     const json_t *rows = prometheus_query(reader->client, query);
     g_autofree double *weights = g_new0(double, reader->profile->regions->len);
     for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -236,13 +240,13 @@ static void read_findings(Reader *reader)
 static void read_measures(Reader *reader)
 {
     json_auto_t *measured = json_object();
-    const json_t *rows = query_growth(reader, SERIES_MEASURED, "region, measure");
+    const json_t *rows = query_growth(reader, SERIES_MEASURED, "code_region, measure");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         g_autofree char *key = g_strconcat(key_of(row), labels_get(row, "measure"), NULL);
         json_object_set_new(measured, key, json_real(value_of(row)));
     }
-    rows = query_growth(reader, SERIES_DIVIDED, "region, measure");
+    rows = query_growth(reader, SERIES_DIVIDED, "code_region, measure");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         const char *name = labels_get(row, "measure");

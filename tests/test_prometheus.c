@@ -157,18 +157,21 @@ static const char *summary_of(json_t *plan)
     return keep(g_strjoinv("\n", lines), g_free);
 }
 
-static void append_scrape(GString *history, Exposition *exposition, int host, gint64 time)
+static void append_scrape(GString *history, Exposition *exposition, int host, const char *replica,
+                          gint64 time)
 {
     g_auto(GStrv) lines = g_strsplit(scrape(exposition), "\n", -1);
     for (char **line = lines; *line; line++) {
         const char *labels = strchr(*line, '{');
         if (labels && **line != '#')
-            g_string_append_printf(history, "%.*s{instance=\"host%d\",%s %" G_GINT64_FORMAT "\n",
-                                   (int)(labels - *line), *line, host, labels + 1, time);
+            g_string_append_printf(
+                history, "%.*s{instance=\"host%d\",replica=\"%s\",%s %" G_GINT64_FORMAT "\n",
+                (int)(labels - *line), *line, host, replica, labels + 1, time);
     }
 }
 
-/* Each host has three windows, of which the first is old. The second host restarts. */
+/* Each host has three windows, of which the first is old. The second host restarts, and two
+ * replicas scrape them all. */
 static void make_history(void)
 {
     static const int ages[] = {HOUR * 3 / 2, 600, 300};
@@ -182,7 +185,8 @@ static void make_history(void)
             window->run.start_time = (double)time - window->run.seconds;
             exposition = host == 1 && i == 2 ? new_exposition(100) : exposition;
             exposition_add(exposition, window);
-            append_scrape(history, exposition, host, time);
+            append_scrape(history, exposition, host, "a", time);
+            append_scrape(history, exposition, host, "b", time + 1);
             ck_assert(store_append(store, window, NULL));
         }
     }
