@@ -1,6 +1,6 @@
 /* Cuts a function's walk into basic blocks, and keeps each function's graph. */
 #include "binary/address_array.h"
-#include "static/cfg_nests.h"
+#include "static/cfg_reshape.h"
 #include "static/cfg_walk.h"
 
 typedef struct {
@@ -82,7 +82,7 @@ static void cut_blocks(Function *function, const Walk *walk)
         const Instruction *instructions = walk_instruction(walk, first);
         const Step *end = walk_step(walk, last);
         int count = instructions->length > 0 ? last - first + 1 : 0;
-        cfg->blocks[block] = (CfgBlock){instructions, count, end->end, end->callee};
+        cfg->blocks[block] = (CfgBlock){instructions, count, end->end, end->callee, false};
         cfg->instruction_count += count;
         for (int edge = end->first_out; edge < end->first_out + end->out_count; edge++)
             g_array_append_val(targets, block_of[walk_edge(walk, edge)->to]);
@@ -92,6 +92,35 @@ static void cut_blocks(Function *function, const Walk *walk)
     }
     cfg->flow.targets = (int *)(void *)g_array_free(targets, false);
     address_array_sort(function->starts);
+}
+
+int *cfg_add_block(Cfg *cfg, CfgBlock block, int successor_count)
+{
+    int number = cfg->block_count++;
+    int first = cfg->flow.first[number];
+    cfg->blocks = g_renew(CfgBlock, cfg->blocks, cfg->block_count);
+    cfg->blocks[number] = block;
+    cfg->flow.node_count = cfg->block_count;
+    cfg->flow.first = g_renew(int, cfg->flow.first, cfg->block_count + 1);
+    cfg->flow.first[cfg->block_count] = first + successor_count;
+    cfg->flow.targets = g_renew(int, cfg->flow.targets, first + successor_count);
+    return cfg->flow.targets + first;
+}
+
+/* Each change costs a pass over the graph, and copies may need copying in their turn. */
+static void find_loops(Function *function)
+{
+    enum { MAX_CHANGES = 24, MAX_GROWTH = 3 };
+    Cfg *cfg = &function->cfg;
+    int most_blocks = MAX_GROWTH * cfg->block_count;
+    cfg->forest = loop_forest_new(&cfg->flow);
+    for (int change = 0; change < MAX_CHANGES; change++) {
+        if (!(cfg->block_count < most_blocks && cfg_split_side_entries(cfg)) &&
+            !cfg_separate_nest(cfg, function->arenas))
+            return;
+        loop_forest_free(cfg->forest);
+        cfg->forest = loop_forest_new(&cfg->flow);
+    }
 }
 
 static void function_free(void *data)
@@ -124,8 +153,7 @@ static Function *function_of(CfgCache *cache, Image *image, const Symbol *symbol
         .starts = g_array_new(false, false, sizeof(BlockStart)),
     };
     cut_blocks(function, walk);
-    function->cfg.forest = loop_forest_new(&function->cfg.flow);
-    cfg_separate_nests(&function->cfg, function->arenas);
+    find_loops(function);
     g_hash_table_insert(image->function_by_symbol, (void *)symbol, function);
     return function;
 }

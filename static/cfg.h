@@ -29,6 +29,9 @@ typedef struct {
     int instruction_count;
     BlockEnd end;
     Callee callee;
+    /* It repeats another block's instructions, so that a loop has one entry. cfg_block_at() gives
+     * the other, and a loop that a copy heads is not worth listing. */
+    bool is_copy;
 } CfgBlock;
 
 typedef struct {

@@ -3,9 +3,9 @@
  * In `do { for (...) ... } while (...)` the counter's reset can move to the outer loop's end, so
  * that both loops branch to the same instruction. A `continue` also makes a second back edge, but
  * only in a nest does the way on from the first one restart every counter that ends the loop. */
-#include "static/cfg_nests.h"
+#include "static/cfg_reshape.h"
 
-enum { MAX_NESTS = 32, MAX_LOOP_BLOCKS = 1024, MAX_LATCHES_TRIED = 8, NO_BLOCK = -1 };
+enum { MAX_LOOP_BLOCKS = 1024, MAX_LATCHES_TRIED = 8, NO_BLOCK = -1 };
 
 /* A loop, with a guess at the block that ends its inner loop. */
 typedef struct {
@@ -130,24 +130,21 @@ static void redirect_entries(Cfg *cfg, const Nest *nest, int outer_header)
 static void add_outer_header(Cfg *cfg, const Nest *nest, int last, GPtrArray *arenas)
 {
     static const MicroOp no_ops[1];
-    int block = cfg->block_count++;
-    int edge = cfg->flow.first[block];
     const CfgBlock *end = &cfg->blocks[last];
     Instruction marker = {.address = end->instructions[end->instruction_count - 1].address,
                           .ops = no_ops,
                           .decider = LOCATION_NONE};
     Instruction *instruction = g_memdup2(&marker, sizeof marker);
     g_ptr_array_add(arenas, instruction);
-    redirect_entries(cfg, nest, block);
-    cfg->blocks = g_renew(CfgBlock, cfg->blocks, block + 1);
-    cfg->flow.first = g_renew(int, cfg->flow.first, block + 2);
-    cfg->flow.targets = g_renew(int, cfg->flow.targets, edge + 1);
-    cfg->blocks[block] = (CfgBlock){instruction, 1, BLOCK_FALLS, {0}};
-    cfg->flow.first[block + 1] = edge + 1;
-    cfg->flow.targets[edge] = cfg->forest->loops[nest->loop].header;
+    redirect_entries(cfg, nest, cfg->block_count);
+    CfgBlock header = {.instructions = instruction,
+                       .instruction_count = 1,
+                       .end = BLOCK_FALLS,
+                       .is_copy = end->is_copy};
+    *cfg_add_block(cfg, header, 1) = cfg->forest->loops[nest->loop].header;
 }
 
-static bool separate_first_nest(Cfg *cfg, GPtrArray *arenas)
+bool cfg_separate_nest(Cfg *cfg, GPtrArray *arenas)
 {
     for (int loop = 0; loop < cfg->forest->loop_count; loop++) {
         Nest nest = {cfg, loop, NO_BLOCK};
@@ -158,13 +155,4 @@ static bool separate_first_nest(Cfg *cfg, GPtrArray *arenas)
         }
     }
     return false;
-}
-
-void cfg_separate_nests(Cfg *cfg, GPtrArray *arenas)
-{
-    for (int count = 0; count < MAX_NESTS && separate_first_nest(cfg, arenas); count++) {
-        cfg->flow.node_count = cfg->block_count;
-        loop_forest_free(cfg->forest);
-        cfg->forest = loop_forest_new(&cfg->flow);
-    }
 }

@@ -151,6 +151,8 @@ static const char odd_code[] =
     "  mov $0, %eax\n dec %edi\n jnz 1b\n ret\n finish shared_header\n"
     "function ring_index, xor %eax, %eax\n 1: dec %edi\n jz 2f\n inc %eax\n cmp $9, %eax\n"
     "  jne 1b\n xor %eax, %eax\n jmp 1b\n 2: ret\n finish ring_index\n"
+    "function threaded, test %esi, %esi\n jle 3f\n 1: dec %eax\n jnz 1b\n 2: dec %edi\n jz 4f\n"
+    "  test %esi, %esi\n jg 1b\n 3: dec %ecx\n jnz 3b\n jmp 2b\n 4: ret\n finish threaded\n"
     "function wild_jump, push %rbx\n jmp *%rdi\n finish wild_jump\n"
     "function overlapping, jz 1f + 1\n 1: mov $0xc3, %eax\n ret\n finish overlapping\n"
     "function garbage, nop\n .byte 0x06\n ret\n finish garbage\n"
@@ -190,6 +192,27 @@ START_TEST(only_a_nest_is_split_at_a_shared_header)
 }
 END_TEST
 
+/* An outer loop picks one of two inner loops, and its first iteration has been sent to either. */
+START_TEST(a_loop_with_side_entries_regains_its_header)
+{
+    Program program = open_program(compile_text("gcc", "-shared", "odd.s", odd_code));
+    const Cfg *cfg = cfg_of(program, "threaded");
+    int loops_by_depth[3] = {0};
+    for (int number = 0; number < cfg->forest->loop_count; number++) {
+        const Loop *loop = &cfg->forest->loops[number];
+        const CfgBlock *header = &cfg->blocks[loop->header];
+        ck_assert(!loop->irreducible && loop->depth <= 2);
+        loops_by_depth[loop->depth] += !header->is_copy;
+        if (loop->depth == 1 && !header->is_copy)
+            ck_assert_str_eq(
+                keep(instruction_text(cfg->binary, header->instructions->address), g_free),
+                "test esi, esi");
+    }
+    ck_assert_int_eq(loops_by_depth[1], 1);
+    ck_assert_int_eq(loops_by_depth[2], 2);
+}
+END_TEST
+
 START_TEST(rust_panics_end_their_paths)
 {
     Program program = open_program(
@@ -209,5 +232,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_programs_own_function_is_no_library_routine);
     tcase_add_test(tests, odd_code_is_followed_or_reported);
     tcase_add_test(tests, only_a_nest_is_split_at_a_shared_header);
+    tcase_add_test(tests, a_loop_with_side_entries_regains_its_header);
     tcase_add_test(tests, rust_panics_end_their_paths);
 }

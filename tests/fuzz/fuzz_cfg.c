@@ -87,7 +87,8 @@ static void check_block(const Cfg *cfg, int number)
         int found = -1;
         g_assert_cmpstr(instruction_flaw(&block->instructions[index]), ==, NULL);
         int holder = cfg_block_at(cfg, block->instructions[index].address, &found);
-        g_assert(block->instructions[index].length == 0 || (holder == number && found == index));
+        g_assert(block->is_copy || block->instructions[index].length == 0 ||
+                 (holder == number && found == index));
     }
 }
 
