@@ -36,6 +36,8 @@ typedef struct {
 static Usage usage_of(const CfgBlock *block)
 {
     Usage usage = {0};
+    /* The registers that each value was copied or stepped from, as in `lea a, [i+1]; mov i, a`. */
+    uint32_t origins[LOCATION_LIMIT] = {0};
     for (int index = 0; index < block->instruction_count; index++) {
         const Instruction *instruction = &block->instructions[index];
         for (const MicroOp *op = instruction->ops; op < instruction->ops + instruction->op_count;
@@ -43,8 +45,13 @@ static Usage usage_of(const CfgBlock *block)
             uint32_t read = register_read(op->arguments[0]) | register_read(op->arguments[1]);
             if (op->result == LOCATION_FLAGS)
                 usage.tested = read;
-            if (op->opcode == OP_ADD || op->opcode == OP_SUB)
-                usage.stepped |= register_bit(op->result) & read;
+            bool steps = op->opcode == OP_ADD || op->opcode == OP_SUB;
+            uint32_t origin = 0;
+            if ((steps || op->opcode == OP_COPY) && op->arguments[0].kind == ARGUMENT_LOCATION)
+                origin = read | origins[op->arguments[0].location];
+            if (op->result < LOCATION_LIMIT)
+                origins[op->result] = origin;
+            usage.stepped |= register_bit(op->result) & origin & (steps ? ~0U : ~read);
             usage.replaced |= register_bit(op->result) & ~read;
         }
     }

@@ -84,3 +84,11 @@ void shape_inlined(double *to, const double *matrix, int count)
     for (int row = 0; row < count; row++) // LOOP
         to[row] = dot(matrix + row * count, matrix, count);
 }
+
+void shape_shared_header(double *values)
+{
+    do {                                // LOOP
+        for (long i = 138; i >= 8; i--) // LOOP
+            values[i] = values[i + 1] / (values[i] + 3) + next();
+    } while (next());
+}
