@@ -235,6 +235,10 @@ static const struct {
      "was not found"},
     {"a.f90", "subroutine f(a); use other; real a(9)\ndo i = 1, 9; t = i; a(i) = t; end do; end",
      "declaration is not in"},
+    {"a.c", "void f(int *a) { int t;\nfor (int i = 0; i < 9; i++) SWAP(a[i], a[i + 9], t); }",
+     "definition of `SWAP`"},
+    {"a.cpp", "void f(int *a) { int t, &r = t;\nfor (int i = 0; i < 9; i++) { r = i; a[i] = t; } }",
+     "another name"},
     {"a.rs", "fn f(a: &mut [f64]) {\nfor i in 0..a.len() { a[i] = 0.0; } }", "rayon"},
 };
 

@@ -64,7 +64,7 @@ static const char *kind_change(const Statement *loop)
     if (loop->loop == LOOP_FOR)
         return counter_change(loop);
     if (loop->loop == LOOP_CONCURRENT)
-        return "write `do concurrent` as a plain `do`, which can take a directive";
+        return "write this as a plain `do`, which can take a directive";
     return is_fortran
                ? "OpenMP needs the number of trips at the start: write this as a counted `do`"
                : "OpenMP needs the number of trips at the start: write this as a counted `for`";

@@ -105,7 +105,8 @@ struct Expression {
     Symbol *symbol;           /* NULL for the name of a routine */
     const Type *type;         /* of a literal or a cast; of a call, where it is known */
     const Routine *lambda;
-    int64_t value; /* of an integer literal */
+    Routine *function; /* the last of the name that a C call names, where the text has one */
+    int64_t value;     /* of an integer literal */
     bool has_value;
     int height;
     bool is_parenthesised;

@@ -1,6 +1,7 @@
 /* Recognises the statements that fold a value into a variable, and the counter of a loop. */
 #include "planner/advice/update.h"
 
+#include "planner/advice/c/unit.h"
 #include "planner/advice/expression.h"
 
 static bool add_term(Update *update, const Expression *term, bool is_subtracted)
@@ -10,6 +11,41 @@ static bool add_term(Update *update, const Expression *term, bool is_subtracted)
     update->subtracts |= update->term_count == 0 && is_subtracted;
     update->terms[update->term_count++] = term;
     return true;
+}
+
+static bool match_choice(const Expression *test, const Expression *chosen, const Expression *other,
+                         Update *update);
+
+static const Expression *returned_value(const Statement *statement)
+{
+    statement = statement ? statement_unwrapped(statement) : NULL;
+    return statement && statement->kind == STATEMENT_RETURN ? statement->value : NULL;
+}
+
+/* "min" or "max" where the function only chooses so between its two parameters; otherwise NULL. */
+static const char *operation_of_function(Routine *function)
+{
+    c_parse_body(function);
+    const Statement *first = function->body ? function->body->body : NULL;
+    if (!first || function->parameters->len != 2)
+        return NULL;
+    const Expression *choice = returned_value(first);
+    const Expression *parts[3] = {0};
+    if (choice && choice->kind == EXPRESSION_CHOICE) {
+        parts[0] = choice->first;
+        parts[1] = parts[0]->next;
+        parts[2] = parts[1]->next;
+    } else if (first->kind == STATEMENT_IF) {
+        parts[0] = first->value;
+        parts[1] = returned_value(first->body);
+        parts[2] = returned_value(first->otherwise ? first->otherwise : first->next);
+    }
+    for (int side = 1; side <= 2; side++)
+        if (!parts[side] || !g_ptr_array_find(function->parameters, parts[side]->symbol, NULL))
+            return NULL;
+    Update update = {.target = parts[1]};
+    return parts[0] && match_choice(parts[0], parts[1], parts[2], &update) ? update.operation
+                                                                           : NULL;
 }
 
 /* The reduction that an operator or a call takes part in, or NULL. */
@@ -22,6 +58,8 @@ static const char *operation_of(const Expression *expression, const Expression *
         {"ior", "|"},
         {"ieor", "^"},
     };
+    if (expression->function)
+        return operation_of_function(expression->function);
     const char *callee = expression_callee(expression);
     for (size_t index = 0; callee && index < G_N_ELEMENTS(CALLS); index++)
         if (expression->first->kind == EXPRESSION_NAME && word_in(callee, CALLS[index][0]))

@@ -89,7 +89,7 @@ static Expression *parse_name(CParser *parser)
         const Type *type = c_parse_specifiers(parser).type;
         return cast(parser, type, c_parse_list(parser));
     }
-    if (!symbol && !cursor_at(cursor, "(") && !g_hash_table_contains(parser->results, last->text))
+    if (!symbol && !cursor_at(cursor, "(") && !g_hash_table_contains(parser->functions, last->text))
         symbol = symbol_new(parser->unit, last->text, type_plain(TYPE_UNKNOWN), SCOPE_UNKNOWN);
     Expression *name =
         expression_new(parser->unit, EXPRESSION_NAME, last->text, cursor_peek(&start, 0)->position);
@@ -217,8 +217,12 @@ static Expression *parse_call(CParser *parser, Expression *callee)
 {
     OperandList operands = {node(parser, EXPRESSION_CALL, NULL, callee, NULL), callee};
     parse_operands(parser, &operands);
-    const Type *result = callee->symbol ? NULL : g_hash_table_lookup(parser->results, callee->text);
-    operands.parent->type = result && result->kind != TYPE_UNKNOWN ? result : NULL;
+    bool is_own =
+        !callee->symbol && !(callee->spelling && g_str_has_prefix(callee->spelling, "std::"));
+    Routine *function = is_own ? g_hash_table_lookup(parser->functions, callee->text) : NULL;
+    operands.parent->function = function;
+    if (function && function->result_type->kind != TYPE_UNKNOWN)
+        operands.parent->type = function->result_type;
     return operands.parent;
 }
 
@@ -269,7 +273,8 @@ static const Type *parse_cast_type(CParser *parser)
         is_known |= declarator.type->kind != TYPE_UNKNOWN ||
                     g_hash_table_contains(parser->types, first->text);
         if (!cursor->failed && !declarator.name && cursor_accept(cursor, ")") &&
-            (is_known || cursor_peek(cursor, 0)->kind != TOKEN_PUNCTUATION))
+            (is_known || cursor_peek(cursor, 0)->kind != TOKEN_PUNCTUATION ||
+             cursor_at(cursor, "{")))
             return declarator.type;
     }
     *cursor = start;

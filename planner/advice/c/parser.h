@@ -7,10 +7,10 @@
 typedef struct CParser {
     Unit *unit;
     TokenCursor cursor;
-    GHashTable *types;    /* name -> Type */
-    GHashTable *results;  /* a function's name -> its Type */
-    GPtrArray *locals;    /* of Symbol, innermost last */
-    Structure *structure; /* the class whose members are in scope */
+    GHashTable *types;     /* name -> Type */
+    GHashTable *functions; /* name -> its latest Routine */
+    GPtrArray *locals;     /* of Symbol, innermost last */
+    Structure *structure;  /* the class whose members are in scope */
     Routine *routine;
     Statement *loop, *breakable; /* the innermost of each */
     const char *team_directive;  /* of the parallel region that is open */

@@ -215,8 +215,8 @@ static const Type *add_number_word(CParser *parser, const Type *so_far, const ch
         type->bytes = 8;
     if (word_in(word, "void"))
         type->kind = TYPE_UNKNOWN;
-    if (word_in(word, "bool _Bool"))
-        type->name = g_intern_static_string("bool");
+    if (word_in(word, "bool void"))
+        type->name = word;
     return type;
 }
 

@@ -58,7 +58,7 @@ bool c_parse_function(CParser *parser, const Specifiers *specifiers, const Decla
     if (parser->unit->dialect == DIALECT_C)
         parse_old_style_parameters(parser, routine);
     skip_function_trailer(parser, routine);
-    g_hash_table_insert(parser->results, (gpointer)routine->name, (gpointer)routine->result_type);
+    g_hash_table_insert(parser->functions, (gpointer)routine->name, routine);
     parser->unit->has_number_classes |= word_in(routine->name, "operator+ operator+= operator*=");
     g_ptr_array_add(parser->unit->routines, routine);
     if (!cursor_at(cursor, "{"))
@@ -166,7 +166,7 @@ Unit *c_parse_unit(Dialect dialect, const char *path, GBytes *text, const Includ
     *parser = (CParser){
         .unit = unit,
         .types = unit_table(unit),
-        .results = unit_table(unit),
+        .functions = unit_table(unit),
         .locals = unit_array(unit),
     };
     unit->parser = parser;

@@ -95,6 +95,20 @@ static void parse_do(FortranParser *parser, Statement *loop)
         fortran_skip_statement(parser);
 }
 
+static void parse_forall(FortranParser *parser, Statement *loop)
+{
+    fortran_open_scope(parser, true);
+    parse_concurrent_head(parser, loop);
+    g_ptr_array_add(parser->unit->loops, loop);
+    if (cursor_accept(&parser->cursor, ";")) {
+        loop->body = parse_body(parser, loop, NULL);
+        fortran_skip_statement(parser);
+    } else {
+        loop->body = fortran_parse_action(parser);
+    }
+    parser->scope = parser->scope->outer;
+}
+
 static void parse_if_chain(FortranParser *parser, Statement *branch)
 {
     TokenCursor *cursor = &parser->cursor;
@@ -199,6 +213,9 @@ Statement *fortran_parse_construct(FortranParser *parser, const char *name)
     if (cursor_accept(cursor, "do")) {
         construct->kind = STATEMENT_LOOP;
         parse_do(parser, construct);
+    } else if (cursor_accept(cursor, "forall")) {
+        construct->kind = STATEMENT_LOOP;
+        parse_forall(parser, construct);
     } else if (cursor_accept(cursor, "if where")) {
         construct->kind = STATEMENT_IF;
         parse_if(parser, construct);

@@ -33,7 +33,7 @@ static bool is_at(const Use *use, const SourcePosition *position)
 static bool could_be(const Use *use, const TracedVariable *variable, const Dependence *dependence)
 {
     bool is_whole = !*use->path && use->kind != USE_PASSED;
-    if (use->kind == USE_READ || use->is_declaration)
+    if (use->kind == USE_READ)
         return false;
     if (is_whole && (dependence->is_array || dependence->storage == STORAGE_HEAP) &&
         variable->symbol->type->kind <= TYPE_POINTER && !variable->symbol->type->is_reference)

@@ -1,6 +1,7 @@
 /* What the rest of a program does with a variable that a loop writes. */
 #include "planner/advice/sharing/fate.h"
 
+#include "planner/advice/expression.h"
 #include "planner/advice/trace/path.h"
 
 typedef struct {
@@ -123,6 +124,9 @@ Fate fate_of(Sources *sources, const Statement *loop, const Trace *trace,
         inquiry.fate.is_set_elsewhere = true;
         raise_liveness(&inquiry.fate, LIVENESS_LIVE, 0);
     }
+    const Symbol *referent =
+        symbol->type->is_reference && symbol->initial ? expression_root(symbol->initial) : NULL;
+    inquiry.fate.is_reached_otherwise |= referent && trace_find(trace, referent);
     if (!is_automatic || dialect_is_fortran(home->unit->dialect)) {
         g_autoptr(GPtrArray) routines = sources_routines_with(sources, home->unit, symbol->name);
         for (guint index = 0; index < routines->len; index++) {

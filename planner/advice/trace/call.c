@@ -24,7 +24,7 @@ static void add_argument(Walker *walker, Call *call, const Expression *expressio
 {
     Argument argument = {expression, expression_type(expression),
                          walk_expression(walker, expression)};
-    if (dialect_is_fortran(current_unit(walker)->dialect) && argument.type->kind == TYPE_POINTER) {
+    if (walker_in_fortran(walker) && argument.type->kind == TYPE_POINTER) {
         argument.term = walker_load(walker, argument.term, argument.type);
         argument.term.is_place = true;
     }
@@ -151,7 +151,7 @@ static Term walk_method(Walker *walker, Call *call)
     g_autoptr(GPtrArray) methods = g_ptr_array_new();
     const Type *type = call->object_type;
     const GPtrArray *named = routines_named(walker, call->name);
-    if (dialect_is_fortran(current_unit(walker)->dialect)) {
+    if (walker_in_fortran(walker)) {
         Argument passed = {call->call->first->first, type, call->object};
         g_array_prepend_val(call->arguments, passed);
         return walk_alternatives(walker, call, named);

@@ -13,11 +13,6 @@ Term walk_value(Walker *walker, const Expression *expression)
     return walker_load(walker, walk_expression(walker, expression), expression_type(expression));
 }
 
-static bool is_fortran(const Walker *walker)
-{
-    return dialect_is_fortran(walker->frame->routine->unit->dialect);
-}
-
 static bool is_in_loop_text(const Walker *walker, TextPosition position)
 {
     const Statement *loop = walker->loop;
@@ -82,7 +77,7 @@ Term walker_elements(Walker *walker, Term whole, const Type *type)
 static Term walk_index(Walker *walker, const Expression *index)
 {
     const Type *type = expression_type(index->first);
-    if (type->structure && !is_fortran(walker))
+    if (type->structure && !walker_in_fortran(walker))
         return walk_operator(walker, index, "operator[]");
     Term place = walk_expression(walker, index->first);
     bool is_inside = place.is_place && type->kind != TYPE_POINTER && type->kind != TYPE_UNKNOWN;
@@ -103,14 +98,15 @@ static Term walk_index(Walker *walker, const Expression *index)
 
 static Term walk_member(Walker *walker, const Expression *member)
 {
-    bool is_pointer = is_fortran(walker) && expression_type(member->first)->kind == TYPE_POINTER;
+    bool is_pointer =
+        walker_in_fortran(walker) && expression_type(member->first)->kind == TYPE_POINTER;
     Term object =
         is_pointer ? walk_pointee(walker, member->first) : walk_expression(walker, member->first);
     if (!object.is_place)
         return object;
     Term place = member_of(walker, object, member);
     /* A reference that is a member holds an address, as a pointer does. */
-    if (expression_type(member)->is_reference && !is_fortran(walker)) {
+    if (expression_type(member)->is_reference && !walker_in_fortran(walker)) {
         place = walker_load(walker, place, type_plain(TYPE_POINTER));
         place.is_place = true;
     }
@@ -119,7 +115,7 @@ static Term walk_member(Walker *walker, const Expression *member)
 
 static Term walk_address(Walker *walker, const Expression *operand)
 {
-    if (is_fortran(walker) && expression_type(operand)->kind == TYPE_POINTER)
+    if (walker_in_fortran(walker) && expression_type(operand)->kind == TYPE_POINTER)
         return walk_value(walker, operand);
     Term address = walk_expression(walker, operand);
     address.is_place = address.is_named = false;

@@ -107,7 +107,7 @@ static void add_to_result(Walker *walker, Term *result, Term value)
 static void pass(Walker *walker, const Argument *argument, const Type *parameter, Term *result)
 {
     const Type *type = argument->type;
-    bool is_fortran = dialect_is_fortran(walker->frame->routine->unit->dialect);
+    bool is_fortran = walker_in_fortran(walker);
     bool is_cxx = walker->frame->routine->unit->dialect == DIALECT_CXX;
     bool by_reference =
         parameter ? parameter->is_reference : is_fortran || (is_cxx && type->kind >= TYPE_SEQUENCE);
@@ -128,12 +128,16 @@ static void pass(Walker *walker, const Argument *argument, const Type *parameter
 Term walker_pass_arguments(Walker *walker, const Call *call, const Routine *prototype)
 {
     Term result = {.variation = prototype ? VARIATION_UNKNOWN : VARIATION_NONE};
+    const Type *returned = prototype ? prototype->result_type : type_plain(TYPE_UNKNOWN);
+    bool may_point =
+        !walker_in_fortran(walker) && !type_is_number(returned) && !word_in(returned->name, "void");
     for (guint index = 0; index < call->arguments->len; index++) {
         const Symbol *parameter = prototype && index < prototype->parameters->len
                                       ? g_ptr_array_index(prototype->parameters, index)
                                       : NULL;
         pass(walker, &g_array_index(call->arguments, Argument, index),
              parameter ? parameter->type : NULL, &result);
+        result.target_count = may_point ? result.target_count : 0;
     }
     return result;
 }
@@ -217,9 +221,17 @@ static void walk_callbacks(Walker *walker, const Call *call, Term elements)
     }
 }
 
+/* A name in capitals that no text declares is most likely a macro, which could assign anything. */
+static bool seems_macro(const char *name)
+{
+    return g_ascii_isupper(name[0]) &&
+           !name[strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")] &&
+           !word_in(name, "MIN MAX ABS CMPLX CMPLXF") && !g_str_has_suffix(name, "_C");
+}
+
 Term walk_foreign_call(Walker *walker, const Call *call, const Routine *prototype)
 {
-    bool is_fortran = dialect_is_fortran(walker->frame->routine->unit->dialect);
+    bool is_fortran = walker_in_fortran(walker);
     const char *effects = listed_effects(call->name, is_fortran);
     bool is_method = call->object_type && call->call->first->kind == EXPRESSION_MEMBER;
     Term result = {0};
@@ -231,6 +243,8 @@ Term walk_foreign_call(Walker *walker, const Call *call, const Routine *prototyp
         result = walk_listed(walker, call, effects, is_fortran);
     else
         result = walker_pass_arguments(walker, call, prototype);
+    if (!prototype && !call->object_type && !walker->watched && seems_macro(call->name))
+        walker_obstacle(walker, "the profile does not hold the definition of `%s`", call->name);
     if (!effects && (prototype || is_fortran))
         walker->trace->opaque_callee = call->name;
     if (!effects && !is_method && !call->arguments->len)

@@ -23,6 +23,11 @@ bool walker_enter(Walker *walker)
     return true;
 }
 
+bool walker_in_fortran(const Walker *walker)
+{
+    return dialect_is_fortran(walker->frame->routine->unit->dialect);
+}
+
 static void loop_memory_free(gpointer memory)
 {
     g_hash_table_unref(((LoopMemory *)memory)->assigned);
@@ -201,7 +206,7 @@ Term walker_load(Walker *walker, Term place, const Type *type)
 {
     if (!place.is_place)
         return place;
-    if (type->kind == TYPE_ARRAY && !dialect_is_fortran(walker->frame->routine->unit->dialect)) {
+    if (type->kind == TYPE_ARRAY && !walker_in_fortran(walker)) {
         place.is_place = place.is_named = false;
         return term_stepped(place, '[', "0");
     }
@@ -216,22 +221,24 @@ Term walker_load(Walker *walker, Term place, const Type *type)
     return value;
 }
 
-static void note_holder(const Target *holder, const Term *value)
+static void note_holder(Walker *walker, const Target *holder, const Term *value)
 {
     const TracedVariable *variable = &holder->cell->traced;
-    for (int index = 0; variable->is_shared && index < value->target_count; index++) {
+    bool is_plain = !path_indirections(holder->path) && variable->symbol->scope == SCOPE_LOCAL;
+    for (int index = 0; walker->watched && variable->is_shared && index < value->target_count;
+         index++) {
         const Target *held = &value->targets[index];
-        bool is_plain = !path_indirections(holder->path) && variable->symbol->scope == SCOPE_LOCAL;
-        if (!path_indirections(held->path))
-            g_ptr_array_add(held->cell->traced.holders,
-                            is_plain ? (gpointer)variable->symbol : NULL);
+        if (path_indirections(held->path) || !is_recorded(walker, held->cell))
+            continue;
+        g_ptr_array_add(held->cell->traced.holders, is_plain ? (gpointer)variable->symbol : NULL);
+        walker->watched_is_held = true;
     }
 }
 
 static void give(Walker *walker, const Target *target, Term value, bool replaces)
 {
     Cell *cell = target->cell;
-    note_holder(target, &value);
+    note_holder(walker, target, &value);
     value.is_named = false;
     for (int index = 0; index < value.target_count; index++)
         walker->has_learnt |= add_target(walker, &cell->ever, value.targets[index]);
@@ -264,7 +271,7 @@ void walker_bind(Walker *walker, const Symbol *symbol, Term initial, const Type 
         own.targets[0].cell->bound.is_place = false;
         return;
     }
-    note_holder(&own.targets[0], &initial);
+    note_holder(walker, &own.targets[0], &initial);
     initial.is_named = false;
     own.targets[0].cell->bound = initial;
 }

@@ -83,8 +83,10 @@ static void walk_switch(Walker *walker, const Statement *selection)
     walk_statement(walker, selection->setup);
     if (selection->value)
         walk_value(walker, selection->value);
-    Construct construct = {
-        .outer = walker->construct, .statement = selection, .entered = walker->flow};
+    Construct construct = {.outer = walker->construct,
+                           .statement = selection,
+                           .entered = walker->flow,
+                           .assigned = walker->assigned->len};
     Condition condition = walker_open(walker, true);
     walker->construct = &construct;
     walker->flow.is_reachable = false;
@@ -111,7 +113,7 @@ static void walk_case(Walker *walker, const Statement *label)
         return;
     selection->has_default |= word_in(label->label, "default");
     join_into(walker, &walker->flow, selection->entered);
-    walker_blur(walker, 0);
+    walker_blur(walker, selection->assigned);
 }
 
 static bool walk_range_head(Walker *walker, const Statement *loop, Variation index)
@@ -191,15 +193,20 @@ static void remember(Walker *walker, LoopMemory *memory, guint since, bool has_b
     memory->has_break |= has_break;
 }
 
-/* Walks the test, the body and the step once, and returns the flow where the test fails. */
+static bool is_endless(const Statement *loop)
+{
+    int64_t truth = 0;
+    return loop->loop != LOOP_RANGE &&
+           (!loop->value || (expression_constant(loop->value, &truth) && truth));
+}
+
+/* Walks the test, the body and the step once, and returns the flow where the first test fails. */
 static Flow walk_trip(Walker *walker, Construct *construct, bool has_own_head)
 {
     const Statement *loop = construct->statement;
-    int64_t truth = 0;
-    bool is_endless = !loop->value || (expression_constant(loop->value, &truth) && truth);
     if (loop->value && !has_own_head && loop->loop != LOOP_DO_WHILE)
         walk_value(walker, loop->value);
-    Flow skipped = surely_runs(loop) || is_endless ? (Flow){0} : walker->flow;
+    Flow skipped = surely_runs(loop) || is_endless(loop) ? (Flow){0} : walker->flow;
     walk_statement(walker, loop->body);
     join_into(walker, &walker->flow, construct->continued);
     if (loop->loop == LOOP_DO_WHILE && loop->value)
@@ -213,17 +220,16 @@ static void walk_loop(Walker *walker, const Statement *loop)
 {
     Counter counter;
     LoopMemory *memory = memory_of(walker, loop);
-    bool has_own_head = !walker->watched && (loop->loop == LOOP_RANGE ||
-                                             counter_of_loop(loop, &counter) == COUNTER_FOUND);
-    bool is_varying = memory->has_break || !has_own_head;
-    if (has_own_head || loop->loop == LOOP_RANGE)
-        is_varying |= walk_loop_head(walker, loop, VARIATION_NONE);
+    bool has_own_head = loop->loop == LOOP_RANGE ||
+                        (!walker->watched && counter_of_loop(loop, &counter) == COUNTER_FOUND);
+    bool head_varies = true;
+    if (has_own_head)
+        head_varies = walk_loop_head(walker, loop, VARIATION_NONE) || walker->watched;
     else
         walk_statement(walker, loop->setup);
-    has_own_head |= loop->loop == LOOP_RANGE;
     recall(memory);
     Construct construct = {.outer = walker->construct, .statement = loop};
-    Condition condition = walker_open(walker, is_varying);
+    Condition condition = walker_open(walker, head_varies || memory->has_break);
     bool has_diverged = walker->has_diverged;
     int departures = walker->departures;
     walker->construct = &construct;
@@ -236,11 +242,10 @@ static void walk_loop(Walker *walker, const Statement *loop)
     walker->has_diverged = has_diverged || may_depart;
     remember(walker, memory, condition.assigned, construct.broken.is_reachable || may_depart);
     walker_close(walker, condition);
-    int64_t truth = 0;
-    bool is_endless = !loop->value || (expression_constant(loop->value, &truth) && truth);
-    JoinKind kind = is_varying ? JOIN_SWEEP : JOIN_UNIFORM;
-    walker->flow = is_endless ? (Flow){0} : flow_join(walker->pool, skipped, walker->flow, kind);
-    walker->flow = flow_join(walker->pool, walker->flow, construct.broken, JOIN_SWEEP);
+    walker->flow.is_reachable &= !is_endless(loop);
+    Flow finished = flow_join(walker->pool, walker->flow, construct.broken, JOIN_SWEEP);
+    walker->flow =
+        flow_join(walker->pool, skipped, finished, head_varies ? JOIN_SWEEP : JOIN_UNIFORM);
 }
 
 static void depart(Walker *walker, const Statement *jump)
@@ -280,37 +285,32 @@ static void walk_return(Walker *walker, const Statement *jump)
     walker->flow.is_reachable = false;
 }
 
-static Flow *flow_at_label(Walker *walker, const char *label)
-{
-    Flow *flow = g_hash_table_lookup(walker->frame->labels, label);
-    if (!flow) {
-        flow = g_new0(Flow, 1);
-        g_hash_table_insert(walker->frame->labels, (gpointer)label, flow);
-    }
-    return flow;
-}
-
 static void walk_goto(Walker *walker, const Statement *jump)
 {
     if (!jump->label || !statement_has_label(walker->loop, jump->label))
         depart(walker, jump);
-    join_into(walker, flow_at_label(walker, jump->label), walker->flow);
+    Jumps *jumps = g_hash_table_lookup(walker->frame->labels, jump->label);
+    if (!jumps) {
+        jumps = g_new0(Jumps, 1);
+        jumps->assigned = walker->assigned->len;
+        g_hash_table_insert(walker->frame->labels, (gpointer)jump->label, jumps);
+        walker->has_learnt = true;
+    }
+    join_into(walker, &jumps->flow, walker->flow);
     walker->departures++;
     walker->has_diverged = true;
     walker->flow.is_reachable = false;
 }
 
-/* A jump backwards makes a loop of its own, in which any variable may change. */
+/* A jump from further on makes a loop of its own, in which any variable may change. */
 static void walk_label(Walker *walker, const Statement *label)
 {
-    if (!walker->frame->routine->has_goto)
-        return;
-    const Flow *jumps = g_hash_table_lookup(walker->frame->labels, label->label);
+    const Jumps *jumps = g_hash_table_lookup(walker->frame->labels, label->label);
     if (!jumps)
         return;
-    join_into(walker, &walker->flow, *jumps);
+    join_into(walker, &walker->flow, jumps->flow);
     walker->has_diverged = true;
-    walker_blur(walker, 0);
+    walker_blur(walker, jumps->assigned >= walker->assigned->len ? 0 : jumps->assigned);
 }
 
 static void walk_unparsed(Walker *walker, const Statement *statement)
@@ -328,6 +328,29 @@ static void walk_unparsed(Walker *walker, const Statement *statement)
     if (names_shared && !walker->watched)
         walker_obstacle(walker, "the statement at %s:%d could not be read", file,
                         statement->position.line);
+}
+
+typedef struct {
+    const Symbol *symbol;
+    bool is_found;
+} MentionSearch;
+
+static void note_mention(const Expression *expression, void *context)
+{
+    MentionSearch *search = context;
+    search->is_found |= expression->text == search->symbol->name ||
+                        (expression->symbol && expression->symbol->link &&
+                         expression->symbol->link == search->symbol->link);
+}
+
+/* Around a loop, most statements have nothing to do with the watched variable. */
+static bool is_beside_the_point(Walker *walker, const Expression *action)
+{
+    if (!walker->watched || walker->frame->caller || walker->watched_is_held)
+        return false;
+    MentionSearch search = {walker->watched, false};
+    expression_visit(action, &(SyntaxVisitor){.expression = note_mention, .context = &search});
+    return !search.is_found;
 }
 
 static void walk_kind(Walker *walker, const Statement *statement)
@@ -351,7 +374,8 @@ static void walk_kind(Walker *walker, const Statement *statement)
         for (const Statement *inner = statement->body; inner; inner = inner->next)
             walk_statement(walker, inner);
     } else if (statement->kind == STATEMENT_EXPRESSION) {
-        walk_action(walker, statement->value);
+        if (!is_beside_the_point(walker, statement->value))
+            walk_action(walker, statement->value);
     } else {
         WALKS[statement->kind](walker, statement);
     }

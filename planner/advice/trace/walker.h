@@ -42,6 +42,12 @@ typedef struct {
     bool has_break;
 } LoopMemory;
 
+/* The gotos that lead to one label. */
+typedef struct {
+    Flow flow;
+    guint assigned; /* the length of Walker.assigned at the first */
+} Jumps;
+
 typedef struct Frame {
     struct Frame *caller;
     const Routine *routine;
@@ -50,7 +56,7 @@ typedef struct Frame {
     GHashTable *cells;    /* a Symbol or an allocating Expression -> Cell */
     GHashTable *loops;    /* a Statement -> LoopMemory */
     GHashTable *routines; /* a name -> its Routines */
-    GHashTable *labels;   /* a label -> the Flow of the jumps to it */
+    GHashTable *labels;   /* a label -> Jumps */
     Term self, result;
     Flow returned;
     int returns;
@@ -61,6 +67,7 @@ typedef struct Construct {
     struct Construct *outer;
     const Statement *statement;
     Flow entered, broken, continued;
+    guint assigned; /* the length of Walker.assigned at its start */
     bool has_default;
 } Construct;
 
@@ -69,6 +76,7 @@ typedef struct {
     Trace *trace;
     const Statement *loop;
     const Symbol *watched; /* for trace_around(); otherwise NULL */
+    bool watched_is_held;  /* some variable has its address */
     GPtrArray *pool, *frames;
     GHashTable *shared; /* a symbol's identity -> Cell */
     Cell *self;
@@ -90,6 +98,7 @@ typedef struct {
 void walker_obstacle(Walker *walker, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Counts a step and one more level of `depth`, or returns false where either is spent. */
 bool walker_enter(Walker *walker);
+bool walker_in_fortran(const Walker *walker);
 Frame *walker_frame(Walker *walker, const Routine *routine, const Expression *call);
 /* The cell of the current frame for a symbol or an allocation. */
 Cell *walker_own_cell(Walker *walker, const void *key, const Symbol *symbol);
@@ -115,7 +124,7 @@ void walk_update(Walker *walker, const Update *update);
 Term walker_elements(Walker *walker, Term whole, const Type *type);
 
 /* trace/call.c */
-Term walk_call(Walker *walker, const Expression *call);
+Term walk_call(Walker *walker, const Expression *expression);
 /* Calls an operator of a class, whose object is the expression's first operand. */
 Term walk_operator(Walker *walker, const Expression *expression, const char *name);
 

@@ -145,7 +145,7 @@ contains
   end subroutine arrays
 
   subroutine forms()
-    integer :: i
+    integer :: i, k
     ! needs: leaves the loop early
     do i = 1, n
       if (x(i) < 0) exit
@@ -154,6 +154,10 @@ contains
     ! needs: plain `do`
     do concurrent (i = 1:n)
       y(i) = y(i) + 1
+    end do
+    ! gives:
+    do k = 0, 9
+      forall (i = 1:n / 10) y(k * (n / 10) + i) = i
     end do
     ! needs: workshare
     y = y + x

@@ -109,6 +109,36 @@ static void reductions(int n)
          sum + product + low + high + top + least + dot + bits + parity + all + count);
 }
 
+static double larger(double a, double b)
+{
+    if (a < b)
+        return b;
+    return a;
+}
+
+static double max(double a, double b)
+{
+    return a / 2 + b;
+}
+
+static void own_functions(int n, int tries)
+{
+    double high = 0, guess = 0;
+    // gives: firstprivate(guess) reduction(max:high)
+    for (int i = 0; i < n; i++) {
+        for (int k = 0; k < tries; k++) {
+            guess = x[i] / (k + 1);
+            if (guess < 9)
+                break;
+        }
+        high = larger(guess, high);
+    }
+    // needs: `high`
+    for (int i = 0; i < n; i++)
+        high = max(high, x[i]);
+    show("own", high);
+}
+
 static void no_reductions(int n)
 {
     double sum = 0, best = 0, low = 9, high = 0;
@@ -257,6 +287,7 @@ int main(void)
     conditional(N, 0);
     conditional(N, 1);
     reductions(N);
+    own_functions(N, 5);
     no_reductions(N);
     counters(N, 2);
     through_addresses(N);
