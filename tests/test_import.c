@@ -70,7 +70,7 @@ END_TEST
 static void count_values(void *count, const PlacedSample *sample)
 {
     *(int *)count +=
-        sample->observation->known_registers != 0 || sample->observation->stack_size > 0;
+        sample->observation->frames[0].known_registers != 0 || sample->observation->stack_size > 0;
 }
 
 static int samples_with_values(bool is_precise)
