@@ -35,7 +35,7 @@ static json_t *position_json(const SourcePosition *position)
                      position->in_callee);
 }
 
-static json_t *dependence_json(const Dependence *dependence, const Site *site)
+static json_t *dependence_json(const Dependence *dependence, const char *file)
 {
     json_t *object = json_object();
     put(object, "kind", json_string(dependence_kind_name(dependence->kind)));
@@ -49,8 +49,16 @@ static json_t *dependence_json(const Dependence *dependence, const Site *site)
     put(object, "bytes", positive((double)dependence->bytes));
     put(object, "is_array", json_boolean(dependence->is_array));
     put(object, "needs_first_value", json_boolean(dependence->needs_first_value));
-    put(object, "text", owned_text(wording_dependence(dependence, site->file)));
+    put(object, "text", owned_text(wording_dependence(dependence, file)));
     return object;
+}
+
+json_t *plan_json_dependences(const Finding *finding, const char *file)
+{
+    json_t *dependences = json_array();
+    for (guint i = 0; i < finding_dependence_count(finding); i++)
+        json_array_append_new(dependences, dependence_json(finding_dependence(finding, i), file));
+    return dependences;
 }
 
 static json_t *tasks_json(const GArray *tasks)
@@ -74,10 +82,7 @@ static void put_analysis(json_t *object, const Finding *finding, const Site *sit
     put(object, "recurrence_cycles", document_number(finding->recurrence_cycles));
     put(object, "entry_bytes", document_number(finding->entry_bytes));
     put(object, "imbalance", document_number(finding->imbalance));
-    json_t *dependences = json_array();
-    for (guint i = 0; i < finding_dependence_count(finding); i++)
-        json_array_append_new(dependences, dependence_json(finding_dependence(finding, i), site));
-    put(object, "dependences", dependences);
+    put(object, "dependences", plan_json_dependences(finding, site->file));
     if (finding->tasks)
         put(object, "tasks", tasks_json(finding->tasks));
 }
@@ -206,8 +211,8 @@ static json_t *blocker_json(const Blocker *blocker)
         return json_null();
     const Region *region = blocker->candidate->region;
     return json_pack("{s:i, s:o, s:i, s:f}", "region", region->id, "dependence",
-                     dependence_json(blocker->dependence, &region->site), "others", blocker->others,
-                     "speedup", blocker->speedup);
+                     dependence_json(blocker->dependence, region->site.file), "others",
+                     blocker->others, "speedup", blocker->speedup);
 }
 
 static json_t *curve_json(const Plan *plan)

@@ -7,3 +7,5 @@
 
 /* The caller frees the text. */
 char *plan_json(const Plan *plan);
+/* `file` is that of their loop. */
+json_t *plan_json_dependences(const Finding *finding, const char *file);

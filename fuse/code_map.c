@@ -240,7 +240,8 @@ static LoopSource source_of_loop(CodeMap *map, Function *function, int loop,
     return *source;
 }
 
-static void enter_loop(PathBuilder *builder, int loop, const LoopSource *source)
+static void enter_loop(PathBuilder *builder, SourceCache *sources, int loop,
+                       const LoopSource *source)
 {
     const Cfg *cfg = builder->function->cfg;
     enter_frames(builder, source->frames, source->frame_count, true);
@@ -256,7 +257,8 @@ static void enter_loop(PathBuilder *builder, int loop, const LoopSource *source)
     if (source->line == 0)
         site->address = source->address;
     wanted.nesting = source->nesting;
-    CodeStep step = {inner_place(builder->function, &wanted), cfg, loop};
+    CodeStep step = {inner_place(builder->function, &wanted), cfg, loop,
+                     loop_source_statement(sources, cfg, source)};
     g_array_append_val(builder->steps, step);
 }
 
@@ -278,7 +280,7 @@ static void enter_loops(CodeMap *map, PathBuilder *builder, uint64_t address)
     LoopSource sources[LOOP_DEPTH_LIMIT];
     for (int i = 0; i < depth; i++) {
         sources[i] = source_of_loop(map, builder->function, nest[i], sources);
-        enter_loop(builder, nest[i], &sources[i]);
+        enter_loop(builder, map->sources, nest[i], &sources[i]);
     }
 }
 

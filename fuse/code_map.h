@@ -4,6 +4,7 @@
 #include "profile/profile.h"
 #include "sampler/image_cache.h"
 #include "static/cfg.h"
+#include "static/statement.h"
 
 /* A function, inlined call or source loop. There is one Place for each, so they compare by
  * pointer. Strings in the site are interned. */
@@ -19,6 +20,7 @@ typedef struct {
     const Place *place;
     const Cfg *cfg; /* set for a loop, with the index of the machine loop */
     int loop;
+    LoopStatement statement;
 } CodeStep;
 
 typedef struct {

@@ -1,18 +1,53 @@
+/* Decides which loops are worth the analysis, and when. The first look at a hot loop is a one-off
+ * cost; after that, each loop may spend only a small share of the time that it was sampled for. */
 #include "fuse/judge.h"
 
-struct LoopCase {
-    const Cfg *cfg;
-    int loop;
+#include "fuse/loop_case.h"
+
+#include <time.h>
+
+enum {
+    FEWEST_SAMPLES = 2,
+    FREE_CHECKS = 4,
+    REPLAY_STEPS = 24000000,
+    LATE_REPLAY_STEPS = 1000000, /* once the program has ended and the user is waiting */
 };
+
+#define HOT_SHARE 0.002
+/* Each allowance is some seconds at first, and then a share of the loop's own time. */
+#define EARLY_CHECK_SHARE 0.1
+#define EARLY_CHECK_SECONDS 0.012
+#define CHECK_SHARE 0.0003
+#define EARLY_REPLAY_SHARE 0.15
+#define EARLY_REPLAY_SECONDS 0.04
+#define REPLAY_SHARE 0.0005
+/* For all the functions of a program together, beyond which only very hot ones are taken on. */
+#define MODEL_SECONDS 0.4
+#define VERY_HOT_SHARE 0.02
+#define LATE_SECONDS 0.06
 
 struct Judge {
+    Examiner examiner;
     GPtrArray *cases;
+    GPtrArray *waiting; /* the cases with a pending instance */
+    double seconds;     /* of all samples */
+    double model_seconds, late_seconds;
 };
 
-Judge *judge_new(G_GNUC_UNUSED CfgCache *cfgs, G_GNUC_UNUSED const JudgeOptions *options)
+static double own_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+Judge *judge_new(CfgCache *cfgs, const JudgeOptions *options)
 {
     Judge *judge = g_new0(Judge, 1);
-    judge->cases = g_ptr_array_new_with_free_func(g_free);
+    judge->examiner = (Examiner){model_cache_new(cfgs),
+                                 options->read_memory && options->probe_budget != 0, REPLAY_STEPS};
+    judge->cases = g_ptr_array_new_with_free_func((GDestroyNotify)loop_case_free);
+    judge->waiting = g_ptr_array_new();
     return judge;
 }
 
@@ -21,29 +56,112 @@ void judge_free(Judge *judge)
     if (!judge)
         return;
     g_ptr_array_unref(judge->cases);
+    g_ptr_array_unref(judge->waiting);
+    model_cache_free(judge->examiner.models);
     g_free(judge);
 }
 
-LoopCase *judge_open_case(Judge *judge, const Cfg *cfg, int loop, G_GNUC_UNUSED int line)
+LoopCase *judge_open_case(Judge *judge, const Cfg *cfg, int loop, const LoopStatement *statement)
 {
-    LoopCase *loop_case = g_new(LoopCase, 1);
-    *loop_case = (LoopCase){cfg, loop};
+    LoopCase *loop_case = loop_case_new(cfg, loop, statement);
     g_ptr_array_add(judge->cases, loop_case);
     return loop_case;
 }
 
-void judge_observe(G_GNUC_UNUSED Judge *judge, G_GNUC_UNUSED const Observation *observation,
-                   G_GNUC_UNUSED const ActiveLoop *loops, G_GNUC_UNUSED int loop_count)
+static bool is_hot(const Judge *judge, const LoopCase *loop_case)
 {
+    double share = judge->model_seconds < MODEL_SECONDS ? HOT_SHARE : VERY_HOT_SHARE;
+    return loop_case->tally.has_model || (loop_case->samples >= FEWEST_SAMPLES &&
+                                          loop_case->tally.seconds >= share * judge->seconds);
 }
 
-int judge_work(G_GNUC_UNUSED Judge *judge)
+static void check(Judge *judge, const Observation *observation, const ActiveLoop *active)
 {
-    return -1;
+    LoopCase *loop_case = active->loop_case;
+    double sampled = loop_case->tally.seconds;
+    if (!is_hot(judge, loop_case) ||
+        (loop_case->checks >= FREE_CHECKS &&
+         loop_case->check_seconds >
+             MIN(EARLY_CHECK_SHARE * sampled, EARLY_CHECK_SECONDS + CHECK_SHARE * sampled)))
+        return;
+    bool was_waiting = loop_case_next_pending(loop_case), is_first = loop_case->checks == 0;
+    double start = own_seconds();
+    loop_case_check(loop_case, &judge->examiner, observation, active->frame);
+    *(is_first ? &judge->model_seconds : &loop_case->check_seconds) += own_seconds() - start;
+    if (!was_waiting && loop_case_next_pending(loop_case))
+        g_ptr_array_add(judge->waiting, loop_case);
 }
 
-Finding judge_conclude(G_GNUC_UNUSED Judge *judge, G_GNUC_UNUSED LoopCase *const *cases,
-                       G_GNUC_UNUSED int case_count)
+void judge_observe(Judge *judge, const Observation *observation, const ActiveLoop *loops,
+                   int loop_count)
 {
-    return finding_unknown("dependences are not analysed");
+    judge->seconds += observation->seconds;
+    for (int i = loop_count - 1; i >= 0; i--) {
+        LoopCase *loop_case = loops[i].loop_case;
+        loop_case->samples++;
+        loop_case->tally.seconds += observation->seconds;
+        check(judge, observation, &loops[i]);
+    }
+}
+
+static bool may_replay(const LoopCase *loop_case)
+{
+    double sampled = loop_case->tally.seconds;
+    return loop_case->replay_seconds <=
+           MIN(EARLY_REPLAY_SHARE * sampled, EARLY_REPLAY_SECONDS + REPLAY_SHARE * sampled);
+}
+
+/* A loop that has had no replay comes before any that has, and then the hottest. */
+static bool is_more_urgent(const LoopCase *loop_case, const LoopCase *other)
+{
+    if (!loop_case->replays != !other->replays)
+        return !loop_case->replays;
+    return loop_case->tally.seconds > other->tally.seconds;
+}
+
+static void replay(Judge *judge, LoopCase *loop_case, const Examiner *examiner)
+{
+    double start = own_seconds();
+    loop_case_replay(loop_case, examiner, loop_case_next_pending(loop_case));
+    loop_case->replay_seconds += own_seconds() - start;
+    if (!loop_case_next_pending(loop_case))
+        g_ptr_array_remove_fast(judge->waiting, loop_case);
+}
+
+int judge_work(Judge *judge)
+{
+    LoopCase *next = NULL;
+    for (guint i = 0; i < judge->waiting->len; i++) {
+        LoopCase *loop_case = judge->waiting->pdata[i];
+        if (may_replay(loop_case) && (!next || is_more_urgent(loop_case, next)))
+            next = loop_case;
+    }
+    if (!next)
+        return -1;
+    replay(judge, next, &judge->examiner);
+    return 0;
+}
+
+/* What is left when the program ends is done without its memory, and only for a moment. */
+static void finish_case(Judge *judge, LoopCase *loop_case)
+{
+    Examiner late = {judge->examiner.models, false, LATE_REPLAY_STEPS};
+    double start = own_seconds();
+    if (judge->late_seconds > LATE_SECONDS)
+        return;
+    if (!loop_case->tally.has_model && model_cache_has_graph(late.models, loop_case->cfg))
+        loop_case_model(loop_case, late.models, NULL);
+    if (loop_case->replays == 0 && loop_case_next_pending(loop_case))
+        replay(judge, loop_case, &late);
+    judge->late_seconds += own_seconds() - start;
+}
+
+Finding judge_conclude(Judge *judge, LoopCase *const *cases, int case_count)
+{
+    g_autofree const Tally **tallies = g_new(const Tally *, case_count);
+    for (int i = 0; i < case_count; i++) {
+        finish_case(judge, cases[i]);
+        tallies[i] = &cases[i]->tally;
+    }
+    return tally_conclude(tallies, case_count);
 }

@@ -5,6 +5,7 @@
 #include "fuse/observation.h"
 #include "profile/finding.h"
 #include "static/cfg.h"
+#include "static/statement.h"
 
 typedef struct Judge Judge;
 /* One machine loop in one calling context. The Judge owns it. */
@@ -18,8 +19,7 @@ typedef struct {
 Judge *judge_new(CfgCache *cfgs, const JudgeOptions *options);
 void judge_free(Judge *judge);
 
-/* `line` is the line of the loop's statement, or 0. */
-LoopCase *judge_open_case(Judge *judge, const Cfg *cfg, int loop, int line);
+LoopCase *judge_open_case(Judge *judge, const Cfg *cfg, int loop, const LoopStatement *statement);
 
 /* A loop that a sample lies in, and the index of the frame that is running it. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* One unwound sample, as the loop analysis reads it. */
 #pragma once
 
-#include "binary/binary.h"
+#include "static/memory.h"
 #include "static/micro_op.h"
 
 #include <sys/types.h>
@@ -14,12 +14,6 @@ typedef struct {
     uint64_t registers[LOCATION_GENERAL_COUNT]; /* by DWARF number */
     uint32_t known_registers; /* a bit for each; 0 where values may not be bound */
 } ObservedFrame;
-
-typedef struct {
-    Binary *binary;
-    uint64_t bias;
-    uint64_t start, end; /* the run-time addresses of its code */
-} LoadedImage;
 
 typedef struct {
     pid_t pid, tid;

@@ -159,7 +159,7 @@ static LoopCase *case_of(RegionNode *node, Judge *judge, const CodeStep *step)
             return known->loop_case;
     }
     MachineLoop added = {step->cfg, step->loop,
-                         judge_open_case(judge, step->cfg, step->loop, step->place->site.line)};
+                         judge_open_case(judge, step->cfg, step->loop, &step->statement)};
     g_array_append_val(node->machine_loops, added);
     return added.loop_case;
 }

@@ -1,53 +1,11 @@
 /* What the analysis concluded about one region. */
 #pragma once
 
+#include "common/verdict.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-typedef enum {
-    VERDICT_UNKNOWN,
-    VERDICT_DOALL,
-    VERDICT_REDUCTION,
-    VERDICT_DOACROSS,
-    VERDICT_SERIAL,
-    VERDICT_TASKS,
-} Verdict;
-
-typedef enum { EVIDENCE_NONE, EVIDENCE_PROVED, EVIDENCE_SAMPLED, EVIDENCE_PROBED } Evidence;
-
-/* A carried dependence with at least this self-parallelism is doacross, and serial below it. */
-enum { DOACROSS_PARALLELISM = 5 };
-
-typedef enum {
-    /* These keep a loop from being parallel as written. */
-    DEPENDENCE_FLOW,
-    DEPENDENCE_ANTI,
-    DEPENDENCE_OUTPUT,
-    DEPENDENCE_EXIT,  /* the sink decides whether another iteration runs */
-    DEPENDENCE_STATE, /* a call with hidden state or I/O; `name` is the routine */
-    /* These need a clause or a small change. */
-    DEPENDENCE_REDUCTION,
-    DEPENDENCE_PRIVATE, /* scratch memory that each iteration writes before it reads */
-} DependenceKind;
-
-typedef enum {
-    STORAGE_REGISTER, /* a scalar in a register or a stack slot */
-    STORAGE_STACK,
-    STORAGE_GLOBAL,
-    STORAGE_HEAP, /* anything reached through a pointer */
-} Storage;
-
-typedef enum {
-    REDUCTION_NONE,
-    REDUCTION_SUM,
-    REDUCTION_PRODUCT,
-    REDUCTION_MIN,
-    REDUCTION_MAX,
-    REDUCTION_AND,
-    REDUCTION_OR,
-    REDUCTION_XOR,
-} ReductionKind;
 
 /* Strings in a finding are interned (g_intern_string), or NULL where not known. */
 typedef struct {

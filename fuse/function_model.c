@@ -1,0 +1,192 @@
+#include "fuse/function_model.h"
+
+#include <math.h>
+
+enum { KEPT_VALUES = 200000, MAX_REBUILDS = 10, INSTRUCTION_BUDGET = 30000 };
+
+struct FunctionModel {
+    ModelCache *cache;
+    const Cfg *cfg;
+    GPtrArray *libraries;
+    GArray *targets, *pins;
+    Graph *graph;
+    GHashTable *loops; /* LoopModel by the function's own loop number */
+    int rebuilds;
+    bool is_outdated;
+};
+
+struct ModelCache {
+    CfgCache *cfgs;
+    GHashTable *models; /* by Cfg */
+    GQueue built;       /* the models that have a graph, latest first */
+    size_t value_count;
+};
+
+static void free_loop(gpointer loop)
+{
+    finding_clear(&((LoopModel *)loop)->finding);
+    g_free(loop);
+}
+
+static void free_model(gpointer data)
+{
+    FunctionModel *model = data;
+    graph_free(model->graph);
+    g_hash_table_unref(model->loops);
+    g_ptr_array_unref(model->libraries);
+    g_array_unref(model->targets);
+    g_array_unref(model->pins);
+    g_free(model);
+}
+
+ModelCache *model_cache_new(CfgCache *cfgs)
+{
+    ModelCache *cache = g_new0(ModelCache, 1);
+    cache->cfgs = cfgs;
+    cache->models = g_hash_table_new_full(NULL, NULL, NULL, free_model);
+    return cache;
+}
+
+void model_cache_free(ModelCache *cache)
+{
+    if (!cache)
+        return;
+    g_queue_clear(&cache->built);
+    g_hash_table_unref(cache->models);
+    g_free(cache);
+}
+
+void model_cache_trim(ModelCache *cache)
+{
+    for (GList *link = cache->built.tail, *newer; link; link = newer) {
+        FunctionModel *model = link->data;
+        newer = link->prev;
+        if (!model->is_outdated && (cache->value_count <= KEPT_VALUES || !newer))
+            continue;
+        cache->value_count -= model->graph->values->len;
+        g_clear_pointer(&model->graph, graph_free);
+        g_hash_table_remove_all(model->loops);
+        model->is_outdated = false;
+        g_queue_delete_link(&cache->built, link);
+    }
+}
+
+FunctionModel *model_cache_get(ModelCache *cache, const Cfg *cfg, const LoadedImage *images,
+                               int image_count)
+{
+    FunctionModel *model = g_hash_table_lookup(cache->models, cfg);
+    if (model)
+        return model;
+    model = g_new(FunctionModel, 1);
+    *model = (FunctionModel){
+        .cache = cache,
+        .cfg = cfg,
+        .libraries = g_ptr_array_new(),
+        .targets = g_array_new(false, false, sizeof(CallTarget)),
+        .pins = g_array_new(false, false, sizeof(Span)),
+        .loops = g_hash_table_new_full(NULL, NULL, NULL, free_loop),
+    };
+    for (int i = 0; i < image_count; i++)
+        if (images[i].binary)
+            g_ptr_array_add(model->libraries, images[i].binary);
+    g_hash_table_insert(cache->models, (gpointer)cfg, model);
+    return model;
+}
+
+bool model_cache_has_graph(const ModelCache *cache, const Cfg *cfg)
+{
+    const FunctionModel *model = g_hash_table_lookup(cache->models, cfg);
+    return model && model->graph;
+}
+
+const Cfg *model_cache_function(ModelCache *cache, Binary *binary, uint64_t address)
+{
+    return cfg_cache_get(cache->cfgs, binary, address);
+}
+
+const Graph *model_graph(FunctionModel *model)
+{
+    ModelCache *cache = model->cache;
+    if (model->graph) {
+        g_queue_remove(&cache->built, model);
+    } else {
+        OutlineRequest request = {cache->cfgs,
+                                  (Binary *const *)model->libraries->pdata,
+                                  (int)model->libraries->len,
+                                  model->targets,
+                                  INSTRUCTION_BUDGET,
+                                  false};
+        model->graph = graph_new(model->cfg, &request, model->pins);
+        cache->value_count += model->graph->values->len;
+    }
+    g_queue_push_head(&cache->built, model);
+    return model->graph;
+}
+
+double model_trips(const LoopModel *loop, Instance *instance)
+{
+    const Trips *trips = instance_trips(instance, instance->loop);
+    if (!trips->is_counted || trips->numerator.count || trips->early_exit != NO_BLOCK)
+        return NAN;
+    double factor = loop->unrolling.factor,
+           whole = (double)(trips->last_bound + !trips->tests_first) * factor;
+    uint64_t bits;
+    /* The iterations left over for the remainder loop are part of the source's count. */
+    if (factor > 1 && loop->unrolling.count && instance->binding &&
+        binding_value(instance->binding, loop->unrolling.count, &bits) && (double)bits > whole &&
+        (double)bits <= whole + factor)
+        return (double)bits;
+    return whole;
+}
+
+LoopAnalysis *loop_model_init(LoopModel *loop, const Graph *graph, int cfg_loop,
+                              const LoopStatement *statement)
+{
+    *loop = (LoopModel){
+        .loop = graph->problem ? NO_LOOP : outline_loop(graph->outline, cfg_loop),
+        .unrolling = {.factor = 1},
+        .assessment = {.outcome = OUTCOME_IN_DOUBT, .self_parallelism = NAN},
+        .trips = NAN,
+        .work = NAN,
+        .finding = finding_unknown(graph->problem ? graph->problem
+                                                  : "it calls a function that never returns"),
+    };
+    if (loop->loop == NO_LOOP)
+        return NULL;
+    LoopAnalysis *analysis =
+        loop_analysis_new(graph, loop->loop, NULL, statement, latencies_of_host());
+    loop_analysis_test(analysis);
+    loop->unrolling = workload_unrolling(analysis);
+    loop->trips = model_trips(loop, analysis->instance);
+    loop->work = workload_of_iteration(analysis->instance, 0.5) / loop->unrolling.factor;
+    loop->assessment = assess_analysis(analysis, loop->unrolling, loop->trips);
+    loop->finding = describe_analysis(analysis, loop->unrolling, loop->assessment.outcome);
+    return analysis;
+}
+
+const LoopModel *model_loop(FunctionModel *model, int cfg_loop, const LoopStatement *statement)
+{
+    const Graph *graph = model_graph(model);
+    LoopModel *loop = g_hash_table_lookup(model->loops, GINT_TO_POINTER(cfg_loop));
+    if (!loop) {
+        loop = g_new(LoopModel, 1);
+        loop_analysis_free(loop_model_init(loop, graph, cfg_loop, statement));
+        g_hash_table_insert(model->loops, GINT_TO_POINTER(cfg_loop), loop);
+    }
+    return loop;
+}
+
+bool model_learn(FunctionModel *model, const LoopAnalysis *analysis)
+{
+    bool is_new = false;
+    if (model->rebuilds == MAX_REBUILDS)
+        return false;
+    for (guint i = 0; i < analysis->wanted_targets->len; i++)
+        is_new |= call_targets_add(model->targets,
+                                   g_array_index(analysis->wanted_targets, CallTarget, i));
+    g_array_append_vals(model->pins, analysis->wanted_pins->data, analysis->wanted_pins->len);
+    is_new |= analysis->wanted_pins->len > 0;
+    model->rebuilds += is_new;
+    model->is_outdated |= is_new;
+    return is_new;
+}

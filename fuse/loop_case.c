@@ -1,0 +1,272 @@
+#include "fuse/loop_case.h"
+
+#include "fuse/frame_binding.h"
+
+#include <math.h>
+
+enum {
+    MAX_RULINGS = 512,
+    CALLER_DEPTH = 3,
+    SHORT_REPLAY_INSTRUCTIONS = 4000, /* an instance this small is replayed on the spot */
+    COUNTING_STEPS = 4000000,
+    MAX_COUNTS = 64,
+    MAX_ATTEMPTS = 8,
+    /* Tables can change while their addresses stay, so a ruling on them lapses: after twice as long
+     * each time. */
+    LAPSE_FACTOR = 2,
+};
+#define FIRST_LAPSE_SECONDS 0.03
+
+/* One instance under examination. */
+typedef struct {
+    FunctionModel *function;
+    const LoopModel *model;
+    Memory memory;
+    Binding *binding;
+    LoopAnalysis *analysis;
+    double trips;
+} Hearing;
+
+static void hearing_clear(Hearing *hearing)
+{
+    g_clear_pointer(&hearing->analysis, loop_analysis_free);
+    g_clear_pointer(&hearing->binding, binding_free);
+    memory_clear(&hearing->memory);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Hearing, hearing_clear)
+
+LoopCase *loop_case_new(const Cfg *cfg, int loop, const LoopStatement *statement)
+{
+    LoopCase *loop_case = g_new(LoopCase, 1);
+    *loop_case = (LoopCase){.cfg = cfg,
+                            .loop = loop,
+                            .statement = *statement,
+                            .rulings = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    return loop_case;
+}
+
+void loop_case_free(LoopCase *loop_case)
+{
+    tally_clear(&loop_case->tally);
+    g_hash_table_unref(loop_case->rulings);
+    for (int i = 0; i < MAX_PENDING; i++)
+        g_free(loop_case->pending[i].observation);
+    g_free(loop_case);
+}
+
+static FunctionModel *function_of(const LoopCase *loop_case, ModelCache *models,
+                                  const Observation *observation)
+{
+    return model_cache_get(models, loop_case->cfg, observation ? observation->images : NULL,
+                           observation ? observation->image_count : 0);
+}
+
+const LoopModel *loop_case_model(LoopCase *loop_case, ModelCache *models,
+                                 const Observation *observation)
+{
+    model_cache_trim(models);
+    const LoopModel *model = model_loop(function_of(loop_case, models, observation),
+                                        loop_case->loop, &loop_case->statement);
+    tally_set_model(&loop_case->tally, model);
+    return model;
+}
+
+static bool open_hearing(Hearing *hearing, LoopCase *loop_case, const Examiner *examiner,
+                         const Observation *observation, int frame)
+{
+    hearing->model = loop_case_model(loop_case, examiner->models, observation);
+    hearing->function = function_of(loop_case, examiner->models, observation);
+    hearing->memory = observation_memory(observation, examiner->read_memory);
+    if (hearing->model->loop == NO_LOOP)
+        return false;
+    const Graph *graph = model_graph(hearing->function);
+    hearing->binding = frame_bind(examiner->models, graph, observation, frame, &hearing->memory,
+                                  loop_case->asks_callers ? CALLER_DEPTH : 0);
+    if (!hearing->binding)
+        return false;
+    hearing->analysis = loop_analysis_new(graph, hearing->model->loop, hearing->binding,
+                                          &loop_case->statement, latencies_of_host());
+    hearing->trips = model_trips(hearing->model, hearing->analysis->instance);
+    if (loop_case->asks_callers ||
+        (!hearing->analysis->instance->is_partial && !isnan(hearing->trips)))
+        return true;
+    loop_case->asks_callers = true;
+    hearing_clear(hearing);
+    return open_hearing(hearing, loop_case, examiner, observation, frame);
+}
+
+static Ruling rule(LoopCase *loop_case, Hearing *hearing)
+{
+    LoopAnalysis *analysis = hearing->analysis;
+    Tally *tally = &loop_case->tally;
+    double trips = analysis->instance->is_partial || isnan(hearing->trips)
+                       ? fmax(tally_trips(tally), hearing->trips)
+                       : hearing->trips;
+    Ruling ruling = {
+        .assessment = assess_analysis(analysis, hearing->model->unrolling, trips),
+        .evidence = analysis->read_tables ? EVIDENCE_PROBED : EVIDENCE_SAMPLED,
+        .is_unsafe_doubt = analysis->doubt.kind != DOUBT_NONE && analysis->doubt.kind <= DOUBT_CALL,
+        .is_partial = analysis->instance->is_partial,
+    };
+    if (tally_wants_description(tally, &ruling))
+        tally_describe(
+            tally, &ruling,
+            describe_analysis(analysis, hearing->model->unrolling, ruling.assessment.outcome));
+    tally_add_shape(tally, analysis, hearing->trips);
+    if (analysis->read_tables && ruling.assessment.outcome != OUTCOME_IN_DOUBT) {
+        tally->trials +=
+            (uint64_t)(analysis->is_complete && !isnan(hearing->trips) ? hearing->trips
+                                                                       : (double)analysis->trials);
+        tally->has_partial_trials |= !analysis->is_complete;
+    }
+    return ruling;
+}
+
+static void remember(LoopCase *loop_case, uint64_t signature, const Ruling *ruling)
+{
+    if (g_hash_table_size(loop_case->rulings) == MAX_RULINGS)
+        g_hash_table_remove_all(loop_case->rulings);
+    g_hash_table_insert(loop_case->rulings, GSIZE_TO_POINTER(signature),
+                        g_memdup2(ruling, sizeof *ruling));
+}
+
+/* The newest sample of an instance is kept, since its memory is the likeliest to be unchanged. */
+static void postpone(LoopCase *loop_case, const Observation *observation, int frame,
+                     uint64_t signature, bool counts)
+{
+    Pending *place = NULL, *lightest = &loop_case->pending[0];
+    for (int i = 0; i < MAX_PENDING; i++) {
+        Pending *pending = &loop_case->pending[i];
+        if (pending->observation && pending->signature == signature)
+            place = pending;
+        if (!pending->observation ||
+            (lightest->observation && pending->seconds <= lightest->seconds))
+            lightest = pending;
+    }
+    Pending added = {observation_copy(observation), frame, signature,
+                     counts ? observation->seconds : 0, counts};
+    added.seconds += place ? place->seconds : 0;
+    added.samples += place ? place->samples : 0;
+    place = place ? place : lightest;
+    g_free(place->observation);
+    *place = added;
+}
+
+static bool is_pending(const LoopCase *loop_case, uint64_t signature)
+{
+    for (int i = 0; i < MAX_PENDING; i++)
+        if (loop_case->pending[i].observation && loop_case->pending[i].signature == signature)
+            return true;
+    return false;
+}
+
+static void count_trips(LoopCase *loop_case, Hearing *hearing, double seconds)
+{
+    bool is_from_start;
+    loop_case->counts++;
+    int64_t trips = loop_analysis_count_trips(hearing->analysis, COUNTING_STEPS, &is_from_start);
+    if (trips == 0)
+        loop_case->counts += MAX_COUNTS / 4;
+    tally_add_trips(&loop_case->tally, (double)trips * hearing->model->unrolling.factor,
+                    !is_from_start, seconds);
+}
+
+void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observation *observation,
+                     int frame)
+{
+    g_auto(Hearing) hearing = {0};
+    Tally *tally = &loop_case->tally;
+    loop_case->checks++;
+    if (!open_hearing(&hearing, loop_case, examiner, observation, frame))
+        return;
+    LoopAnalysis *analysis = hearing.analysis;
+    uint64_t signature = loop_analysis_signature(analysis);
+    const Ruling *known = g_hash_table_lookup(loop_case->rulings, GSIZE_TO_POINTER(signature));
+    bool needs_count = isnan(hearing.trips) && loop_case->counts < MAX_COUNTS;
+    bool is_waiting = !known && is_pending(loop_case, signature);
+    tally_add_trips(tally, hearing.trips, analysis->instance->is_partial, observation->seconds);
+    if (needs_count || (!known && !is_waiting))
+        loop_analysis_test(analysis);
+    if (needs_count && analysis->dataflow)
+        count_trips(loop_case, &hearing, observation->seconds);
+    if (known) {
+        tally_add_ruling(tally, known, observation->seconds);
+        if (known->evidence == EVIDENCE_PROBED && known->assessment.outcome != OUTCOME_CARRIES &&
+            tally->seconds > LAPSE_FACTOR * loop_case->seconds_at_replay + FIRST_LAPSE_SECONDS)
+            postpone(loop_case, observation, frame, signature, false);
+        return;
+    }
+    if (!is_waiting && model_learn(hearing.function, analysis))
+        return;
+    if (is_waiting || loop_analysis_wants_replay(analysis)) {
+        double size = hearing.trips / hearing.model->unrolling.factor *
+                      workload_of_iteration(analysis->instance, 0.5);
+        if (is_waiting || !(size < SHORT_REPLAY_INSTRUCTIONS) ||
+            workload_is_irregular(analysis->instance)) {
+            postpone(loop_case, observation, frame, signature, true);
+            return;
+        }
+        loop_analysis_replay(analysis, examiner->replay_steps);
+        loop_case->seconds_at_replay = tally->seconds;
+        if (model_learn(hearing.function, analysis))
+            return;
+    }
+    Ruling ruling = rule(loop_case, &hearing);
+    remember(loop_case, signature, &ruling);
+    tally_add_ruling(tally, &ruling, observation->seconds);
+}
+
+Pending *loop_case_next_pending(LoopCase *loop_case)
+{
+    Pending *heaviest = NULL;
+    for (int i = 0; i < MAX_PENDING; i++) {
+        Pending *pending = &loop_case->pending[i];
+        if (pending->observation &&
+            (!heaviest || pending->seconds > heaviest->seconds ||
+             (pending->seconds == heaviest->seconds &&
+              pending->observation->time_ns > heaviest->observation->time_ns)))
+            heaviest = pending;
+    }
+    return heaviest;
+}
+
+/* Returns false where the graph has to be built again first. */
+static bool try_replay(LoopCase *loop_case, const Examiner *examiner, const Pending *pending,
+                       bool is_last_attempt)
+{
+    g_auto(Hearing) hearing = {0};
+    if (!open_hearing(&hearing, loop_case, examiner, pending->observation, pending->frame))
+        return true;
+    uint64_t signature = loop_analysis_signature(hearing.analysis);
+    loop_analysis_test(hearing.analysis);
+    if (loop_analysis_wants_replay(hearing.analysis))
+        loop_analysis_replay(hearing.analysis, examiner->replay_steps);
+    if (model_learn(hearing.function, hearing.analysis) && !is_last_attempt)
+        return false;
+    Ruling ruling = rule(loop_case, &hearing);
+    /* Memory that went away during the replay casts no doubt on the instances that were seen. */
+    if (ruling.assessment.outcome == OUTCOME_IN_DOUBT && hearing.memory.has_failed &&
+        !ruling.is_unsafe_doubt &&
+        loop_case->tally.instances[OUTCOME_INDEPENDENT] +
+                loop_case->tally.instances[OUTCOME_REDUCES] >
+            0)
+        return true;
+    if (ruling.assessment.outcome != OUTCOME_IN_DOUBT || !hearing.memory.has_failed)
+        remember(loop_case, signature, &ruling);
+    for (int i = 0; i < MAX(pending->samples, 1); i++)
+        tally_add_ruling(&loop_case->tally, &ruling,
+                         pending->samples ? pending->seconds / pending->samples
+                                          : pending->observation->seconds);
+    return true;
+}
+
+void loop_case_replay(LoopCase *loop_case, const Examiner *examiner, Pending *pending)
+{
+    loop_case->replays++;
+    loop_case->seconds_at_replay = loop_case->tally.seconds;
+    for (int attempt = 1; !try_replay(loop_case, examiner, pending, attempt == MAX_ATTEMPTS);
+         attempt++)
+        continue;
+    g_clear_pointer(&pending->observation, g_free);
+}

@@ -1,0 +1,237 @@
+#include "fuse/tally.h"
+
+#include "fuse/reasons.h"
+
+#include <math.h>
+
+/* The share of judged time that may stay in doubt, since a sample sometimes lacks a value. */
+#define TOLERATED_DOUBT 0.1
+/* Copies of a loop with less of its time than this, such as remainders, need no verdict. */
+#define MINOR_COPY 0.2
+/* An instance that starts at its sample may miss a distant dependence, but not many in a row. */
+enum { FEWEST_PARTIAL_INSTANCES = 3, MOST_INSTRUCTIONS_PER_CYCLE = 5 };
+
+void tally_clear(Tally *tally)
+{
+    for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+        finding_clear(&tally->descriptions[outcome]);
+    finding_clear(&tally->model.finding);
+}
+
+void tally_set_model(Tally *tally, const LoopModel *model)
+{
+    if (tally->has_model && tally->model.finding.reason == model->finding.reason)
+        return;
+    finding_clear(&tally->model.finding);
+    tally->model = *model;
+    tally->model.finding = finding_copy(&model->finding);
+    tally->has_model = true;
+}
+
+void tally_add_trips(Tally *tally, double trips, bool is_partial, double seconds)
+{
+    if (!(trips > 0))
+        return;
+    if (is_partial) {
+        tally->remainder_count++;
+        tally->remainder_sum += trips;
+        tally->remainder_most = fmax(tally->remainder_most, trips);
+        return;
+    }
+    /* Samples fall in long instances more often, in proportion to their length. */
+    tally->trip_seconds += seconds;
+    tally->trip_entries += seconds / trips;
+}
+
+double tally_trips(const Tally *tally)
+{
+    if (tally->trip_entries > 0)
+        return tally->trip_seconds / tally->trip_entries;
+    if (tally->has_model && !isnan(tally->model.trips))
+        return tally->model.trips;
+    double count = tally->remainder_count;
+    if (count == 0)
+        return NAN;
+    /* What remains is spread evenly up to the trip count. Its maximum is the better estimate,
+     * unless the mean shows that the count varies. */
+    double from_most = tally->remainder_most + (tally->remainder_most - 1) / count;
+    double from_mean = 2 * tally->remainder_sum / count - 1;
+    return from_mean < from_most * (0.9 - 1.5 / sqrt(count)) ? from_mean : from_most;
+}
+
+void tally_add_shape(Tally *tally, LoopAnalysis *analysis, double trips)
+{
+    double first = workload_of_iteration(analysis->instance, 0),
+           last = workload_of_iteration(analysis->instance, 1);
+    tally->is_irregular |= workload_is_irregular(analysis->instance);
+    double work =
+        tally->is_irregular ? fmax(analysis->inner_work, (first + last) / 2) : (first + last) / 2;
+    /* A replay sees further than the tests, so what it measured replaces what they guessed. */
+    if (analysis->trials > 0 && !tally->has_replayed_shape)
+        tally->shape_count = tally->work = tally->bytes_per_trip = tally->imbalance = 0;
+    else if (analysis->trials == 0 && tally->has_replayed_shape)
+        return;
+    tally->has_replayed_shape = analysis->trials > 0;
+    tally->shape_count++;
+    tally->work += work / tally->model.unrolling.factor;
+    tally->bytes_per_trip += trips > 0 ? workload_bytes(analysis) / trips : 0;
+    tally->imbalance += (last - first) / fmax(first + last, 1);
+}
+
+void tally_add_ruling(Tally *tally, const Ruling *ruling, double seconds)
+{
+    Outcome outcome = ruling->assessment.outcome;
+    tally->weights[outcome] += seconds;
+    tally->instances[outcome]++;
+    tally->has_unsafe_doubt |= ruling->is_unsafe_doubt;
+    if (outcome != OUTCOME_IN_DOUBT && !isnan(ruling->assessment.self_parallelism))
+        tally->serial_seconds += seconds / fmax(ruling->assessment.self_parallelism, 1);
+    tally->whole_instances += outcome < OUTCOME_IN_DOUBT && !ruling->is_partial;
+}
+
+bool tally_wants_description(const Tally *tally, const Ruling *ruling)
+{
+    Outcome outcome = ruling->assessment.outcome;
+    return !tally->descriptions[outcome].reason || ruling->evidence > tally->evidence[outcome];
+}
+
+void tally_describe(Tally *tally, const Ruling *ruling, Finding description)
+{
+    Outcome outcome = ruling->assessment.outcome;
+    finding_clear(&tally->descriptions[outcome]);
+    tally->descriptions[outcome] = description;
+    tally->assessments[outcome] = ruling->assessment;
+    tally->evidence[outcome] = ruling->evidence;
+}
+
+typedef struct {
+    Outcome outcome;
+    const Finding *description; /* NULL where nothing was looked at */
+    Assessment assessment;
+    Evidence evidence;
+} Conclusion;
+
+static Conclusion conclusion_of(const Tally *tally)
+{
+    const double *weights = tally->weights;
+    double clean = weights[OUTCOME_INDEPENDENT] + weights[OUTCOME_REDUCES];
+    Outcome proved = tally->has_model ? tally->model.assessment.outcome : OUTCOME_IN_DOUBT, outcome;
+    Conclusion from_code = {proved, tally->has_model ? &tally->model.finding : NULL,
+                            tally->model.assessment,
+                            proved == OUTCOME_IN_DOUBT ? EVIDENCE_NONE : EVIDENCE_PROVED};
+    uint64_t clean_instances =
+        tally->instances[OUTCOME_INDEPENDENT] + tally->instances[OUTCOME_REDUCES];
+    if (tally->instances[OUTCOME_CARRIES])
+        outcome = OUTCOME_CARRIES;
+    else if (clean > 0 && !tally->has_unsafe_doubt &&
+             weights[OUTCOME_IN_DOUBT] <= TOLERATED_DOUBT * clean &&
+             (tally->whole_instances || clean_instances >= FEWEST_PARTIAL_INSTANCES))
+        outcome = tally->instances[OUTCOME_REDUCES] ? OUTCOME_REDUCES : OUTCOME_INDEPENDENT;
+    else if (proved != OUTCOME_IN_DOUBT || !tally->instances[OUTCOME_IN_DOUBT])
+        return from_code;
+    else
+        outcome = OUTCOME_IN_DOUBT;
+    Conclusion conclusion = {outcome, &tally->descriptions[outcome], tally->assessments[outcome],
+                             tally->evidence[outcome]};
+    if (outcome == OUTCOME_IN_DOUBT)
+        conclusion.evidence = EVIDENCE_NONE;
+    else if (outcome == proved && (outcome != OUTCOME_CARRIES || clean == 0))
+        conclusion.evidence = EVIDENCE_PROVED;
+    return conclusion;
+}
+
+static double combined_parallelism(const Tally *const *tallies, int count)
+{
+    double seconds = 0, serial_seconds = 0;
+    for (int i = 0; i < count; i++) {
+        const Tally *tally = tallies[i];
+        double judged = tally->weights[OUTCOME_INDEPENDENT] + tally->weights[OUTCOME_REDUCES] +
+                        tally->weights[OUTCOME_CARRIES];
+        Conclusion conclusion = conclusion_of(tally);
+        if (judged > 0)
+            serial_seconds += tally->seconds * tally->serial_seconds / judged;
+        else if (conclusion.outcome == OUTCOME_CARRIES)
+            serial_seconds += tally->seconds / conclusion.assessment.self_parallelism;
+        else
+            continue;
+        seconds += tally->seconds;
+    }
+    return serial_seconds > 0 ? seconds / serial_seconds : 1;
+}
+
+static void add_figures(Finding *finding, const Tally *main)
+{
+    double trips = tally_trips(main), count = main->shape_count;
+    double work = count > 0 ? main->work / count : main->has_model ? main->model.work : NAN;
+    finding->trip_count = trips;
+    finding->entry_seconds =
+        trips * work / MOST_INSTRUCTIONS_PER_CYCLE / latencies_of_host()->cycles_per_second;
+    finding->irregular = main->is_irregular;
+    if (count == 0)
+        return;
+    finding->entry_bytes = main->bytes_per_trip > 0 ? trips * main->bytes_per_trip / count : NAN;
+    finding->imbalance = main->imbalance / count;
+}
+
+static void add_grounds(Finding *finding, const Tally *tally, Outcome outcome)
+{
+    uint64_t clean = tally->instances[OUTCOME_INDEPENDENT] + tally->instances[OUTCOME_REDUCES];
+    if (finding->evidence < EVIDENCE_SAMPLED)
+        return;
+    finding->instances = clean + tally->instances[OUTCOME_CARRIES];
+    finding->trials = finding->evidence == EVIDENCE_PROBED ? tally->trials : 0;
+    if (outcome == OUTCOME_CARRIES && clean > 0)
+        finding->reason =
+            reason_printf("%s, in %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT " samples",
+                          finding->reason, finding->instances - clean, finding->instances);
+    if (outcome == OUTCOME_CARRIES || finding->trials == 0)
+        return;
+    /* No conflict in n trials makes a rate above 3/n unlikely, at 95% confidence. */
+    finding->reason =
+        tally->has_partial_trials
+            ? reason_printf("%s (%" G_GUINT64_FORMAT
+                            " trials; a conflict in under %.2g%% of iterations could have escaped)",
+                            finding->reason, finding->trials, 300 / (double)finding->trials)
+            : reason_printf(
+                  "%s (no conflict can escape in the entries checked, which had %" G_GUINT64_FORMAT
+                  " iterations)",
+                  finding->reason, finding->trials);
+}
+
+Finding tally_conclude(const Tally *const *tallies, int count)
+{
+    const Tally *main = tallies[0], *decisive = NULL;
+    double seconds = 0;
+    for (int i = 0; i < count; i++) {
+        seconds += tallies[i]->seconds;
+        main = tallies[i]->seconds > main->seconds ? tallies[i] : main;
+    }
+    Conclusion worst = conclusion_of(decisive = main);
+    for (int i = 0; i < count; i++) {
+        Conclusion conclusion = conclusion_of(tallies[i]);
+        bool is_minor = conclusion.outcome == OUTCOME_IN_DOUBT &&
+                        tallies[i]->seconds < MINOR_COPY * seconds && !tallies[i]->has_unsafe_doubt;
+        if (conclusion.outcome > worst.outcome && !is_minor)
+            worst = conclusion, decisive = tallies[i];
+    }
+    Finding finding = worst.description
+                          ? finding_copy(worst.description)
+                          : finding_unknown("it drew too few samples to be worth analysing");
+    finding.evidence = worst.evidence;
+    add_figures(&finding, main);
+    if (worst.outcome == OUTCOME_IN_DOUBT)
+        return finding;
+    finding.critical_cycles = worst.assessment.timing.critical;
+    finding.recurrence_cycles = worst.assessment.timing.recurrence;
+    if (worst.outcome == OUTCOME_CARRIES) {
+        finding.self_parallelism =
+            fmax(fmin(combined_parallelism(tallies, count), finding.trip_count), 1);
+        finding.verdict =
+            finding.self_parallelism < DOACROSS_PARALLELISM ? VERDICT_SERIAL : VERDICT_DOACROSS;
+    } else {
+        finding.self_parallelism = finding.trip_count;
+        finding.verdict = worst.outcome == OUTCOME_REDUCES ? VERDICT_REDUCTION : VERDICT_DOALL;
+    }
+    add_grounds(&finding, decisive, worst.outcome);
+    return finding;
+}

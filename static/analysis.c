@@ -1,0 +1,251 @@
+#include "static/analysis.h"
+
+#include "static/critical_path.h"
+#include "static/dependence.h"
+
+enum { MAX_SITES = 6000, MAX_CARRIES = 64, MAX_RESTARTS = 4 };
+
+static void examine(LoopAnalysis *analysis, const Graph *graph, int loop, Binding *binding)
+{
+    analysis->instance = instance_new(graph, loop, binding, analysis->unstable);
+    analysis->sites = sites_collect(analysis->instance, &analysis->statement);
+}
+
+LoopAnalysis *loop_analysis_new(const Graph *graph, int loop, Binding *binding,
+                                const LoopStatement *statement, const Latencies *latencies)
+{
+    LoopAnalysis *analysis = g_new(LoopAnalysis, 1);
+    *analysis = (LoopAnalysis){
+        .statement = *statement,
+        .latencies = latencies,
+        .unstable = g_hash_table_new(NULL, NULL),
+        .carries = g_array_new(false, false, sizeof(Carry)),
+        .wanted_pins = g_array_new(false, false, sizeof(Span)),
+        .wanted_targets = g_array_new(false, false, sizeof(CallTarget)),
+    };
+    examine(analysis, graph, loop, binding);
+    return analysis;
+}
+
+void loop_analysis_free(LoopAnalysis *analysis)
+{
+    if (!analysis)
+        return;
+    dataflow_free(analysis->dataflow);
+    instance_free(analysis->instance);
+    g_hash_table_unref(analysis->unstable);
+    g_clear_pointer(&analysis->recurrences, g_array_unref);
+    g_array_unref(analysis->sites);
+    g_array_unref(analysis->carries);
+    g_array_unref(analysis->wanted_pins);
+    g_array_unref(analysis->wanted_targets);
+    g_free(analysis);
+}
+
+uint64_t loop_analysis_signature(LoopAnalysis *analysis)
+{
+    Instance *instance = analysis->instance;
+    const Loop *extent = &instance->forest->loops[instance->loop];
+    uint64_t digest = 0;
+    for (int i = 0; i < (int)analysis->sites->len; i++)
+        if (!site_at(analysis->sites, i)->is_local)
+            digest = linear_digest(&site_at(analysis->sites, i)->address, digest);
+    for (int i = extent->begin; i < extent->end; i++) {
+        int block = instance->forest->order[i], loop = instance->forest->loop_of[block];
+        digest = digest * 3 + instance_block_is_live(instance, block);
+        if (instance->forest->loops[loop].header == block &&
+            instance_block_is_live(instance, block))
+            digest = linear_digest(&instance_trips(instance, loop)->numerator, digest);
+    }
+    return digest;
+}
+
+bool loop_analysis_is_carried(const LoopAnalysis *analysis)
+{
+    for (guint i = 0; i < analysis->carries->len; i++)
+        if (carry_blocks(&g_array_index(analysis->carries, Carry, i)))
+            return true;
+    return false;
+}
+
+bool loop_analysis_has_inner_loops(const LoopAnalysis *analysis)
+{
+    const Instance *instance = analysis->instance;
+    for (int loop = instance->loop + 1; loop < instance->forest->loop_count; loop++)
+        if (instance_has_loop(instance, instance->loop, loop) &&
+            instance_block_is_live(instance, outline_latch(instance->outline, loop)))
+            return true;
+    return false;
+}
+
+void loop_analysis_add_carry(LoopAnalysis *analysis, DependenceKind kind, int source, int sink,
+                             double distance)
+{
+    int alike = 0;
+    for (guint i = 0; i < analysis->carries->len; i++) {
+        const Carry *known = &g_array_index(analysis->carries, Carry, i);
+        if (known->kind == kind && known->source_site == source && known->sink_site == sink)
+            return;
+        alike += known->kind == kind;
+    }
+    const AccessSite *earlier = site_at(analysis->sites, source),
+                     *later = site_at(analysis->sites, sink);
+    Carry carry = {
+        .kind = kind,
+        .reduction = kind == DEPENDENCE_REDUCTION ? earlier->reduction : REDUCTION_NONE,
+        .source = earlier->point,
+        .sink = later->point,
+        .source_site = source,
+        .sink_site = sink,
+        .distance = distance,
+    };
+    if (alike < MAX_CARRIES || !carry_blocks(&carry))
+        g_array_append_val(analysis->carries, carry);
+}
+
+void loop_analysis_doubt(LoopAnalysis *analysis, DoubtKind kind, int site)
+{
+    analysis->doubt = (Doubt){kind, site_at(analysis->sites, site)->point, site};
+}
+
+static Point point_of(const Graph *graph, ValueId id)
+{
+    return (Point){graph_value(graph, id)->block, graph_value(graph, id)->instruction};
+}
+
+static void add_register_carry(LoopAnalysis *analysis, Carry carry)
+{
+    carry.source_site = carry.sink_site = NO_SITE;
+    carry.distance = 1;
+    g_array_append_val(analysis->carries, carry);
+}
+
+static void list_recurrences(LoopAnalysis *analysis)
+{
+    static const DependenceKind kinds[] = {[RECURRENCE_REDUCTION] = DEPENDENCE_REDUCTION,
+                                           [RECURRENCE_LAST_VALUE] = DEPENDENCE_OUTPUT,
+                                           [RECURRENCE_FLOW] = DEPENDENCE_FLOW};
+    const Graph *graph = analysis->instance->graph;
+    for (guint i = 0; i < analysis->recurrences->len; i++) {
+        const Recurrence *found = &g_array_index(analysis->recurrences, Recurrence, i);
+        if (found->loop == analysis->instance->loop && found->kind > RECURRENCE_INDUCTION)
+            add_register_carry(analysis, (Carry){.kind = kinds[found->kind],
+                                                 .reduction = found->reduction,
+                                                 .source = point_of(graph, found->writer),
+                                                 .sink = point_of(graph, found->reader),
+                                                 .phi = found->phi});
+    }
+    int exit = instance_trips(analysis->instance, analysis->instance->loop)->early_exit;
+    Point test = {exit, G_MAXINT};
+    if (exit != NO_BLOCK)
+        add_register_carry(analysis,
+                           (Carry){.kind = DEPENDENCE_EXIT, .source = test, .sink = test});
+}
+
+static void note_doubt(LoopAnalysis *analysis, DoubtKind kind, Point point)
+{
+    if (analysis->doubt.kind == DOUBT_NONE || kind < analysis->doubt.kind)
+        analysis->doubt = (Doubt){kind, point, NO_SITE};
+}
+
+static void examine_ending(LoopAnalysis *analysis, int index)
+{
+    Instance *instance = analysis->instance;
+    const OutlineBlock *block = &instance->outline->blocks[index];
+    Point end = {index, G_MAXINT};
+    if (block->ending == ENDS_IN_DISPATCH && block->code->end != BLOCK_SWITCHES &&
+        instance_form(instance, instance->graph->blocks[index].decider, index).count)
+        note_doubt(analysis, DOUBT_TARGETS, end);
+    if (block->ending != ENDS_IN_CALL || block->call_kind == CALL_ROUTINE ||
+        (block->call_kind == CALL_RECURSIVE && recursion_only_reads(instance->graph, index)))
+        return;
+    note_doubt(analysis, block->call_kind == CALL_INDIRECT ? DOUBT_TARGETS : DOUBT_CALL, end);
+}
+
+static void examine_blocks(LoopAnalysis *analysis)
+{
+    Instance *instance = analysis->instance;
+    const Loop *extent = &instance->forest->loops[instance->loop];
+    for (int i = extent->begin; i < extent->end; i++) {
+        int block = instance->forest->order[i];
+        IndexRange values = instance->graph->blocks[block].values;
+        if (!instance_block_is_live(instance, block))
+            continue;
+        examine_ending(analysis, block);
+        for (ValueId id = values.begin; id < values.end; id++) {
+            Point point = point_of(instance->graph, id);
+            if (graph_value(instance->graph, id)->op.opcode == OP_UNKNOWN)
+                note_doubt(analysis, DOUBT_INSTRUCTION, point);
+            if (dataflow_is_ordered(analysis->dataflow, id) && analysis->carries->len < MAX_CARRIES)
+                add_register_carry(
+                    analysis, (Carry){.kind = DEPENDENCE_STATE, .source = point, .sink = point});
+        }
+    }
+}
+
+/* A load was taken to hold still. If the loop stores there after all, start again without that. */
+static bool withdraw_assumptions(LoopAnalysis *analysis)
+{
+    bool has_withdrawn = false;
+    for (int i = 0; i < (int)analysis->sites->len; i++) {
+        const AccessSite *site = site_at(analysis->sites, i);
+        if (site->value && site->may_be_written &&
+            g_hash_table_add(analysis->unstable, GINT_TO_POINTER(site->value)))
+            has_withdrawn |= instance_facts(analysis->instance, site->value)->is_assumed_stable;
+    }
+    return has_withdrawn;
+}
+
+static bool settle_sites(LoopAnalysis *analysis)
+{
+    for (int restarts = 0; restarts < MAX_RESTARTS && analysis->sites->len <= MAX_SITES;
+         restarts++) {
+        dependences_mark_written(analysis->instance->graph, analysis->sites);
+        if (!withdraw_assumptions(analysis))
+            return true;
+        Instance old = *analysis->instance;
+        instance_free(analysis->instance);
+        g_array_unref(analysis->sites);
+        examine(analysis, old.graph, old.loop, old.binding);
+    }
+    return false;
+}
+
+static bool is_irreducible(const Instance *instance)
+{
+    for (int loop = instance->loop; loop < instance->forest->loop_count; loop++)
+        if (instance->forest->loops[loop].irreducible &&
+            instance_has_loop(instance, instance->loop, loop) &&
+            instance_block_is_live(instance, outline_latch(instance->outline, loop)))
+            return true;
+    return false;
+}
+
+void loop_analysis_test(LoopAnalysis *analysis)
+{
+    Point header = {analysis->instance->forest->loops[analysis->instance->loop].header, 0};
+    if (is_irreducible(analysis->instance))
+        note_doubt(analysis, DOUBT_IRREDUCIBLE, header);
+    else if (!settle_sites(analysis))
+        note_doubt(analysis, DOUBT_TOO_MANY_ACCESSES, header);
+    if (analysis->doubt.kind != DOUBT_NONE)
+        return;
+    analysis->dataflow = dataflow_new(analysis->instance);
+    analysis->recurrences =
+        recurrences_find(analysis->dataflow, analysis->sites, &analysis->statement);
+    list_recurrences(analysis);
+    examine_blocks(analysis);
+    dependences_mark_scratch(analysis);
+    dependences_test(analysis);
+    analysis->timing = critical_path(analysis, NULL);
+}
+
+bool loop_analysis_wants_replay(const LoopAnalysis *analysis)
+{
+    if (!analysis->instance->binding || analysis->wanted_pins->len)
+        return false;
+    if (analysis->doubt.kind != DOUBT_NONE)
+        return analysis->doubt.kind >= DOUBT_TARGETS;
+    return loop_analysis_is_carried(analysis) ? loop_analysis_has_inner_loops(analysis)
+                                              : analysis->may_collide;
+}

@@ -1,0 +1,31 @@
+/* The numbers that a graph's values had when a sample was taken.
+ *
+ * A register or slot gives the value that it holds; additions and scalings are then undone to reach
+ * the values that it came from. A value always means its latest execution, which is consistent
+ * because a value's arguments dominate it. */
+#pragma once
+
+#include "static/graph.h"
+#include "static/memory.h"
+
+typedef struct Binding Binding;
+
+/* Before an instruction of a block. */
+typedef struct {
+    int block, instruction;
+} Point;
+
+/* Registers are by Location, with a bit in `known` for each that can be trusted. */
+Binding *binding_new(const Graph *graph, Memory *memory, Point point, const uint64_t *registers,
+                     uint32_t known);
+void binding_free(Binding *binding);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binding, binding_free)
+
+Memory *binding_memory(const Binding *binding);
+bool binding_value(Binding *binding, ValueId id, uint64_t *bits);
+/* The same, but may read a value again from where it was loaded, though it may have changed. */
+bool binding_guess(Binding *binding, ValueId id, uint64_t *bits);
+/* Adds a fact, and what follows from it. */
+void binding_learn(Binding *binding, ValueId id, uint64_t bits);
+/* Takes a function's arguments from the binding of its caller at the call. */
+void binding_inherit(Binding *callee, Binding *caller);

@@ -1,0 +1,216 @@
+/* Calls that stay calls: library routines by their listed effects, and the rest as unknown. */
+#include "static/abi.h"
+#include "static/builder.h"
+
+#include <string.h>
+
+enum { LARGEST_PLAIN_ACCESS = 64 };
+
+/* Routines that a reduction or a recurrence may run through. */
+static const struct {
+    const char *name;
+    Opcode opcode;
+    int size;
+} operations[] = {
+    {"fmin", OP_FLOAT_MIN, 8},    {"fminf", OP_FLOAT_MIN, 4},    {"fmax", OP_FLOAT_MAX, 8},
+    {"fmaxf", OP_FLOAT_MAX, 4},   {"sqrt", OP_FLOAT_SQRT, 8},    {"sqrtf", OP_FLOAT_SQRT, 4},
+    {"fma", OP_FLOAT_MUL_ADD, 8}, {"fmaf", OP_FLOAT_MUL_ADD, 4},
+};
+
+bool call_spoils_memory(const OutlineBlock *block)
+{
+    if (block->ending != ENDS_IN_CALL)
+        return false;
+    const Routine *routine = block->call->callee.routine;
+    return !routine || routine->kind == ROUTINE_IO || routine->kind == ROUTINE_SYNCHRONISE;
+}
+
+static Value here(const Builder *builder, Opcode opcode)
+{
+    return builder_place(builder, scalar_operation(opcode, 8), NO_VALUE, NO_VALUE, NO_VALUE);
+}
+
+static void list_registers(Builder *builder, const uint8_t *registers, int count, GArray *values)
+{
+    for (int i = 0; i < count; i++) {
+        ValueId value = builder_read(builder, registers[i]);
+        g_array_append_val(values, value);
+    }
+}
+
+static bool mentions(const CfgBlock *code, int location, bool *is_read)
+{
+    for (int i = 0; i < code->instruction_count; i++) {
+        for (int j = 0; j < code->instructions[i].op_count; j++) {
+            const MicroOp *op = &code->instructions[i].ops[j];
+            for (int k = 0; k < 3; k++)
+                *is_read |= op->arguments[k].kind == ARGUMENT_LOCATION &&
+                            op->arguments[k].location == location;
+            if (*is_read || op->result == location)
+                return true;
+        }
+    }
+    return code->end == BLOCK_CALLS;
+}
+
+/* Whether a function may read a register before it, or a call, writes it. */
+static bool takes_argument(const Cfg *cfg, int location)
+{
+    g_autofree bool *is_reached = g_new0(bool, cfg->block_count);
+    bool is_read = false;
+    is_reached[0] = true;
+    for (int i = 0; i < cfg->forest->order_count && !is_read; i++) {
+        int node = cfg->forest->order[i];
+        if (!is_reached[node] || mentions(&cfg->blocks[node], location, &is_read))
+            continue;
+        for (int edge = cfg->flow.first[node]; edge < cfg->flow.first[node + 1]; edge++)
+            is_reached[cfg->flow.targets[edge]] = true;
+    }
+    return is_read;
+}
+
+static void list_arguments(Builder *builder, const OutlineBlock *block, GArray *values)
+{
+    const Routine *routine = block->call->callee.routine;
+    if (block->call_kind == CALL_RECURSIVE) {
+        const Cfg *callee = builder->outline->contexts[block->recursion_target].cfg;
+        for (int i = 0; i < ABI_INTEGER_ARGUMENTS; i++)
+            list_registers(builder, &abi.integer_arguments[i],
+                           takes_argument(callee, abi.integer_arguments[i]), values);
+        for (int i = 0; i < ABI_FLOAT_ARGUMENTS; i++)
+            list_registers(builder, &abi.float_arguments[i],
+                           takes_argument(callee, abi.float_arguments[i]), values);
+        return;
+    }
+    list_registers(builder, abi.integer_arguments,
+                   routine ? routine->integer_arguments : ABI_INTEGER_ARGUMENTS, values);
+    list_registers(builder, abi.float_arguments,
+                   routine ? routine->float_arguments : ABI_FLOAT_ARGUMENTS, values);
+    for (int offset = 0; routine && offset < routine->stack_argument_bytes; offset += 8) {
+        ValueId address = builder_offset(builder, builder_read(builder, abi.stack_pointer), offset);
+        ValueId value = builder_load(builder, scalar_operation(OP_LOAD, 8), address, NO_VALUE);
+        g_array_append_val(values, value);
+    }
+}
+
+static ValueId access_of(Builder *builder, const RoutineEffect *effect, Opcode opcode,
+                         ValueId stored)
+{
+    ValueId address = builder_read(builder, abi.integer_arguments[effect->pointer]);
+    int64_t bytes;
+    if (graph_constant(builder->graph, address, &bytes) && bytes == 0)
+        return NO_VALUE;
+    ValueId extent = effect->bytes ? builder_constant(builder, effect->bytes) : NO_VALUE;
+    if (extent && effect->count != ROUTINE_NO_ARGUMENT)
+        extent = builder_operate(builder, scalar_operation(OP_MUL, 8),
+                                 builder_read(builder, abi.integer_arguments[effect->count]),
+                                 extent, NO_VALUE);
+    Operation op = {.opcode = opcode};
+    if (extent && graph_constant(builder->graph, extent, &bytes) && bytes > 0 &&
+        bytes <= LARGEST_PLAIN_ACCESS) {
+        op = scalar_operation(opcode, (int)bytes);
+        extent = NO_VALUE;
+    }
+    if (opcode == OP_LOAD)
+        return builder_load(builder, op, address, extent);
+    Value content = here(builder, OP_OTHER);
+    content.op.size = LARGEST_PLAIN_ACCESS;
+    content.arguments[0] = stored;
+    builder_store(builder, op, address, builder_append(builder, content), extent);
+    return NO_VALUE;
+}
+
+static ValueId as_operation(Builder *builder, const Routine *routine, const GArray *arguments)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(operations); i++) {
+        if (strcmp(routine->name, operations[i].name) != 0)
+            continue;
+        ValueId given[3] = {0};
+        memcpy(given, arguments->data, MIN(arguments->len, 3) * sizeof *given);
+        ValueId result =
+            builder_operate(builder, scalar_operation(operations[i].opcode, operations[i].size),
+                            given[0], given[1], given[2]);
+        builder_value(builder, result)->latency = LATENCY_FLOAT_SQRT_64;
+        return result;
+    }
+    return NO_VALUE;
+}
+
+static void write_result(Builder *builder, int location, ValueId call)
+{
+    Value result = here(builder, OP_OTHER);
+    result.op.size = location < LOCATION_GENERAL_COUNT ? 8 : 64;
+    result.arguments[0] = call;
+    result.constant = location;
+    builder_write(builder, location, builder_share(builder, result));
+}
+
+/* gcc keeps values in scratch registers across a call to a function that it has seen, so after an
+ * unknown callee each holds something that a sample may yet tell. */
+static void spoil_registers(Builder *builder, bool follows_convention)
+{
+    for (int location = 0; location < LOCATION_THREAD_POINTER; location++) {
+        if (abi.preserved >> location & 1 || location == abi.stack_pointer)
+            continue;
+        Value input = here(builder, OP_INPUT);
+        input.variable = location;
+        bool may_survive = !follows_convention && location < LOCATION_GENERAL_COUNT;
+        builder_write(builder, location,
+                      may_survive ? builder_append(builder, input) : builder->graph->undefined);
+    }
+}
+
+void builder_call(Builder *builder)
+{
+    const OutlineBlock *block = &builder->outline->blocks[builder->block];
+    const Routine *routine = block->call->callee.routine;
+    g_autoptr(GArray) arguments = g_array_new(false, false, sizeof(ValueId));
+    list_arguments(builder, block, arguments);
+    ValueId operation = routine ? as_operation(builder, routine, arguments) : NO_VALUE;
+    if (operation) {
+        spoil_registers(builder, true);
+        builder_write(builder, abi.float_results[0], operation);
+        return;
+    }
+    for (int i = 0; routine && i < ROUTINE_MAX_EFFECTS; i++) {
+        if (routine->effects[i].reads) {
+            ValueId loaded = access_of(builder, &routine->effects[i], OP_LOAD, NO_VALUE);
+            g_array_append_val(arguments, loaded);
+        }
+    }
+    if (call_spoils_memory(block))
+        builder_list_shared_cells(builder, arguments);
+    Value node =
+        here(builder, routine && routine->kind == ROUTINE_ALLOCATE ? OP_ALLOCATE : OP_CALL);
+    node.latency = LATENCY_LIBRARY_CALL;
+    ValueId call =
+        builder_append_listed(builder, node, (ValueId *)arguments->data, (int)arguments->len);
+    for (int i = 0; routine && i < ROUTINE_MAX_EFFECTS; i++)
+        if (routine->effects[i].writes)
+            access_of(builder, &routine->effects[i], OP_STORE, call);
+    if (call_spoils_memory(block))
+        builder->memory_version = builder->graph->values->len;
+
+    ValueId first_argument = builder_read(builder, abi.integer_arguments[0]);
+    spoil_registers(builder, routine != NULL);
+    for (int i = 0; i < 2; i++) {
+        write_result(builder, abi.integer_results[i], call);
+        write_result(builder, abi.float_results[i], call);
+    }
+    write_result(builder, LOCATION_FLOAT_STACK, call);
+    if (node.op.opcode == OP_ALLOCATE)
+        builder_write(builder, abi.integer_results[0], call);
+    else if (routine && routine->returns_first_argument)
+        builder_write(builder, abi.integer_results[0], first_argument);
+}
+
+/* The function's return is a call back to its caller, who may read the results and the globals. */
+void builder_return(Builder *builder)
+{
+    g_autoptr(GArray) results = g_array_new(false, false, sizeof(ValueId));
+    list_registers(builder, abi.integer_results, 2, results);
+    list_registers(builder, abi.float_results, 2, results);
+    builder_list_shared_cells(builder, results);
+    builder_append_listed(builder, here(builder, OP_CALL), (ValueId *)results->data,
+                          (int)results->len);
+}

@@ -1,0 +1,138 @@
+#include "static/dependence.h"
+
+/* The stores, with their extents side by side, since most pairs part on those alone. */
+typedef struct {
+    Interval bytes;
+    int site;
+} Store;
+
+static GArray *list_stores(const GArray *sites)
+{
+    GArray *stores = g_array_new(false, false, sizeof(Store));
+    for (int i = 0; i < (int)sites->len; i++) {
+        Store store = {site_at(sites, i)->bytes, i};
+        if (site_at(sites, i)->is_write)
+            g_array_append_val(stores, store);
+    }
+    return stores;
+}
+
+void dependences_mark_written(const Graph *graph, GArray *sites)
+{
+    g_autoptr(GArray) stores = list_stores(sites);
+    for (int i = 0; i < (int)sites->len; i++) {
+        AccessSite *load = site_at(sites, i);
+        for (guint j = 0;
+             load->value && !load->is_write && !load->may_be_written && j < stores->len; j++) {
+            const Store *store = &g_array_index(stores, Store, j);
+            load->may_be_written = intervals_meet(store->bytes, load->bytes) &&
+                                   sites_share_object(graph, site_at(sites, store->site), load);
+        }
+    }
+}
+
+static bool is_scratch(const AccessSite *site)
+{
+    return site->is_covered || (site->is_write && site->is_fixed &&
+                                (site->feeds_load || site->always_fills || site->total));
+}
+
+static bool is_cell(const AccessSite *site)
+{
+    return !site->value && !site->is_anywhere;
+}
+
+static bool runs_every_time(LoopAnalysis *analysis, const AccessSite *site)
+{
+    return instance_always_runs(analysis->instance, site->point.block, analysis->instance->loop);
+}
+
+static DependenceKind kind_of(const AccessSite *earlier, const AccessSite *later)
+{
+    if (earlier->is_write && later->is_write)
+        return DEPENDENCE_OUTPUT;
+    return earlier->is_write ? DEPENDENCE_FLOW : DEPENDENCE_ANTI;
+}
+
+/* Returns false where the pair is not one whose distance can be worked out. */
+static bool test_exactly(LoopAnalysis *analysis, int store, int other)
+{
+    int ends[] = {store, other};
+    const AccessSite *first = site_at(analysis->sites, store),
+                     *second = site_at(analysis->sites, other);
+    if (sites_distance(first, second) < 0 || !runs_every_time(analysis, first) ||
+        !runs_every_time(analysis, second))
+        return false;
+    for (int i = 0; i < 2; i++) {
+        const AccessSite *earlier = site_at(analysis->sites, ends[i]),
+                         *later = site_at(analysis->sites, ends[!i]);
+        int64_t distance = sites_distance(earlier, later);
+        if (distance > 0)
+            loop_analysis_add_carry(analysis, kind_of(earlier, later), ends[i], ends[!i],
+                                    (double)distance);
+    }
+    return true;
+}
+
+static void test_pair(LoopAnalysis *analysis, int store_index, int other_index)
+{
+    const Graph *graph = analysis->instance->graph;
+    AccessSite *store = site_at(analysis->sites, store_index),
+               *other = site_at(analysis->sites, other_index);
+    if (is_cell(store) || is_cell(other)) {
+        const AccessSite *cell = is_cell(store) ? store : other,
+                         *access = is_cell(store) ? other : store;
+        if (is_cell(access) || !sites_may_meet(graph, cell, access))
+            return;
+        if (!access->is_wild && access->is_affine &&
+            linear_same_terms(&cell->symbols, &access->symbols)) {
+            g_array_append_val(analysis->wanted_pins, graph_cell(graph, cell->cell)->span);
+        }
+    } else if (store->is_local || other->is_local || (store->is_apart && other->is_apart) ||
+               !sites_may_conflict(graph, store, other)) {
+        return;
+    } else if (is_scratch(store) && is_scratch(other)) {
+        store->is_private = other->is_private = true;
+        return;
+    } else if (store->reduction != REDUCTION_NONE && store->reduction == other->reduction) {
+        bool is_certain =
+            store->is_fixed || sites_distance(store, other) > 0 || sites_distance(other, store) > 0;
+        store->may_collide = other->may_collide = true;
+        store->collides |= is_certain;
+        other->collides |= is_certain;
+        return;
+    } else if (test_exactly(analysis, store_index, other_index)) {
+        return;
+    }
+    store->rival = other_index;
+    other->rival = store_index;
+}
+
+void dependences_test(LoopAnalysis *analysis)
+{
+    GArray *sites = analysis->sites;
+    g_autoptr(GArray) stores = list_stores(sites);
+    for (int i = 0; i < (int)sites->len; i++) {
+        site_at(sites, i)->rival = NO_SITE;
+        site_at(sites, i)->may_collide = false;
+    }
+    for (int i = 0; i < (int)sites->len; i++) {
+        const AccessSite *site = site_at(sites, i);
+        for (guint j = 0; j < stores->len; j++) {
+            const Store *store = &g_array_index(stores, Store, j);
+            if (!intervals_meet(store->bytes, site->bytes) || (site->is_write && store->site < i) ||
+                (site->rival != NO_SITE && site_at(sites, store->site)->rival != NO_SITE))
+                continue;
+            test_pair(analysis, store->site, i);
+        }
+    }
+    if (analysis->doubt.kind == DOUBT_OVERLAP)
+        analysis->doubt.kind = DOUBT_NONE;
+    analysis->may_collide = false;
+    for (int i = 0; i < (int)sites->len; i++) {
+        const AccessSite *site = site_at(sites, i);
+        analysis->may_collide |= site->may_collide && !site->collides && site->is_write;
+        if (site->is_write && site->rival != NO_SITE && analysis->doubt.kind == DOUBT_NONE)
+            loop_analysis_doubt(analysis, DOUBT_OVERLAP, i);
+    }
+}

@@ -1,0 +1,264 @@
+#include "static/footprint.h"
+
+enum {
+    MAX_WRITES = 800000,
+    NEIGHBOURS = 6,    /* earlier writes that a new one may be joined to */
+    WIDEST_UNROLL = 8, /* an access this many of its own widths from the next leaves no real gap */
+    RADIX_BITS = 11,
+};
+
+typedef struct {
+    uint64_t begin;
+    uint32_t size;
+    int32_t iteration;
+    int32_t site;
+} Write;
+
+typedef struct {
+    LoopAnalysis *analysis;
+    Footprint *footprint;
+    Interpreter *interpreter;
+    const bool *summarised;
+    GArray *writes;
+    bool checks_reads; /* the second pass, once the writes are sorted and apart */
+    bool has_overflowed;
+} Survey;
+
+static void note_overlap(Survey *survey, const Write *write, int site, int64_t iteration)
+{
+    Footprint *footprint = survey->footprint;
+    int64_t low = MIN(write->iteration, iteration), high = MAX(write->iteration, iteration);
+    footprint->overlaps[site] = footprint->overlaps[write->site] = true;
+    if (!footprint->overlap_count++ ||
+        high - low < footprint->witnesses[1] - footprint->witnesses[0]) {
+        footprint->witnesses[0] = low;
+        footprint->witnesses[1] = high;
+    }
+}
+
+static void add_write(Survey *survey, int site, uint64_t begin, uint64_t size)
+{
+    int32_t iteration = (int32_t)survey->interpreter->iteration;
+    for (guint i = survey->writes->len; i > 0 && i + NEIGHBOURS > survey->writes->len; i--) {
+        Write *near = &g_array_index(survey->writes, Write, i - 1);
+        uint64_t low = MIN(near->begin, begin), high = MAX(near->begin + near->size, begin + size);
+        if (near->iteration != iteration)
+            break;
+        if (high - low <= near->size + size && high - low <= UINT32_MAX) {
+            *near = (Write){low, (uint32_t)(high - low), iteration, near->site};
+            return;
+        }
+    }
+    Write write = {begin, (uint32_t)size, iteration, site};
+    survey->has_overflowed |= survey->writes->len == MAX_WRITES || size > UINT32_MAX;
+    if (!survey->has_overflowed)
+        g_array_append_val(survey->writes, write);
+}
+
+/* A load whose value the replay used must not meet even its own iteration's writes. */
+static void check_read(Survey *survey, const Step *load, uint64_t begin, uint64_t size)
+{
+    const Write *writes = (const Write *)survey->writes->data;
+    guint low = 0, high = survey->writes->len;
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        if (writes[middle].begin + writes[middle].size <= begin)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    survey->interpreter->steps_left -= 4;
+    for (; low < survey->writes->len && writes[low].begin < begin + size; low++) {
+        survey->interpreter->steps_left--;
+        if (writes[low].iteration != survey->interpreter->iteration ||
+            (load->is_evaluated && !load->is_suspect)) {
+            note_overlap(survey, &writes[low], load->site, survey->interpreter->iteration);
+            return;
+        }
+    }
+}
+
+static void touch(Survey *survey, const Step *step, uint64_t begin, uint64_t size)
+{
+    if (size == 0 || size >= UNBOUNDED || begin >= UNBOUNDED)
+        return;
+    Interval *bytes = &survey->footprint->bytes[step->site];
+    if (survey->checks_reads)
+        check_read(survey, step, begin, size);
+    else
+        *bytes = interval_union(*bytes, (Interval){(int64_t)begin, (int64_t)(begin + size - 1)});
+    if (step->op.opcode == OP_STORE && !survey->summarised[step->site])
+        add_write(survey, step->site, begin, size);
+}
+
+static void on_access(void *data, Access *access)
+{
+    Survey *survey = data;
+    access->has_bits = false;
+    if (access->has_address)
+        touch(survey, access->step, access->address, access->size);
+    else
+        survey->footprint->is_lost[access->step->site] = true;
+}
+
+static void on_repeat(void *data, const Access *last, int64_t stride, int64_t count)
+{
+    Survey *survey = data;
+    uint64_t gap = stride < 0 ? -(uint64_t)stride : (uint64_t)stride;
+    bool needs_only_extent = !survey->checks_reads && (last->step->op.opcode == OP_LOAD ||
+                                                       survey->summarised[last->step->site]);
+    if (!last->has_address)
+        return;
+    if (gap <= WIDEST_UNROLL * last->size || needs_only_extent) {
+        touch(survey, last->step, last->address - (stride < 0 ? gap * count : 0),
+              gap * count + last->size);
+        return;
+    }
+    for (int64_t i = 1; i <= count && --survey->interpreter->steps_left > 0; i++)
+        touch(survey, last->step, last->address + (uint64_t)stride * i, last->size);
+}
+
+/* Returns whether it came to the loop's end. */
+static bool run_all(Survey *survey, const bool *traced, int64_t *steps)
+{
+    Instance *instance = survey->analysis->instance;
+    Footprint *footprint = survey->footprint;
+    Observer observer = {.access = on_access, .repeat = on_repeat, .data = survey};
+    g_autoptr(Interpreter) interpreter =
+        interpreter_new(survey->analysis, &(SliceRequest){.traced = traced}, observer, *steps);
+    int64_t last = instance_trips(instance, instance->loop)->last_bound, iteration = 0,
+            budget = *steps;
+    IterationEnd end = ITERATION_GOES_ON;
+    survey->interpreter = interpreter;
+    for (; end == ITERATION_GOES_ON && iteration <= last && iteration < INT32_MAX; iteration++) {
+        end = interpreter_run(interpreter, iteration);
+        /* Give up early on a loop that is plainly too long. */
+        double spent = (double)(budget - interpreter->steps_left);
+        if (interpreter->unknown_call != NO_BLOCK && survey->analysis->wanted_targets->len &&
+            iteration > 1000)
+            end = ITERATION_UNFINISHED;
+        if (last < UNBOUNDED && spent * 16 > (double)budget &&
+            spent / (double)(iteration + 1) * (double)last > 3.0 * (double)budget)
+            end = ITERATION_UNFINISHED;
+    }
+    *steps = interpreter->steps_left;
+    footprint->table_reads += interpreter->table_reads;
+    footprint->unknown_call = interpreter->unknown_call;
+    footprint->iterations = iteration;
+    footprint->instructions = MAX(footprint->instructions, interpreter->instructions);
+    return end == ITERATION_WAS_LAST || (end == ITERATION_GOES_ON && iteration > last);
+}
+
+/* A comparison sort would cost more than the rest of the check. */
+static void sort_writes(GArray *writes)
+{
+    Write *from = (Write *)writes->data;
+    uint64_t differing = 0;
+    bool is_sorted = true;
+    for (guint i = 1; i < writes->len; i++) {
+        differing |= from[i].begin ^ from[0].begin;
+        is_sorted = is_sorted && from[i - 1].begin <= from[i].begin;
+    }
+    g_autofree Write *spare = is_sorted ? NULL : g_new(Write, writes->len);
+    for (int shift = 0; !is_sorted && shift < 64 && differing >> shift; shift += RADIX_BITS) {
+        guint next[(1 << RADIX_BITS) + 1] = {0}, mask = (1 << RADIX_BITS) - 1;
+        for (guint i = 0; i < writes->len; i++)
+            next[(from[i].begin >> shift & mask) + 1]++;
+        for (guint digit = 0; digit < mask; digit++)
+            next[digit + 1] += next[digit];
+        for (guint i = 0; i < writes->len; i++)
+            spare[next[from[i].begin >> shift & mask]++] = from[i];
+        memcpy(from, spare, writes->len * sizeof(Write));
+    }
+}
+
+/* Notes the writes that overlap, and trims them so that each byte is listed once. */
+static void separate_writes(Survey *survey)
+{
+    Write *writes = (Write *)survey->writes->data;
+    guint kept = 0;
+    sort_writes(survey->writes);
+    for (guint i = 0; i < survey->writes->len; i++) {
+        Write write = writes[i];
+        uint64_t end = write.begin + write.size,
+                 taken = kept ? writes[kept - 1].begin + writes[kept - 1].size : 0;
+        if (write.begin < taken) {
+            if (writes[kept - 1].iteration != write.iteration)
+                note_overlap(survey, &writes[kept - 1], write.site, write.iteration);
+            if (end <= taken)
+                continue;
+            write.size = (uint32_t)(end - taken);
+            write.begin = taken;
+        }
+        writes[kept++] = write;
+    }
+    g_array_set_size(survey->writes, kept);
+}
+
+static bool repeats_store(const Survey *survey, const bool *traced, const AccessSite *load)
+{
+    const GArray *sites = survey->analysis->sites;
+    for (int i = 0; i < (int)sites->len; i++) {
+        const AccessSite *store = site_at(sites, i);
+        if (traced[i] && store->is_write && !survey->summarised[i] &&
+            store->point.block == load->point.block && store->size >= load->size &&
+            !store->is_partial && linear_equal(&store->address, &load->address))
+            return true;
+    }
+    return false;
+}
+
+static bool meets_any(const Survey *survey, int site, const bool *among)
+{
+    for (int i = 0; i < (int)survey->analysis->sites->len; i++)
+        if (among[i] && intervals_meet(survey->footprint->bytes[i], survey->footprint->bytes[site]))
+            return true;
+    return false;
+}
+
+Footprint *footprint_new(LoopAnalysis *analysis, const bool *traced, const bool *summarised,
+                         int64_t steps)
+{
+    int count = (int)analysis->sites->len;
+    Footprint *footprint = g_new0(Footprint, 1);
+    footprint->bytes = g_new(Interval, count + 1);
+    footprint->is_lost = g_new0(bool, count + 1);
+    footprint->overlaps = g_new0(bool, count + 1);
+    g_autoptr(GArray) writes = g_array_new(false, false, sizeof(Write));
+    g_autofree bool *listed = g_new0(bool, count + 1);
+    g_autofree bool *reads = g_new0(bool, count + 1);
+    Survey survey = {
+        .analysis = analysis, .footprint = footprint, .summarised = summarised, .writes = writes};
+    for (int i = 0; i < count; i++) {
+        footprint->bytes[i] = INTERVAL_EMPTY;
+        listed[i] = traced[i] && site_at(analysis->sites, i)->is_write && !summarised[i];
+    }
+    footprint->is_complete = run_all(&survey, traced, &steps);
+    separate_writes(&survey);
+    bool has_reads = false;
+    for (int i = 0; i < count; i++) {
+        const AccessSite *site = site_at(analysis->sites, i);
+        reads[i] = traced[i] && !site->is_write && meets_any(&survey, i, listed) &&
+                   !repeats_store(&survey, traced, site);
+        has_reads |= reads[i];
+    }
+    survey.checks_reads = true;
+    footprint->is_exact = !survey.has_overflowed && footprint->is_complete;
+    if (has_reads && !run_all(&survey, reads, &(int64_t){MAX(steps, 0) * 2}))
+        footprint->is_exact = false;
+    /* Joined ranges keep the name of only one site. */
+    memcpy(reads, footprint->overlaps, count * sizeof(bool));
+    for (int i = 0; i < count; i++)
+        footprint->overlaps[i] = traced[i] && meets_any(&survey, i, reads);
+    return footprint;
+}
+
+void footprint_free(Footprint *footprint)
+{
+    if (!footprint)
+        return;
+    g_free(footprint->bytes);
+    g_free(footprint->is_lost);
+    g_free(footprint->overlaps);
+    g_free(footprint);
+}

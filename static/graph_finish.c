@@ -1,0 +1,191 @@
+/* Puts a built graph in block order, and indexes it. */
+#include "static/builder.h"
+
+/* Within a block: its phis and what has no arguments, then the rest as they were made. */
+static int rank_of(const Graph *graph, const Value *value)
+{
+    return 2 * graph->outline->forest->position[value->block] + (value->op.opcode != OP_PHI);
+}
+
+static void rename_all(ValueId *ids, size_t count, size_t stride, const ValueId *renamed)
+{
+    for (size_t i = 0; i < count; i++) {
+        ValueId *id = (ValueId *)((char *)ids + i * stride);
+        if (*id > 0)
+            *id = renamed[*id];
+    }
+}
+
+#define RENAME_FIELD(array, Type, field, renamed) \
+    if ((array)->len)                             \
+    rename_all(&g_array_index(array, Type, 0).field, (array)->len, sizeof(Type), renamed)
+
+static void sort_values(Graph *graph)
+{
+    const LoopForest *forest = graph->outline->forest;
+    guint count = graph->values->len;
+    g_autofree int *next = g_new0(int, 2 * forest->order_count + 1);
+    g_autofree ValueId *renamed = g_new(ValueId, count);
+    g_autofree Value *unsorted = g_memdup2(graph->values->data, count * sizeof(Value));
+    for (guint id = 0; id < count; id++)
+        next[rank_of(graph, &unsorted[id]) + 1]++;
+    for (int rank = 0; rank < 2 * forest->order_count; rank++)
+        next[rank + 1] += next[rank];
+    for (int i = 0; i < forest->order_count; i++)
+        graph->blocks[forest->order[i]].values =
+            (IndexRange){next[2 * (size_t)i], next[2 * (size_t)i + 2]};
+    for (guint id = 0; id < count; id++)
+        renamed[id] = next[rank_of(graph, &unsorted[id])]++;
+    for (guint id = 0; id < count; id++) {
+        if (!unsorted[id].is_listed)
+            rename_all(unsorted[id].arguments, 3, sizeof(ValueId), renamed);
+        g_array_index(graph->values, Value, renamed[id]) = unsorted[id];
+    }
+    rename_all((ValueId *)graph->pool->data, graph->pool->len, sizeof(ValueId), renamed);
+    rename_all(graph->entry_stack, graph->outline->context_count, sizeof(ValueId), renamed);
+    rename_all(&graph->blocks->decider, graph->outline->block_count, sizeof(GraphBlock), renamed);
+    RENAME_FIELD(graph->cells, Cell, base, renamed);
+    RENAME_FIELD(graph->holdings, Holding, value, renamed);
+    RENAME_FIELD(graph->anchors, StackAnchor, base, renamed);
+}
+
+static int by_block_and_instruction(const void *left, const void *right)
+{
+    const Holding *a = left, *b = right;
+    return a->block != b->block ? a->block - b->block : a->instruction - b->instruction;
+}
+
+static void extend_run(IndexRange *run, int index)
+{
+    if (run->begin == run->end)
+        run->begin = index;
+    run->end = index + 1;
+}
+
+static void index_blocks(Graph *graph)
+{
+    g_array_sort(graph->holdings, by_block_and_instruction);
+    for (int i = 0; i < (int)graph->holdings->len; i++)
+        extend_run(&graph->blocks[g_array_index(graph->holdings, Holding, i).block].holdings, i);
+    for (int i = 0; i < (int)graph->cell_accesses->len; i++)
+        extend_run(
+            &graph->blocks[g_array_index(graph->cell_accesses, CellAccess, i).block].cell_accesses,
+            i);
+}
+
+static int zero_bits_of(const Graph *graph, const uint8_t *zero_bits, ValueId id)
+{
+    const Value *value = graph_value(graph, id);
+    int64_t constant;
+    if (graph_constant(graph, id, &constant))
+        return constant ? __builtin_ctzll(constant) : 64;
+    if (value->op.opcode == OP_PHI) {
+        int bits = 64;
+        for (int i = 0; i < value->list.count; i++)
+            bits = MIN(bits, zero_bits[phi_argument(graph, id, i)]);
+        return bits;
+    }
+    if (value->is_listed || value_is_vector(value))
+        return 0;
+    int left = zero_bits[value->arguments[0]], right = zero_bits[value->arguments[1]];
+    switch (value->op.opcode) {
+    case OP_COPY:
+    case OP_SIGN_EXTEND:
+        return left;
+    case OP_ADD:
+    case OP_SUB:
+    case OP_OR:
+        return MIN(left, right);
+    case OP_AND:
+        return MAX(left, right);
+    case OP_MUL:
+        return MIN(left + right, 64);
+    case OP_SHIFT_LEFT:
+        return graph_constant(graph, value->arguments[1], &constant)
+                   ? MIN(left + (constant & 31), 64)
+                   : left;
+    default:
+        return 0;
+    }
+}
+
+/* LLVM writes i + 1 as i | 1 where it knows that i is even. */
+static void restore_additions(Graph *graph)
+{
+    ValueId count = (ValueId)graph->values->len;
+    g_autofree uint8_t *zero_bits = g_malloc(count);
+    memset(zero_bits, 64, count);
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (ValueId id = 0; id < count; id++) {
+            int bits = zero_bits_of(graph, zero_bits, id);
+            changed |= bits < zero_bits[id];
+            zero_bits[id] = MIN(bits, zero_bits[id]);
+        }
+    }
+    for (ValueId id = 1; id < count; id++) {
+        Value *value = &g_array_index(graph->values, Value, id);
+        int64_t constant;
+        if (value->op.opcode == OP_OR && !value_is_vector(value) &&
+            graph_constant(graph, value->arguments[1], &constant) &&
+            (uint64_t)constant >> MIN(zero_bits[value->arguments[0]], 63) == 0)
+            value->op.opcode = OP_ADD;
+    }
+}
+
+static void mark_live(Graph *graph)
+{
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(ValueId));
+    for (ValueId id = 1; id < (ValueId)graph->values->len; id++) {
+        Opcode opcode = graph_value(graph, id)->op.opcode;
+        if (opcode == OP_STORE || opcode == OP_CALL || opcode == OP_ORDERED || opcode == OP_UNKNOWN)
+            g_array_append_val(pending, id);
+    }
+    for (int block = 0; block < graph->outline->block_count; block++)
+        g_array_append_val(pending, graph->blocks[block].decider);
+    while (pending->len) {
+        ValueId id = g_array_index(pending, ValueId, pending->len - 1);
+        g_array_set_size(pending, pending->len - 1);
+        Value *value = &g_array_index(graph->values, Value, id);
+        if (id == NO_VALUE || value->is_live)
+            continue;
+        value->is_live = true;
+        int count;
+        const ValueId *arguments = value_arguments(graph, value, &count);
+        g_array_append_vals(pending, arguments, count);
+    }
+}
+
+static void list_users(Graph *graph)
+{
+    int count = (int)graph->values->len;
+    FlowGraph *users = &graph->users;
+    *users = (FlowGraph){count, g_new0(int, count + 2), NULL};
+    for (int filling = 0; filling < 2; filling++) {
+        for (ValueId id = 1; id < count; id++) {
+            int argument_count;
+            const ValueId *arguments =
+                value_arguments(graph, graph_value(graph, id), &argument_count);
+            for (int i = 0; graph_value(graph, id)->is_live && i < argument_count; i++) {
+                if (arguments[i] && filling)
+                    users->targets[users->first[arguments[i] + 1]++] = id;
+                else if (arguments[i])
+                    users->first[arguments[i] + 2]++;
+            }
+        }
+        for (int id = 0; !filling && id < count; id++)
+            users->first[id + 2] += users->first[id + 1];
+        if (!filling)
+            users->targets = g_new(int, users->first[count + 1] + 1);
+    }
+}
+
+void graph_finish(Graph *graph)
+{
+    sort_values(graph);
+    index_blocks(graph);
+    restore_additions(graph);
+    mark_live(graph);
+    list_users(graph);
+    graph_find_origins(graph);
+}

@@ -1,0 +1,143 @@
+/* Induction variables: header phis that grow by the same amount in every iteration. */
+#include "static/instance.h"
+
+enum { MAX_REWIND_BITS = 40 };
+
+static bool is_narrow(const Instance *instance, ValueId phi)
+{
+    const Graph *graph = instance->graph;
+    ValueId next = phi_argument(graph, phi, PHI_NEXT);
+    for (int i = 0; i < 4 && graph_value(graph, next)->op.opcode == OP_PHI; i++)
+        next = phi_argument(graph, next, graph_value(graph, next)->list.count - 1);
+    return graph_value(graph, phi)->op.size == 4 || graph_value(graph, next)->op.size == 4;
+}
+
+static int64_t as_counter(const Instance *instance, ValueId phi, uint64_t bits)
+{
+    return sign_extend_from(bits, is_narrow(instance, phi) ? 4 : 8);
+}
+
+/* A copy of another induction variable, one iteration behind: j in `j = i; i++`. */
+static bool follows_induction(Instance *instance, ValueId phi, Linear next, Induction *induction)
+{
+    int loop = instance_loop_of(instance, phi);
+    Linear expected_start = next;
+    induction->step = linear_constant(0);
+    for (int i = 0; i < next.count; i++) {
+        if (!instance_atom_varies(instance, next.atoms[i], loop))
+            continue;
+        if (graph_phi_loop(instance->graph, next.atoms[i]) != loop)
+            return false;
+        const Induction *leader = instance_induction(instance, next.atoms[i]);
+        int64_t factor = linear_take(&expected_start, next.atoms[i]);
+        if (!leader->is_induction || !linear_add(&induction->step, &leader->step, factor) ||
+            !linear_add(&expected_start, &leader->start, factor))
+            return false;
+    }
+    if (!linear_add(&expected_start, &induction->step, -1))
+        return false;
+    if (linear_equal(&expected_start, &induction->start))
+        return true;
+    /* A sample may have given one start as a number and not the other; then ask without it. */
+    if (!instance->binding)
+        return false;
+    Instance *unbound = instance_new(instance->graph, loop, NULL, instance->unstable);
+    bool follows = instance_induction(unbound, phi)->is_induction;
+    instance_free(unbound);
+    if (follows)
+        induction->start = expected_start;
+    return follows;
+}
+
+const Induction *instance_induction(Instance *instance, ValueId phi)
+{
+    Induction *known = g_hash_table_lookup(instance->inductions, GINT_TO_POINTER(phi));
+    if (known)
+        return known;
+    known = g_new0(Induction, 1);
+    g_hash_table_insert(instance->inductions, GINT_TO_POINTER(phi), known);
+    const Graph *graph = instance->graph;
+    int header = graph_value(graph, phi)->block, loop = instance->forest->loop_of[header];
+    Induction induction = {
+        .start = instance_form(instance, phi_argument(graph, phi, PHI_INITIAL), header),
+        .step = instance_form(instance, phi_argument(graph, phi, PHI_NEXT), header),
+    };
+    if (!induction.start.count)
+        induction.start.constant = as_counter(instance, phi, induction.start.constant);
+    int64_t own_factor = linear_take(&induction.step, phi);
+    if (!instance_block_is_live(instance, outline_latch(instance->outline, loop))) {
+        induction.step = linear_constant(0);
+        induction.is_induction = true;
+    } else if (own_factor == 1) {
+        induction.is_induction = !instance_form_varies(instance, &induction.step, loop);
+    } else if (own_factor == 0) {
+        induction.is_induction = follows_induction(instance, phi, induction.step, &induction);
+    }
+    *known = induction;
+    return known;
+}
+
+typedef struct {
+    ValueId phi;
+    Induction *induction;
+    bool is_seen;
+    int64_t current;
+} Progress;
+
+/* How many iterations an induction variable says have run, or -1. */
+static int64_t iterations_run(Instance *instance, const Progress *progress, bool may_guess)
+{
+    const Induction *induction = progress->induction;
+    int64_t start = induction->start.constant, step = induction->step.constant;
+    uint64_t bits;
+    if (!progress->is_seen || step == 0)
+        return -1;
+    if (induction->start.count) {
+        ValueId initial = phi_argument(instance->graph, progress->phi, PHI_INITIAL);
+        if (!may_guess || !binding_guess(instance->binding, initial, &bits))
+            return -1;
+        start = as_counter(instance, progress->phi, bits);
+    }
+    __int128 distance = (__int128)progress->current - start, count = distance / step;
+    return distance % step == 0 && count >= 0 && count >> MAX_REWIND_BITS == 0 ? (int64_t)count
+                                                                               : -1;
+}
+
+void instance_rewind(Instance *instance)
+{
+    const Graph *graph = instance->graph;
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(Progress));
+    bool lacks_start = false;
+    for (ValueId phi = instance->values.begin; phi < instance->values.end; phi++) {
+        if (graph_phi_loop(graph, phi) != instance->loop)
+            break;
+        if (!graph_value(graph, phi)->is_live)
+            continue;
+        Progress progress = {phi, (Induction *)instance_induction(instance, phi), false, 0};
+        uint64_t bits = 0;
+        if (!progress.induction->is_induction || progress.induction->step.count)
+            continue;
+        progress.is_seen = binding_value(instance->binding, phi, &bits);
+        progress.current = as_counter(instance, phi, bits);
+        lacks_start |= progress.is_seen && progress.induction->start.count &&
+                       progress.induction->step.constant;
+        g_array_append_val(all, progress);
+    }
+    int64_t run = -1;
+    for (int may_guess = 0; may_guess < 2; may_guess++)
+        for (guint i = 0; i < all->len && run < 0; i++)
+            run = iterations_run(instance, &g_array_index(all, Progress, i), may_guess);
+    instance->sampled_iteration = run;
+    instance->is_partial = run < 0 && lacks_start;
+    for (guint i = 0; i < all->len; i++) {
+        const Progress *progress = &g_array_index(all, Progress, i);
+        Induction *induction = progress->induction;
+        uint64_t travelled = (uint64_t)induction->step.constant * MAX(run, 0);
+        if (progress->is_seen && (induction->start.count || instance->is_partial))
+            induction->start = linear_constant((int64_t)(progress->current - travelled));
+        else if (instance->is_partial && induction->step.constant)
+            induction->start = linear_atom(graph->undefined);
+    }
+    if (instance->is_partial)
+        instance->sampled_iteration = 0;
+}

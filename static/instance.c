@@ -1,0 +1,151 @@
+/* Which blocks and edges of a loop can run. */
+#include "static/instance.h"
+
+bool instance_block_is_live(const Instance *instance, int block)
+{
+    const LoopForest *forest = instance->forest;
+    if (!loop_contains(forest, instance->loop, block))
+        return !instance->outline->blocks[block].is_error;
+    return instance->is_live[forest->position[block] - forest->loops[instance->loop].begin];
+}
+
+int instance_dispatch(const Instance *instance, int block, uint64_t target)
+{
+    const FlowGraph *flow = &instance->outline->flow;
+    for (int edge = flow->first[block]; instance->binding && edge < flow->first[block + 1];
+         edge++) {
+        CodeAddress entry = outline_entry_address(instance->outline, flow->targets[edge]);
+        uint64_t bias;
+        if (memory_bias(binding_memory(instance->binding), entry.binary, &bias) &&
+            entry.address + bias == target)
+            return flow->targets[edge];
+    }
+    return NO_BLOCK;
+}
+
+/* A call is taken to go only where it was seen to go; the replay checks that. */
+static bool dispatch_reaches(Instance *instance, int from, int to)
+{
+    Linear target = instance_form(instance, instance->graph->blocks[from].decider, from);
+    int chosen = target.count ? NO_BLOCK : instance_dispatch(instance, from, target.constant);
+    if (chosen != NO_BLOCK)
+        return to == chosen;
+    const OutlineBlock *block = &instance->outline->blocks[to];
+    return block->code || block->ending != ENDS_IN_CALL || target.count == 0;
+}
+
+bool instance_edge_is_live(Instance *instance, int from, int to)
+{
+    const Outline *outline = instance->outline;
+    if (!instance_block_is_live(instance, from) || outline->blocks[to].is_error)
+        return false;
+    if (!loop_contains(instance->forest, instance->loop, from))
+        return true;
+    if (outline->blocks[from].ending == ENDS_IN_DISPATCH)
+        return dispatch_reaches(instance, from, to);
+    if (outline->blocks[from].ending != ENDS_IN_BRANCH)
+        return true;
+    const int *successors = &outline->flow.targets[outline->flow.first[from]];
+    if (outline->blocks[successors[0]].is_error || outline->blocks[successors[1]].is_error)
+        return true;
+    Linear condition = instance_form(instance, instance->graph->blocks[from].decider, from);
+    return condition.count > 0 || successors[condition.constant == 0] == to;
+}
+
+bool instance_arm_is_live(Instance *instance, ValueId phi, int index)
+{
+    const FlowGraph *from = &instance->outline->predecessors;
+    int block = graph_value(instance->graph, phi)->block;
+    return phi_argument(instance->graph, phi, index) != instance->graph->undefined &&
+           instance_edge_is_live(instance, from->targets[from->first[block] + index], block);
+}
+
+/* Whether the latch can be reached from the header along live edges that avoid a block. */
+static bool can_avoid(Instance *instance, int loop, int avoided)
+{
+    const Loop *extent = &instance->forest->loops[loop];
+    const FlowGraph *flow = &instance->outline->flow;
+    int position = instance->forest->position[avoided];
+    for (int i = extent->begin; i < position; i++) {
+        int block = instance->forest->order[i];
+        for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++) {
+            int target = flow->targets[edge];
+            if (instance->forest->position[target] > position &&
+                loop_contains(instance->forest, loop, target) &&
+                instance_edge_is_live(instance, block, target))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool instance_always_runs(Instance *instance, int block, int loop)
+{
+    const LoopForest *forest = instance->forest;
+    for (int around = forest->loop_of[block];; around = forest->loops[around].parent) {
+        if (!node_dominates(forest, block, outline_latch(instance->outline, around)) &&
+            can_avoid(instance, around, block))
+            return false;
+        if (around == loop)
+            return true;
+        block = forest->loops[around].header;
+    }
+}
+
+static void find_live_blocks(Instance *instance)
+{
+    const Loop *extent = &instance->forest->loops[instance->loop];
+    const FlowGraph *flow = &instance->outline->flow;
+    instance->is_live[0] = true;
+    for (int i = extent->begin; i < extent->end; i++) {
+        int block = instance->forest->order[i];
+        for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++) {
+            int position = instance->forest->position[flow->targets[edge]];
+            if (position > i && position < extent->end &&
+                instance_edge_is_live(instance, block, flow->targets[edge]))
+                instance->is_live[position - extent->begin] = true;
+        }
+    }
+}
+
+Instance *instance_new(const Graph *graph, int loop, Binding *binding, GHashTable *unstable)
+{
+    const LoopForest *forest = graph->outline->forest;
+    IndexRange values = graph_loop_values(graph, loop);
+    Instance *instance = g_new(Instance, 1);
+    *instance = (Instance){
+        .graph = graph,
+        .outline = graph->outline,
+        .forest = forest,
+        .loop = loop,
+        .values = values,
+        .binding = binding,
+        .unstable = unstable,
+        .sampled_iteration = -1,
+        .facts = g_new0(ValueFacts, values.end - values.begin + 1),
+        .is_live = g_new0(bool, forest->loops[loop].end - forest->loops[loop].begin),
+        .outer_forms = g_hash_table_new(NULL, NULL),
+        .inductions = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .stable_loads = g_hash_table_new(NULL, NULL),
+        .trips = g_new0(Trips, forest->loop_count),
+        .allocations = g_ptr_array_new_with_free_func(g_free),
+    };
+    find_live_blocks(instance);
+    if (binding)
+        instance_rewind(instance);
+    return instance;
+}
+
+void instance_free(Instance *instance)
+{
+    if (!instance)
+        return;
+    g_free(instance->facts);
+    g_free(instance->is_live);
+    g_hash_table_unref(instance->outer_forms);
+    g_hash_table_unref(instance->inductions);
+    g_hash_table_unref(instance->stable_loads);
+    g_free(instance->trips);
+    g_ptr_array_unref(instance->allocations);
+    g_free(instance);
+}

@@ -1,0 +1,108 @@
+#include "static/outline_paths.h"
+
+#include <string.h>
+
+/* Visiting sources in order puts a header's back edge last. */
+static void list_predecessors(Outline *outline)
+{
+    const FlowGraph *flow = &outline->flow;
+    const LoopForest *forest = outline->forest;
+    int count = outline->block_count, edge_count = flow->first[count];
+    FlowGraph from = {count, g_new0(int, count + 2), g_new(int, edge_count + 1)};
+    outline->arrival = g_new0(int, edge_count + 1);
+    for (int i = 0; i < forest->order_count; i++)
+        for (int edge = flow->first[forest->order[i]]; edge < flow->first[forest->order[i] + 1];
+             edge++)
+            from.first[flow->targets[edge] + 2]++;
+    for (int block = 0; block < count; block++)
+        from.first[block + 2] += from.first[block + 1];
+    for (int i = 0; i < forest->order_count; i++) {
+        int block = forest->order[i];
+        for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++) {
+            outline->arrival[edge] = from.first[flow->targets[edge] + 1]++;
+            from.targets[outline->arrival[edge]] = block;
+        }
+    }
+    outline->predecessors = from;
+}
+
+static bool has_normal_exit(const Outline *outline, int loop)
+{
+    const LoopForest *forest = outline->forest;
+    for (int i = forest->loops[loop].begin; i < forest->loops[loop].end; i++) {
+        int block = forest->order[i];
+        for (int edge = outline->flow.first[block]; edge < outline->flow.first[block + 1]; edge++) {
+            int target = outline->flow.targets[edge];
+            if (!loop_contains(forest, loop, target) && !outline->blocks[target].is_error)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* An error path neither returns nor runs a loop. Where a program ends in exit(), the way out of
+ * its last loop looks the same, so a loop with only such exits keeps them. */
+static void mark_errors(Outline *outline, int return_block)
+{
+    const LoopForest *forest = outline->forest;
+    const FlowGraph *flow = &outline->flow;
+    for (int i = forest->order_count - 1; i >= 0; i--) {
+        int block = forest->order[i];
+        bool is_error = block != return_block && forest->loop_of[block] == NO_LOOP;
+        for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++)
+            is_error = is_error && outline->blocks[flow->targets[edge]].is_error;
+        outline->blocks[block].is_error = is_error;
+    }
+    for (int loop = 0; loop < forest->loop_count; loop++) {
+        if (forest->loops[loop].parent != NO_LOOP || has_normal_exit(outline, loop))
+            continue;
+        for (int i = forest->loops[loop].begin; i < forest->loops[loop].end; i++) {
+            int block = forest->order[i];
+            if (forest->loop_of[block] != loop || outline->blocks[block].context != 0)
+                continue;
+            for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++)
+                outline->blocks[flow->targets[edge]].is_error = false;
+        }
+    }
+}
+
+static bool ends_normal_paths(const Outline *outline, int block)
+{
+    if (outline->forest->position[block] < 0 || outline->blocks[block].is_error)
+        return false;
+    for (int edge = outline->flow.first[block]; edge < outline->flow.first[block + 1]; edge++)
+        if (!outline->blocks[outline->flow.targets[edge]].is_error)
+            return false;
+    return true;
+}
+
+/* Joins are the dominators of the reversed graph, whose node 0 stands for every normal end. */
+static void find_joins(Outline *outline)
+{
+    const FlowGraph *from = &outline->predecessors;
+    int count = outline->block_count, used = 0;
+    g_autofree int *first = g_new(int, count + 2);
+    g_autofree int *targets = g_new(int, from->first[count] + count);
+    first[0] = 0;
+    for (int block = 0; block < count; block++)
+        if (ends_normal_paths(outline, block))
+            targets[used++] = block + 1;
+    for (int block = 0; block < count; block++) {
+        first[block + 1] = used;
+        for (int edge = from->first[block]; edge < from->first[block + 1]; edge++)
+            targets[used++] = from->targets[edge] + 1;
+    }
+    first[count + 1] = used;
+    LoopForest *reversed = loop_forest_new(&(FlowGraph){count + 1, first, targets});
+    outline->join = g_new(int, count);
+    for (int block = 0; block < count; block++)
+        outline->join[block] = MAX(reversed->dominator[block + 1] - 1, NO_BLOCK);
+    loop_forest_free(reversed);
+}
+
+void outline_trace_paths(Outline *outline, int return_block)
+{
+    list_predecessors(outline);
+    mark_errors(outline, return_block);
+    find_joins(outline);
+}

@@ -1,0 +1,342 @@
+/* A compiler both hides the program's dependences in registers and makes up carried values of its
+ * own. The machine code of the two can be the same, so a value counts as the compiler's only where
+ * the debug information shows that no source variable holds it. */
+#include "static/recurrence.h"
+
+#include "static/abi.h"
+
+typedef struct {
+    Dataflow *dataflow;
+    Instance *instance;
+    const Graph *graph;
+    GArray *sites;
+    const LoopStatement *statement;
+} Finder;
+
+static bool is_held_in(const Graph *graph, const Variable *variable, int holder)
+{
+    if (holder < LOCATION_COUNT)
+        return variable->place == PLACE_REGISTER &&
+               (int)location_of_dwarf_register(variable->dwarf_register) == holder;
+    const Cell *cell = graph_cell(graph, holder - LOCATION_COUNT);
+    if (variable->place == PLACE_CFA)
+        return cell->context == 0 && !cell->span.anchor &&
+               cell->span.begin == variable->offset + abi.return_address_bytes;
+    return variable->place == PLACE_RELATIVE && cell->span.anchor &&
+           cell->offset == variable->offset;
+}
+
+const char *recurrence_name(const Graph *graph, ValueId phi, const LoopStatement *statement)
+{
+    const Value *value = graph_value(graph, phi);
+    CodeAddress header = outline_entry_address(graph->outline, value->block);
+    if (value->variable >= LOCATION_COUNT) {
+        const Cell *cell = graph_cell(graph, value->variable - LOCATION_COUNT);
+        if (cell->context == NO_CONTEXT)
+            return binary_object_at((Binary *)cell->span.owner, cell->span.begin)->name;
+    }
+    g_autoptr(GArray) variables = debug_variables(header.binary, header.address);
+    for (guint i = 0; i < variables->len; i++) {
+        const Variable *variable = &g_array_index(variables, Variable, i);
+        bool is_outside =
+            variable->depth < statement->depth ||
+            (variable->depth == statement->depth &&
+             (variable->line <= statement->line || variable->line > statement->end_line));
+        if (is_outside && is_held_in(graph, variable, value->variable))
+            return variable->name;
+    }
+    return NULL;
+}
+
+static bool may_be_source_variable(const Finder *finder, ValueId phi)
+{
+    return graph_phi_loop(finder->graph, phi) == finder->instance->loop &&
+           (!finder->statement->line || recurrence_name(finder->graph, phi, finder->statement));
+}
+
+static void mark_free(Finder *finder, const Closure *closure)
+{
+    for (guint i = 0; i < closure->members->len; i++)
+        dataflow_mark(finder->dataflow, g_array_index(closure->members, ValueId, i), USE_FREE);
+}
+
+static AccessSite *site_of(const Finder *finder, ValueId access)
+{
+    for (int i = 0; i < (int)finder->sites->len; i++)
+        if (site_at(finder->sites, i)->value == access)
+            return site_at(finder->sites, i);
+    return NULL;
+}
+
+static bool is_invariant(Finder *finder, ValueId id, int loop)
+{
+    return !range_contains(graph_loop_values(finder->graph, loop), id) ||
+           !instance_atom_varies(finder->instance, id, loop);
+}
+
+/* A vector of counters, which instance_induction() does not follow. */
+static bool is_vector_induction(Finder *finder, ValueId phi, int loop)
+{
+    ValueId id = graph_strip_copies(finder->graph, phi_argument(finder->graph, phi, PHI_NEXT));
+    while (id != phi) {
+        const Value *step = graph_value(finder->graph, id);
+        if ((step->op.opcode != OP_ADD && step->op.opcode != OP_SUB) || !value_is_vector(step))
+            return false;
+        int moving = step->op.opcode == OP_ADD && is_invariant(finder, step->arguments[0], loop);
+        if (!is_invariant(finder, step->arguments[!moving], loop))
+            return false;
+        id = graph_strip_copies(finder->graph, step->arguments[moving]);
+    }
+    return true;
+}
+
+/* Whether a value is computed from induction variables and invariants, besides `own`. */
+static bool is_from_counters(Finder *finder, ValueId id, int loop, ValueId own, int depth)
+{
+    const Value *value = graph_value(finder->graph, id);
+    if (id == own || id == NO_VALUE || is_invariant(finder, id, loop))
+        return true;
+    if (graph_phi_loop(finder->graph, id) == loop)
+        return instance_induction(finder->instance, id)->is_induction;
+    if (depth == 0 || value->is_listed || value->op.opcode == OP_LOAD || !value->arguments[0])
+        return false;
+    for (int i = 0; i < 3; i++)
+        if (!is_from_counters(finder, value->arguments[i], loop, own, depth - 1))
+            return false;
+    return true;
+}
+
+/* Strength reduction turns i * i into a sum of a growing step. */
+static bool is_polynomial(Finder *finder, ValueId phi, int loop)
+{
+    Linear step = instance_form(finder->instance, phi_argument(finder->graph, phi, PHI_NEXT),
+                                graph_value(finder->graph, phi)->block);
+    if (linear_take(&step, phi) != 1)
+        return false;
+    for (int i = 0; i < step.count; i++)
+        if (!is_invariant(finder, step.atoms[i], loop) &&
+            (graph_phi_loop(finder->graph, step.atoms[i]) != loop ||
+             !instance_induction(finder->instance, step.atoms[i])->is_induction))
+            return false;
+    return true;
+}
+
+static ValueId without_lane_moves(const Graph *graph, ValueId id)
+{
+    for (;;) {
+        id = graph_strip_copies(graph, id);
+        const Value *value = graph_value(graph, id);
+        Opcode opcode = value->op.opcode;
+        if (opcode != OP_SHUFFLE && opcode != OP_BROADCAST && opcode != OP_CONCAT &&
+            opcode != OP_EXTRACT)
+            return id;
+        id = value->arguments[opcode == OP_CONCAT];
+    }
+}
+
+static bool is_same_array(const Graph *graph, const Value *left, const Value *right)
+{
+    enum { NEARBY = 1 << 16 };
+    Origin a = graph->origins[left->arguments[ACCESS_ADDRESS]],
+           b = graph->origins[right->arguments[ACCESS_ADDRESS]];
+    return a.kind == b.kind && a.root == b.root && llabs(a.low - b.low) < NEARBY;
+}
+
+/* Whether `next` is to one iteration what `first` is to the one before the first: the same
+ * computation on loads from an array that the loop leaves alone. */
+static bool repeats_start(Finder *finder, ValueId first, ValueId next, int loop, int depth)
+{
+    const Graph *graph = finder->graph;
+    first = without_lane_moves(graph, first);
+    next = without_lane_moves(graph, next);
+    const Value *start = graph_value(graph, first), *step = graph_value(graph, next);
+    if (first == next || depth == 0)
+        return first == next;
+    if (graph_phi_loop(graph, next) == loop)
+        return repeats_start(finder, first, phi_argument(graph, next, PHI_NEXT), loop, depth - 1);
+    if (step->op.opcode == OP_LOAD) {
+        const AccessSite *site = site_of(finder, next);
+        if (site && site->may_be_written)
+            return false;
+        return start->op.opcode == OP_PHI ||
+               (start->op.opcode == OP_LOAD && is_same_array(graph, start, step));
+    }
+    if (start->op.opcode != step->op.opcode || step->is_listed || !step->arguments[0])
+        return false;
+    for (int swapped = 0; swapped < 2; swapped++)
+        if (repeats_start(finder, start->arguments[swapped], step->arguments[0], loop, depth - 1) &&
+            repeats_start(finder, start->arguments[!swapped], step->arguments[1], loop,
+                          depth - 1) &&
+            repeats_start(finder, start->arguments[2], step->arguments[2], loop, depth - 1))
+            return true;
+    return false;
+}
+
+static bool is_compilers_own(Finder *finder, ValueId phi, int loop)
+{
+    ValueId first = phi_argument(finder->graph, phi, PHI_INITIAL),
+            next = phi_argument(finder->graph, phi, PHI_NEXT);
+    return (is_polynomial(finder, phi, loop) || is_from_counters(finder, next, loop, NO_VALUE, 4) ||
+            repeats_start(finder, first, next, loop, 6)) &&
+           !may_be_source_variable(finder, phi);
+}
+
+/* Calls are assumed to read every argument register, so only other readers count here. */
+static bool is_surely_read_after(const Finder *finder, ValueId id, int depth)
+{
+    const FlowGraph *users = &finder->graph->users;
+    for (int edge = users->first[id]; edge < users->first[id + 1]; edge++) {
+        ValueId user = users->targets[edge];
+        Opcode opcode = graph_value(finder->graph, user)->op.opcode;
+        if (!range_contains(finder->instance->values, user) && opcode != OP_CALL &&
+            (opcode != OP_PHI || (depth > 0 && is_surely_read_after(finder, user, depth - 1))))
+            return true;
+    }
+    return false;
+}
+
+/* For a variable that the loop sets and never reads. RECURRENCE_FLOW if it is not one. */
+static RecurrenceKind kind_of_setting(Finder *finder, const Closure *closure,
+                                      Recurrence *recurrence)
+{
+    bool depends_on_data = false, is_read = false, is_flag = true;
+    for (guint i = 0; i < closure->members->len; i++) {
+        ValueId id = g_array_index(closure->members, ValueId, i);
+        const Value *value = graph_value(finder->graph, id);
+        bool selects = value->op.opcode == OP_SELECT && !closure_has(closure, value->arguments[0]);
+        bool merges =
+            value->op.opcode == OP_PHI && graph_phi_loop(finder->graph, id) != closure->loop;
+        is_read |= is_surely_read_after(finder, id, 3);
+        if (finder->dataflow->decides[id - finder->instance->values.begin] ||
+            (i > 0 && !selects && !merges && value->op.opcode != OP_COPY &&
+             value->op.opcode != OP_SIGN_EXTEND && value->op.opcode != OP_EXTRACT &&
+             value->op.opcode != OP_CONCAT))
+            return RECURRENCE_FLOW;
+        int count;
+        value_arguments(finder->graph, value, &count);
+        for (int j = selects; (selects || merges) && j < count; j++) {
+            ValueId arm = dataflow_argument(finder->dataflow, id, j);
+            if (!arm || closure_has(closure, arm))
+                continue;
+            ValueId condition = selects ? value->arguments[0]
+                                        : dataflow_merge_condition(finder->dataflow, value->block);
+            depends_on_data |= dataflow_has(finder->dataflow, condition, USE_FROM_DATA);
+            is_flag &= is_invariant(finder, arm, closure->loop) &&
+                       (!recurrence->writer || recurrence->writer == id);
+            recurrence->writer = id;
+        }
+    }
+    if (!depends_on_data || !(is_read || may_be_source_variable(finder, closure->source)))
+        return RECURRENCE_HARMLESS;
+    recurrence->reduction = is_flag ? REDUCTION_OR : REDUCTION_NONE;
+    return is_flag ? RECURRENCE_REDUCTION : RECURRENCE_LAST_VALUE;
+}
+
+static void note_running_stores(Finder *finder, const Closure *closure, ReductionKind kind)
+{
+    for (guint i = 0; closure->loop == finder->instance->loop && i < closure->stores->len; i++) {
+        AccessSite *site = site_of(finder, g_array_index(closure->stores, ValueId, i));
+        if (site) {
+            site->total = kind;
+        }
+    }
+}
+
+static ValueId computing_value(const Finder *finder, const Closure *closure, ValueId fallback)
+{
+    for (guint i = 1; i < closure->members->len; i++)
+        if (graph_value(finder->graph, g_array_index(closure->members, ValueId, i))->op.opcode !=
+            OP_PHI)
+            return g_array_index(closure->members, ValueId, i);
+    return fallback;
+}
+
+static ValueId last_writer(const Finder *finder, ValueId id)
+{
+    for (int i = 0; i < 8 && graph_value(finder->graph, id)->op.opcode == OP_PHI; i++) {
+        ValueId latest = NO_VALUE;
+        for (int j = 0; j < graph_value(finder->graph, id)->list.count; j++)
+            latest = MAX(latest, phi_argument(finder->graph, id, j));
+        id = latest;
+    }
+    return id;
+}
+
+static Recurrence classify(Finder *finder, ValueId phi, int loop)
+{
+    ValueId next = phi_argument(finder->graph, phi, PHI_NEXT);
+    Recurrence recurrence = {.phi = phi, .loop = loop, .kind = RECURRENCE_INDUCTION};
+    const Induction *induction = instance_induction(finder->instance, phi);
+    bool is_induction = induction->is_induction || is_vector_induction(finder, phi, loop);
+    if (induction->is_induction && !induction->step.count && !induction->step.constant) {
+        recurrence.kind = RECURRENCE_HARMLESS;
+        return recurrence;
+    }
+    /* A counter that nothing reads until the loop has ended is a sum to the programmer. */
+    if (is_induction &&
+        (loop != finder->instance->loop || !(dataflow_has(finder->dataflow, phi, USE_AFTER_LOOP) ||
+                                             dataflow_has(finder->dataflow, next, USE_AFTER_LOOP))))
+        return recurrence;
+    g_auto(Closure) closure;
+    bool is_whole = closure_init(&closure, finder->dataflow, loop, phi);
+    recurrence.reduction =
+        is_whole && closure_has(&closure, next) ? reduction_of(&closure) : REDUCTION_NONE;
+    if (recurrence.reduction != REDUCTION_NONE) {
+        mark_free(finder, &closure);
+        note_running_stores(finder, &closure, recurrence.reduction);
+        recurrence.kind = RECURRENCE_REDUCTION;
+        recurrence.writer = recurrence.reader = last_writer(finder, closure.update);
+        return recurrence;
+    }
+    if (is_induction)
+        return recurrence;
+    recurrence.kind = is_whole ? kind_of_setting(finder, &closure, &recurrence) : RECURRENCE_FLOW;
+    if (recurrence.kind == RECURRENCE_FLOW && is_compilers_own(finder, phi, loop))
+        recurrence.kind = RECURRENCE_HARMLESS;
+    recurrence.writer = last_writer(finder, next);
+    recurrence.reader = computing_value(finder, &closure, recurrence.writer);
+    return recurrence;
+}
+
+static void find_memory_reduction(Finder *finder, AccessSite *load)
+{
+    g_auto(Closure) closure;
+    if (!closure_init(&closure, finder->dataflow, finder->instance->loop, load->value))
+        return;
+    ReductionKind kind = reduction_of(&closure);
+    for (guint i = 0; i < closure.members->len; i++)
+        if (i > 0 && graph_phi_loop(finder->graph, g_array_index(closure.members, ValueId, i)) ==
+                         closure.loop)
+            return;
+    if (kind == REDUCTION_NONE || closure.stores->len == 0)
+        return;
+    load->reduction = kind;
+    for (guint i = 0; i < closure.stores->len; i++) {
+        AccessSite *store = site_of(finder, g_array_index(closure.stores, ValueId, i));
+        if (store)
+            store->reduction = kind;
+    }
+}
+
+GArray *recurrences_find(Dataflow *dataflow, GArray *sites, const LoopStatement *statement)
+{
+    Instance *instance = dataflow->instance;
+    Finder finder = {dataflow, instance, instance->graph, sites, statement};
+    GArray *recurrences = g_array_new(false, false, sizeof(Recurrence));
+    for (ValueId id = instance->values.begin; id < instance->values.end; id++) {
+        int loop = graph_phi_loop(instance->graph, id);
+        if (loop == NO_LOOP || !dataflow_has(dataflow, id, USE_NEEDED))
+            continue;
+        Recurrence recurrence = classify(&finder, id, loop);
+        if (recurrence.kind != RECURRENCE_FLOW)
+            dataflow_mark(dataflow, id, USE_FREE);
+        g_array_append_val(recurrences, recurrence);
+    }
+    for (int i = 0; i < (int)sites->len; i++) {
+        AccessSite *site = site_at(sites, i);
+        if (site->value && site->may_be_written && !site->is_local && !site->is_anywhere &&
+            dataflow_has(dataflow, site->value, USE_NEEDED))
+            find_memory_reduction(&finder, site);
+    }
+    return recurrences;
+}

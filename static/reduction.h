@@ -1,0 +1,30 @@
+/* Recognises a value that a loop only folds other values into. */
+#pragma once
+
+#include "common/verdict.h"
+#include "static/dataflow.h"
+
+/* Everything in a loop that is computed from one header phi or load. */
+typedef struct {
+    Dataflow *dataflow;
+    int loop;
+    ValueId source;
+    GArray *members; /* of ValueId, the source first */
+    GHashTable *is_member;
+    GArray *stores; /* of ValueId: those that reduction_of() accepted */
+    ValueId update; /* the first member that computes something */
+} Closure;
+
+/* False where there are too many members for a reduction. */
+bool closure_init(Closure *closure, Dataflow *dataflow, int loop, ValueId source);
+void closure_clear(Closure *closure);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Closure, closure_clear)
+
+static inline bool closure_has(const Closure *closure, ValueId id)
+{
+    return g_hash_table_contains(closure->is_member, GINT_TO_POINTER(id));
+}
+
+/* The one operator that every member applies, if nothing else reads the running value. It may be
+ * stored back where a load found it or, for a phi, to one fixed place. */
+ReductionKind reduction_of(Closure *closure);

@@ -1,0 +1,387 @@
+/* Settles what the tests left in doubt, in three stages:
+ *
+ * 1. A short timed run near the sample finds most dependences, and the self-parallelism.
+ * 2. The footprint of all iterations clears the accesses that never meet.
+ * 3. Trials of single iterations show that what still meets is scratch, or name the dependence.
+ *
+ * The first may read anything, since it can only make the verdict more cautious. The others treat
+ * memory that the loop writes as unknown: the program has moved on since the sample. */
+#include "static/critical_path.h"
+#include "static/dependence.h"
+#include "static/footprint.h"
+#include "static/shadow.h"
+#include "static/workload.h"
+
+#include <math.h>
+
+enum {
+    SHORT_RUN_STEPS = 250000,
+    SHORT_RUN_ITERATIONS = 3000,
+    FEWEST_ITERATIONS = 6,
+    SHORT_TRIP_LIMIT = 3,
+    /* A conflict in one iteration of twenty escapes this many trials less than once in 100 times.
+     */
+    ENOUGH_TRIALS = 90,
+};
+
+static int site_count(const LoopAnalysis *analysis)
+{
+    return (int)analysis->sites->len;
+}
+
+static int64_t last_iteration(const LoopAnalysis *analysis)
+{
+    return instance_trips(analysis->instance, analysis->instance->loop)->last_bound;
+}
+
+static bool is_scratch_store(const AccessSite *store, const SiteRecord *record)
+{
+    return store->is_fixed &&
+           (record->feeds_load || store->feeds_load || store->always_fills || store->total);
+}
+
+/* Returns a site with a conflict that is only possible, or NO_SITE. */
+static int adopt_conflicts(LoopAnalysis *analysis, const Shadow *shadow)
+{
+    int uncertain = NO_SITE;
+    bool is_cut_short = shadow->interpreter->longest_skip > 0;
+    for (guint i = 0; i < shadow->conflicts->len; i++) {
+        const Conflict *conflict = &g_array_index(shadow->conflicts, Conflict, i);
+        AccessSite *source = site_at(analysis->sites, conflict->source),
+                   *sink = site_at(analysis->sites, conflict->sink);
+        if (conflict->kind == DEPENDENCE_OUTPUT &&
+            is_scratch_store(sink, &shadow->sites[conflict->sink]))
+            source->is_private = sink->is_private = true;
+        else if (conflict->is_possible || (is_cut_short && conflict->kind != DEPENDENCE_FLOW))
+            uncertain = conflict->sink;
+        else
+            loop_analysis_add_carry(analysis, conflict->kind, conflict->source, conflict->sink,
+                                    conflict->varies ? 0 : (double)conflict->distance);
+    }
+    for (int i = 0; i < site_count(analysis); i++)
+        site_at(analysis->sites, i)->collides |= shadow->sites[i].collides && !is_cut_short;
+    analysis->read_tables |= shadow->interpreter->table_reads > 0;
+    return uncertain;
+}
+
+typedef struct {
+    Shadow *shadow;
+    Timing timing;
+    int64_t iterations;
+    bool is_whole;
+} ShortRun;
+
+static ShortRun run_from(LoopAnalysis *analysis, const ShadowOptions *options, int64_t first,
+                         int64_t most)
+{
+    ShortRun run = {.shadow = shadow_new(analysis, options)};
+    const Interpreter *interpreter = run.shadow->interpreter;
+    if (interpreter->slice->is_sequential)
+        first = MAX(analysis->instance->sampled_iteration, 0);
+    g_autofree float *ends = g_new(float, most + 1);
+    double work = 0;
+    IterationEnd end = ITERATION_GOES_ON;
+    while (end == ITERATION_GOES_ON && run.iterations < most) {
+        end = shadow_run(run.shadow, first + run.iterations);
+        if (end == ITERATION_UNFINISHED)
+            break;
+        work += interpreter->end.local;
+        ends[run.iterations++] = interpreter->end.overall;
+        if (first + run.iterations > last_iteration(analysis))
+            end = ITERATION_WAS_LAST;
+    }
+    run.is_whole = first == 0 && end == ITERATION_WAS_LAST && !interpreter->longest_skip;
+    int64_t count = run.iterations, half = count / 2;
+    if (count < 2)
+        return run;
+    run.timing.critical = work / (double)count;
+    run.timing.recurrence =
+        run.is_whole || count < 4
+            ? fmax(ends[count - 1] - run.timing.critical, 0) / (double)(count - 1)
+            : (ends[count - 1] - ends[half - 1]) / (double)(count - half);
+    return run;
+}
+
+static ShortRun run_aligned(LoopAnalysis *analysis, ShadowOptions options, int64_t first,
+                            int64_t most)
+{
+    ShortRun run = run_from(analysis, &options, first, most);
+    if (!run.shadow->is_misaligned)
+        return run;
+    shadow_free(run.shadow);
+    options.follows_bytes = true;
+    return run_from(analysis, &options, first, most);
+}
+
+/* Long iterations are run with their inner loops cut to two lengths. What grows with the length is
+ * serial in the inner loop, and is scaled up to its real trip count. */
+static ShortRun run_cut_short(LoopAnalysis *analysis, ShadowOptions options, int64_t first)
+{
+    options.trip_limit = SHORT_TRIP_LIMIT;
+    options.steps *= 4;
+    ShortRun shorter = run_aligned(analysis, options, first, FEWEST_ITERATIONS);
+    if (shorter.iterations < 2)
+        return shorter;
+    options.trip_limit *= 2;
+    ShortRun longer = run_aligned(analysis, options, first, shorter.iterations);
+    if (longer.iterations < shorter.iterations) {
+        shadow_free(longer.shadow);
+        return shorter;
+    }
+    double scale = fmax((double)longer.shadow->interpreter->longest_skip - options.trip_limit, 0) /
+                   SHORT_TRIP_LIMIT;
+    longer.timing.critical += scale * fmax(longer.timing.critical - shorter.timing.critical, 0);
+    longer.timing.recurrence +=
+        scale * fmax(longer.timing.recurrence - shorter.timing.recurrence, 0);
+    shadow_free(shorter.shadow);
+    return longer;
+}
+
+static ShortRun run_briefly(LoopAnalysis *analysis)
+{
+    g_autofree float *weights = critical_path_weights(analysis);
+    ShadowOptions options = {.weights = weights, .trusts_suspects = true, .steps = SHORT_RUN_STEPS};
+    double affordable = SHORT_RUN_STEPS / (2 * workload_of_iteration(analysis->instance, 0.5) + 1);
+    int64_t planned = (int64_t)CLAMP(affordable, FEWEST_ITERATIONS, SHORT_RUN_ITERATIONS);
+    int64_t first =
+        MAX(MIN(analysis->instance->sampled_iteration, last_iteration(analysis) + 1 - planned), 0);
+    ShortRun run = {0};
+    if (affordable >= FEWEST_ITERATIONS / 2.0) {
+        run = run_aligned(analysis, options, first, SHORT_RUN_ITERATIONS);
+        if (run.iterations >= MIN(FEWEST_ITERATIONS / 2, last_iteration(analysis) + 1 - first))
+            return run;
+        shadow_free(run.shadow);
+    }
+    return run_cut_short(analysis, options, first);
+}
+
+static void adopt_timing(LoopAnalysis *analysis, const ShortRun *run)
+{
+    if (run->iterations < 2)
+        return;
+    /* The run may be too short to have met a distant dependence that the tests found. */
+    double share =
+        analysis->timing.critical > 0 ? analysis->timing.recurrence / analysis->timing.critical : 0;
+    analysis->timing = run->timing;
+    if (run->timing.recurrence == 0)
+        analysis->timing.recurrence = share * run->timing.critical;
+    analysis->inner_work = run->shadow->interpreter->instructions / (double)run->iterations;
+}
+
+static bool is_in_question(const AccessSite *site)
+{
+    return site->value && !site->is_local &&
+           (site->rival != NO_SITE || (site->may_collide && !site->collides));
+}
+
+static bool finds_unknown_call(LoopAnalysis *analysis, int block)
+{
+    if (block != NO_BLOCK)
+        analysis->doubt = (Doubt){DOUBT_CALL, {block, G_MAXINT}, NO_SITE};
+    return block != NO_BLOCK;
+}
+
+static void retest(LoopAnalysis *analysis)
+{
+    analysis->doubt.kind = DOUBT_NONE;
+    dependences_test(analysis);
+}
+
+/* Returns false where the loop stays in doubt whatever the trials show. */
+static bool survey(LoopAnalysis *analysis, int64_t steps, Footprint **result)
+{
+    int count = site_count(analysis);
+    g_autofree bool *traced = g_new0(bool, count + 1);
+    g_autofree bool *summarised = g_new0(bool, count + 1);
+    bool is_needed = analysis->doubt.kind == DOUBT_TARGETS;
+    for (int i = 0; i < count; i++) {
+        const AccessSite *site = site_at(analysis->sites, i);
+        summarised[i] = site->is_write && (site->is_fixed || site->collides);
+        traced[i] = is_in_question(site) && !site->is_anywhere;
+        is_needed |=
+            traced[i] && (!interval_is_bounded(site->bytes) || (site->is_write && !summarised[i]));
+    }
+    if (!is_needed)
+        return true;
+    Footprint *footprint = *result = footprint_new(analysis, traced, summarised, steps);
+    analysis->read_tables |= footprint->table_reads > 0;
+    if (finds_unknown_call(analysis, footprint->unknown_call))
+        return false;
+    analysis->trials = footprint->iterations;
+    analysis->is_complete = footprint->is_complete;
+    for (int i = 0; i < count; i++) {
+        AccessSite *site = site_at(analysis->sites, i);
+        if (!traced[i] || footprint->is_lost[i] || !footprint->is_complete)
+            continue;
+        site->bytes = footprint->bytes[i];
+        site->is_apart = footprint->is_exact && !footprint->overlaps[i] && !summarised[i];
+    }
+    retest(analysis);
+    return true;
+}
+
+static int by_number(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Neighbouring pairs spread over the instance, its two ends, and the footprint's witnesses. */
+static GArray *choose_trials(const LoopAnalysis *analysis, int64_t wanted,
+                             const Footprint *footprint)
+{
+    GArray *trials = g_array_new(false, false, sizeof(int64_t));
+    int64_t last = last_iteration(analysis);
+    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)analysis->instance->sampled_iteration);
+    if (footprint && footprint->overlap_count)
+        g_array_append_vals(trials, footprint->witnesses, 2);
+    if (last >= UNBOUNDED || wanted > last) {
+        for (int64_t i = 0; i <= MIN(last, wanted); i++)
+            g_array_append_val(trials, i);
+    } else {
+        for (int64_t pair = 0, pairs = MAX(wanted / 2, 1); pair < pairs; pair++) {
+            int64_t start =
+                (int64_t)(((double)pair + g_rand_double(random)) * (double)last / (double)pairs);
+            start = pair == 0 ? 0 : pair == pairs - 1 ? last - 1 : start;
+            g_array_append_vals(trials, ((int64_t[]){start, start + 1}), 2);
+        }
+    }
+    g_array_sort(trials, by_number);
+    return trials;
+}
+
+/* Returns the iterations run; sets `is_whole` if those were all. */
+static int64_t run_trials(Shadow *shadow, const GArray *trials, bool *is_whole)
+{
+    int64_t done = 0, previous = -1;
+    IterationEnd end = ITERATION_GOES_ON;
+    for (guint i = 0; i < trials->len && end == ITERATION_GOES_ON; i++) {
+        int64_t iteration = g_array_index(trials, int64_t, i);
+        if (iteration == previous)
+            continue;
+        end = shadow_run(shadow, iteration);
+        done += end != ITERATION_UNFINISHED;
+        previous = iteration;
+    }
+    *is_whole = done == previous + 1 && (end == ITERATION_WAS_LAST ||
+                                         previous >= last_iteration(shadow->interpreter->analysis));
+    return done;
+}
+
+/* Whether what some iterations showed of a site holds for the others too. */
+static bool behaves_as_scratch(const AccessSite *site, const SiteRecord *record)
+{
+    if (site->is_write)
+        return is_scratch_store(site, record) || (record->has_run && !record->writes_first) ||
+               (site->is_fixed && !record->has_run) || (site->reduction && site->is_fixed);
+    return site->is_fixed || (record->has_run && !record->has_exposed_read);
+}
+
+static void judge_trials(LoopAnalysis *analysis, const Shadow *shadow, int64_t done, bool is_whole)
+{
+    int uncertain = adopt_conflicts(analysis, shadow);
+    bool is_uniform = shadow->interpreter->slice->is_uniform;
+    Doubt doubt = {0};
+    for (int i = 0; i < site_count(analysis) && doubt.kind != DOUBT_ADDRESS; i++) {
+        AccessSite *site = site_at(analysis->sites, i);
+        const SiteRecord *record = &shadow->sites[i];
+        if (site->rival == NO_SITE)
+            continue;
+        site->needs_first_value = record->has_exposed_read && record->has_covered_read;
+        if (record->is_lost || !site->value || site->is_anywhere)
+            doubt = (Doubt){DOUBT_ADDRESS, site->point, i};
+        else if (!is_whole &&
+                 (!behaves_as_scratch(site, record) || done < (is_uniform ? 1 : ENOUGH_TRIALS)))
+            doubt = (Doubt){DOUBT_TOO_LONG, site->point, i};
+    }
+    analysis->doubt = doubt;
+    analysis->trials = done;
+    analysis->is_complete = is_whole || (is_uniform && doubt.kind == DOUBT_NONE);
+    if (uncertain != NO_SITE && doubt.kind == DOUBT_NONE)
+        loop_analysis_doubt(analysis, DOUBT_ADDRESS, uncertain);
+    else if (shadow->rewritten != NO_SITE)
+        loop_analysis_doubt(analysis, DOUBT_REWRITTEN, shadow->rewritten);
+    else if (shadow->is_full)
+        loop_analysis_doubt(analysis, DOUBT_TOO_LONG, 0);
+    finds_unknown_call(analysis, shadow->interpreter->unknown_call);
+}
+
+static void try_iterations(LoopAnalysis *analysis, int64_t steps, const Footprint *footprint,
+                           bool follows_bytes)
+{
+    g_autofree bool *traced = g_new0(bool, site_count(analysis) + 1);
+    bool is_all_fixed = true;
+    for (int i = 0; i < site_count(analysis); i++) {
+        const AccessSite *site = site_at(analysis->sites, i);
+        traced[i] = site->rival != NO_SITE || site->is_private || site->is_local ||
+                    site->may_be_written || (site->is_write && site->stride == 0);
+        is_all_fixed &= site->rival == NO_SITE || site->is_fixed;
+    }
+    ShadowOptions options = {.traced = traced, .follows_bytes = follows_bytes, .steps = steps};
+    g_autoptr(Shadow) shadow = shadow_new(analysis, &options);
+    double work = fmax(analysis->inner_work, workload_of_iteration(analysis->instance, 0.5));
+    double affordable = (double)steps / (2 * work + 1);
+    bool has_witness = footprint && footprint->overlap_count;
+    int64_t wanted = (int64_t)affordable;
+    if (is_all_fixed && shadow->interpreter->slice->is_uniform)
+        wanted = 1;
+    else if (is_all_fixed || has_witness || wanted <= last_iteration(analysis))
+        wanted = CLAMP(wanted, has_witness ? 1 : ENOUGH_TRIALS + 2, 2 * ENOUGH_TRIALS);
+    g_autoptr(GArray) trials = choose_trials(analysis, wanted, footprint);
+    bool is_whole;
+    int64_t done = run_trials(shadow, trials, &is_whole);
+    if (shadow->is_misaligned)
+        try_iterations(analysis, steps, footprint, true);
+    else
+        judge_trials(analysis, shadow, done, is_whole);
+}
+
+/* A dependence that only the footprint found is rare or distant, so its chains are short. */
+static void time_rare_conflicts(LoopAnalysis *analysis, const Footprint *footprint)
+{
+    double trips = (double)MAX(footprint->iterations, 2);
+    double distance = (double)MAX(footprint->witnesses[1] - footprint->witnesses[0], 1);
+    bool has_flow = false;
+    for (guint i = 0; i < analysis->carries->len; i++)
+        has_flow |= g_array_index(analysis->carries, Carry, i).kind == DEPENDENCE_FLOW;
+    if (has_flow)
+        analysis->timing.recurrence =
+            fmax(analysis->timing.recurrence,
+                 analysis->timing.critical *
+                     fmin(1 / distance, (double)footprint->overlap_count / trips));
+}
+
+static bool has_memory_carry(const LoopAnalysis *analysis)
+{
+    for (guint i = 0; i < analysis->carries->len; i++)
+        if (g_array_index(analysis->carries, Carry, i).sink_site != NO_SITE)
+            return true;
+    return false;
+}
+
+void loop_analysis_replay(LoopAnalysis *analysis, int64_t steps)
+{
+    ShortRun run = run_briefly(analysis);
+    g_autoptr(Shadow) shadow = run.shadow;
+    g_autoptr(Footprint) footprint = NULL;
+    if (finds_unknown_call(analysis, shadow->interpreter->unknown_call))
+        return;
+    adopt_conflicts(analysis, shadow);
+    adopt_timing(analysis, &run);
+    analysis->trials = run.iterations;
+    if (has_memory_carry(analysis) && run.iterations >= 2) {
+        analysis->doubt.kind = DOUBT_NONE;
+        return;
+    }
+    if (analysis->doubt.kind == DOUBT_NONE && loop_analysis_is_carried(analysis))
+        return;
+    if (!survey(analysis, steps, &footprint))
+        return;
+    if (analysis->doubt.kind == DOUBT_OVERLAP)
+        try_iterations(analysis, steps, footprint, false);
+    if (!has_memory_carry(analysis))
+        return;
+    analysis->doubt.kind = DOUBT_NONE;
+    if (footprint && footprint->overlap_count)
+        time_rare_conflicts(analysis, footprint);
+}

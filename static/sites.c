@@ -1,0 +1,336 @@
+#include "static/sites.h"
+
+static bool is_copy_within(const Outline *outline, int context, int outer)
+{
+    return context != NO_CONTEXT &&
+           outline->contexts[context].entry >= outline->contexts[outer].entry &&
+           outline->contexts[context].entry < outline->contexts[outer].end;
+}
+
+static int frame_owner(const Graph *graph, int block, Origin origin, int64_t offset, Span *place)
+{
+    return graph_stack_place(graph, graph->outline->blocks[block].context, origin.root, offset,
+                             place);
+}
+
+bool recursion_only_reads(const Graph *graph, int call_block)
+{
+    const Outline *outline = graph->outline;
+    int target = outline->blocks[call_block].recursion_target;
+    for (int block = outline->contexts[target].entry; block < outline->contexts[target].end;
+         block++) {
+        const OutlineBlock *outlined = &outline->blocks[block];
+        if (outline->forest->position[block] < 0 || outlined->is_error)
+            continue;
+        if (outlined->ending == ENDS_IN_CALL) {
+            const Routine *routine = outlined->call->callee.routine;
+            bool is_self =
+                outlined->call->callee.address == outline->contexts[target].cfg->symbol->address;
+            if (routine
+                    ? routine->kind > ROUTINE_RELEASE
+                    : !is_self && (outlined->call_kind != CALL_RECURSIVE ||
+                                   !is_copy_within(outline, outlined->recursion_target, target)))
+                return false;
+        }
+        for (ValueId id = graph->blocks[block].values.begin; id < graph->blocks[block].values.end;
+             id++) {
+            const Value *value = graph_value(graph, id);
+            if (value->op.opcode == OP_ORDERED || value->op.opcode == OP_UNKNOWN)
+                return false;
+            if (value->op.opcode != OP_STORE)
+                continue;
+            Origin origin = graph->origins[value->arguments[ACCESS_ADDRESS]];
+            Span place;
+            if (origin.kind != ORIGIN_FRESH &&
+                (origin.kind != ORIGIN_STACK ||
+                 !is_copy_within(outline, frame_owner(graph, block, origin, origin.low, &place),
+                                 target)))
+                return false;
+        }
+        IndexRange accesses = graph->blocks[block].cell_accesses;
+        for (int i = accesses.begin; i < accesses.end; i++) {
+            const CellAccess *access = &g_array_index(graph->cell_accesses, CellAccess, i);
+            if (access->is_write &&
+                !is_copy_within(outline, graph_cell(graph, access->cell)->context, target))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool is_declared_inside(const Graph *graph, const Span *place,
+                               const LoopStatement *statement)
+{
+    for (guint i = 0; i < graph->stack_objects->len; i++) {
+        const StackObject *object = &g_array_index(graph->stack_objects, StackObject, i);
+        if (spans_overlap(&object->span, place) && object->variable.depth == statement->depth &&
+            object->variable.line > statement->line && object->variable.line <= statement->end_line)
+            return true;
+    }
+    return false;
+}
+
+static bool lasts_one_iteration(const Instance *instance, const AccessSite *site,
+                                const LoopStatement *statement)
+{
+    Origin origin = site->origin;
+    if (origin.kind != ORIGIN_STACK)
+        return origin.kind == ORIGIN_FRESH && range_contains(instance->values, origin.root);
+    if (range_contains(instance->values, origin.root))
+        return true;
+    Span low, high;
+    if (frame_owner(instance->graph, site->point.block, origin, origin.low, &low) > 0)
+        return true;
+    return frame_owner(instance->graph, site->point.block, origin, origin.high, &high) == 0 &&
+           is_declared_inside(instance->graph, &low, statement) &&
+           is_declared_inside(instance->graph, &high, statement);
+}
+
+static void add_spread(AccessSite *site, int64_t factor, Interval range)
+{
+    if (range.low <= -UNBOUNDED || factor == INT64_MIN || range.high >= UNBOUNDED)
+        site->is_wild = true;
+    if (range.low <= -UNBOUNDED || factor == INT64_MIN || (factor < 0 && range.high >= UNBOUNDED))
+        return;
+    int64_t lowest = (int64_t)((uint64_t)factor * (factor > 0 ? range.low : range.high));
+    site->symbols.constant = (int64_t)((uint64_t)site->symbols.constant + lowest);
+    site->spreads[site->spread_count++] = (Spread){llabs(factor), MAX(range.high - range.low, 0)};
+}
+
+static void describe_address(Instance *instance, AccessSite *site)
+{
+    const Linear *address = &site->address;
+    site->symbols = *address;
+    site->is_affine = true;
+    site->last_iteration = instance_last_iteration(instance, instance->loop, site->point.block);
+    for (int i = 0; i < address->count; i++) {
+        Atom atom = address->atoms[i];
+        if (!instance_atom_varies(instance, atom, instance->loop))
+            continue;
+        int64_t factor = linear_take(&site->symbols, atom);
+        site->is_affine &= atom < 0;
+        if (atom == counter_atom(instance->loop))
+            site->stride = factor;
+        else if (atom < 0)
+            add_spread(site, factor,
+                       (Interval){0, instance_last_iteration(instance, counter_loop(atom),
+                                                             site->point.block)});
+        else
+            add_spread(site, factor, instance_atom_range(instance, atom));
+    }
+    site->is_wild |= site->size >= UNBOUNDED;
+    site->bytes = INTERVAL_ALL;
+    if (site->is_wild || site->symbols.count)
+        return;
+    site->bytes =
+        interval_add((Interval){0, site->size - 1}, (Interval){1, 1}, site->symbols.constant);
+    site->bytes =
+        interval_add(site->bytes, (Interval){0, MAX(site->last_iteration, 0)}, site->stride);
+    for (int i = 0; i < site->spread_count; i++)
+        site->bytes = interval_add(site->bytes, (Interval){0, site->spreads[i].last},
+                                   site->spreads[i].factor);
+}
+
+static bool find_object(const Graph *graph, const AccessSite *site, int64_t offset, Span *object)
+{
+    if (site->origin.kind == ORIGIN_STACK) {
+        Span place;
+        const StackObject *found =
+            frame_owner(graph, site->point.block, site->origin, offset, &place) == 0
+                ? graph_stack_object(graph, &place)
+                : NULL;
+        if (found)
+            *object = (Span){place.owner, place.anchor, found->span.begin - place.begin + offset,
+                             found->span.end - place.begin + offset};
+        return found;
+    }
+    Binary *binary = graph_origin_binary(graph, site->origin);
+    const Symbol *found = binary_object_at(binary, offset);
+    if (found)
+        *object =
+            (Span){binary, 0, (int64_t)found->address, (int64_t)(found->address + found->size)};
+    return found;
+}
+
+/* A compiler folds a subscript's offset into the base, which then points just before the array.
+ * So a base near the end of one object may mean the next. */
+static void identify_object(Instance *instance, AccessSite *site)
+{
+    enum { LARGEST_GAP = 64 };
+    const Graph *graph = instance->graph;
+    if (site->origin.kind != ORIGIN_STACK && site->origin.kind != ORIGIN_GLOBAL)
+        return;
+    int64_t low = site->origin.low, high = site->origin.high, largest_factor = 0;
+    for (int i = 0; i < site->address.count; i++) {
+        Atom atom = site->address.atoms[i];
+        bool may_be_pointer = atom > 0 && site->address.factors[i] == 1 &&
+                              graph->origins[atom].kind == ORIGIN_POINTER;
+        if (may_be_pointer && site->origin.root == NO_VALUE)
+            return; /* the constant is an offset that only looks like a fixed address */
+        if (atom != site->origin.root)
+            largest_factor = MAX(largest_factor, site->address.factors[i]);
+    }
+    Span first, last;
+    bool is_inside = find_object(graph, site, low, &first);
+    if (is_inside && largest_factor && low - first.begin > (first.end - first.begin) / 2)
+        high = MAX(high, first.end);
+    if (is_inside && high == low) {
+        site->object = first;
+        return;
+    }
+    for (int64_t beyond = 0; beyond <= LARGEST_GAP; beyond += 4) {
+        if (find_object(graph, site, high + beyond, &last)) {
+            site->object = last;
+            site->object.begin = is_inside ? MIN(first.begin, last.begin) : last.begin;
+            return;
+        }
+    }
+    if (is_inside)
+        site->object = first;
+}
+
+static void keep_inside_object(Instance *instance, AccessSite *site)
+{
+    uint64_t base = 0;
+    if (!site->object.owner || interval_is_bounded(site->bytes) ||
+        (site->origin.root &&
+         !(instance->binding && binding_value(instance->binding, site->origin.root, &base))))
+        return;
+    site->bytes =
+        (Interval){(int64_t)base + site->object.begin, (int64_t)base + site->object.end - 1};
+}
+
+static bool is_constant_data(const Instance *instance, const AccessSite *site)
+{
+    if (site->is_write)
+        return false;
+    if (instance->binding && interval_is_bounded(site->bytes)) {
+        const LoadedImage *image =
+            memory_image_at(binding_memory(instance->binding), site->bytes.low);
+        return image && binary_is_read_only(image->binary, site->bytes.low - image->bias) &&
+               binary_is_read_only(image->binary, site->bytes.high - image->bias);
+    }
+    if (site->origin.kind != ORIGIN_GLOBAL ||
+        (site->origin.root == NO_VALUE && site->address.count))
+        return false;
+    Binary *binary = graph_origin_binary(instance->graph, site->origin);
+    return binary_is_read_only(binary, site->origin.low) &&
+           binary_is_read_only(binary, site->origin.high);
+}
+
+static AccessSite site_of_access(Instance *instance, ValueId id)
+{
+    const Value *access = graph_value(instance->graph, id);
+    ValueId address = access->arguments[ACCESS_ADDRESS], extent = access->arguments[ACCESS_EXTENT];
+    AccessSite site = {
+        .value = id,
+        .point = {access->block, access->instruction},
+        .is_write = access->op.opcode == OP_STORE,
+        .address = instance_resolve(instance, instance_form(instance, address, access->block)),
+        .size = access->op.size ? access->op.size : UNBOUNDED,
+        .is_partial = extent || !access->op.size,
+        .origin = instance->graph->origins[address],
+        .rival = NO_SITE,
+    };
+    if (!access->op.size && extent) {
+        Linear length = instance_resolve(instance, instance_form(instance, extent, access->block));
+        site.size = MAX(instance_range(instance, &length).high, 0);
+        site.is_partial = length.count > 0;
+    }
+    return site;
+}
+
+static AccessSite site_of_cell(Instance *instance, const CellAccess *access)
+{
+    const Cell *cell = graph_cell(instance->graph, access->cell);
+    AccessSite site = {
+        .cell = access->cell,
+        .point = {access->block, access->instruction},
+        .is_write = access->is_write,
+        .address =
+            cell->base ? instance_form(instance, cell->base, access->block) : linear_constant(0),
+        .size = cell->span.end - cell->span.begin,
+        .origin = {cell->context == NO_CONTEXT ? ORIGIN_GLOBAL : ORIGIN_STACK, cell->base,
+                   cell->offset, cell->offset},
+        .object = {cell->span.owner, cell->span.anchor, cell->offset,
+                   cell->offset + cell->span.end - cell->span.begin},
+        .rival = NO_SITE,
+    };
+    site.address.constant += cell->offset;
+    return site;
+}
+
+static void add_cells(Instance *instance, int block, GArray *sites, GHashTable *listed)
+{
+    const Graph *graph = instance->graph;
+    for (int i = graph->blocks[block].cell_accesses.begin;
+         i < graph->blocks[block].cell_accesses.end; i++) {
+        const CellAccess *access = &g_array_index(graph->cell_accesses, CellAccess, i);
+        const Cell *cell = graph_cell(graph, access->cell);
+        if (cell->context > 0 || range_contains(instance->values, cell->base) ||
+            !g_hash_table_add(listed, GINT_TO_POINTER(2 * access->cell + access->is_write)))
+            continue;
+        AccessSite site = site_of_cell(instance, access);
+        describe_address(instance, &site);
+        g_array_append_val(sites, site);
+    }
+}
+
+static void widen_for_recursion(Instance *instance, int call_block, GArray *sites)
+{
+    int target = instance->outline->blocks[call_block].recursion_target;
+    for (int i = 0; i < (int)sites->len; i++) {
+        AccessSite *site = site_at(sites, i);
+        int context = instance->outline->blocks[site->point.block].context;
+        if (target == 0 || !site->value || !is_copy_within(instance->outline, context, target))
+            continue;
+        site->is_anywhere = site->is_wild = true;
+        site->is_affine = false;
+        site->bytes = INTERVAL_ALL;
+        keep_inside_object(instance, site);
+    }
+    if (target == 0) {
+        AccessSite anything = {.cell = -1,
+                               .point = {call_block, 0},
+                               .is_anywhere = true,
+                               .is_wild = true,
+                               .size = UNBOUNDED,
+                               .bytes = INTERVAL_ALL,
+                               .origin = {.kind = ORIGIN_MIXED},
+                               .rival = NO_SITE};
+        g_array_append_val(sites, anything);
+    }
+}
+
+GArray *sites_collect(Instance *instance, const LoopStatement *statement)
+{
+    const Graph *graph = instance->graph;
+    const Loop *extent = &instance->forest->loops[instance->loop];
+    GArray *sites = g_array_new(false, false, sizeof(AccessSite));
+    g_autoptr(GHashTable) listed_cells = g_hash_table_new(NULL, NULL);
+    for (int i = extent->begin; i < extent->end; i++) {
+        int block = instance->forest->order[i];
+        if (!instance_block_is_live(instance, block))
+            continue;
+        add_cells(instance, block, sites, listed_cells);
+        for (ValueId id = graph->blocks[block].values.begin; id < graph->blocks[block].values.end;
+             id++) {
+            if (!value_is_access(graph_value(graph, id)) || !graph_value(graph, id)->is_live)
+                continue;
+            AccessSite site = site_of_access(instance, id);
+            site.is_local = lasts_one_iteration(instance, &site, statement);
+            describe_address(instance, &site);
+            identify_object(instance, &site);
+            keep_inside_object(instance, &site);
+            if (site.size > 0 && !is_constant_data(instance, &site))
+                g_array_append_val(sites, site);
+        }
+    }
+    for (int i = extent->begin; i < extent->end; i++) {
+        const OutlineBlock *block = &instance->outline->blocks[instance->forest->order[i]];
+        if (block->ending == ENDS_IN_CALL && block->call_kind == CALL_RECURSIVE &&
+            instance_block_is_live(instance, instance->forest->order[i]))
+            widen_for_recursion(instance, instance->forest->order[i], sites);
+    }
+    return sites;
+}

@@ -1,0 +1,53 @@
+/* The part of a loop that has to run to find where some of its accesses go, laid out for running.
+ */
+#pragma once
+
+#include "static/analysis.h"
+
+typedef struct {
+    const bool *traced; /* by site; NULL for all */
+    /* Follow every branch whose condition can be worked out. Otherwise a branch on data that is
+     * not also an index goes both ways. */
+    bool follows_data;
+    const float *weights; /* from critical_path_weights(), to time every needed value; or NULL */
+} SliceRequest;
+
+typedef struct {
+    ValueId id;
+    Operation op;
+    ValueId arguments[3];
+    int site; /* where it is a traced access */
+    float weight;
+    bool is_evaluated;
+    bool is_suspect; /* a load of memory that the loop writes, which may be newer than the sample */
+    bool is_free, is_ordered;
+} Step;
+
+typedef struct {
+    int block;
+    int loop; /* that it is the header of, or NO_LOOP */
+    IndexRange phis, steps;
+    ValueId decider;  /* NO_VALUE where every live edge is taken */
+    IndexRange edges; /* in the slice's list of live edges of the outline's flow */
+} SliceBlock;
+
+typedef struct {
+    IndexRange blocks, steps;
+    bool is_needed;  /* otherwise control passes straight to its exits */
+    bool is_regular; /* everything evaluated in it changes by a fixed amount per iteration */
+    ValueId test;    /* the comparison that counts its iterations, or NO_VALUE */
+    Condition goes_on;
+    ValueId early_test;
+} SliceLoop;
+
+typedef struct {
+    GArray *steps, *blocks, *edges;
+    SliceLoop *loops;   /* by loop */
+    bool *is_wanted;    /* by value of the loop */
+    bool is_uniform;    /* every iteration takes the same path to the same addresses */
+    bool is_sequential; /* an iteration needs a value from the one before */
+    bool reads_suspect;
+} Slice;
+
+Slice *slice_new(LoopAnalysis *analysis, const SliceRequest *request);
+void slice_free(Slice *slice);

@@ -1,0 +1,12 @@
+/* What the analysis of a loop may know of its source. */
+#pragma once
+
+#include <stdint.h>
+
+/* The statement that a loop came from. `line` is 0 where there is no debug information. */
+typedef struct {
+    int line, end_line;
+    int depth; /* of its function among the inlined frames */
+    /* A bit for each line from `line` on that is known to be in no inner loop statement. */
+    uint64_t own_lines;
+} LoopStatement;

@@ -1,0 +1,195 @@
+/* Nothing in a binary says how often a loop's body was copied, but two things show it: how many
+ * elements one source expression touches per machine iteration, and the powers of two by which the
+ * trip count was divided beforehand. The first alone would mistake an unrolled inner loop, or the
+ * packed fields of a structure, for copies of this loop; the second, a division in the source. */
+#include "static/workload.h"
+
+enum { MAX_SEARCH_DEPTH = 10, MAX_FACTOR = 1024 };
+
+typedef struct {
+    SourceFrame position;
+    Opcode opcode;
+    int elements;
+    int most;    /* that its stride has room for */
+    bool is_own; /* the source text shows it to be in no inner loop */
+} Expression;
+
+static bool shows_lane(const Value *value)
+{
+    Opcode opcode = value->op.opcode;
+    return value_is_vector(value) && value->op.lane && value->op.lane < value->op.size &&
+           ((opcode >= OP_ADD && opcode <= OP_MUL) ||
+            (opcode >= OP_MIN_SIGNED && opcode <= OP_MAX_UNSIGNED) ||
+            (opcode >= OP_FLOAT_ADD && opcode <= OP_FLOAT_MUL_SUB) || opcode == OP_LANE_COMPARE ||
+            (opcode >= OP_SHIFT_LEFT && opcode <= OP_SHIFT_RIGHT_SIGNED));
+}
+
+/* Compilers move any vector with whichever instruction is shortest, so ask what computes it. */
+static int lane_near(const Graph *graph, ValueId id, bool looks_back, int depth)
+{
+    const Value *value = graph_value(graph, id);
+    if (shows_lane(value) || depth == 0 || id == NO_VALUE)
+        return shows_lane(value) ? value->op.lane : 0;
+    int lane = 0;
+    for (int i = 2;
+         looks_back && !lane && !value->is_listed && value->op.opcode != OP_LOAD && i >= 0; i--)
+        lane = lane_near(graph, value->arguments[i], true, depth - 1);
+    for (int edge = graph->users.first[id];
+         !looks_back && !lane && edge < graph->users.first[id + 1]; edge++)
+        lane = lane_near(graph, graph->users.targets[edge], false, depth - 1);
+    return lane;
+}
+
+static int lane_of(const Graph *graph, ValueId id)
+{
+    const Value *value = graph_value(graph, id);
+    int lane = value->op.size < 8
+                   ? 0
+                   : lane_near(graph, id, value->op.opcode == OP_STORE, value->op.size > 8 ? 4 : 0);
+    if (!lane)
+        lane = value->op.size <= 8 ? value->op.size : value->op.lane;
+    return lane ? lane : 4;
+}
+
+static void count_expression(LoopAnalysis *analysis, GArray *expressions, ValueId id,
+                             int64_t stride)
+{
+    const Graph *graph = analysis->instance->graph;
+    const LoopStatement *statement = &analysis->statement;
+    const Value *value = graph_value(graph, id);
+    CodeAddress code = graph_code_address(graph, value->block, value->instruction);
+    size_t count;
+    const SourceFrame *frames = debug_frames(code.binary, code.address, &count);
+    int lane = lane_of(graph, id);
+    Expression found = {.opcode = value->op.opcode,
+                        .elements = value->op.size / lane,
+                        .most = stride ? (int)MIN(llabs(stride) / lane, MAX_FACTOR) : MAX_FACTOR};
+    if (count > 0) {
+        found.position = frames[count - 1];
+        unsigned offset = found.position.line - statement->line;
+        found.is_own =
+            (int)count == statement->depth + 1 && offset < 64 && statement->own_lines >> offset & 1;
+    }
+    for (guint i = 0; i < expressions->len; i++) {
+        Expression *known = &g_array_index(expressions, Expression, i);
+        if (known->opcode == found.opcode && known->position.line == found.position.line &&
+            known->position.column == found.position.column &&
+            known->position.function == found.position.function) {
+            known->elements += found.elements;
+            known->most = MIN(known->most, found.most);
+            return;
+        }
+    }
+    g_array_append_val(expressions, found);
+}
+
+/* Sets `dividend` to the value that was divided first. */
+static int power_dividing(const Graph *graph, ValueId id, int depth, ValueId *dividend)
+{
+    const Value *value = graph_value(graph, id);
+    int64_t constant;
+    int own = 1, below = 1, count;
+    const ValueId *arguments = value_arguments(graph, value, &count);
+    switch (value->op.opcode) {
+    case OP_AND:
+        if (graph_constant(graph, arguments[1], &constant) && constant != 0)
+            own = (int)MIN(constant & 1 ? (uint64_t)constant + 1 : (uint64_t)(constant & -constant),
+                           MAX_FACTOR + 1);
+        break;
+    case OP_SHIFT_RIGHT:
+        if (graph_constant(graph, arguments[1], &constant))
+            own = 1 << MIN(constant & 63, 11);
+        break;
+    case OP_PHI:
+        count = graph_phi_loop(graph, id) == NO_LOOP ? MIN(count, 2) : 1;
+        break;
+    case OP_ADD:
+    case OP_SUB:
+    case OP_MUL:
+    case OP_SHIFT_LEFT:
+    case OP_COPY:
+    case OP_SIGN_EXTEND:
+    case OP_SELECT:
+    case OP_COMPARE:
+        break;
+    default:
+        return 1;
+    }
+    own = own > MAX_FACTOR || own & (own - 1) ? 1 : own;
+    if (own > 1)
+        *dividend = arguments[0];
+    for (int i = value->op.opcode == OP_SELECT; i < count && depth > 0; i++) {
+        ValueId deeper = NO_VALUE;
+        int power = power_dividing(graph, arguments[i], depth - 1, &deeper);
+        if (power > below)
+            below = power, *dividend = deeper;
+    }
+    return MIN(own * below, MAX_FACTOR);
+}
+
+static GArray *list_expressions(LoopAnalysis *analysis, bool *is_vector)
+{
+    Instance *instance = analysis->instance;
+    GArray *expressions = g_array_new(false, false, sizeof(Expression));
+    for (int i = 0; i < (int)analysis->sites->len; i++) {
+        const AccessSite *site = site_at(analysis->sites, i);
+        if (site->value && !site->is_local && (site->stride || !site->is_affine) &&
+            instance_loop_of(instance, site->value) == instance->loop &&
+            graph_value(instance->graph, site->value)->op.size) {
+            count_expression(analysis, expressions, site->value,
+                             site->is_affine ? site->stride : 0);
+            *is_vector |= site->size > 8;
+        }
+    }
+    bool has_accesses = expressions->len > 0;
+    for (ValueId id = instance->values.begin; id < instance->values.end; id++) {
+        const Value *value = graph_value(instance->graph, id);
+        bool is_work =
+            shows_lane(value) ||
+            (value->op.opcode >= OP_FLOAT_ADD && value->op.opcode <= OP_FLOAT_MUL_SUB) ||
+            (value->op.opcode >= OP_MUL && value->op.opcode <= OP_REM_UNSIGNED && value->latency);
+        if (!value->is_live || instance_loop_of(instance, id) != instance->loop)
+            continue;
+        *is_vector |= shows_lane(value);
+        if (is_work && !has_accesses)
+            count_expression(analysis, expressions, id, 0);
+    }
+    return expressions;
+}
+
+static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividend)
+{
+    Instance *instance = analysis->instance;
+    int exit = instance_trips(instance, instance->loop)->exit_block;
+    if (exit == NO_BLOCK || loop_analysis_has_inner_loops(analysis))
+        return 1;
+    g_autoptr(GArray) expressions = list_expressions(analysis, is_vector);
+    int most = 1, fewest_own = 0, fewest_own_stores = 0;
+    for (guint i = 0; i < expressions->len; i++) {
+        const Expression *expression = &g_array_index(expressions, Expression, i);
+        int copies = MAX(MIN(expression->elements, expression->most), 1);
+        most = MAX(most, copies);
+        if (expression->is_own)
+            fewest_own = fewest_own ? MIN(fewest_own, copies) : copies;
+        if (expression->is_own && expression->opcode == OP_STORE)
+            fewest_own_stores = fewest_own_stores ? MIN(fewest_own_stores, copies) : copies;
+    }
+    int divisor = power_dividing(instance->graph, instance->graph->blocks[exit].decider,
+                                 MAX_SEARCH_DEPTH, dividend);
+    if (divisor > 1)
+        return MIN(divisor, most & -most);
+    const Trips *trips = instance_trips(instance, instance->loop);
+    bool has_fixed_count = trips->is_counted && !trips->numerator.count;
+    if (!*is_vector && fewest_own_stores)
+        return fewest_own_stores;
+    if (!has_fixed_count)
+        return 1;
+    return fewest_own ? fewest_own : *is_vector ? most & -most : 1;
+}
+
+Unrolling workload_unrolling(LoopAnalysis *analysis)
+{
+    Unrolling unrolling = {0};
+    unrolling.factor = find_factor(analysis, &unrolling.is_vector, &unrolling.count);
+    return unrolling;
+}
