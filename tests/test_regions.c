@@ -92,6 +92,26 @@ START_TEST(tree_has_inlined_calls_and_one_region_for_each_statement)
     ck_assert_double_eq(function_region(profile, "main")->entries, 1);
 }
 
+static const char *const passes =
+    "double a[500][400]; volatile int size = 400;\n"
+    "NOINLINE void pass(int n) {\n"
+    "  for (int r = 0; r < 500; r++)\n"
+    "    for (int i = 0; i < n; i++) a[r][i] = 1 / (a[r][i] + 2) / (a[r][i] + 3); }\n"
+    "int main(void) {\n"
+    "  for (int t = 0; t < 300; t++) pass(size);\n"
+    "  return usleep(used_milliseconds() * 1000); }";
+
+START_TEST(entries_multiply_down_a_nest_and_waiting_bounds_the_speedup)
+{
+    const Profile *profile = record_profile(compile_burner("passes.c", "", passes));
+    const Region *rows = only_child(function_region(profile, "pass"), REGION_LOOP, 3);
+    ck_assert_double_eq_tol(rows->entries, 300, 1);
+    ck_assert_double_eq_tol(only_child(rows, REGION_LOOP, 4)->entries, 300 * 500, 500);
+    double speedup = json_number_at(kremperf_json("plan", "--json", "--cores", "8"), "speedup");
+    ck_assert_double_gt(speedup, 1.1);
+    ck_assert_double_lt(speedup, 2);
+}
+
 START_TEST(cold_parts_and_stubs_belong_to_their_function)
 {
     const char *program =
@@ -140,6 +160,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, loops_are_on_their_statements, 0, G_N_ELEMENTS(builds));
     tcase_add_test(tests, tree_has_inlined_calls_and_one_region_for_each_statement);
+    tcase_add_test(tests, entries_multiply_down_a_nest_and_waiting_bounds_the_speedup);
     tcase_add_test(tests, cold_parts_and_stubs_belong_to_their_function);
     tcase_add_test(tests, stripped_program_gets_addresses_and_a_note);
     tcase_add_test(tests, openmp_work_is_marked_even_on_one_thread);
