@@ -6,6 +6,8 @@
 enum { LEAST_SAMPLES = 3, MOST_ROUNDS = 16 };
 /* A step must take this share off its own region's time, or it may well lose in practice. */
 static const double LEAST_OWN_GAIN = 0.1;
+/* A whole plan that saves less than this would be lost in the noise of timing it. */
+static const double LEAST_PLAN_SAVING = 0.02;
 /* An inner loop must beat the one around it by this much: it keeps less data in each cache. */
 static const double INNER_HANDICAP = 0.01;
 
@@ -15,11 +17,16 @@ typedef struct {
     double handicap;     /* by which its parallel time is multiplied when rivals are compared */
 } Effort;
 
-static const Effort READY = {0.003, 1}, EDIT = {0.01, 1.15}, PIPELINE = {0.02, 1.5};
+static const Effort READY = {0.003, 1}, EDIT = {0.01, 1.15}, PIPELINE = {0.02, 1};
+
+static bool is_pipeline(const Scenario *scenario, const Candidate *candidate)
+{
+    return candidate->finding.verdict == VERDICT_DOACROSS && candidate != scenario->freed;
+}
 
 static Effort effort_of(const Scenario *scenario, const Candidate *candidate)
 {
-    if (candidate->finding.verdict == VERDICT_DOACROSS && candidate != scenario->freed)
+    if (is_pipeline(scenario, candidate))
         return PIPELINE;
     return candidate->advice.pragma ? READY : EDIT;
 }
@@ -34,6 +41,18 @@ static double focus_seconds(const Survey *survey)
         region = region_next(region, root, !context->in_focus);
     }
     return seconds;
+}
+
+/* A pipeline would have to synchronise inside the functions that the loop calls. */
+static bool carries_through_callee(const Finding *finding)
+{
+    for (guint i = 0; i < finding_dependence_count(finding); i++) {
+        const Dependence *dependence = finding_dependence(finding, i);
+        if (dependence_blocks(dependence) &&
+            (dependence->source.in_callee || dependence->sink.in_callee))
+            return true;
+    }
+    return false;
 }
 
 Obstacle choose_obstacle(const Survey *survey, const Scenario *scenario, const Candidate *candidate)
@@ -51,6 +70,8 @@ Obstacle choose_obstacle(const Survey *survey, const Scenario *scenario, const C
         return OBSTACLE_VERDICT;
     if (verdict == VERDICT_TASKS && !scenario->nests)
         return OBSTACLE_NEEDS_TASKS;
+    if (verdict == VERDICT_DOACROSS && carries_through_callee(&candidate->finding))
+        return OBSTACLE_DEEP_DEPENDENCE;
     bool is_barely_seen =
         survey->profile->root->total.samples > 0 && candidate->total.samples < LEAST_SAMPLES;
     bool is_small = survey->contexts[0].in_focus && candidate->total.seconds / survey->concurrency <
@@ -101,11 +122,15 @@ static GPtrArray *find_worthwhile(const Search *search)
     return worthwhile;
 }
 
-/* The saving by which a context competes with the loops inside it. */
-static double merit_of(const Search *search, const Region *region)
+/* The saving by which a context competes with the loops inside it, which offer `inner_merit`. */
+static double merit_of(const Search *search, const Region *region, double inner_merit)
 {
     const Context *context = survey_context(search->survey, region);
     if (!context->in_focus || !g_hash_table_contains(search->allowed, context->candidate))
+        return 0;
+    /* A pipeline is a last resort: it is the hardest edit, and the least sure prediction. */
+    if (is_pipeline(search->scenario, context->candidate) &&
+        inner_merit > LEAST_OWN_GAIN * context->seconds)
         return 0;
     Estimate estimate = predict_context(search->survey, search->scenario, region);
     double seconds = estimate_total(&estimate);
@@ -124,7 +149,7 @@ static GPtrArray *choose_bottom_up(const Search *search, GPtrArray *torn)
     g_autofree bool *wins = g_new0(bool, profile->regions->len);
     for (guint id = profile->regions->len - 1; id > 0; id--) {
         const Region *region = profile_region_at(profile, id);
-        double merit = merit_of(search, region);
+        double merit = merit_of(search, region, below[id]);
         wins[id] = merit > 0 && merit >= below[id] * (1 - INNER_HANDICAP / search->scenario->cores);
         below[region->parent->id] += wins[id] ? merit : below[id];
     }
@@ -229,5 +254,7 @@ GPtrArray *choose_steps(const Survey *survey, const Scenario *scenario)
         scenario->nests ? g_ptr_array_ref(worthwhile) : choose_without_nesting(&search);
     GPtrArray *steps = choose_greedily(&search, pool);
     drop_superseded(&search, steps);
+    if (survey->seconds - run_seconds(&search, steps) < LEAST_PLAN_SAVING * search.focus_seconds)
+        g_ptr_array_set_size(steps, 0);
     return steps;
 }

@@ -36,7 +36,8 @@ static char *why_not_worthwhile(const Plan *plan, const Candidate *candidate)
     if (rival) {
         long rank = rival - (const Step *)plan->steps->data + 1;
         return is_around ? g_strdup_printf("it runs inside step %ld", rank)
-                         : g_strdup_printf("step %ld, inside it, gains more for the effort", rank);
+                         : g_strdup_printf("step %ld, inside it, is the better gain for the effort",
+                                           rank);
     }
     Estimate estimate = predict_context(plan->survey, &plan->scenario, candidate->region);
     if (plan->scenario.cores / plan->survey->concurrency <= 1)
@@ -73,6 +74,11 @@ char *leftovers_why(const Plan *plan, const Candidate *candidate)
         return why_not_worthwhile(plan, candidate);
     if (obstacle == OBSTACLE_VERDICT)
         return wording_reason(&candidate->finding, &candidate->region->site);
+    if (obstacle == OBSTACLE_DEEP_DEPENDENCE) {
+        g_autofree char *reason = wording_reason(&candidate->finding, &candidate->region->site);
+        return g_strdup_printf("%s, so a pipeline would have to reach into the functions it calls",
+                               reason);
+    }
     return g_strdup(reasons[obstacle]);
 }
 

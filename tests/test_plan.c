@@ -117,6 +117,28 @@ START_TEST(doacross_is_planned_only_where_it_pays_for_synchronising)
     assert_contains(json_string_at(plan, "unplanned.0.why"), "too short to pay for synchronising");
 }
 
+START_TEST(pipeline_over_rounds_hides_no_plain_loop)
+{
+    Profile *profile = made_profile();
+    Region *rounds = made_loop(profile, made_main(profile), 10, VERDICT_DOACROSS, 250, 0);
+    made_dependence(rounds, "grid", 21, 21);
+    made_loop(profile, rounds, 20, VERDICT_DOALL, 800, 0.4);
+    made_loop(profile, rounds, 30, VERDICT_SERIAL, 800, 0.6);
+    ck_assert_str_eq(planned_lines(plan_of(profile, "--cores", "8")), "20");
+    ck_assert_str_eq(planned_lines(plan_of(profile, "--exclude", "1")), "10");
+    g_array_index(rounds->finding.dependences, Dependence, 0).sink.in_callee = true;
+    ck_assert_str_eq(planned_lines(plan_of(profile, "--exclude", "1")), "");
+}
+
+START_TEST(gain_too_small_to_measure_is_no_plan)
+{
+    Profile *profile = made_profile();
+    made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 800, 0.015);
+    made_loop(profile, made_main(profile), 20, VERDICT_SERIAL, 800, 0.985);
+    ck_assert_str_eq(planned_lines(plan_of(profile, "--cores", "8")), "");
+    ck_assert_str_eq(planned_lines(plan_of(profile, "--only", "made.c:10")), "10");
+}
+
 static const struct {
     Verdict verdict;
     double seconds;
@@ -357,6 +379,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_pragma_that_would_hurt_another_context_is_left_out);
     tcase_add_test(tests, dependence_in_any_profile_stands_but_not_across_builds);
     tcase_add_test(tests, driver_loops_do_not_crowd_out_the_loops_that_work);
+    tcase_add_test(tests, pipeline_over_rounds_hides_no_plain_loop);
+    tcase_add_test(tests, gain_too_small_to_measure_is_no_plan);
     tcase_add_test(tests, waiting_half_the_time_gives_under_two);
     tcase_add_test(tests, busy_cores_are_promised_nothing);
     tcase_add_test(tests, concurrent_processes_leave_fewer_cores);
