@@ -90,7 +90,8 @@ static bool start(Analysis *analysis, const AnalysisOptions *options, GError **e
     analysis->groups = groups_new();
     analysis->recorder = recorder_new(&(RecorderOptions){
         .judge = {.read_memory = options->sandbox.may_probe,
-                  .probe_budget = options->sandbox.may_probe ? -1 : 0},
+                  .probe_budget = options->sandbox.may_probe ? -1 : 0,
+                  .is_endless = true},
         .is_live = true,
         .group_of = group_of,
         .on_reading = on_reading,

@@ -24,6 +24,8 @@ enum {
 /* For all the functions of a program together, beyond which only very hot ones are taken on. */
 #define MODEL_SECONDS 0.4
 #define VERY_HOT_SHARE 0.02
+#define ALWAYS_HOT_SECONDS 5 /* or a program that came late to a long recording never would be */
+#define ENDLESS_THRIFT 0.05  /* what becomes of the long-run shares where samples never stop */
 #define LATE_SECONDS 0.06
 
 struct Judge {
@@ -32,6 +34,7 @@ struct Judge {
     GPtrArray *waiting; /* the cases with a pending instance */
     double seconds;     /* of all samples */
     double model_seconds, late_seconds;
+    double thrift;
 };
 
 static double own_seconds(void)
@@ -48,6 +51,7 @@ Judge *judge_new(CfgCache *cfgs, const JudgeOptions *options)
                                  options->read_memory && options->probe_budget != 0, REPLAY_STEPS};
     judge->cases = g_ptr_array_new_with_free_func((GDestroyNotify)loop_case_free);
     judge->waiting = g_ptr_array_new();
+    judge->thrift = options->is_endless ? ENDLESS_THRIFT : 1;
     return judge;
 }
 
@@ -71,18 +75,21 @@ LoopCase *judge_open_case(Judge *judge, const Cfg *cfg, int loop, const LoopStat
 static bool is_hot(const Judge *judge, const LoopCase *loop_case)
 {
     double share = judge->model_seconds < MODEL_SECONDS ? HOT_SHARE : VERY_HOT_SHARE;
-    return loop_case->tally.has_model || (loop_case->samples >= FEWEST_SAMPLES &&
-                                          loop_case->tally.seconds >= share * judge->seconds);
+    return loop_case->tally.has_model ||
+           (loop_case->samples >= FEWEST_SAMPLES &&
+            loop_case->tally.seconds >= MIN(share * judge->seconds, ALWAYS_HOT_SECONDS));
 }
 
 static void check(Judge *judge, const Observation *observation, const ActiveLoop *active)
 {
     LoopCase *loop_case = active->loop_case;
     double sampled = loop_case->tally.seconds;
-    if (!is_hot(judge, loop_case) ||
+    bool adds_nothing = observation->frames[0].known_registers == 0 && loop_case->tally.has_model;
+    if (adds_nothing || !is_hot(judge, loop_case) ||
         (loop_case->checks >= FREE_CHECKS &&
          loop_case->check_seconds >
-             MIN(EARLY_CHECK_SHARE * sampled, EARLY_CHECK_SECONDS + CHECK_SHARE * sampled)))
+             MIN(EARLY_CHECK_SHARE * sampled,
+                 EARLY_CHECK_SECONDS + judge->thrift * CHECK_SHARE * sampled)))
         return;
     bool was_waiting = loop_case_next_pending(loop_case), is_first = loop_case->checks == 0;
     double start = own_seconds();
@@ -104,11 +111,12 @@ void judge_observe(Judge *judge, const Observation *observation, const ActiveLoo
     }
 }
 
-static bool may_replay(const LoopCase *loop_case)
+static bool may_replay(const Judge *judge, const LoopCase *loop_case)
 {
     double sampled = loop_case->tally.seconds;
     return loop_case->replay_seconds <=
-           MIN(EARLY_REPLAY_SHARE * sampled, EARLY_REPLAY_SECONDS + REPLAY_SHARE * sampled);
+           MIN(EARLY_REPLAY_SHARE * sampled,
+               EARLY_REPLAY_SECONDS + judge->thrift * REPLAY_SHARE * sampled);
 }
 
 /* A loop that has had no replay comes before any that has, and then the hottest. */
@@ -133,7 +141,7 @@ int judge_work(Judge *judge)
     LoopCase *next = NULL;
     for (guint i = 0; i < judge->waiting->len; i++) {
         LoopCase *loop_case = judge->waiting->pdata[i];
-        if (may_replay(loop_case) && (!next || is_more_urgent(loop_case, next)))
+        if (may_replay(judge, loop_case) && (!next || is_more_urgent(loop_case, next)))
             next = loop_case;
     }
     if (!next)
