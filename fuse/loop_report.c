@@ -78,6 +78,8 @@ GArray *loop_reports_new(CfgCache *cfgs, SourceCache *sources, const Cfg *cfg, c
         return reports;
     Graph *graph = graph_new(cfg, &(OutlineRequest){.cfgs = cfgs, .budget = STATIC_BUDGET}, NULL);
     for (int loop = 0; loop < cfg->forest->loop_count; loop++) {
+        if (cfg->blocks[cfg->forest->loops[loop].header].is_copy)
+            continue;
         LoopReport report = report_loop(graph, sources, cfg, loop);
         g_array_append_val(reports, report);
     }
