@@ -63,6 +63,8 @@ START_TEST(plans_from_every_form)
     ck_assert_double_eq(json_number_at(plan, "run.samples"), g_ascii_strtod(counted, NULL));
     ck_assert_str_eq(json_string_at(plan, "run.event"), "cpu-clock");
     ck_assert_str_eq(json_string_at(hot_loop(plan), "function"), "scale");
+    ck_assert_str_eq(json_string_at(hot_loop(plan), "verdict"), "doall");
+    ck_assert_double_eq(json_number_at(hot_loop(plan), "trip_count"), 4000);
     assert_contains(output_of(run_kremperf("export")), ";scale;scale [loop program.c:5] ");
 }
 END_TEST
