@@ -239,6 +239,16 @@ static const struct {
      "definition of `SWAP`"},
     {"a.cpp", "void f(int *a) { int t, &r = t;\nfor (int i = 0; i < 9; i++) { r = i; a[i] = t; } }",
      "another name"},
+    {"a.cpp", "struct S { static int s; void f() {\nfor (int i = 0; i < 9; i++) s += i; } };",
+     "a static member"},
+    {"a.cpp",
+     "int g; void f(int *a) {\nfor (int i = 0; i < 9; i++) { g = i; a[i] = [] { return g; }(); } }",
+     "no clause reaches"},
+    {"a.cpp", "void f(int *a, P p) { auto [x, y] = p;\nfor (int i = 0; i < 9; i++) a[i] = x; }",
+     "structured binding"},
+    {"a.f90",
+     "subroutine f(a); real a(9); external g\ndo i = 1, 9; call h(g, a(i), t); end do; end",
+     "do private(t)"},
     {"a.rs", "fn f(a: &mut [f64]) {\nfor i in 0..a.len() { a[i] = 0.0; } }", "rayon"},
 };
 

@@ -169,6 +169,11 @@ Symbol *symbol_new(Unit *unit, const char *name, const Type *type, SymbolScope s
     return symbol;
 }
 
+bool symbol_is_automatic(const Symbol *symbol)
+{
+    return symbol->scope == SCOPE_LOCAL || symbol->scope == SCOPE_PARAMETER;
+}
+
 const void *symbol_identity(const Symbol *symbol)
 {
     return symbol->link ? (const void *)symbol->link : symbol;

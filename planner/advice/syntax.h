@@ -63,8 +63,10 @@ typedef struct {
     bool is_thread_local;
     bool is_exported; /* declared for other files to use */
     bool is_overlaid; /* another name may stand for its storage */
-    bool is_output;   /* Fortran's intent(out) */
-    bool is_unsized;  /* a Fortran array of assumed size */
+    bool is_class_static;
+    bool is_binding;   /* a structured one */
+    bool is_procedure; /* declared `external` */
+    bool is_unsized;   /* a Fortran array of assumed size */
 } Symbol;
 
 struct Structure {
@@ -219,6 +221,8 @@ bool structure_descends(const Structure *structure, const Structure *ancestor); 
 void structure_inherit(Structure *structure, const Structure *base);
 
 Symbol *symbol_new(Unit *unit, const char *name, const Type *type, SymbolScope scope);
+/* Whether it lasts only as long as a call. */
+bool symbol_is_automatic(const Symbol *symbol);
 /* The same pointer for all declarations of one variable. */
 const void *symbol_identity(const Symbol *symbol);
 Routine *routine_new(Unit *unit, const char *name, TextPosition position);

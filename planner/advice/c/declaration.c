@@ -38,6 +38,7 @@ Symbol *c_declare(CParser *parser, const Specifiers *specifiers, const Declarato
     if (parser->routine) {
         g_ptr_array_add(parser->locals, symbol);
     } else if (parser->structure) {
+        symbol->is_class_static = specifiers->is_static;
         g_hash_table_insert(parser->structure->members, (gpointer)name, symbol);
         parser->structure->resists_copying |=
             scope == SCOPE_MEMBER && !type_is_copyable(symbol->type);
@@ -278,6 +279,7 @@ static void parse_bindings(CParser *parser, const Specifiers *specifiers, Statem
                           expression_name(parser->unit, source, name->position), NULL);
         statements_append(list,
                           declaration_of(parser, c_declare(parser, specifiers, &part), member));
+        list->last->symbol->is_binding = true;
     }
 }
 

@@ -10,7 +10,7 @@ static const char ATTRIBUTES[] = "dimension allocatable pointer target save inte
 typedef struct {
     const Type *type;        /* NULL where the statement gives none */
     const Expression *shape; /* the list in `dimension(...)` */
-    bool is_allocatable, is_pointer, is_saved, is_constant, is_input, is_output, is_value;
+    bool is_allocatable, is_pointer, is_saved, is_constant, is_input, is_value, is_external;
 } Attributes;
 
 void fortran_open_scope(FortranParser *parser, bool is_construct)
@@ -112,6 +112,7 @@ static void parse_attribute(FortranParser *parser, Attributes *attributes)
     attributes->is_saved |= token_is(word, "save");
     attributes->is_constant |= token_is(word, "parameter");
     attributes->is_value |= token_is(word, "value");
+    attributes->is_external |= token_is(word, "external intrinsic");
     if (!cursor_at(cursor, "("))
         return;
     if (token_is(word, "dimension")) {
@@ -120,7 +121,7 @@ static void parse_attribute(FortranParser *parser, Attributes *attributes)
     }
     bool is_one_word = token_is(word, "intent") && token_is(cursor_peek(cursor, 2), ")");
     attributes->is_input |= is_one_word && token_is(cursor_peek(cursor, 1), "in");
-    attributes->is_output |= is_one_word && token_is(cursor_peek(cursor, 1), "out");
+
     cursor_skip(cursor);
 }
 
@@ -167,7 +168,7 @@ static void apply_attributes(FortranParser *parser, Symbol *symbol, const Attrib
     type->is_reference = is_reference;
     type->is_const |= attributes->is_constant || attributes->is_input;
     symbol->type = type;
-    symbol->is_output |= attributes->is_output;
+    symbol->is_procedure |= attributes->is_external;
     if (attributes->is_saved && symbol->scope == SCOPE_LOCAL)
         symbol->scope = SCOPE_STATIC;
 }

@@ -116,7 +116,7 @@ Fate fate_of(Sources *sources, const Statement *loop, const Trace *trace,
     const Routine *home = loop->routine;
     Inquiry inquiry = {
         sources, loop, trace, variable, {.is_set_elsewhere = symbol->initial != NULL}};
-    bool is_automatic = symbol->scope == SCOPE_LOCAL || symbol->scope == SCOPE_PARAMETER;
+    bool is_automatic = symbol_is_automatic(symbol);
     inquiry.fate.is_set_elsewhere |= symbol->scope == SCOPE_PARAMETER;
     survey(&inquiry, home, !is_automatic);
     if (symbol->type->is_reference || symbol->scope == SCOPE_MEMBER || symbol == home->result ||

@@ -228,7 +228,13 @@ static void reduce_pointee(const Subject *subject)
             uses->operation, name);
         return;
     }
-    subject_add(subject, CLAUSE_REDUCTION, section.text, uses->operation);
+    if (section_is_honoured(subject->variable->symbol))
+        subject_add(subject, CLAUSE_REDUCTION, section.text, uses->operation);
+    else
+        subject_refuse(subject,
+                       "copy `%s` to a local pointer, and add `reduction(%s:%s)` for that: clang "
+                       "leaves a global's section shared",
+                       name, uses->operation, section.text);
     if (section.is_assumed)
         subject_note(subject, "every element that the loop updates must lie in `%s`", section.text);
     g_free(section.text);

@@ -241,9 +241,16 @@ static const Expression *common_target(const TracedVariable *variable)
     return target;
 }
 
+bool section_is_honoured(const Symbol *symbol)
+{
+    return symbol->owner || symbol->scope == SCOPE_MEMBER;
+}
+
 char *section_of_element(const Trace *trace, const TracedVariable *variable)
 {
     const Expression *target = common_target(variable);
+    if (!section_is_honoured(variable->symbol) || type_element(variable->symbol->type)->element)
+        return NULL;
     if (target && target->kind == EXPRESSION_DEREFERENCE)
         return g_strdup_printf("%s[:1]", variable->spelling);
     if (!target || target->kind != EXPRESSION_INDEX || !trace_is_fixed(trace, target->first->next))
@@ -264,6 +271,22 @@ static const Expression *length_in_subscript(const Statement *loop, const Traced
                : NULL;
 }
 
+/* A pointer to rows needs the length of every dimension. */
+static char *section_text(const TracedVariable *variable, const Expression *length,
+                          const Statement *loop)
+{
+    GString *text = g_string_new(variable->spelling);
+    for (const Type *type = variable->symbol->type; type->element; type = type->element) {
+        g_autofree char *bound =
+            length && is_valid_at(length, loop) ? expression_format(length) : NULL;
+        if (!bound)
+            return g_string_free(text, TRUE);
+        g_string_append_printf(text, "[:%s]", bound);
+        length = type->element->extent;
+    }
+    return g_string_free(text, FALSE);
+}
+
 Section section_of(Sources *sources, const Statement *loop, const Trace *trace,
                    const TracedVariable *variable)
 {
@@ -276,7 +299,6 @@ Section section_of(Sources *sources, const Statement *loop, const Trace *trace,
         length = length_in_subscript(loop, variable);
         section.is_assumed = false;
     }
-    g_autofree char *text = length ? expression_format(length) : NULL;
-    section.text = text ? g_strdup_printf("%s[:%s]", variable->spelling, text) : NULL;
+    section.text = length ? section_text(variable, length, loop) : NULL;
     return section;
 }

@@ -27,6 +27,13 @@ static void decide(const Subject *subject)
     }
     if (!subject->variable->is_shared)
         return;
+    if (subject->variable->symbol->is_binding) {
+        subject_refuse(subject,
+                       "clang cannot share the structured binding `%s` among threads: make it a "
+                       "plain variable",
+                       subject->name);
+        return;
+    }
     if (subject->variable->symbol->is_thread_local && own->first) {
         decide_thread_local(subject);
         return;

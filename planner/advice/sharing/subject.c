@@ -109,6 +109,11 @@ bool subject_takes_clause(const Subject *subject, const Fate *fate)
                        "all iterations write the global `%s`, which `%s` may use too: make "
                        "it local, or declare it `threadprivate`",
                        name, callee);
+    } else if (symbol->is_class_static) {
+        subject_refuse(subject,
+                       "all iterations write `%s`, a static member, which no clause takes: use a "
+                       "local variable in the loop",
+                       name);
     } else if (symbol->is_unsized) {
         subject_refuse(subject,
                        "each thread needs its own `%s`: declare its length in place of `*`", name);

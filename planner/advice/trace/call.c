@@ -9,7 +9,7 @@ static Unit *current_unit(const Walker *walker)
     return walker->frame->routine->unit;
 }
 
-static const GPtrArray *routines_named(Walker *walker, const char *name)
+const GPtrArray *walker_routines_named(Walker *walker, const char *name)
 {
     Frame *frame = walker->frame;
     GPtrArray *routines = g_hash_table_lookup(frame->routines, name);
@@ -150,7 +150,7 @@ static Term walk_method(Walker *walker, Call *call)
 {
     g_autoptr(GPtrArray) methods = g_ptr_array_new();
     const Type *type = call->object_type;
-    const GPtrArray *named = routines_named(walker, call->name);
+    const GPtrArray *named = walker_routines_named(walker, call->name);
     if (walker_in_fortran(walker)) {
         Argument passed = {call->call->first->first, type, call->object};
         g_array_prepend_val(call->arguments, passed);
@@ -168,7 +168,7 @@ static Term walk_function(Walker *walker, Call *call, const Expression *callee)
     g_autoptr(GPtrArray) routines = g_ptr_array_new();
     if (g_str_has_prefix(callee->spelling, "std::"))
         return walk_foreign_call(walker, call, NULL);
-    const GPtrArray *named = routines_named(walker, call->name);
+    const GPtrArray *named = walker_routines_named(walker, call->name);
     if (walker->frame->routine->structure)
         callees_gather_methods(named, walker->frame->routine->structure, routines);
     bool is_qualified = callee->spelling != callee->text;

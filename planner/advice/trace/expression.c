@@ -40,20 +40,32 @@ static Term member_of(Walker *walker, Term object, const Expression *mention)
     if (!member || object.target_count != 1 || object.targets[0].cell != walker->self)
         return term_stepped(object, '.', mention->text);
     return named_place(walker_cell(walker, member), mention,
-                       mention->kind == EXPRESSION_NAME &&
-                           is_in_loop_text(walker, mention->position));
+                       mention->kind == EXPRESSION_NAME && !walker->frame->caller);
+}
+
+/* Fortran passes a procedure by its bare name, which may have no declaration. */
+static bool names_procedure(Walker *walker, const Symbol *symbol)
+{
+    if (!walker_in_fortran(walker) || symbol->scope == SCOPE_PARAMETER ||
+        (symbol->owner && symbol->owner->result == symbol))
+        return false;
+    return symbol->is_procedure || (!symbol->type->name && !symbol->type->element &&
+                                    walker_routines_named(walker, symbol->name)->len);
 }
 
 static Term walk_name(Walker *walker, const Expression *name)
 {
     const Symbol *symbol = name->symbol;
-    if (!symbol)
+    if (!symbol || names_procedure(walker, symbol))
         return (Term){.callable = name};
     if (symbol->has_value)
         return (Term){0};
     if (symbol->scope == SCOPE_MEMBER)
         return member_of(walker, walker->frame->self, name);
-    return named_place(walker_cell(walker, symbol), name, is_in_loop_text(walker, name->position));
+    /* A lambda in the loop captures the private copies of locals, but of nothing else. */
+    bool is_reached = is_in_loop_text(walker, name->position) &&
+                      (!walker->frame->caller || symbol_is_automatic(symbol));
+    return named_place(walker_cell(walker, symbol), name, is_reached);
 }
 
 static Term walk_pointee(Walker *walker, const Expression *pointer)

@@ -86,7 +86,7 @@ Cell *walker_own_cell(Walker *walker, const void *key, const Symbol *symbol)
 
 Cell *walker_cell(Walker *walker, const Symbol *symbol)
 {
-    bool is_automatic = symbol->scope == SCOPE_LOCAL || symbol->scope == SCOPE_PARAMETER;
+    bool is_automatic = symbol_is_automatic(symbol);
     for (Frame *frame = walker->frame; frame && is_automatic; frame = frame->caller)
         if (g_hash_table_contains(frame->cells, symbol) ||
             (frame->caller && frame->routine == symbol->owner))

@@ -124,6 +124,7 @@ void walk_update(Walker *walker, const Update *update);
 Term walker_elements(Walker *walker, Term whole, const Type *type);
 
 /* trace/call.c */
+const GPtrArray *walker_routines_named(Walker *walker, const char *name);
 Term walk_call(Walker *walker, const Expression *expression);
 /* Calls an operator of a class, whose object is the expression's first operand. */
 Term walk_operator(Walker *walker, const Expression *expression, const char *name);

@@ -89,7 +89,7 @@ static void nests(int n)
                 cube[i][j][k] = i + j * k;
     // trips=3 gives:
     for (int i = 0; i < 3; i++)
-        // trips=3000 gives: reduction(+:y[i:1])
+        // trips=3000 gives: reduction(+:y)
         for (int j = 0; j < n; j++)
             y[i] += x[j];
     // trips=3000 gives: schedule(static,8)

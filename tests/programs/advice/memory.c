@@ -12,7 +12,7 @@ struct grid {
 };
 
 static double shared_row[8], huge[1 << 20];
-static long *global_count;
+static long *global_count, totals[2];
 static int global_bins = BINS;
 
 static void erased(int n)
@@ -152,12 +152,13 @@ static void histograms(int n)
 {
     long fixed[BINS] = {0}, cleared[BINS], passed[BINS] = {0};
     double table[4][BINS] = {{0}}, total = 0, sums[3] = {0};
+    long(*rows)[BINS] = calloc(2, sizeof *rows);
     double *most = calloc(n / 2, sizeof(double));
-    // reduced=@1 reduced=@2 reduced=@3 reduced=@4 gives: reduction(+:fixed,table,global_count[:global_bins]) reduction(max:most[:n / 2])
+    // reduced=@1 reduced=@2 reduced=@3 reduced=@4 gives: reduction(+:fixed,table,rows[:2][:BINS]) reduction(max:most[:n / 2])
     for (int i = 0; i < n; i++) {
         fixed[key[i]]++;
         table[i % 4][key[i]] += x[i];
-        global_count[key[i]] += 3;
+        rows[i % 2][key[i]] += 3;
         most[key[i]] = MAX(most[key[i]], x[i]);
     }
     for (int round = 0; round < 3; round++) {
@@ -165,13 +166,20 @@ static void histograms(int n)
         for (int i = 0; i < n; i++)
             sums[round] += x[i] * round;
     }
+    // reduced=@1 needs: `reduction(+:global_count[:global_bins])` for that
+    for (int i = 0; i < n; i++)
+        global_count[key[i]] += rows[1][key[i]];
+    // gives: reduction(+:totals)
+    for (int i = 0; i < n; i++)
+        totals[1] += key[i];
     // reduced=fixed needs: same elements of `fixed`
     for (int i = 0; i < n; i++)
         y[i] = fixed[key[i]]++;
     tally(n, BINS, cleared, passed, &total);
     show("histograms", fixed[1] + table[1][7] + most[2] + cleared[3] + passed[4] + total + sums[2] +
-                           global_count[5]);
+                           global_count[5] + totals[1]);
     free(most);
+    free(rows);
 }
 
 int main(void)
