@@ -249,6 +249,10 @@ static const struct {
     {"a.f90",
      "subroutine f(a); real a(9); external g\ndo i = 1, 9; call h(g, a(i), t); end do; end",
      "do private(t)"},
+    {"a.c",
+     "void f(int *a) { int t; { struct s { int g(); } u; }\nfor (int i = 0; i < 9; i++) a[i] = t = "
+     "i; }",
+     "private(t)"},
     {"a.rs", "fn f(a: &mut [f64]) {\nfor i in 0..a.len() { a[i] = 0.0; } }", "rayon"},
 };
 

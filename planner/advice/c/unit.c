@@ -9,6 +9,7 @@
 static void parse_old_style_parameters(CParser *parser, Routine *routine)
 {
     CParser inner = *parser;
+    guint outer_locals = parser->locals->len;
     inner.routine = routine;
     while (!cursor_done(&inner.cursor) && c_at_declaration(&inner)) {
         const Statement *block = c_parse_declaration(&inner);
@@ -24,7 +25,7 @@ static void parse_old_style_parameters(CParser *parser, Routine *routine)
             }
         }
     }
-    g_ptr_array_set_size(parser->locals, 0);
+    g_ptr_array_set_size(parser->locals, (gint)outer_locals);
     parser->cursor = inner.cursor;
 }
 
