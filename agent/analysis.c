@@ -8,6 +8,7 @@
 #include "agent/series.h"
 #include "agent/tracker.h"
 #include "sampler/rate_schedule.h"
+#include "static/latency.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -72,6 +73,7 @@ static double unix_time(void)
 
 static bool start(Analysis *analysis, const AnalysisOptions *options, GError **error)
 {
+    latencies_of_host(); /* while its cache can still be opened */
     analysis->tracker = tracker_new(&(TrackerLookups){announce, find_cgroup, analysis},
                                     (EventSink){record, analysis});
     PerfSourceOptions sampling = options->sampling;

@@ -67,9 +67,10 @@ START_TEST(plan_works_meanwhile_and_no_secret_is_kept)
         start_program("env", "TOKEN=hunter2-environment", compile_service(), "hunter2-argument");
     Background *agent = start_agent("--pid", pid_text(service));
     await_more_samples(agent, 200);
-    await(has_time_in((RunFilter){0}, "decay"));
+    await(strstr(run_kremperf("report").out, "doall") &&
+          strstr(run_kremperf("report").out, "serial"));
     json_t *plan = kremperf_json("plan", "--since", "1h", "--executable", "service", "--json");
-    ck_assert_double_gt(json_number_at(plan, "run.samples"), 0);
+    ck_assert_str_eq(json_string_at(plan, "plan.0.pragma"), "#pragma omp parallel for");
     assert_contains(run_kremperf("plan", "--executable", "other").err, "no run that fits");
 
     ck_assert_double_eq(agent_metric(agent, "kremperf_agent_analysis_failures_total"), 0);

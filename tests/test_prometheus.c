@@ -149,12 +149,22 @@ static const char *summary_of(json_t *plan)
                 continue;
             g_string_append_printf(text, " step %zu %s", rank + 1,
                                    json_string_value(json_at(step, "pragma")));
-            add_number(text, step, "speedup");
         }
     }
     g_auto(GStrv) lines = g_strsplit(text->str, "\t", -1);
     qsort(lines, g_strv_length(lines), sizeof *lines, compare_lines);
     return keep(g_strjoinv("\n", lines), g_free);
+}
+
+static const char *assert_same_plan(const char *server, const char *option, double tolerance)
+{
+    json_t *fleet = kremperf_json("plan", "--json", "--prometheus", server, option);
+    json_t *files =
+        kremperf_json("plan", "--json", "-i", "host0", "-i", "host1", "-i", "host2", option);
+    ck_assert_str_eq(summary_of(fleet), summary_of(files));
+    ck_assert_double_eq_tol(json_number_at(fleet, "speedup") / json_number_at(files, "speedup"), 1,
+                            tolerance);
+    return summary_of(fleet);
 }
 
 static void append_scrape(GString *history, Exposition *exposition, int host, const char *replica,
@@ -203,11 +213,7 @@ START_TEST(history_gives_the_plan_of_the_files_under_every_filter)
     make_history();
     const char *server = start_prometheus("");
     for (size_t i = 0; i < G_N_ELEMENTS(filters); i++) {
-        const char *fleet =
-            summary_of(kremperf_json("plan", "--json", "--prometheus", server, filters[i]));
-        const char *files = summary_of(kremperf_json("plan", "--json", "-i", "host0", "-i", "host1",
-                                                     "-i", "host2", filters[i]));
-        ck_assert_str_eq(fleet, files);
+        const char *fleet = assert_same_plan(server, filters[i], 1e-9);
         assert_contains(fleet, "step 2");
         assert_contains(fleet, i == 2 ? "doall line=30" : "serial line=30");
     }
@@ -267,10 +273,8 @@ START_TEST(three_scraped_agents_and_a_restart_give_the_plan_of_their_files)
     let_work(services[1], watch(services[1], 1, addresses[1]));
     await((g_usleep(400000), server_has_all_of(server, HOSTS)));
 
-    const char *fleet = summary_of(kremperf_json("plan", "--json", "--prometheus", server));
-    ck_assert_str_eq(fleet, summary_of(kremperf_json("plan", "--json", "-i", "host0", "-i", "host1",
-                                                     "-i", "host2")));
-    assert_contains(fleet, "line=9");
+    /* The two average the estimates of successive windows differently. */
+    assert_contains(assert_same_plan(server, "--cores=8", 0.03), "line=9");
 }
 
 void add_tests(TCase *tests)

@@ -2,12 +2,12 @@
 
 enum { COUNT = 100000 };
 
-static double input[COUNT], output[COUNT], decayed[COUNT];
+static double values[COUNT], decayed[COUNT];
 
 __attribute__((noinline)) void scale(int count)
 {
     for (int i = 0; i < count; i++)
-        output[i] = 1 / (input[i] + 1) + 2 / (input[i] + 2) + 3 / (input[i] + 3);
+        values[i] = 1 / (values[i] + 1) + 2 / (values[i] + 2) + 3 / (values[i] + 3);
 }
 
 __attribute__((noinline)) void decay(int count)
@@ -18,7 +18,7 @@ __attribute__((noinline)) void decay(int count)
 
 int main(void)
 {
-    for (volatile int count = COUNT;; input[0] += output[1] + decayed[1]) {
+    for (volatile int count = COUNT;; decayed[0] = values[1] + decayed[COUNT / 4 - 1]) {
         scale(count);
         decay(count / 4);
     }
