@@ -11,24 +11,14 @@ static const double LEAST_PLAN_SAVING = 0.02;
 /* An inner loop must beat the one around it by this much: it keeps less data in each cache. */
 static const double INNER_HANDICAP = 0.01;
 
-/* Harder edits must earn more. */
-typedef struct {
-    double least_saving; /* as a share of the run */
-    double handicap;     /* by which its parallel time is multiplied when rivals are compared */
-} Effort;
-
-static const Effort READY = {0.003, 1}, EDIT = {0.01, 1.15}, PIPELINE = {0.02, 1};
+/* Shares of the run that a step must save. Harder edits must earn more. */
+static const double LEAST_SAVING = 0.003, LEAST_EDIT_SAVING = 0.01, LEAST_PIPELINE_SAVING = 0.02;
+/* Against its rivals, the parallel time of a loop without a ready pragma counts this much more. */
+static const double EDIT_HANDICAP = 1.15;
 
 static bool is_pipeline(const Scenario *scenario, const Candidate *candidate)
 {
     return candidate->finding.verdict == VERDICT_DOACROSS && candidate != scenario->freed;
-}
-
-static Effort effort_of(const Scenario *scenario, const Candidate *candidate)
-{
-    if (is_pipeline(scenario, candidate))
-        return PIPELINE;
-    return candidate->advice.pragma ? READY : EDIT;
 }
 
 static double focus_seconds(const Survey *survey)
@@ -74,8 +64,8 @@ Obstacle choose_obstacle(const Survey *survey, const Scenario *scenario, const C
         return OBSTACLE_DEEP_DEPENDENCE;
     bool is_barely_seen =
         survey->profile->root->total.samples > 0 && candidate->total.samples < LEAST_SAMPLES;
-    bool is_small = survey->contexts[0].in_focus && candidate->total.seconds / survey->concurrency <
-                                                        READY.least_saving * survey->seconds;
+    bool is_small = survey->contexts[0].in_focus &&
+                    candidate->total.seconds / survey->concurrency < LEAST_SAVING * survey->seconds;
     return is_barely_seen || is_small ? OBSTACLE_COLD : OBSTACLE_NONE;
 }
 
@@ -102,8 +92,8 @@ static double saving_alone(const Search *search, Candidate *candidate)
 
 static bool earns_a_step(const Search *search, const Candidate *candidate, double saving)
 {
-    return saving > 0 &&
-           saving >= effort_of(search->scenario, candidate).least_saving * search->focus_seconds;
+    double least = is_pipeline(search->scenario, candidate) ? LEAST_PIPELINE_SAVING : LEAST_SAVING;
+    return saving > 0 && saving >= least * search->focus_seconds;
 }
 
 static GPtrArray *find_worthwhile(const Search *search)
@@ -134,7 +124,7 @@ static double merit_of(const Search *search, const Region *region, double inner_
         return 0;
     Estimate estimate = predict_context(search->survey, search->scenario, region);
     double seconds = estimate_total(&estimate);
-    double handicap = effort_of(search->scenario, context->candidate).handicap;
+    double handicap = context->candidate->advice.pragma ? 1 : EDIT_HANDICAP;
     /* With no rival inside it, any real saving wins. */
     return fmax(context->seconds - seconds * handicap,
                 (context->seconds - seconds) * LEAST_OWN_GAIN);
@@ -243,6 +233,20 @@ static void drop_superseded(const Search *search, GPtrArray *steps)
     }
 }
 
+/* A plan that is otherwise ready to paste is not worth spoiling for a minor edit by hand. */
+static void drop_minor_edits(const Search *search, GPtrArray *steps)
+{
+    for (guint i = 0; i < steps->len; i++) {
+        Candidate *candidate = g_ptr_array_index(steps, i);
+        if (!candidate->advice.pragma &&
+            saving_alone(search, candidate) >= LEAST_EDIT_SAVING * search->focus_seconds)
+            return;
+    }
+    for (guint i = steps->len; i-- > 0;)
+        if (!((const Candidate *)g_ptr_array_index(steps, i))->advice.pragma)
+            g_ptr_array_remove_index(steps, i);
+}
+
 GPtrArray *choose_steps(const Survey *survey, const Scenario *scenario)
 {
     g_autoptr(GHashTable) allowed = g_hash_table_new(NULL, NULL);
@@ -254,6 +258,7 @@ GPtrArray *choose_steps(const Survey *survey, const Scenario *scenario)
         scenario->nests ? g_ptr_array_ref(worthwhile) : choose_without_nesting(&search);
     GPtrArray *steps = choose_greedily(&search, pool);
     drop_superseded(&search, steps);
+    drop_minor_edits(&search, steps);
     if (survey->seconds - run_seconds(&search, steps) < LEAST_PLAN_SAVING * search.focus_seconds)
         g_ptr_array_set_size(steps, 0);
     return steps;

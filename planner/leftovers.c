@@ -51,7 +51,7 @@ static char *why_not_worthwhile(const Plan *plan, const Candidate *candidate)
                                reason);
     if (limit == LIMIT_OVERHEAD)
         return g_strdup_printf(
-            "an entry takes about %.3g us, too little to pay for a fork and join (%.2g us)",
+            "an entry takes about %.2f us, too little to pay for forking and joining (%.1f us)",
             1e6 * candidate->region->total.seconds / context->entries,
             1e6 * estimate.seconds[LIMIT_OVERHEAD] / context->entries);
     return g_strdup_printf("its gain is lost to %s", limit == LIMIT_PARALLELISM
@@ -90,6 +90,15 @@ typedef struct {
     double near_seconds;
 } Remainder;
 
+/* The loop around it is the one to list: it is parallel too, or this is only its callee. */
+static bool is_told_by_parent(const Region *region)
+{
+    const Region *parent = region->parent;
+    return parent->site.kind == REGION_LOOP &&
+           (region->site.kind == REGION_LOOP ? verdict_is_parallel(parent->finding.verdict)
+                                             : region->finding.verdict != VERDICT_TASKS);
+}
+
 static Remainder *find_remainders(const Plan *plan, GHashTable *planned)
 {
     const Profile *profile = plan->profile;
@@ -105,8 +114,8 @@ static Remainder *find_remainders(const Plan *plan, GHashTable *planned)
         const Region *region = profile_region_at(profile, id);
         Remainder *above = &remaining[region->parent->id];
         above->seconds += remaining[id].seconds;
-        above->near_seconds +=
-            remaining[id].near_seconds / (region->site.kind == REGION_LOOP ? 2 : 1);
+        bool is_shown = region->site.kind == REGION_LOOP && !is_told_by_parent(region);
+        above->near_seconds += remaining[id].near_seconds / (is_shown ? 2 : 1);
     }
     return remaining;
 }
@@ -120,7 +129,9 @@ static void consider_candidate(Plan *plan, const Candidate *candidate, const Rem
     for (guint i = 0; i < candidate->contexts->len; i++) {
         const Region *region = g_ptr_array_index(candidate->contexts, i);
         double most = is_plain_function ? region->self.seconds : INFINITY;
-        if (survey_context(plan->survey, region)->in_focus) {
+        bool is_told =
+            is_told_by_parent(region) && survey_context(plan->survey, region->parent)->in_focus;
+        if (survey_context(plan->survey, region)->in_focus && !is_told) {
             sum.seconds += fmin(remaining[region->id].seconds, most);
             sum.near_seconds += fmin(remaining[region->id].near_seconds, most);
         }

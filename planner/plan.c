@@ -146,14 +146,24 @@ static void place_steps(Plan *plan, GHashTable *step_of)
     }
 }
 
-static char *word_caution(const Candidate *candidate, const char *advice)
+/* Adds the plan's own cautions to the adviser's. NULL where there are none. */
+static char *word_cautions(const Plan *plan, const Step *step, const char *advice)
 {
-    if (!candidate->unsettled_count)
-        return g_strdup(advice);
-    return g_strdup_printf(
-        "%s%sIt also ran from %u other place%s, too briefly to be checked there.",
-        advice ? advice : "", advice ? " " : "", candidate->unsettled_count,
-        candidate->unsettled_count == 1 ? "" : "s");
+    const Candidate *candidate = step->candidate;
+    GString *text = g_string_new(advice);
+    Estimate estimate = predict_context(plan->survey, &plan->scenario, step->region);
+    if (!plan->scenario.nests && verdict_is_parallel(candidate->finding.verdict) &&
+        step->region->parent->site.kind == REGION_LOOP &&
+        estimate_limit(&estimate, LIMIT_CORES) == LIMIT_OVERHEAD)
+        g_string_append(text, " Forking will take most of its time; one parallel region around the "
+                              "enclosing loop would cost less.");
+    if (candidate->unsettled_count && candidate->finding.evidence != EVIDENCE_PROVED)
+        g_string_append_printf(
+            text, " It also ran from %u other place%s, too briefly to be checked there.",
+            candidate->unsettled_count, candidate->unsettled_count == 1 ? "" : "s");
+    bool is_empty = text->len == 0;
+    char *cautions = g_string_free(text, is_empty);
+    return cautions ? g_strchug(cautions) : NULL;
 }
 
 static void describe_step(const Plan *plan, Step *step)
@@ -169,14 +179,14 @@ static void describe_step(const Plan *plan, Step *step)
     step->coverage = MIN(step->coverage, profile_share(plan->profile, candidate->total.seconds));
     if (plan->scenario.nests && candidate->finding.verdict != VERDICT_DOACROSS) {
         step->change = wording_cilk_edit(&candidate->finding, &step->region->site);
-        step->note = word_caution(
-            candidate, candidate->region->is_recursive ? cutoff : candidate->advice.change);
+        step->note = word_cautions(
+            plan, step, candidate->region->is_recursive ? cutoff : candidate->advice.change);
         return;
     }
     step->pragma =
         verdict_is_parallel(candidate->finding.verdict) ? candidate->advice.pragma : NULL;
     step->change = g_strdup(candidate->advice.change);
-    step->note = word_caution(candidate, candidate->advice.note);
+    step->note = word_cautions(plan, step, candidate->advice.note);
 }
 
 static void make_steps(Plan *plan)

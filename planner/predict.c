@@ -8,6 +8,8 @@ enum { CACHE_LINE_BYTES = 64 };
 static const double STRAGGLING = 0.03;
 /* The same under a static schedule, where the work of an iteration depends on data. */
 static const double IRREGULAR_STRAGGLING = 0.08;
+/* What each doubling of the threads beyond two adds to a fork and join: a level of its barriers. */
+static const double FORK_GROWTH = 0.5;
 /* What a copy adds to a loop whose only dependences are false ones. */
 static const double COPY_SHARE = 0.3;
 /* A typical loop changes some of the lines that it reads, and those travel twice. */
@@ -168,7 +170,7 @@ static double memory_seconds(const Survey *survey, const Region *region, const S
 
 static double entry_overhead(const MachineModel *machine, const Finding *finding, double threads)
 {
-    double seconds = machine->fork_join_seconds * fmax(log2(threads), 1);
+    double seconds = machine->fork_join_seconds * (1 + FORK_GROWTH * fmax(log2(threads) - 1, 0));
     bool reduces = finding->verdict == VERDICT_REDUCTION;
     for (guint i = 0; i < finding_dependence_count(finding); i++) {
         const Dependence *dependence = finding_dependence(finding, i);
