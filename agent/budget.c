@@ -6,8 +6,8 @@
 
 #include <glib.h>
 
-/* The bucket holds this much wall time's allowance, and a debt is forgiven past the same. */
-static const double BUCKET_SECONDS = 300;
+/* How much wall time's allowance the bucket holds, and how much of a debt has to be repaid. */
+static const double BUCKET_SECONDS = 1800, DEBT_SECONDS = 120;
 
 Budget budget_new(double share)
 {
@@ -16,9 +16,9 @@ Budget budget_new(double share)
 
 void budget_spend(Budget *budget, double processor_seconds, double wall_seconds)
 {
-    double capacity = budget->share * BUCKET_SECONDS;
     double saved = budget->share * wall_seconds - processor_seconds;
-    budget->credit = CLAMP(budget->credit + saved, -capacity, capacity);
+    budget->credit = CLAMP(budget->credit + saved, -budget->share * DEBT_SECONDS,
+                           budget->share * BUCKET_SECONDS);
     if (budget->credit < 0 && saved < 0)
         budget->level = MIN(budget->level + 1, RATE_LEVEL_LIMIT - 1);
     else if (budget->credit > 0 && saved > 0)

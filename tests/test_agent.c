@@ -1,4 +1,5 @@
 /* kremperf agent on real processes: what it stores, what it may not do, and how it fails. */
+#include "agent/budget.h"
 #include "agent/cgroup.h"
 #include "profile/store.h"
 #include "tests/support/background.h"
@@ -208,11 +209,25 @@ START_TEST(hung_analysis_is_ended_at_the_time_limit)
 START_TEST(rate_falls_to_keep_the_budget)
 {
     Background *service = start_program(compile_service());
-    Background *agent = start_agent("--pid", pid_text(service), "--budget", "0.0001");
+    Background *agent = start_agent("--pid", pid_text(service), "--budget", "0.00001");
     await(agent_metric(agent, "kremperf_agent_frequency_hertz") == 1);
     double samples = agent_metric(agent, SAMPLES);
     g_usleep(300000);
     ck_assert_double_lt(agent_metric(agent, SAMPLES) - samples, 50);
+}
+
+START_TEST(budget_bears_one_analysis_and_holds_in_the_long_run)
+{
+    static const double window_cost[] = {0.02, 0.006, 0.002};
+    Budget budget = budget_new(0.001);
+    budget_spend(&budget, 1, 8);
+    ck_assert_int_eq(budget.level, 0);
+    double spent = 0;
+    for (int window = 0; window < 10000; window++) {
+        spent += window_cost[budget.level];
+        budget_spend(&budget, window_cost[budget.level], 8);
+    }
+    ck_assert_double_eq_tol(spent / 80000, 0.001, 0.00002);
 }
 
 START_TEST(windows_wait_out_a_full_disk)
@@ -290,6 +305,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, failed_analysis_is_restarted_and_its_file_refused_in_the_end);
     tcase_add_test(tests, hung_analysis_is_ended_at_the_time_limit);
     tcase_add_test(tests, rate_falls_to_keep_the_budget);
+    tcase_add_test(tests, budget_bears_one_analysis_and_holds_in_the_long_run);
     tcase_add_test(tests, windows_wait_out_a_full_disk);
     tcase_add_test(tests, pages_are_served_on_loopback);
     tcase_add_loop_test(tests, bad_options_are_named_and_nothing_is_written, 0,
