@@ -61,6 +61,16 @@ static GArray *list_nested_loops(const Survey *survey, const Region *loop)
     return nested;
 }
 
+static GArray *list_enclosing_lines(const Region *loop)
+{
+    GArray *lines = g_array_new(TRUE, FALSE, sizeof(int));
+    for (loop = loop->parent; loop->site.kind == REGION_LOOP; loop = loop->parent) {
+        int line = MAX(loop->site.line, 1);
+        g_array_append_val(lines, line);
+    }
+    return lines;
+}
+
 /* Why the source cannot be asked for a pragma, or NULL where it can. */
 static const char *find_source_problem(const Profile *profile, const Candidate *candidate)
 {
@@ -87,6 +97,7 @@ void plan_advise(const Plan *plan, Candidate *candidate)
         return;
     }
     g_autoptr(GArray) nested = list_nested_loops(plan->survey, candidate->region);
+    g_autoptr(GArray) enclosing = list_enclosing_lines(candidate->region);
     AdviceRequest request = {
         .file = site->file,
         .line = site->line,
@@ -94,6 +105,7 @@ void plan_advise(const Plan *plan, Candidate *candidate)
         .nested = (const NestedLoop *)nested->data,
         .nested_count = nested->len,
         .cores = plan->scenario.cores,
+        .enclosing_lines = (const int *)enclosing->data,
     };
     candidate->advice = adviser_advise(plan->adviser, &request);
 }

@@ -110,9 +110,13 @@ static GArray *advise_all(const char *name, const char *text)
     for (guint index = 0; index < loops->len; index++)
         nested[index] = (NestedLoop){all[index].line, &all[index].finding};
     for (guint index = 0; index < loops->len; index++) {
-        AdviceRequest request = {format_text("/src/%s", name), all[index].line,
-                                 &all[index].finding,          nested + index + 1,
-                                 loops->len - index - 1,       CORES};
+        AdviceRequest request = {format_text("/src/%s", name),
+                                 all[index].line,
+                                 &all[index].finding,
+                                 nested + index + 1,
+                                 loops->len - index - 1,
+                                 CORES,
+                                 NULL};
         all[index].advice = adviser_advise(adviser, &request);
     }
     return loops;
@@ -274,6 +278,23 @@ START_TEST(findings_that_the_text_does_not_show_get_no_pragma)
     assert_contains(advice_on("a.c", text, 2, &finding), "the same `buffer`");
 }
 
+START_TEST(a_nest_that_the_profile_shows_otherwise_gets_no_pragma)
+{
+    static const struct {
+        int line, enclosing[2];
+        const char *said;
+    } VIEWS[] = {
+        {3, {2}, "#pragma"}, {3, {0}, "may be about the loop around"}, {2, {3}, "exchanged"}};
+    const char *text = "void f(int n, int **a) {\nfor (int i = 0; i < n; i++)\nfor (int j = 0; j < "
+                       "n; j++) a[j][i] = 0; }";
+    Finding finding = finding_with(VERDICT_DOALL);
+    AdviceRequest request = {"/src/a.c", VIEWS[_i].line, &finding,           NULL,
+                             0,          CORES,          VIEWS[_i].enclosing};
+    Advice advice = adviser_advise(adviser_of("a.c", text), &request);
+    assert_contains(advice.pragma ? advice.pragma : advice.change, VIEWS[_i].said);
+    advice_clear(&advice);
+}
+
 START_TEST(runaway_text_is_refused_quickly)
 {
     g_autoptr(GString) macros = g_string_new("#define M0 x\n");
@@ -314,8 +335,8 @@ START_TEST(each_blocker_has_its_remedy)
     Finding finding = finding_with(BLOCKERS[_i].verdict);
     g_array_append_val(finding.dependences, BLOCKERS[_i].dependence);
     NestedLoop inner = {3, &finding};
-    Advice advice = adviser_advise(adviser_of("a.c", ""),
-                                   &(AdviceRequest){"/src/a.c", 2, &finding, &inner, 1, CORES});
+    Advice advice = adviser_advise(
+        adviser_of("a.c", ""), &(AdviceRequest){"/src/a.c", 2, &finding, &inner, 1, CORES, NULL});
     ck_assert_ptr_null(advice.pragma);
     assert_contains(advice.change, BLOCKERS[_i].said);
     advice_clear(&advice);
@@ -331,6 +352,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, cut_and_damaged_text_is_survived, 0, DISTINCT_PROGRAMS);
     tcase_add_loop_test(tests, odd_text_gets_the_right_answer, 0, G_N_ELEMENTS(SNIPPETS));
     tcase_add_test(tests, findings_that_the_text_does_not_show_get_no_pragma);
+    tcase_add_loop_test(tests, a_nest_that_the_profile_shows_otherwise_gets_no_pragma, 0, 3);
     tcase_add_test(tests, runaway_text_is_refused_quickly);
     tcase_add_loop_test(tests, each_blocker_has_its_remedy, 0, G_N_ELEMENTS(BLOCKERS));
 }

@@ -2,6 +2,7 @@
 #include "planner/advice/advice.h"
 
 #include "planner/advice/loop_form.h"
+#include "planner/advice/loop_match.h"
 #include "planner/advice/pragma.h"
 #include "planner/advice/remedy.h"
 
@@ -169,20 +170,6 @@ static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, con
     };
 }
 
-/* A profile knows loops by their lines, so it must show the inner ones there too to tell which
- * is meant. */
-static bool is_outermost_on_line(const AdviceRequest *request, const GPtrArray *loops)
-{
-    guint seen = 1;
-    for (size_t index = 0; index < request->nested_count; index++)
-        seen += request->nested[index].line == request->line;
-    for (guint index = 1; index < loops->len; index++)
-        if (!statement_is_inside(g_ptr_array_index(loops, index),
-                                 g_ptr_array_index(loops, index - 1)))
-            return false;
-    return seen >= loops->len;
-}
-
 Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
 {
     if (!is_parallel(request->finding) ||
@@ -195,15 +182,9 @@ Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
         return change("the profile holds no source that matches the build, so the loop's variables "
                       "were not checked: build with -g, and record with the source in place");
     g_autoptr(GPtrArray) loops = sources_loops_at(adviser->sources, request->file, request->line);
-    if (!loops->len && dialect_is_fortran(dialect_of_path(request->file)))
-        return change("this is an array statement: write it as a `do` loop, or put it between "
-                      "`!$omp parallel workshare` and `!$omp end parallel workshare`");
-    if (!loops->len)
-        return change(
-            "no loop statement could be read at this line: write the loop out as a `for`");
-    if (!is_outermost_on_line(request, loops))
-        return change(
-            "several loops begin on this line: give each a line of its own, and record again");
+    const char *doubt = loop_match_doubt(request, loops);
+    if (doubt)
+        return change(doubt);
     return advise_on_loop(adviser->sources, request, g_ptr_array_index(loops, 0));
 }
 

@@ -25,6 +25,8 @@ typedef struct {
     const NestedLoop *nested; /* the loops inside it in the same function, for collapse */
     size_t nested_count;
     int cores;
+    /* The lines of the loops around it in the same function, then 0; NULL where not known. */
+    const int *enclosing_lines;
 } AdviceRequest;
 
 /* A pragma is one line, except where Fortran's limit on length forces continuation lines. */

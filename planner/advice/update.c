@@ -4,6 +4,8 @@
 #include "planner/advice/c/unit.h"
 #include "planner/advice/expression.h"
 
+#include <math.h>
+
 static bool add_term(Update *update, const Expression *term, bool is_subtracted)
 {
     if (update->term_count == UPDATE_MAX_TERMS)
@@ -213,4 +215,18 @@ CounterMatch counter_of_loop(const Statement *loop, Counter *counter)
     counter->step = update.terms[0];
     counter->subtracts = update.subtracts;
     return COUNTER_FOUND;
+}
+
+double counter_constant_trips(const Statement *loop)
+{
+    Counter counter;
+    int64_t start = 0;
+    int64_t bound = 0;
+    int64_t step = 0;
+    if (counter_of_loop(loop, &counter) != COUNTER_FOUND ||
+        !expression_constant(counter.start, &start) ||
+        !expression_constant(counter.bound, &bound) || !expression_constant(counter.step, &step) ||
+        step == 0)
+        return NAN;
+    return ((double)bound - (double)start) / (counter.subtracts ? -(double)step : (double)step);
 }

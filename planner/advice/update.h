@@ -30,3 +30,5 @@ typedef struct {
 typedef enum { COUNTER_FOUND, COUNTER_BAD_START, COUNTER_BAD_TEST, COUNTER_BAD_STEP } CounterMatch;
 
 CounterMatch counter_of_loop(const Statement *loop, Counter *counter);
+/* How often a counted loop runs, give or take one; NAN where only the running program knows. */
+double counter_constant_trips(const Statement *loop);

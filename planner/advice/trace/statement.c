@@ -153,15 +153,7 @@ bool walk_loop_head(Walker *walker, const Statement *loop, Variation index)
 
 static bool surely_runs(const Statement *loop)
 {
-    Counter counter;
-    int64_t start = 0;
-    int64_t bound = 0;
-    int64_t step = 0;
-    if (counter_of_loop(loop, &counter) != COUNTER_FOUND)
-        return loop->loop == LOOP_DO_WHILE;
-    return expression_constant(counter.start, &start) &&
-           expression_constant(counter.bound, &bound) && expression_constant(counter.step, &step) &&
-           start != bound && (start < bound) == ((step > 0) != counter.subtracts);
+    return loop->loop == LOOP_DO_WHILE || counter_constant_trips(loop) > 0;
 }
 
 static LoopMemory *memory_of(Walker *walker, const Statement *loop)
