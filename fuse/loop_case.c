@@ -89,7 +89,8 @@ static bool open_hearing(Hearing *hearing, LoopCase *loop_case, const Examiner *
                                           &loop_case->statement, latencies_of_host());
     hearing->trips = model_trips(hearing->model, hearing->analysis->instance);
     if (loop_case->asks_callers ||
-        (!hearing->analysis->instance->is_partial && !isnan(hearing->trips)))
+        (!hearing->analysis->instance->is_partial && !isnan(hearing->trips) &&
+         !binding_has_read_late(hearing->binding)))
         return true;
     loop_case->asks_callers = true;
     hearing_clear(hearing);
@@ -109,6 +110,8 @@ static Ruling rule(LoopCase *loop_case, Hearing *hearing)
         .is_unsafe_doubt = analysis->doubt.kind != DOUBT_NONE && analysis->doubt.kind <= DOUBT_CALL,
         .is_partial = analysis->instance->is_partial,
     };
+    ruling.lacks_values =
+        ruling.assessment.outcome == OUTCOME_IN_DOUBT && loop_analysis_lacks_values(analysis);
     if (tally_wants_description(tally, &ruling))
         tally_describe(
             tally, &ruling,

@@ -51,10 +51,9 @@ static const char *reason_for_overlap(const LoopAnalysis *analysis, const char *
     const AccessSite *rival = site_at(analysis->sites, store->rival);
     const char *missing = "the run-time addresses and bounds";
     if (analysis->instance->binding)
-        missing =
-            store->is_affine && rival->is_affine && (store->symbols.count || rival->symbols.count)
-                ? "addresses that no sample held"
-                : "the tables in the running program's memory";
+        missing = loop_analysis_lacks_values(analysis)
+                      ? "addresses that no sample held"
+                      : "the tables in the running program's memory";
     return reason_printf(
         "%s writes %s, which %s may %s in another iteration; telling takes %s", where,
         quoted(describe_site(analysis, store), "memory"),

@@ -81,7 +81,7 @@ void tally_add_shape(Tally *tally, LoopAnalysis *analysis, double trips)
 void tally_add_ruling(Tally *tally, const Ruling *ruling, double seconds)
 {
     Outcome outcome = ruling->assessment.outcome;
-    tally->weights[outcome] += seconds;
+    tally->weights[outcome] += ruling->lacks_values ? 0 : seconds;
     tally->instances[outcome]++;
     tally->has_unsafe_doubt |= ruling->is_unsafe_doubt;
     if (outcome != OUTCOME_IN_DOUBT && !isnan(ruling->assessment.self_parallelism))

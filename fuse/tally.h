@@ -9,6 +9,7 @@ typedef struct {
     Evidence evidence;
     bool is_unsafe_doubt; /* code was not seen, which no number of clean instances makes up for */
     bool is_partial;
+    bool lacks_values; /* its doubt says nothing of the loop, only of the sample */
 } Ruling;
 
 typedef struct {

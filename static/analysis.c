@@ -68,6 +68,16 @@ bool loop_analysis_is_carried(const LoopAnalysis *analysis)
     return false;
 }
 
+bool loop_analysis_lacks_values(const LoopAnalysis *analysis)
+{
+    const Trips *trips = instance_trips(analysis->instance, analysis->instance->loop);
+    bool lacks_values = trips->is_counted && trips->numerator.count;
+    for (int i = 0; i < (int)analysis->sites->len; i++)
+        lacks_values |= site_at(analysis->sites, i)->rival != NO_SITE &&
+                        site_at(analysis->sites, i)->symbols.count;
+    return lacks_values;
+}
+
 bool loop_analysis_has_inner_loops(const LoopAnalysis *analysis)
 {
     const Instance *instance = analysis->instance;
@@ -245,7 +255,9 @@ bool loop_analysis_wants_replay(const LoopAnalysis *analysis)
     if (!analysis->instance->binding || analysis->wanted_pins->len)
         return false;
     if (analysis->doubt.kind != DOUBT_NONE)
-        return analysis->doubt.kind >= DOUBT_TARGETS;
+        return analysis->doubt.kind == DOUBT_TARGETS ||
+               (analysis->doubt.kind > DOUBT_TARGETS &&
+                (loop_analysis_has_inner_loops(analysis) || !loop_analysis_lacks_values(analysis)));
     return loop_analysis_is_carried(analysis) ? loop_analysis_has_inner_loops(analysis)
                                               : analysis->may_collide;
 }

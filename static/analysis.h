@@ -89,6 +89,8 @@ static inline bool carry_blocks(const Carry *carry)
 }
 
 bool loop_analysis_is_carried(const LoopAnalysis *analysis);
+/* Whether an address or the trip count needs a value that the binding does not have. */
+bool loop_analysis_lacks_values(const LoopAnalysis *analysis);
 bool loop_analysis_has_inner_loops(const LoopAnalysis *analysis);
 /* Adds a carry through memory, unless it is known. */
 void loop_analysis_add_carry(LoopAnalysis *analysis, DependenceKind kind, int source, int sink,

@@ -2,7 +2,7 @@
 
 #include "static/abi.h"
 
-enum { MAX_DEPTH = 10, LARGEST_SCALE = 1 << 20 };
+enum { MAX_DEPTH = 14, MAX_EFFORT = 128, LARGEST_SCALE = 1 << 20 };
 
 typedef struct {
     ValueId id;
@@ -15,8 +15,9 @@ struct Binding {
     const Graph *graph;
     Memory *memory;
     GArray *facts;
-    GHashTable *index;   /* from a value to its place in `facts`, plus one */
-    GHashTable *globals; /* from a value to the global cell that holds it, plus one */
+    GHashTable *index; /* from a value to its place in `facts`, plus one */
+    GHashTable *late;  /* from a value to a cell that holds it outside the sample, plus one */
+    bool has_read_late;
     ValueId registers[LOCATION_GENERAL_COUNT];
     int effort; /* what one evaluation may still spend */
 };
@@ -40,32 +41,90 @@ static void add_fact(Binding *binding, ValueId id, uint64_t bits, int size)
     g_hash_table_insert(binding->index, GINT_TO_POINTER(id), GINT_TO_POINTER(binding->facts->len));
 }
 
-static bool evaluate(Binding *binding, ValueId id, int depth, bool may_reload, uint64_t *bits);
+static bool evaluate(Binding *binding, ValueId id, int depth, Evaluation how, uint64_t *bits);
 
-static bool read_cell(Binding *binding, const Cell *cell, uint64_t *bits)
+/* A frame is taken to be the sampled one, or a later call from the same place, for as long as its
+ * return address stays. */
+static bool is_frame_in_place(Binding *binding, int context)
+{
+    uint64_t slot, then, now;
+    Memory live = *binding->memory;
+    live.stack_size = 0;
+    if (!evaluate(binding, binding->graph->entry_stack[context], 0, EVALUATE_EXACTLY, &slot) ||
+        !memory_read_stack(binding->memory, slot, sizeof then, &then))
+        return true;
+    bool is_read = memory_read(&live, slot, sizeof now, &now);
+    live.stack_size = binding->memory->stack_size;
+    *binding->memory = live;
+    return is_read && now == then;
+}
+
+static bool read_late(Binding *binding, const Cell *cell, uint64_t *bits)
 {
     uint64_t base = 0;
-    return (cell->base == NO_VALUE || evaluate(binding, cell->base, 0, false, &base)) &&
+    binding->has_read_late = true;
+    return (cell->base == NO_VALUE || evaluate(binding, cell->base, 0, EVALUATE_EXACTLY, &base)) &&
+           (cell->context == NO_CONTEXT || is_frame_in_place(binding, cell->context)) &&
            memory_read(binding->memory, base + cell->offset,
                        (int)(cell->span.end - cell->span.begin), bits);
 }
 
-static bool evaluate_phi(Binding *binding, ValueId id, int depth, bool may_reload, uint64_t *bits)
+/* Whether the branch above a block rules out one of the edges into it. */
+static bool is_ruled_out(Binding *binding, int block, int source, int depth, Evaluation how)
 {
+    const Outline *outline = binding->graph->outline;
+    int branch = outline->forest->dominator[block];
+    uint64_t holds;
+    if (outline->blocks[branch].ending != ENDS_IN_BRANCH ||
+        !evaluate(binding, binding->graph->blocks[branch].decider, depth + 1, how, &holds))
+        return false;
+    int avoided = outline->flow.targets[outline->flow.first[branch] + (holds != 0)];
+    if (avoided == block)
+        return source == branch;
+    return outline->predecessors.first[avoided + 1] - outline->predecessors.first[avoided] == 1 &&
+           node_dominates(outline->forest, avoided, source);
+}
+
+static bool evaluate_phi(Binding *binding, ValueId id, int depth, Evaluation how, uint64_t *bits)
+{
+    const Value *phi = graph_value(binding->graph, id);
+    const FlowGraph *from = &binding->graph->outline->predecessors;
+    int seen = 0;
     if (graph_phi_loop(binding->graph, id) != NO_LOOP)
         return false;
-    for (int i = 0; i < graph_value(binding->graph, id)->list.count; i++) {
+    for (int i = 0; i < phi->list.count; i++) {
         uint64_t arriving;
-        if (!evaluate(binding, phi_argument(binding->graph, id, i), depth + 1, may_reload,
-                      &arriving) ||
-            (i > 0 && arriving != *bits))
+        if (is_ruled_out(binding, phi->block, from->targets[from->first[phi->block] + i], depth,
+                         how))
+            continue;
+        if (!evaluate(binding, phi_argument(binding->graph, id, i), depth + 1, how, &arriving) ||
+            (seen++ && arriving != *bits))
             return false;
         *bits = arriving;
     }
-    return true;
+    return seen > 0;
 }
 
-static bool evaluate(Binding *binding, ValueId id, int depth, bool may_reload, uint64_t *bits)
+static bool compute(Binding *binding, ValueId id, int depth, Evaluation how, uint64_t *bits)
+{
+    const Value *value = graph_value(binding->graph, id);
+    if (depth > MAX_DEPTH || --binding->effort < 0)
+        return false;
+    if (value->is_listed)
+        return value->op.opcode == OP_PHI && evaluate_phi(binding, id, depth, how, bits);
+    uint64_t arguments[3] = {0};
+    for (int i = 0; i < 3; i++)
+        if (value->arguments[i] &&
+            !evaluate(binding, value->arguments[i], depth + 1, how, &arguments[i]))
+            return false;
+    if (value->op.opcode != OP_LOAD)
+        return fold_operation(value->op, arguments, bits);
+    bool is_constant = value->block == 0;
+    return (how == EVALUATE_BY_RELOADING || is_constant) && value->op.size && value->op.size <= 8 &&
+           memory_read(binding->memory, arguments[ACCESS_ADDRESS], value->op.size, bits);
+}
+
+static bool evaluate(Binding *binding, ValueId id, int depth, Evaluation how, uint64_t *bits)
 {
     const Value *value = graph_value(binding->graph, id);
     const Fact *fact = fact_about(binding, id);
@@ -75,48 +134,37 @@ static bool evaluate(Binding *binding, ValueId id, int depth, bool may_reload, u
     }
     if (value->op.opcode == OP_IMAGE)
         return memory_bias(binding->memory, value->image, bits);
-    int cell = GPOINTER_TO_INT(g_hash_table_lookup(binding->globals, GINT_TO_POINTER(id)));
-    if (cell && (value->op.opcode == OP_INPUT || value->op.opcode == OP_PHI || depth == 0))
-        return read_cell(binding, graph_cell(binding->graph, cell - 1), bits);
-    if (depth > MAX_DEPTH || --binding->effort < 0)
-        return false;
-    if (value->is_listed)
-        return value->op.opcode == OP_PHI && evaluate_phi(binding, id, depth, may_reload, bits);
-    uint64_t arguments[3] = {0};
-    for (int i = 0; i < 3; i++)
-        if (value->arguments[i] &&
-            !evaluate(binding, value->arguments[i], depth + 1, may_reload, &arguments[i]))
-            return false;
-    if (value->op.opcode == OP_LOAD)
-        return may_reload && value->op.size && value->op.size <= 8 &&
-               memory_read(binding->memory, arguments[ACCESS_ADDRESS], value->op.size, bits);
-    return fold_operation(value->op, arguments, bits);
+    int cell = how == EVALUATE_EXACTLY
+                   ? 0
+                   : GPOINTER_TO_INT(g_hash_table_lookup(binding->late, GINT_TO_POINTER(id)));
+    if (!cell)
+        return compute(binding, id, depth, how, bits);
+    /* What it was made from is likelier to be unchanged than a slot that other calls reuse. */
+    const Cell *holder = graph_cell(binding->graph, cell - 1);
+    return compute(binding, id, depth, holder->context == NO_CONTEXT ? how : EVALUATE_BY_RELOADING,
+                   bits) ||
+           read_late(binding, holder, bits);
 }
 
-static bool evaluate_afresh(Binding *binding, ValueId id, bool may_reload, uint64_t *bits)
+bool binding_evaluate(Binding *binding, ValueId id, Evaluation how, uint64_t *bits)
 {
-    binding->effort = 64;
-    return evaluate(binding, id, 0, may_reload, bits);
+    binding->effort = MAX_EFFORT;
+    return evaluate(binding, id, 0, how, bits);
 }
 
-bool binding_value(Binding *binding, ValueId id, uint64_t *bits)
+bool binding_has_read_late(const Binding *binding)
 {
-    return evaluate_afresh(binding, id, false, bits);
-}
-
-bool binding_guess(Binding *binding, ValueId id, uint64_t *bits)
-{
-    return evaluate_afresh(binding, id, true, bits);
+    return binding->has_read_late;
 }
 
 static bool undo_sum(Binding *binding, const Value *sum, Fact fact)
 {
     bool adds = sum->op.opcode == OP_ADD;
     uint64_t other;
-    if (binding_value(binding, sum->arguments[1], &other))
+    if (binding_evaluate(binding, sum->arguments[1], EVALUATE_EXACTLY, &other))
         add_fact(binding, sum->arguments[0], adds ? fact.bits - other : fact.bits + other,
                  fact.size);
-    else if (binding_value(binding, sum->arguments[0], &other))
+    else if (binding_evaluate(binding, sum->arguments[0], EVALUATE_EXACTLY, &other))
         add_fact(binding, sum->arguments[1], adds ? fact.bits - other : other - fact.bits,
                  fact.size);
     else
@@ -168,12 +216,6 @@ static void draw_conclusions(Binding *binding)
     }
 }
 
-void binding_learn(Binding *binding, ValueId id, uint64_t bits)
-{
-    add_fact(binding, id, bits, 8);
-    draw_conclusions(binding);
-}
-
 /* Returns a table from each cell to its value at the point, and fills in the registers. */
 static GHashTable *holdings_at(Binding *binding, Point point)
 {
@@ -192,7 +234,17 @@ static GHashTable *holdings_at(Binding *binding, Point point)
     return cells;
 }
 
-/* Globals, and slots beyond the copy of the stack, are read late and only if they are wanted. */
+static void hold_late(Binding *binding, ValueId id, int cell)
+{
+    const Value *value = graph_value(binding->graph, id);
+    g_hash_table_insert(binding->late, GINT_TO_POINTER(id), GINT_TO_POINTER(cell + 1));
+    if (value->op.opcode == OP_COPY && value->op.size >= 4 &&
+        !g_hash_table_contains(binding->late, GINT_TO_POINTER(value->arguments[0])))
+        hold_late(binding, value->arguments[0], cell);
+}
+
+/* A sample lacks the globals, the far end of a large frame, and the slots that a leaf function
+ * keeps below the stack pointer. Those are read late, and only if they are wanted. */
 static void observe_cells(Binding *binding, GHashTable *cells)
 {
     GHashTableIter iterator;
@@ -207,8 +259,8 @@ static void observe_cells(Binding *binding, GHashTable *cells)
         if (cell->context != NO_CONTEXT && binding_value(binding, cell->base, &base) &&
             memory_read_stack(binding->memory, base + cell->offset, size, &bits))
             add_fact(binding, GPOINTER_TO_INT(value), bits, size);
-        else if (GPOINTER_TO_INT(value) != cell->base)
-            g_hash_table_insert(binding->globals, value, GINT_TO_POINTER(GPOINTER_TO_INT(key) + 1));
+        else
+            hold_late(binding, GPOINTER_TO_INT(value), GPOINTER_TO_INT(key));
     }
 }
 
@@ -220,7 +272,7 @@ Binding *binding_new(const Graph *graph, Memory *memory, Point point, const uint
     binding->memory = memory;
     binding->facts = g_array_sized_new(false, false, sizeof(Fact), 64);
     binding->index = g_hash_table_new(NULL, NULL);
-    binding->globals = g_hash_table_new(NULL, NULL);
+    binding->late = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) cells = holdings_at(binding, point);
     for (int location = 0; location < LOCATION_GENERAL_COUNT; location++)
         if (known >> location & 1 && binding->registers[location])
@@ -245,7 +297,7 @@ void binding_free(Binding *binding)
         return;
     g_array_unref(binding->facts);
     g_hash_table_unref(binding->index);
-    g_hash_table_unref(binding->globals);
+    g_hash_table_unref(binding->late);
     g_free(binding);
 }
 
@@ -262,7 +314,8 @@ void binding_inherit(Binding *callee, Binding *caller)
         for (int argument = 0; argument < ABI_INTEGER_ARGUMENTS; argument++) {
             uint64_t bits;
             if (input->variable == abi.integer_arguments[argument] &&
-                binding_guess(caller, caller->registers[input->variable], &bits))
+                binding_evaluate(caller, caller->registers[input->variable], EVALUATE_BY_RELOADING,
+                                 &bits))
                 add_fact(callee, input->value, bits, 8);
         }
     }

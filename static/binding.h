@@ -22,10 +22,20 @@ void binding_free(Binding *binding);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binding, binding_free)
 
 Memory *binding_memory(const Binding *binding);
-bool binding_value(Binding *binding, ValueId id, uint64_t *bits);
-/* The same, but may read a value again from where it was loaded, though it may have changed. */
-bool binding_guess(Binding *binding, ValueId id, uint64_t *bits);
-/* Adds a fact, and what follows from it. */
-void binding_learn(Binding *binding, ValueId id, uint64_t bits);
+
+typedef enum {
+    EVALUATE_EXACTLY,      /* from the sample alone */
+    EVALUATE_WITH_CELLS,   /* also from globals and slots as they are now */
+    EVALUATE_BY_RELOADING, /* also by loading again what the program loaded */
+} Evaluation;
+
+bool binding_evaluate(Binding *binding, ValueId id, Evaluation how, uint64_t *bits);
+bool binding_has_read_late(const Binding *binding);
+
+static inline bool binding_value(Binding *binding, ValueId id, uint64_t *bits)
+{
+    return binding_evaluate(binding, id, EVALUATE_WITH_CELLS, bits);
+}
+
 /* Takes a function's arguments from the binding of its caller at the call. */
 void binding_inherit(Binding *callee, Binding *caller);

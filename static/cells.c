@@ -28,6 +28,16 @@ static bool any_overlaps(const GArray *spans, const Span *span)
     return false;
 }
 
+/* The binary whose data an address's base refers to, or NULL. */
+static Binary *binary_at(const Builder *builder, ValueId base)
+{
+    const Value *value = builder_value(builder, base);
+    Binary *binary = outline_binary(builder->outline, builder->block);
+    if (value->op.opcode == OP_IMAGE)
+        return value->image;
+    return base == NO_VALUE && binary_is_fixed_address(binary) ? binary : NULL;
+}
+
 static bool locate(const Builder *builder, ValueId address, int size, Cell *place)
 {
     const Graph *graph = builder->graph;
@@ -36,12 +46,8 @@ static bool locate(const Builder *builder, ValueId address, int size, Cell *plac
     place->context = graph_stack_place(graph, builder->outline->blocks[builder->block].context,
                                        place->base, place->offset, &place->span);
     if (place->context == NO_CONTEXT) {
-        Binary *binary = outline_binary(builder->outline, builder->block);
-        if (graph_value(graph, place->base)->op.opcode == OP_IMAGE)
-            binary = graph_value(graph, place->base)->image;
-        else if (place->base != NO_VALUE || !binary_is_fixed_address(binary))
-            return false;
-        const Symbol *object = binary_object_at(binary, place->offset);
+        Binary *binary = binary_at(builder, place->base);
+        const Symbol *object = binary ? binary_object_at(binary, place->offset) : NULL;
         if (!object || object->size > LARGEST_GLOBAL)
             return false;
         place->span = (Span){.owner = binary, .begin = place->offset};
@@ -131,6 +137,12 @@ ValueId builder_load(Builder *builder, Operation op, ValueId address, ValueId ex
         op.lane = op.size;
     Value load = builder_place(builder, op, address, NO_VALUE, extent);
     load.constant = builder->memory_version;
+    /* A constant is one value, however often the compiler loads it again. */
+    int64_t offset;
+    ValueId base = graph_split_offset(builder->graph, address, &offset);
+    Binary *binary = binary_at(builder, base);
+    if (binary && op.size && !extent && binary_is_read_only(binary, offset))
+        load = (Value){.op = op, .instruction = -1, .arguments = {address}};
     return builder_share(builder, load);
 }
 

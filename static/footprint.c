@@ -1,10 +1,18 @@
 #include "static/footprint.h"
 
+#include <math.h>
+
 enum {
     MAX_WRITES = 800000,
     NEIGHBOURS = 6,    /* earlier writes that a new one may be joined to */
     WIDEST_UNROLL = 8, /* an access this many of its own widths from the next leaves no real gap */
     RADIX_BITS = 11,
+    PILOT_STEPS = 20000,
+    /* Running a share s of n iterations tries each possible conflict with chance s * s, which is
+     * worth n * s * s trials. */
+    WANTED_PAIRS = 600,
+    FEWEST_PAIRS = 90,
+    TARGET_SEARCH_ITERATIONS = 1000,
 };
 
 typedef struct {
@@ -118,34 +126,64 @@ static void on_repeat(void *data, const Access *last, int64_t stride, int64_t co
         touch(survey, last->step, last->address + (uint64_t)stride * i, last->size);
 }
 
-/* Returns whether it came to the loop's end. */
-static bool run_all(Survey *survey, const bool *traced, int64_t *steps)
+static int64_t last_iteration(const Survey *survey)
 {
     Instance *instance = survey->analysis->instance;
-    Footprint *footprint = survey->footprint;
+    return instance_trips(instance, instance->loop)->last_bound;
+}
+
+static Interpreter *start(Survey *survey, const bool *traced, int64_t steps)
+{
     Observer observer = {.access = on_access, .repeat = on_repeat, .data = survey};
-    g_autoptr(Interpreter) interpreter =
-        interpreter_new(survey->analysis, &(SliceRequest){.traced = traced}, observer, *steps);
-    int64_t last = instance_trips(instance, instance->loop)->last_bound, iteration = 0,
-            budget = *steps;
-    IterationEnd end = ITERATION_GOES_ON;
-    survey->interpreter = interpreter;
-    for (; end == ITERATION_GOES_ON && iteration <= last && iteration < INT32_MAX; iteration++) {
-        end = interpreter_run(interpreter, iteration);
-        /* Give up early on a loop that is plainly too long. */
-        double spent = (double)(budget - interpreter->steps_left);
-        if (interpreter->unknown_call != NO_BLOCK && survey->analysis->wanted_targets->len &&
-            iteration > 1000)
-            end = ITERATION_UNFINISHED;
-        if (last < UNBOUNDED && spent * 16 > (double)budget &&
-            spent / (double)(iteration + 1) * (double)last > 3.0 * (double)budget)
-            end = ITERATION_UNFINISHED;
+    return survey->interpreter = interpreter_new(
+               survey->analysis, &(SliceRequest){.traced = traced}, observer, steps);
+}
+
+/* Picks the share of the iterations to run: all where that is cheap, and otherwise enough that
+ * both ends of some conflict are likely to be among them. 0 where even that takes too long. */
+static double choose_share(Survey *survey, const bool *traced, int64_t most_steps)
+{
+    double trips = (double)last_iteration(survey) + 1;
+    g_autoptr(Interpreter) interpreter = start(survey, traced, most_steps / 8);
+    if (last_iteration(survey) >= UNBOUNDED || interpreter->slice->is_sequential)
+        return 1;
+    int64_t iteration = last_iteration(survey) / 2, done = 0, spent = 0;
+    for (; spent < PILOT_STEPS && iteration + done <= last_iteration(survey); done++) {
+        if (interpreter_run(interpreter, iteration + done) == ITERATION_UNFINISHED)
+            return 0;
+        spent = most_steps / 8 - interpreter->steps_left;
     }
-    *steps = interpreter->steps_left;
+    double cost = (double)spent / (double)MAX(done, 1) * trips;
+    double room =
+        MAX_WRITES / 2.0 / ((double)survey->writes->len / (double)MAX(done, 1) * trips + 1);
+    double share =
+        fmin(fmin(fmax((double)most_steps / 4 / cost, sqrt(WANTED_PAIRS / trips)), room), 1);
+    if (share > 0.6 && room >= 1 && cost < (double)most_steps)
+        return 1;
+    share = fmin(share, (double)most_steps / cost);
+    return share * share * trips >= FEWEST_PAIRS || share == 1 ? share : 0;
+}
+
+/* Returns whether it came to the loop's end. Each pass picks the same iterations. */
+static bool run_pass(Survey *survey, const bool *traced, int64_t steps)
+{
+    Footprint *footprint = survey->footprint;
+    g_autoptr(Interpreter) interpreter = start(survey, traced, steps);
+    g_autoptr(GRand) random =
+        g_rand_new_with_seed((guint32)survey->analysis->instance->sampled_iteration);
+    int64_t last = last_iteration(survey), iteration = 0, done = 0;
+    IterationEnd end = ITERATION_GOES_ON;
+    for (; end == ITERATION_GOES_ON && iteration <= last && iteration < INT32_MAX;
+         iteration++, done++) {
+        end = interpreter_run(interpreter, iteration);
+        if (survey->analysis->wanted_targets->len && done > TARGET_SEARCH_ITERATIONS)
+            end = ITERATION_UNFINISHED;
+        if (footprint->share < 1)
+            iteration += (int64_t)(log(1 - g_rand_double(random)) / log(1 - footprint->share));
+    }
     footprint->table_reads += interpreter->table_reads;
     footprint->unknown_call = interpreter->unknown_call;
-    footprint->iterations = iteration;
-    footprint->instructions = MAX(footprint->instructions, interpreter->instructions);
+    footprint->iterations = footprint->share < 1 ? last + 1 : done;
     return end == ITERATION_WAS_LAST || (end == ITERATION_GOES_ON && iteration > last);
 }
 
@@ -233,7 +271,10 @@ Footprint *footprint_new(LoopAnalysis *analysis, const bool *traced, const bool 
         footprint->bytes[i] = INTERVAL_EMPTY;
         listed[i] = traced[i] && site_at(analysis->sites, i)->is_write && !summarised[i];
     }
-    footprint->is_complete = run_all(&survey, traced, &steps);
+    footprint->unknown_call = NO_BLOCK;
+    footprint->share = choose_share(&survey, traced, steps);
+    g_array_set_size(writes, 0);
+    footprint->is_complete = footprint->share > 0 && run_pass(&survey, traced, steps * 3 / 2);
     separate_writes(&survey);
     bool has_reads = false;
     for (int i = 0; i < count; i++) {
@@ -244,7 +285,7 @@ Footprint *footprint_new(LoopAnalysis *analysis, const bool *traced, const bool 
     }
     survey.checks_reads = true;
     footprint->is_exact = !survey.has_overflowed && footprint->is_complete;
-    if (has_reads && !run_all(&survey, reads, &(int64_t){MAX(steps, 0) * 2}))
+    if (footprint->is_exact && has_reads && !run_pass(&survey, reads, steps * 2))
         footprint->is_exact = false;
     /* Joined ranges keep the name of only one site. */
     memcpy(reads, footprint->overlaps, count * sizeof(bool));

@@ -6,7 +6,8 @@
 #include "static/interpreter.h"
 
 typedef struct {
-    bool is_complete; /* every iteration ran, so `bytes` is right */
+    double share;     /* of the iterations, picked at random where the loop is too long for all */
+    bool is_complete; /* they all ran, so `bytes` is right for them */
     bool is_exact;    /* and so is `overlaps` */
     int64_t iterations;
     int64_t table_reads;
@@ -16,7 +17,7 @@ typedef struct {
     bool *overlaps;   /* by site: it may share bytes with another iteration */
     int64_t overlap_count;
     int64_t witnesses[2]; /* the two nearest iterations that do */
-    double instructions;
+
 } Footprint;
 
 /* Of the stores that are `summarised`, only the whole extent is kept. */

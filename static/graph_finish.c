@@ -180,8 +180,71 @@ static void list_users(Graph *graph)
     }
 }
 
+static bool is_same_computation(const Graph *graph, ValueId left, ValueId right, int depth)
+{
+    const Value *a = graph_value(graph, left), *b = graph_value(graph, right);
+    if (left == right)
+        return true;
+    if (depth == 0 || a->is_listed || b->is_listed || !a->arguments[0] ||
+        a->op.opcode == OP_OTHER || a->op.opcode != b->op.opcode || a->op.size != b->op.size)
+        return false;
+    for (int i = 0; i < 3; i++)
+        if (!is_same_computation(graph, a->arguments[i], b->arguments[i], depth - 1))
+            return false;
+    return true;
+}
+
+static bool only_reloads(const Graph *graph, ValueId id, ValueId load, int loop, GHashTable *seen,
+                         bool *reloads)
+{
+    const Value *value = graph_value(graph, id);
+    if (!g_hash_table_add(seen, GINT_TO_POINTER(id)))
+        return true;
+    if (id != load && value->op.opcode == OP_COPY && value->instruction < 0)
+        return only_reloads(graph, value->arguments[0], load, loop, seen, reloads);
+    if (value->op.opcode != OP_PHI || !loop_contains(graph->outline->forest, loop, value->block)) {
+        *reloads |= id != load;
+        return id == load ||
+               (value->op.opcode == OP_LOAD && is_same_computation(graph, id, load, 4));
+    }
+    for (int i = 0; i < value->list.count; i++)
+        if (!only_reloads(graph, phi_argument(graph, id, i), load, loop, seen, reloads))
+            return false;
+    return true;
+}
+
+/* A compiler that cannot rule out aliasing loads a bound or a pointer again after each store, and
+ * carries it to the next iteration. That is the same as loading it at the header. A phi that
+ * only ever sees its first value again is a copy of it. */
+static void restore_loads(Graph *graph)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (ValueId id = 1; id < (ValueId)graph->values->len; id++) {
+        int loop = graph_phi_loop(graph, id);
+        if (loop == NO_LOOP)
+            continue;
+        ValueId initial = phi_argument(graph, id, PHI_INITIAL);
+        while (graph_value(graph, initial)->op.opcode == OP_COPY &&
+               graph_value(graph, initial)->instruction < 0)
+            initial = graph_value(graph, initial)->arguments[0];
+        Value load = *graph_value(graph, initial);
+        g_hash_table_remove_all(seen);
+        bool reloads = false;
+        if (!only_reloads(graph, id, initial, loop, seen, &reloads))
+            continue;
+        load.instruction = 0;
+        if (load.op.opcode != OP_LOAD || load.block == 0 || !reloads)
+            load = (Value){.op = scalar_operation(OP_COPY, graph_value(graph, id)->op.size),
+                           .instruction = -1,
+                           .arguments = {initial}};
+        load.block = graph_value(graph, id)->block;
+        g_array_index(graph->values, Value, id) = load;
+    }
+}
+
 void graph_finish(Graph *graph)
 {
+    restore_loads(graph);
     sort_values(graph);
     index_blocks(graph);
     restore_additions(graph);

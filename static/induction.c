@@ -94,7 +94,8 @@ static int64_t iterations_run(Instance *instance, const Progress *progress, bool
         return -1;
     if (induction->start.count) {
         ValueId initial = phi_argument(instance->graph, progress->phi, PHI_INITIAL);
-        if (!may_guess || !binding_guess(instance->binding, initial, &bits))
+        if (!may_guess ||
+            !binding_evaluate(instance->binding, initial, EVALUATE_BY_RELOADING, &bits))
             return -1;
         start = as_counter(instance, progress->phi, bits);
     }
@@ -117,7 +118,7 @@ void instance_rewind(Instance *instance)
         uint64_t bits = 0;
         if (!progress.induction->is_induction || progress.induction->step.count)
             continue;
-        progress.is_seen = binding_value(instance->binding, phi, &bits);
+        progress.is_seen = binding_evaluate(instance->binding, phi, EVALUATE_EXACTLY, &bits);
         progress.current = as_counter(instance, phi, bits);
         lacks_start |= progress.is_seen && progress.induction->start.count &&
                        progress.induction->step.constant;

@@ -142,6 +142,19 @@ static bool is_same_array(const Graph *graph, const Value *left, const Value *ri
     return a.kind == b.kind && a.root == b.root && llabs(a.low - b.low) < NEARBY;
 }
 
+/* Loaded from the array, or stored there just before, which spares the compiler the load. */
+static bool comes_from_array(const Graph *graph, ValueId id, const Value *load)
+{
+    bool is_found = graph_value(graph, id)->op.opcode == OP_LOAD &&
+                    is_same_array(graph, graph_value(graph, id), load);
+    for (int edge = graph->users.first[id]; edge < graph->users.first[id + 1]; edge++) {
+        const Value *user = graph_value(graph, graph->users.targets[edge]);
+        is_found |= user->op.opcode == OP_STORE && user->arguments[ACCESS_VALUE] == id &&
+                    is_same_array(graph, user, load);
+    }
+    return is_found;
+}
+
 /* Whether `next` is to one iteration what `first` is to the one before the first: the same
  * computation on loads from an array that the loop leaves alone. */
 static bool repeats_start(Finder *finder, ValueId first, ValueId next, int loop, int depth)
@@ -158,8 +171,7 @@ static bool repeats_start(Finder *finder, ValueId first, ValueId next, int loop,
         const AccessSite *site = site_of(finder, next);
         if (site && site->may_be_written)
             return false;
-        return start->op.opcode == OP_PHI ||
-               (start->op.opcode == OP_LOAD && is_same_array(graph, start, step));
+        return start->op.opcode == OP_PHI || comes_from_array(graph, first, step);
     }
     if (start->op.opcode != step->op.opcode || step->is_listed || !step->arguments[0])
         return false;

@@ -207,8 +207,9 @@ static bool survey(LoopAnalysis *analysis, int64_t steps, Footprint **result)
     analysis->read_tables |= footprint->table_reads > 0;
     if (finds_unknown_call(analysis, footprint->unknown_call))
         return false;
-    analysis->trials = footprint->iterations;
-    analysis->is_complete = footprint->is_complete;
+    analysis->trials =
+        (int64_t)((double)footprint->iterations * footprint->share * footprint->share);
+    analysis->is_complete = footprint->is_complete && footprint->share == 1;
     for (int i = 0; i < count; i++) {
         AccessSite *site = site_at(analysis->sites, i);
         if (!traced[i] || footprint->is_lost[i] || !footprint->is_complete)
@@ -348,7 +349,8 @@ static void time_rare_conflicts(LoopAnalysis *analysis, const Footprint *footpri
         analysis->timing.recurrence =
             fmax(analysis->timing.recurrence,
                  analysis->timing.critical *
-                     fmin(1 / distance, (double)footprint->overlap_count / trips));
+                     fmin(1 / distance, (double)footprint->overlap_count /
+                                            (trips * footprint->share * footprint->share)));
 }
 
 static bool has_memory_carry(const LoopAnalysis *analysis)
@@ -375,8 +377,13 @@ void loop_analysis_replay(LoopAnalysis *analysis, int64_t steps)
     }
     if (analysis->doubt.kind == DOUBT_NONE && loop_analysis_is_carried(analysis))
         return;
+    DoubtKind doubt = analysis->doubt.kind;
     if (!survey(analysis, steps, &footprint))
         return;
+    if (doubt == DOUBT_TARGETS && !footprint->is_complete) {
+        analysis->doubt.kind = DOUBT_TARGETS;
+        return;
+    }
     if (analysis->doubt.kind == DOUBT_OVERLAP)
         try_iterations(analysis, steps, footprint, false);
     if (!has_memory_carry(analysis))

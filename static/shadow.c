@@ -70,9 +70,11 @@ static void add_conflict(Shadow *shadow, DependenceKind kind, int source, int si
 static bool may_be_skipped(const Shadow *shadow, uint64_t address)
 {
     Interval byte = {(int64_t)address, (int64_t)address};
-    for (guint i = 0; i < shadow->skipping->len; i++)
-        if (intervals_meet(shadow->sites[g_array_index(shadow->skipping, int, i)].skipped, byte))
+    for (guint i = 0; i < shadow->skipping->len; i++) {
+        const SiteRecord *store = &shadow->sites[g_array_index(shadow->skipping, int, i)];
+        if (store->has_skipped && intervals_meet(store->skipped, byte))
             return true;
+    }
     return false;
 }
 
@@ -144,6 +146,23 @@ static void wait_for_store(const Shadow *shadow, const ShadowCell *cell, Access 
         MAX(access->time.local, delay + (cell->written == shadow->round ? cell->time.local : 0));
 }
 
+/* Bytes that no store reached may still have come from the iterations that were left out. */
+static void wait_for_skipped(const Shadow *shadow, Access *access)
+{
+    Interval byte = {(int64_t)access->address, (int64_t)access->address};
+    for (guint i = 0; i < shadow->skipping->len; i++) {
+        int site = g_array_index(shadow->skipping, int, i);
+        const SiteRecord *store = &shadow->sites[site];
+        bool is_recent = store->has_skipped && intervals_meet(store->skipped, byte);
+        if (is_recent || intervals_meet(store->skipped_before, byte))
+            wait_for_store(shadow,
+                           &(ShadowCell){.time = store->time,
+                                         .written = shadow->round - !is_recent,
+                                         .writer = site},
+                           access);
+    }
+}
+
 static void follow_load(Shadow *shadow, Access *access, uint64_t first, uint64_t last)
 {
     const AccessSite *site = site_of(shadow, access->step->site);
@@ -164,6 +183,8 @@ static void follow_load(Shadow *shadow, Access *access, uint64_t first, uint64_t
             wait_for_store(shadow, cell, access);
     }
     access->has_bits = has_all;
+    if (!access->is_stored && (site->may_be_written || site->rival != NO_SITE))
+        wait_for_skipped(shadow, access);
 }
 
 static void follow(void *data, Access *access)
@@ -190,6 +211,7 @@ static void follow(void *data, Access *access)
         follow_load(shadow, access, first, last);
         return;
     }
+    record->time = access->time;
     for (uint64_t index = first; index <= last; index++) {
         ShadowCell *cell = cell_at(shadow, index, true);
         write_cell(shadow, cell, access);
@@ -202,9 +224,9 @@ static void follow(void *data, Access *access)
 static void note_skip(void *data, int site)
 {
     Shadow *shadow = data;
-    if (!shadow->sites[site].has_skipped)
+    if (!shadow->sites[site].has_ever_skipped)
         g_array_append_val(shadow->skipping, site);
-    shadow->sites[site].has_skipped = true;
+    shadow->sites[site].has_skipped = shadow->sites[site].has_ever_skipped = true;
 }
 
 static int common_shift(const GArray *sites)
@@ -260,10 +282,12 @@ IterationEnd shadow_run(Shadow *shadow, int64_t iteration)
 {
     g_array_append_val(shadow->iterations, iteration);
     shadow->round++;
-    g_array_set_size(shadow->skipping, 0);
+
     for (guint i = 0;
          shadow->interpreter->observer.trip_limit && i < shadow->interpreter->analysis->sites->len;
          i++) {
+        shadow->sites[i].skipped_before =
+            shadow->sites[i].has_skipped ? shadow->sites[i].skipped : INTERVAL_EMPTY;
         shadow->sites[i].has_skipped = false;
         shadow->sites[i].skipped = INTERVAL_EMPTY;
     }

@@ -18,7 +18,9 @@ typedef struct {
     bool is_lost;     /* it ran with an unknown address */
     bool has_run, has_exposed_read, has_covered_read, feeds_load, collides;
     bool writes_first; /* it was, at some time, the first of its iteration to write a byte */
-    bool has_skipped;
+    bool has_skipped, has_ever_skipped;
+    Interval skipped_before; /* the same, an iteration ago */
+    Moment time;             /* of its latest store */
 } SiteRecord;
 
 typedef struct {
@@ -30,7 +32,7 @@ typedef struct {
 
     int shift; /* bytes are followed in aligned groups of 1 << shift */
     GHashTable *pages, *known_conflicts;
-    GArray *skipping;   /* the sites with skips in this iteration */
+    GArray *skipping;   /* the sites that have ever skipped */
     int32_t round;      /* counts the iterations run, from 1 */
     GArray *iterations; /* the number of each round */
     struct {

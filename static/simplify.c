@@ -66,7 +66,12 @@ ValueId builder_image_address(Builder *builder, Binary *binary, uint64_t address
 
 static ValueId make(Builder *builder, Operation op, ValueId first, ValueId second, ValueId third)
 {
-    return builder_share(builder, builder_place(builder, op, first, second, third));
+    Value value = builder_place(builder, op, first, second, third);
+    /* The address of a global belongs to no block. */
+    if (builder_value(builder, first)->op.opcode == OP_IMAGE &&
+        builder_value(builder, second)->op.opcode == OP_CONSTANT)
+        value.block = 0, value.instruction = -1;
+    return builder_share(builder, value);
 }
 
 static bool is_constant(const Builder *builder, ValueId id, uint64_t constant)
@@ -141,7 +146,11 @@ ValueId builder_extract(Builder *builder, ValueId whole, int offset, int size)
         return builder_constant(builder, 0);
     if (value.op.opcode == OP_CONSTANT)
         return builder_constant(builder, truncate_to(value.constant >> (8 * offset), size));
-    if (offset == 0 && (size >= width_of(&value) || (size > 8 && value.op.opcode != OP_CONCAT)))
+    /* A vector register that came from elsewhere is as wide as whatever reads it. */
+    bool is_shapeless =
+        value.op.size > 8 && (value.op.opcode == OP_PHI || value.op.opcode == OP_INPUT);
+    if (offset == 0 &&
+        (size >= width_of(&value) || is_shapeless || (size > 8 && value.op.opcode != OP_CONCAT)))
         return whole;
     if (value.op.opcode == OP_CONCAT && offset + size <= value.op.size) {
         if (offset >= lane)
