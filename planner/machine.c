@@ -3,6 +3,7 @@
 
 #include "planner/machine_probe.h"
 #include "profile/fields.h"
+#include "profile/source.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
@@ -94,7 +95,6 @@ static bool set_member(const char *path, const char *key, const json_t *value,
 
 static json_t *read_object(const char *path, GError **error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     FILE *file = fopen(path, "re");
     g_autofree char *text = g_malloc0(LARGEST_FILE_BYTES + 1);
     size_t length = file ? fread(text, 1, LARGEST_FILE_BYTES, file) : 0;
@@ -106,7 +106,7 @@ static json_t *read_object(const char *path, GError **error)
                     path, g_strerror(number));
         return NULL;
     }
-    size_t skipped = g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    size_t skipped = source_mark_length(text);
     json_error_t problem;
     json_t *object = json_loadb(text + skipped, length - skipped, JSON_REJECT_DUPLICATES, &problem);
     if (json_is_object(object))

@@ -56,10 +56,15 @@ void source_attach(Profile *profile, const char *path, const char *text, size_t 
     g_array_append_val(profile->sources, source);
 }
 
-char **source_lines(const SourceFile *source)
+size_t source_mark_length(const char *text)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
-    size_t skipped = g_str_has_prefix(source->text, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    return g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
+}
+
+char **source_lines(const SourceFile *source)
+{
+    size_t skipped = source_mark_length(source->text);
     g_autofree char *text =
         g_utf8_make_valid(source->text + skipped, (gssize)(source->length - skipped));
     char **lines = g_strsplit(text, "\n", -1);

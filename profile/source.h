@@ -14,5 +14,7 @@ void source_restore(Profile *profile);
 const SourceFile *source_find(const Profile *profile, const char *path);
 /* As in SourceFile.digest. The caller frees it. */
 char *source_digest(const char *text, size_t length);
+/* The length of the byte order mark that starts a text, or 0. */
+size_t source_mark_length(const char *text);
 /* The lines of a file without their endings, as valid UTF-8. The caller frees them. */
 char **source_lines(const SourceFile *source);
