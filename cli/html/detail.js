@@ -75,9 +75,9 @@ function annotate(report, region, source, first) {
     return source.lines.slice(first - 1, first - 1 + MOST_LINES).map((text, index) => {
         const number = first + index;
         const [share, loop] = [shares.get(number), loops.get(number)];
-        const row = element("div", "line", element("span", "share", share ? percent(share) : ""),
+        const row = element("div", "line", element("span", "gutter", loop ? badge(loop.verdict) : ""),
+            element("span", "share", share ? percent(share) : ""),
             element("span", "line-number", String(number)), element("span", "", text));
-        if (loop) row.append(badge(loop.verdict));
         row.classList.toggle("inside", number >= (region.line ?? 0) && number <= (region.end_line ?? 0));
         row.classList.toggle("blocking", blocking.has(number));
         return row;
