@@ -152,6 +152,14 @@ bool binding_evaluate(Binding *binding, ValueId id, Evaluation how, uint64_t *bi
     return evaluate(binding, id, 0, how, bits);
 }
 
+ValueId binding_fact(const Binding *binding, int index, uint64_t *bits)
+{
+    if ((guint)index >= binding->facts->len)
+        return NO_VALUE;
+    *bits = g_array_index(binding->facts, Fact, index).bits;
+    return g_array_index(binding->facts, Fact, index).id;
+}
+
 bool binding_has_read_late(const Binding *binding)
 {
     return binding->has_read_late;

@@ -55,9 +55,10 @@ float *critical_path_weights(LoopAnalysis *analysis)
     return weights;
 }
 
-float critical_path_forwarding(const LoopAnalysis *analysis)
+float critical_path_forwarding(const LoopAnalysis *analysis, ValueId load)
 {
-    return (float)(analysis->latencies->cycles[LATENCY_LOAD] +
+    bool is_vector = graph_value(analysis->instance->graph, load)->latency == LATENCY_VECTOR_LOAD;
+    return (float)(analysis->latencies->cycles[is_vector ? LATENCY_VECTOR_LOAD : LATENCY_LOAD] +
                    analysis->latencies->cycles[LATENCY_STORE]);
 }
 
@@ -110,7 +111,7 @@ static void schedule_value(Schedule *schedule, ValueId id, bool is_first)
         schedule->times[index] += schedule->inner_delay[header_of];
     if (schedule->stores[index] > 0 || !is_first)
         wait_for(schedule, id, schedule->stores[index],
-                 critical_path_forwarding(schedule->analysis) - schedule->weights[index]);
+                 critical_path_forwarding(schedule->analysis, id) - schedule->weights[index]);
     bool is_ordered = dataflow_is_ordered(dataflow, id);
     if (is_ordered && schedule->carries_registers)
         schedule->times[index] = fmax(schedule->times[index], schedule->state);

@@ -7,7 +7,7 @@
  * known addresses add none. The caller frees the array. */
 float *critical_path_weights(LoopAnalysis *analysis);
 /* What a load adds when it waits for a store. */
-float critical_path_forwarding(const LoopAnalysis *analysis);
+float critical_path_forwarding(const LoopAnalysis *analysis, ValueId load);
 
 /* Timing from the code and the carries of known distance. `chain`, if given, receives the ValueId
  * of each step of the longest carried chain. */

@@ -104,6 +104,24 @@ static int64_t iterations_run(Instance *instance, const Progress *progress, bool
                                                                                : -1;
 }
 
+/* The sample may hold the variable only as it is further on, past a join that pruning removed. */
+static bool find_current(Instance *instance, ValueId phi, uint64_t *bits)
+{
+    if (binding_evaluate(instance->binding, phi, EVALUATE_EXACTLY, bits))
+        return true;
+    ValueId id;
+    for (int i = 0; (id = binding_fact(instance->binding, i, bits)); i++) {
+        if (!range_contains(instance->values, id) ||
+            graph_value(instance->graph, id)->op.opcode != OP_PHI)
+            continue;
+        Linear form = instance_form(instance, id, graph_value(instance->graph, id)->block);
+        *bits -= form.constant;
+        if (form.count == 1 && form.atoms[0] == phi && form.factors[0] == 1)
+            return true;
+    }
+    return false;
+}
+
 void instance_rewind(Instance *instance)
 {
     const Graph *graph = instance->graph;
@@ -118,7 +136,7 @@ void instance_rewind(Instance *instance)
         uint64_t bits = 0;
         if (!progress.induction->is_induction || progress.induction->step.count)
             continue;
-        progress.is_seen = binding_evaluate(instance->binding, phi, EVALUATE_EXACTLY, &bits);
+        progress.is_seen = find_current(instance, phi, &bits);
         progress.current = as_counter(instance, phi, bits);
         lacks_start |= progress.is_seen && progress.induction->start.count &&
                        progress.induction->step.constant;

@@ -133,6 +133,7 @@ static ShortRun run_cut_short(LoopAnalysis *analysis, ShadowOptions options, int
     longer.timing.critical += scale * fmax(longer.timing.critical - shorter.timing.critical, 0);
     longer.timing.recurrence +=
         scale * fmax(longer.timing.recurrence - shorter.timing.recurrence, 0);
+    longer.timing.recurrence = fmin(longer.timing.recurrence, longer.timing.critical);
     shadow_free(shorter.shadow);
     return longer;
 }

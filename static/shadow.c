@@ -140,7 +140,7 @@ static void wait_for_store(const Shadow *shadow, const ShadowCell *cell, Access 
     if (load->reduction != REDUCTION_NONE &&
         load->reduction == site_of(shadow, cell->writer)->reduction)
         return;
-    float delay = critical_path_forwarding(shadow->interpreter->analysis);
+    float delay = critical_path_forwarding(shadow->interpreter->analysis, access->step->id);
     access->time.overall = MAX(access->time.overall, cell->time.overall + delay);
     access->time.local =
         MAX(access->time.local, delay + (cell->written == shadow->round ? cell->time.local : 0));

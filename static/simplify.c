@@ -28,10 +28,10 @@ static bool same_computation(const Value *left, const Value *right)
 ValueId builder_share(Builder *builder, Value value)
 {
     const LoopForest *forest = builder->outline->forest;
-    uint64_t digest = value.constant * 31 + value.op.opcode + ((uint64_t)value.op.size << 8) +
-                      ((uint64_t)value.op.condition << 16);
+    uint64_t digest = (value.constant << 24 | value.constant >> 40) + value.op.opcode +
+                      ((uint64_t)value.op.size << 8) + ((uint64_t)value.op.condition << 16);
     for (int i = 0; i < 3; i++)
-        digest = (digest ^ (uint64_t)value.arguments[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        digest = (digest * UINT64_C(0x9e3779b97f4a7c15)) ^ (uint64_t)value.arguments[i];
     gpointer key = GSIZE_TO_POINTER(digest ^ digest >> 32);
     ValueId id = GPOINTER_TO_INT(g_hash_table_lookup(builder->known_values, key));
     Value *known = builder_value(builder, id);
