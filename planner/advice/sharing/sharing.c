@@ -2,6 +2,7 @@
 #include "planner/advice/sharing/sharing.h"
 
 #include "planner/advice/sharing/subject.h"
+#include "planner/advice/trace/path.h"
 
 /* Each thread has its own already, but not the value that the first thread gave it. */
 static void decide_thread_local(const Subject *subject)
@@ -17,6 +18,35 @@ static void decide_thread_local(const Subject *subject)
                        subject->name);
 }
 
+static bool is_regular(const Use *use)
+{
+    return use->variation == VARIATION_INDEXED && use->is_uniform && use->kind != USE_PASSED;
+}
+
+/* In `a[i] = a[i - 1] + 1` the compiler keeps the value in a register and never loads it. That
+ * looks like a counter, which leaves the machine code parallel where the source is not. */
+static bool check_neighbours(const Subject *subject)
+{
+    const TracedVariable *variable = subject->variable;
+    for (guint one = 0; one < variable->uses->len; one++) {
+        const Use *write = traced_use(variable, one);
+        for (guint other = 0; use_writes(write) && is_regular(write) && other < variable->uses->len;
+             other++) {
+            const Use *use = traced_use(variable, other);
+            if (is_regular(use) && prints_cross(write->address, use->address) &&
+                paths_overlap(write->path, use->path)) {
+                subject_refuse(
+                    subject,
+                    "line %d uses an element of `%s` that another iteration writes at line %d, "
+                    "though the compiled code need not: compute it from the index",
+                    use->position.line, subject->name, write->position.line);
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 static void decide(const Subject *subject)
 {
     const UseSummary *own = &subject->own;
@@ -25,7 +55,7 @@ static void decide(const Subject *subject)
         decide_index(subject);
         return;
     }
-    if (!subject->variable->is_shared)
+    if (!subject->variable->is_shared || (!subject->claim.is_reduced && !check_neighbours(subject)))
         return;
     if (subject->variable->symbol->is_binding) {
         subject_refuse(subject,

@@ -59,7 +59,7 @@ static Term walk_name(Walker *walker, const Expression *name)
     if (!symbol || names_procedure(walker, symbol))
         return (Term){.callable = name};
     if (symbol->has_value)
-        return (Term){0};
+        return (Term){.print = print_constant(symbol->value)};
     if (symbol->scope == SCOPE_MEMBER)
         return member_of(walker, walker->frame->self, name);
     /* A lambda in the loop captures the private copies of locals, but of nothing else. */
@@ -80,7 +80,7 @@ Term walker_elements(Walker *walker, Term whole, const Type *type)
     bool is_owner =
         type->kind == TYPE_ARRAY || type->kind == TYPE_SEQUENCE || type->kind == TYPE_COLLECTION;
     if (is_owner && whole.is_place)
-        return term_stepped(whole, '[', "*");
+        return term_element(whole, "*");
     Term elements = term_widened(walker_load(walker, whole, type));
     elements.is_place = true;
     return elements;
@@ -96,13 +96,14 @@ static Term walk_index(Walker *walker, const Expression *index)
     bool is_whole = is_inside;
     Term part = is_inside ? place : walker_elements(walker, place, type);
     for (const Expression *subscript = index->first->next; subscript; subscript = subscript->next) {
-        Variation variation = walk_value(walker, subscript).variation;
+        Term offset = walk_value(walker, subscript);
         int64_t value = 0;
         char digits[G_ASCII_DTOSTR_BUF_SIZE] = "*";
         if (expression_constant(subscript, &value))
             g_snprintf(digits, sizeof digits, "%" PRId64, value);
-        part = is_inside ? term_stepped(part, '[', digits) : part;
-        part.variation = MAX(part.variation, variation);
+        part = is_inside ? term_element(part, digits) : part;
+        part.variation = MAX(part.variation, offset.variation);
+        part.print = print_combine("+", part.print, offset.print);
         is_whole &= subscript->kind == EXPRESSION_RANGE && !subscript->first;
     }
     return is_whole ? place : part;
@@ -149,6 +150,7 @@ static Term walk_operands(Walker *walker, const Expression *expression)
     for (const Expression *operand = expression->first; operand; operand = operand->next) {
         Term value = walk_value(walker, operand);
         all = combined(walker, all, &value, false);
+        all.print = print_opaque(expression->text, print_combine("+", all.print, value.print));
     }
     return all;
 }
@@ -197,6 +199,7 @@ static Term walk_binary(Walker *walker, const Expression *binary)
         right = walk_value(walker, second);
     }
     Term result = combined(walker, left, &right, word_in(binary->text, "+ - * <<"));
+    result.print = print_combine(binary->text, left.print, right.print);
     if (!word_in(binary->text, "+ -") || type_is_number(expression_type(binary)))
         result.target_count = 0;
     return term_widened(result);
@@ -277,7 +280,10 @@ static Term walk_kind(Walker *walker, const Expression *expression)
 {
     const Expression *first = expression->first;
     Term term = {0};
+    int64_t constant = 0;
     switch (expression->kind) {
+    case EXPRESSION_NUMBER:
+        return (Term){.print = print_constant(expression->value)};
     case EXPRESSION_NAME:
         return walk_name(walker, expression);
     case EXPRESSION_THIS:
@@ -313,7 +319,10 @@ static Term walk_kind(Walker *walker, const Expression *expression)
                              &(SyntaxVisitor){.expression = note_capture, .context = walker});
         return (Term){.callable = expression};
     default:
-        return walk_operands(walker, expression);
+        term = walk_operands(walker, expression);
+        term.print =
+            expression_constant(expression, &constant) ? print_constant(constant) : term.print;
+        return term;
     }
 }
 

@@ -102,6 +102,7 @@ static void add_to_result(Walker *walker, Term *result, Term value)
     Variation variation = MIN(MAX(result->variation, value.variation), VARIATION_UNKNOWN);
     *result = term_widened(term_merged(walker, *result, &value));
     result->variation = variation;
+    result->print = print_opaque(NULL, print_combine("+", result->print, value.print));
 }
 
 static void pass(Walker *walker, const Argument *argument, const Type *parameter, Term *result)
@@ -162,6 +163,10 @@ static void change_container(Walker *walker, const Call *call, Term contents)
 static Term walk_foreign_method(Walker *walker, const Call *call, const Routine *prototype)
 {
     Term given = walker_pass_arguments(walker, call, prototype);
+    if (word_in(call->name, "at operator[]") && call->arguments->len == 1) {
+        const Argument *subscript = &g_array_index(call->arguments, Argument, 0);
+        given = walker_load(walker, subscript->term, subscript->type);
+    }
     const char *name = prototype ? "" : call->name;
     if (word_in(name, "size length empty capacity rows cols"))
         return walker_load(walker, term_stepped(call->object, '.', "size"),
@@ -182,6 +187,8 @@ static Term walk_foreign_method(Walker *walker, const Call *call, const Routine 
         walker_use(walker, &part, (Use){.kind = USE_READ});
     part.variation =
         MAX(part.variation, is_element || is_iterator ? given.variation : VARIATION_UNKNOWN);
+    part.print = print_combine("+", part.print,
+                               is_element ? given.print : print_opaque(name, print_constant(0)));
     part.is_place = is_element;
     part.is_named &= is_element;
     return part;

@@ -141,6 +141,12 @@ Term term_stepped(Term term, char kind, const char *text)
     return term;
 }
 
+Term term_element(Term array, const char *subscript)
+{
+    array.print = print_first_element(array.print);
+    return term_stepped(array, '[', subscript);
+}
+
 Term term_widened(Term term)
 {
     for (int index = 0; index < term.target_count; index++)
@@ -158,6 +164,7 @@ void walker_use(Walker *walker, const Term *place, Use use)
 {
     const Statement *statement = walker->statement;
     use.variation = place->variation;
+    use.address = place->print;
     use.position = statement->position;
     use.end_line = statement->body ? statement->body->position.line : statement->end_line;
     use.is_uniform =
@@ -194,6 +201,7 @@ static Term load_target(Walker *walker, const Term *place, const Target *target)
                            flow_cover(walker->flow, &cell->traced, target->path) == COVER_WHOLE))
         return cell->value;
     Term loaded = cell->ever;
+    loaded.print = print_opaque(cell, print_opaque(target->path, place->print));
     if (cell->traced.is_shared)
         add_target(walker, &loaded, (Target){target->cell, path_step(target->path, '>', "")});
     bool is_fixed =
@@ -208,7 +216,7 @@ Term walker_load(Walker *walker, Term place, const Type *type)
         return place;
     if (type->kind == TYPE_ARRAY && !walker_in_fortran(walker)) {
         place.is_place = place.is_named = false;
-        return term_stepped(place, '[', "0");
+        return term_element(place, "0");
     }
     walker_use(walker, &place, (Use){.kind = USE_READ});
     Term value = {.variation = VARIATION_UNKNOWN};

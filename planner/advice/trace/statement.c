@@ -116,6 +116,12 @@ static void walk_case(Walker *walker, const Statement *label)
     walker_blur(walker, selection->assigned);
 }
 
+/* An inner loop is taken at the same trip in every iteration. */
+static Print trip_print(Variation index)
+{
+    return index == VARIATION_INDEXED ? print_iteration() : print_opaque(NULL, print_constant(1));
+}
+
 static bool walk_range_head(Walker *walker, const Statement *loop, Variation index)
 {
     const Type *type = expression_type(loop->value);
@@ -124,6 +130,7 @@ static bool walk_range_head(Walker *walker, const Statement *loop, Variation ind
                       (type->kind != TYPE_ARRAY && elements.target_count &&
                        elements.targets[0].cell->paths->len > 1);
     elements.variation = MAX(elements.variation, index);
+    elements.print = print_combine("+", elements.print, trip_print(index));
     walker_bind(walker, loop->symbol, elements, type_element(type));
     walk_statement(walker, loop->setup);
     return is_varying;
@@ -136,8 +143,11 @@ bool walk_loop_head(Walker *walker, const Statement *loop, Variation index)
         return walk_range_head(walker, loop, index);
     counter_of_loop(loop, &counter);
     Term value = term_widened(walk_value(walker, counter.start));
-    Variation limit = MAX(walk_value(walker, counter.bound).variation,
-                          walk_value(walker, counter.step).variation);
+    Variation limit = walk_value(walker, counter.bound).variation;
+    Term step = walk_value(walker, counter.step);
+    limit = MAX(limit, step.variation);
+    value.print = print_combine(counter.subtracts ? "-" : "+", value.print,
+                                print_combine("*", step.print, trip_print(index)));
     bool is_varying = value.variation != VARIATION_NONE || limit != VARIATION_NONE;
     walker->trace->is_triangular |=
         (value.variation == VARIATION_INDEXED) != (limit == VARIATION_INDEXED);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "planner/advice/sources.h"
+#include "planner/advice/trace/print.h"
 
 /* How a value or an address differs between the loop's iterations. */
 typedef enum {
@@ -29,6 +30,7 @@ typedef struct {
     UseKind kind;
     const char *path; /* from the variable, as in ".row>[*"; see trace/path.h */
     Variation variation;
+    Print address;
     Cover cover;
     TextPosition position;
     int end_line;

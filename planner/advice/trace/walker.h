@@ -20,6 +20,7 @@ enum { MAX_TARGETS = 8 };
 /* A value, with the memory that it may point to; or, as a place, that memory itself. */
 typedef struct {
     Variation variation;
+    Print print;
     bool is_place;
     bool is_named; /* a place that was reached by its variable's own name */
     int target_count;
@@ -106,6 +107,7 @@ Cell *walker_cell(Walker *walker, const Symbol *symbol);
 Term term_of_cell(Cell *cell);
 Term term_merged(Walker *walker, Term left, const Term *right);
 Term term_stepped(Term term, char kind, const char *text);
+Term term_element(Term array, const char *subscript);
 Term term_widened(Term term);
 /* Adds a use of each target of the place, with the fields of `use` that only the caller knows. */
 void walker_use(Walker *walker, const Term *place, Use use);

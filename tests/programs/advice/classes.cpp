@@ -177,6 +177,9 @@ static void containers(int n)
     // reduced=@1 needs: same elements of `count`
     for (int i = 0; i < n; i++)
         count[key[i]]++;
+    // needs: another iteration writes
+    for (size_t i = 1; i < count.size(); i++)
+        count.at(i) = count[i - 1] + 1;
     // needs: share a word
     for (int i = 0; i < n; i++)
         flags[i] = x[i] > 3;

@@ -159,6 +159,10 @@ contains
     do k = 0, 9
       forall (i = 1:n / 10) y(k * (n / 10) + i) = i
     end do
+    ! needs: another iteration writes
+    do i = 2, n
+      key(i) = key(i - 1) + 1
+    end do
     ! needs: workshare
     y = y + x
     call show(0d0)

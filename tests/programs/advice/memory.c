@@ -90,6 +90,34 @@ static void scratch(int n, int length)
     show("scratch", kept[1]);
 }
 
+static void step_on(long *cell)
+{
+    cell[0] = cell[-1] + 3;
+}
+
+static void neighbours(int n, int base)
+{
+    static long offset[N], pairs[N][2];
+    // needs: another iteration writes
+    for (int i = 1; i < n - base; i++)
+        offset[base + i] = offset[i - 1 + base] + 4;
+    // needs: another iteration writes
+    for (int i = n - 3; i >= 0; i--)
+        pairs[i][1] = pairs[i + 2][1] + 1;
+    // needs: another iteration writes
+    for (long *cell = offset + 1; cell < offset + n; cell++)
+        step_on(cell);
+    // gives:
+    for (int i = 1; i < n; i += 2) {
+        offset[i] = offset[i - 1] + 1;
+        pairs[i][0] = pairs[i - 2 + base][1];
+    }
+    // gives:
+    for (int i = 1; i < n; i++)
+        pairs[i][0] += pairs[i - 1][1];
+    show("neighbours", offset[99] + pairs[9][0]);
+}
+
 static void leftovers(int n)
 {
     double last[BINS] = {0};
@@ -190,6 +218,7 @@ int main(void)
     prepare();
     erased(N);
     scratch(N, 8);
+    neighbours(N, 1);
     leftovers(N);
     heap(N, buffer, &(struct grid){.n = N, .cells = y}, &found);
     histograms(N);
