@@ -43,7 +43,7 @@ def on_cores(count: int, command: Command) -> Command:
 
 
 def recorded(profile: Path, command: Command, *options: str) -> Command:
-    return [KREMPERF, "record", "--probe-budget=0", "-o", profile, *options, "--", *command]
+    return [KREMPERF, "record", "-o", profile, *options, "--", *command]
 
 
 def record(profile: Path, cores: int, command: Command) -> str:
@@ -160,6 +160,7 @@ def bench_model(directory: Path) -> None:
 
 def bench_overhead(directory: Path) -> None:
     """Two threads meet 5,000 times a second. The program's own clock leaves out its start."""
+    gently = "-F", "149", "--probe-budget=0"
     rows = []
     for runtime, program in runtimes(directory).items():
 
@@ -170,8 +171,8 @@ def bench_overhead(directory: Path) -> None:
         command = [*program, "none", "2", "1000", str(grain)]
         profile = directory / "overhead.data"
         trials = {
-            "without": seconds(recorded(profile, command, "-F", "100")),
-            "with": seconds(recorded(profile, command, "-F", "100", "--threads")),
+            "without": seconds(recorded(profile, command, *gently)),
+            "with": seconds(recorded(profile, command, *gently, "--threads")),
         }
         times = paired(trials, rounds=9)
         rate = 2000 / statistics.median(times["without"])

@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { READ_AHEAD_EVENTS = 4 };
+
 static SyncRing *ring;
 
 bool channel_open(void)
@@ -37,6 +39,8 @@ SyncTicket channel_write(const SyncEvent *event)
     } while (!atomic_compare_exchange_weak(&ring->claimed, &position, position + 1));
 
     SyncSlot *slot = &ring->slots[position % SYNC_RING_EVENTS];
+    /* A fault on reading maps the neighbouring pages too, and one on writing does not. */
+    (void)atomic_load(&ring->slots[(position + READ_AHEAD_EVENTS) % SYNC_RING_EVENTS].written);
     SyncTicket ticket = (SyncTicket)(position + 1);
     slot->event = *event;
     atomic_store_explicit(&slot->written, ticket, memory_order_release);

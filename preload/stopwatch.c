@@ -13,7 +13,9 @@
 enum {
     UNINTERRUPTED_NS = 4000,     /* a shorter lap has no room for two context switches */
     NOTABLE_ABSENCE_NS = 500000, /* less is left to add up before it is explained */
-    STALE_QUEUE_NS = 2000000,    /* of processor time, which bounds the cost of fresh readings */
+    /* Processor time between fresh readings of the queue, which bounds their cost. */
+    STALE_QUEUE_NS = 10000000,
+    SLEEPERS_STALE_QUEUE_NS = 500000,
 };
 
 static uint64_t read_clock(clockid_t clock)
@@ -89,6 +91,7 @@ void stopwatch_lap_work(Stopwatch *stopwatch, SyncTimes *times)
         queued_ns = stopwatch->absent_ns;
     times->delay += (float)queued_ns * 1e-9F;
     times->sleep += (float)(stopwatch->absent_ns - queued_ns) * 1e-9F;
+    stopwatch->has_slept = queued_ns < stopwatch->absent_ns / 2;
     stopwatch->absent_ns = 0;
 }
 
@@ -97,7 +100,8 @@ float stopwatch_lap_wait(Stopwatch *stopwatch)
     uint64_t absent_ns;
     uint64_t ran_ns = lap(stopwatch, &absent_ns);
     /* Waiting for a core after this wake-up must not be taken to explain a later sleep. */
-    if (absent_ns > 0 && stopwatch->cpu_ns - stopwatch->queued_read_ns > STALE_QUEUE_NS) {
+    uint64_t stale_ns = stopwatch->has_slept ? SLEEPERS_STALE_QUEUE_NS : STALE_QUEUE_NS;
+    if (absent_ns > 0 && stopwatch->cpu_ns - stopwatch->queued_read_ns > stale_ns) {
         lap_queue(stopwatch);
         stopwatch->absent_ns = 0;
     }

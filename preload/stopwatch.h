@@ -3,11 +3,14 @@
 
 #include "sampler/sync_protocol.h"
 
+#include <stdbool.h>
+
 typedef struct {
     uint64_t wall_ns, cpu_ns; /* at the last lap */
     uint64_t queued_ns;       /* the kernel's count of waiting for a core, when last read */
     uint64_t queued_read_ns;  /* `cpu_ns` at that reading */
     uint64_t absent_ns;       /* time off the core during work, not yet explained */
+    bool has_slept;           /* which explained the last such time */
 } Stopwatch;
 
 void stopwatch_start(Stopwatch *stopwatch);

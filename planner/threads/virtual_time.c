@@ -13,7 +13,7 @@
 enum { NO_THREAD = -1, FIT_ROUNDS = 10 };
 
 /* From a post until the waiter runs on an idle core. */
-static const double sleeping_latency = 12e-6, spinning_latency = 0.15e-6;
+static const double sleeping_latency = 12e-6, spinning_latency = 0.5e-6;
 static const double largest_friction = 200e-6;
 /* Threads that sleep with less than this share of the work left are housekeeping. */
 static const double housekeeping_share = 0.01;
