@@ -20,7 +20,6 @@ from bench.harness import (
     Command,
     compile_program,
     median_ratio,
-    median_seconds,
     paired,
     print_table,
     run,
@@ -63,11 +62,16 @@ def percent_off(predicted: float, measured: float) -> str:
     return f"{100 * (predicted / measured - 1):+.1f}%"
 
 
-def two_core_prediction(directory: Path, command: Command) -> tuple[float, float]:
-    """The time predicted from one core, and the median of plain runs on two."""
-    record(directory / "one.data", 1, command)
-    predicted = ask("threads", "-i", directory / "one.data", "--cores", "2")["predicted_seconds"]
-    return predicted, median_seconds([run(on_cores(2, command)) for _ in range(3)])
+def two_core_error(directory: Path, command: Command) -> str:
+    """The time predicted from one core, against plain runs on two."""
+
+    def predict() -> float:
+        record(directory / "one.data", 1, command)
+        answer = ask("threads", "-i", directory / "one.data", "--cores", "2")
+        return float(answer["predicted_seconds"])
+
+    times = paired({"predicted": predict, "ran": lambda: run(on_cores(2, command)).seconds}, 3)
+    return percent_off(median_ratio(times["predicted"], times["ran"]), 1)
 
 
 def runtimes(directory: Path) -> dict[str, Command]:
@@ -94,7 +98,7 @@ def bench_losses(directory: Path) -> None:
                     "yes" if largest_loss(answer) == category else "NO",
                     100 * (1 - work / (2 * wall)),
                     100 * (1 - answer["useful"]),
-                    percent_off(*two_core_prediction(directory, command)),
+                    two_core_error(directory, command),
                 ]
             )
     headings = ["runtime", "loss", "named", "own loss %", "found %", "two cores from one"]
@@ -133,11 +137,8 @@ def bench_programs(directory: Path) -> None:
         "pigz -p2": quietly("pigz -p2 -c", data),
         "Java": ["java", "-cp", directory, "Phases", "2"],
     }
-    rows = []
-    for name, command in commands.items():
-        predicted, measured = two_core_prediction(directory, command)
-        rows.append([name, predicted, measured, percent_off(predicted, measured)])
-    print_table("Two cores, predicted from one", ["program", "predicted s", "ran s", "off"], rows)
+    rows = [[name, two_core_error(directory, command)] for name, command in commands.items()]
+    print_table("Other programs", ["program", "two cores from one"], rows)
 
 
 def bench_model(directory: Path) -> None:

@@ -112,6 +112,7 @@ static Tally *find_tally(Journal *journal, const Tally *hold)
     if (journal->tally_count == TALLY_LIMIT)
         return NULL;
     journal->tallies[journal->tally_count] = *hold;
+    journal->tallies[journal->tally_count].count = 0;
     return &journal->tallies[journal->tally_count++];
 }
 
@@ -121,10 +122,13 @@ static void end_work(Journal *journal)
     stopwatch_lap_work(&journal->stopwatch, &lap);
     Tally *tally = NULL;
     if (journal->hold_count > 0) {
-        const Tally *hold = &journal->holds[journal->hold_count - 1];
+        Tally *hold = &journal->holds[journal->hold_count - 1];
         if (lap.work + lap.sleep > burst_seconds && journal->tally_count > 0)
             journal_write(journal, (SyncEvent){.kind = SYNC_WORK, .site = hold->site});
         tally = find_tally(journal, hold);
+        if (tally)
+            tally->count += hold->count;
+        hold->count = 0;
     }
     add_times(tally ? &tally->times : &journal->plain, &lap);
     journal->unwritten_seconds += lap.work + lap.sleep;
@@ -229,12 +233,11 @@ void journal_hold(Journal *journal, SyncEvent hold)
     end_burst_if_long(journal, hold.site);
     if (journal->hold_count == HOLD_LIMIT)
         drop_hold(journal, 0);
-    Tally *held = &journal->holds[journal->hold_count++];
-    *held =
-        (Tally){.kind = hold.kind, .flags = hold.flags, .object = hold.object, .site = hold.site};
-    Tally *tally = find_tally(journal, held);
-    if (tally)
-        tally->count++;
+    journal->holds[journal->hold_count++] = (Tally){.kind = hold.kind,
+                                                    .flags = hold.flags,
+                                                    .object = hold.object,
+                                                    .site = hold.site,
+                                                    .count = 1};
 }
 
 void journal_release(Journal *journal, uint64_t object)

@@ -2,6 +2,8 @@
  * the clock wherever it is free. */
 #include "preload/locks.h"
 
+#include "preload/conditions.h"
+
 #include <errno.h>
 
 static void hold_if_locked(Journal *journal, SyncEvent hold, int result)
@@ -42,9 +44,13 @@ EXPORTED int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     Journal *journal = journal_enter();
     SyncEvent hold = lock_hold(mutex, CALL_SITE, 0);
-    if (journal && is_ordinary(mutex) && libc()->pthread_mutex_trylock(mutex) == 0)
+    if (journal && is_ordinary(mutex) && libc()->pthread_mutex_trylock(mutex) == 0) {
+        condition_note_locked(journal, mutex, hold.site);
         return lock_tried(journal, hold, 0);
-    return lock_awaited(journal, hold, libc()->pthread_mutex_lock(mutex));
+    }
+    int result = libc()->pthread_mutex_lock(mutex);
+    condition_note_locked(journal, mutex, hold.site);
+    return lock_awaited(journal, hold, result);
 }
 
 EXPORTED int pthread_mutex_trylock(pthread_mutex_t *mutex)

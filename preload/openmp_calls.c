@@ -71,3 +71,16 @@ LLVM_NEXT_CHUNK(4)
 LLVM_NEXT_CHUNK(4u)
 LLVM_NEXT_CHUNK(8)
 LLVM_NEXT_CHUNK(8u)
+
+NEXT_CHUNK(unsigned, GOMP_sections_start, (unsigned count), (count))
+
+/* Sections differ in length, so each is reported by itself. */
+EXPORTED unsigned GOMP_sections_next(void)
+{
+    const Runtime *runtime = runtime_of(CALL_SITE);
+    Journal *journal = openmp_end_chunk();
+    journal_write(journal, (SyncEvent){.kind = SYNC_WORK, .site = CALL_SITE});
+    unsigned section = RUNTIME_FUNCTION(runtime, GOMP_sections_next)();
+    openmp_begin_chunk(journal, section != 0, CALL_SITE);
+    return section;
+}

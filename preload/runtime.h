@@ -21,6 +21,8 @@
     FUNCTION(GOMP_barrier_cancel)                           \
     FUNCTION(GOMP_loop_end)                                 \
     FUNCTION(GOMP_loop_end_cancel)                          \
+    FUNCTION(GOMP_sections_start)                           \
+    FUNCTION(GOMP_sections_next)                            \
     FUNCTION(GOMP_sections_end)                             \
     FUNCTION(GOMP_sections_end_cancel)                      \
     FUNCTION(GOMP_single_copy_start)                        \

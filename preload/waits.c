@@ -1,6 +1,7 @@
 /* Stands in for conditions, barriers and semaphores. */
 #include "preload/locks.h"
 
+#include "preload/conditions.h"
 #include "preload/jvm.h"
 
 #include <errno.h>
@@ -20,30 +21,68 @@ static int end_action(Journal *journal, int result)
     return result;
 }
 
+enum { BROADCAST_SLOTS = 256 };
+
+/* The last broadcast on each condition. Conditions may share a slot, which the recorder sees. */
+static _Atomic SyncTicket broadcasts[BROADCAST_SLOTS];
+
+static THREAD_LOCAL struct {
+    const pthread_cond_t *condition;
+    const pthread_mutex_t *mutex;
+    SyncTicket seen;
+} last_wait;
+
+static _Atomic SyncTicket *last_broadcast(const pthread_cond_t *condition)
+{
+    return &broadcasts[(uintptr_t)condition / sizeof *condition % BROADCAST_SLOTS];
+}
+
+void condition_note_locked(Journal *journal, const pthread_mutex_t *mutex, uintptr_t site)
+{
+    if (!journal || mutex != last_wait.mutex)
+        return;
+    SyncTicket broadcast = atomic_load(last_broadcast(last_wait.condition));
+    if (broadcast != last_wait.seen)
+        journal_write(journal, (SyncEvent){.kind = SYNC_MISSED,
+                                           .object = (uintptr_t)last_wait.condition,
+                                           .ticket = broadcast,
+                                           .site = site});
+    last_wait.seen = broadcast;
+}
+
+static Journal *begin_condition_wait(const pthread_cond_t *condition, const pthread_mutex_t *mutex,
+                                     uintptr_t site)
+{
+    last_wait.condition = condition;
+    last_wait.mutex = mutex;
+    return announce(SYNC_WAIT, condition, site);
+}
+
 /* The mutex stays among the thread's holds, which is right again by the time that it works. */
 static int end_condition_wait(Journal *journal, int result)
 {
+    last_wait.seen = atomic_load(last_broadcast(last_wait.condition));
     journal_write_wake(journal, (SyncEvent){.kind = result == 0 ? SYNC_WOKEN : SYNC_TIMED_OUT});
     return result;
 }
 
 EXPORTED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
-    Journal *journal = announce(SYNC_WAIT, condition, WAIT_SITE);
+    Journal *journal = begin_condition_wait(condition, mutex, WAIT_SITE);
     return end_condition_wait(journal, libc()->pthread_cond_wait(condition, mutex));
 }
 
 EXPORTED int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
                                     const struct timespec *deadline)
 {
-    Journal *journal = announce(SYNC_WAIT, condition, WAIT_SITE);
+    Journal *journal = begin_condition_wait(condition, mutex, WAIT_SITE);
     return end_condition_wait(journal, libc()->pthread_cond_timedwait(condition, mutex, deadline));
 }
 
 EXPORTED int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
                                     clockid_t clock, const struct timespec *deadline)
 {
-    Journal *journal = announce(SYNC_WAIT, condition, WAIT_SITE);
+    Journal *journal = begin_condition_wait(condition, mutex, WAIT_SITE);
     int result = libc()->pthread_cond_clockwait(condition, mutex, clock, deadline);
     return end_condition_wait(journal, result);
 }
@@ -56,7 +95,10 @@ EXPORTED int pthread_cond_signal(pthread_cond_t *condition)
 
 EXPORTED int pthread_cond_broadcast(pthread_cond_t *condition)
 {
-    Journal *journal = announce(SYNC_BROADCAST, condition, CALL_SITE);
+    Journal *journal = journal_enter();
+    SyncEvent event = {.kind = SYNC_BROADCAST, .object = (uintptr_t)condition, .site = CALL_SITE};
+    if (journal)
+        atomic_store(last_broadcast(condition), journal_write(journal, event));
     return end_action(journal, libc()->pthread_cond_broadcast(condition));
 }
 

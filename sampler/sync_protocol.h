@@ -37,9 +37,10 @@ typedef enum {
     SYNC_SIGNAL,
     SYNC_BROADCAST,
     SYNC_OVERTAKEN, /* the broadcast `ticket` came before it could begin to wait */
-    SYNC_GIVE,      /* it raised a semaphore */
-    SYNC_TAKEN,     /* it lowered one, leaving `count` */
-    SYNC_ARRIVE,    /* at a barrier */
+    SYNC_MISSED, /* it was elsewhere when `ticket` was broadcast on a condition that it waits on */
+    SYNC_GIVE,   /* it raised a semaphore */
+    SYNC_TAKEN,  /* it lowered one, leaving `count` */
+    SYNC_ARRIVE, /* at a barrier */
     SYNC_DEPART,
     SYNC_KIND_COUNT,
 } SyncKind;

@@ -84,6 +84,8 @@ START_TEST(pieces_shorter_than_a_time_slice_are_shared_out)
     use_one_core();
     record(program, "dynamic", "2", "80", "50000");
     ck_assert_double_gt(json_number_at(on_two_cores(), "useful"), 0.8);
+    record(program, "dynamic", "2", "5", "700000");
+    ck_assert_double_gt(json_number_at(on_two_cores(), "useful"), 0.8);
     record(program, "tasks", "2", "80", "50000");
     ck_assert_double_gt(json_number_at(on_two_cores(), "useful"), 0.8);
 }
@@ -98,6 +100,7 @@ START_TEST(the_waits_of_cxx_make_edges)
         {"barrier", "lost.load_imbalance", 1.0 / 3},
         {"condition", "lost.load_imbalance", 1.0 / 3},
         {"futures", "lost.load_imbalance", 1.0 / 3},
+        {"pool", "lost.insufficient_parallelism", 1.0 / 3},
         {"pipeline", "lost.insufficient_parallelism", 1.0 / 3},
         {"readers", "lost.synchronization", 0},
         {"writers", "lost.synchronization", 0.5},

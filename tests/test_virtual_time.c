@@ -133,6 +133,23 @@ START_TEST(a_waiter_follows_the_first_signal_of_each_sender)
 }
 END_TEST
 
+START_TEST(a_dispatcher_waits_for_all_its_workers_though_one_signals)
+{
+    Tape tape = start(3);
+    act(&tape, 2, 0, SYNC_WAIT, CONDITION);
+    act(&tape, 3, 0, SYNC_WAIT, CONDITION);
+    act(&tape, MAIN, 0, SYNC_BROADCAST, CONDITION);
+    act(&tape, MAIN, 0, SYNC_WAIT, OTHER_CONDITION);
+    act(&tape, 2, 0, SYNC_WOKEN, 0);
+    act(&tape, 2, 3, SYNC_WAIT, CONDITION);
+    act(&tape, 3, 0, SYNC_WOKEN, 0);
+    act(&tape, 3, 1, SYNC_SIGNAL, OTHER_CONDITION);
+    act(&tape, MAIN, 0, SYNC_WOKEN, 0);
+    act(&tape, MAIN, 2, SYNC_WORK, 0);
+    assert_near(on(finish(&tape), 3)->seconds, 5);
+}
+END_TEST
+
 START_TEST(a_thread_that_polls_does_not_keep_the_recorded_length)
 {
     Tape tape = start(3);
@@ -238,6 +255,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, only_threads_that_took_part_count_as_imbalance);
     tcase_add_test(tests, a_lock_limits_the_speedup_whatever_the_recorded_order);
     tcase_add_test(tests, a_waiter_follows_the_first_signal_of_each_sender);
+    tcase_add_test(tests, a_dispatcher_waits_for_all_its_workers_though_one_signals);
     tcase_add_test(tests, a_thread_that_polls_does_not_keep_the_recorded_length);
     tcase_add_test(tests, a_timer_that_nobody_waited_for_holds_nobody_up);
     tcase_add_test(tests, a_timer_that_drives_the_work_keeps_its_pace);

@@ -1,7 +1,8 @@
 /* Locks make no edges: who gets one first is chance, so a replay decides that afresh. Every other
  * wait is tied to the step that ended it.
  *
- * Blind spot: a thread that found its condition already true never waited, and so has no edge. */
+ * Blind spot: a thread that found its condition already true never waited, and so has no edge,
+ * except at a broadcast that serves as a barrier. */
 #include "fuse/threads/edges.h"
 
 #include <math.h>
@@ -217,21 +218,27 @@ static void on_wait(Edges *edges, Lane *lane, const SyncEvent *event)
     g_ptr_array_add(get_object(edges, lane->awaited)->waiters, lane);
 }
 
-/* A broadcast that nearly always finds waiters is a barrier made by hand. Its sender was only
- * the last to arrive this time, so it must wait for the others when a replay has it come sooner. */
+/* A broadcast that nearly always finds waiters is a barrier made by hand. */
+static bool is_barrier(const Object *object)
+{
+    return object->meeting_count + 1 >= 0.9 * object->post_count;
+}
+
+/* The sender of a barrier's broadcast was only the last to arrive this time, so it must wait for
+ * the others when a replay has it come sooner. */
 static void meet_waiters(Edges *edges, Lane *lane, Object *object)
 {
     bool has_met = false;
-    bool is_barrier = object->meeting_count + 1 >= 0.9 * object->post_count;
     for (guint i = 0; i < object->waiters->len; i++) {
         Lane *waiter = object->waiters->pdata[i];
         if (waiter->was_posted_to)
             continue;
         waiter->was_posted_to = has_met = true;
-        if (is_barrier)
+        if (is_barrier(object))
             add_edge(edges, lane, waiter->wait_step, 0);
     }
     object->meeting_count += has_met;
+    lane->dispatched = object->key;
     /* The post gets a step of its own, which leaves the one before free for on_overtaken(). */
     lanes_add_step(edges->lanes, lane);
 }
@@ -288,6 +295,20 @@ static bool follow_signals(Edges *edges, Lane *lane, Object *object)
     return latest != NULL;
 }
 
+/* Of the workers that a thread has set going, often only the last tells it that all are done. The
+ * others are back on the condition that started them. */
+static void follow_workers(Edges *edges, Lane *lane)
+{
+    const Object *start = g_hash_table_lookup(edges->objects, &lane->dispatched);
+    if (!start || lane->dispatched == lane->awaited || !is_barrier(start))
+        return;
+    for (guint i = 0; i < start->waiters->len; i++) {
+        const Lane *worker = start->waiters->pdata[i];
+        if (!worker->was_posted_to)
+            add_edge(edges, lane, worker->wait_step, 0);
+    }
+}
+
 /* Units leave a semaphore in the order in which they came, and those it began with go first. */
 static void follow_unit(Edges *edges, Lane *lane, Object *object, uint32_t units_left)
 {
@@ -308,6 +329,8 @@ static void on_wake(Edges *edges, Lane *lane, const SyncEvent *event)
         add_edge(edges, lane, g_array_index(object->posts, Post, 0).step, 0);
     else if (event->kind != SYNC_WOKEN || !follow_signals(edges, lane, object))
         time_out(edges, lane, event);
+    else
+        follow_workers(edges, lane);
     if (object->waiters->len == 0 && (event->kind == SYNC_WOKEN || event->kind == SYNC_JOINED))
         g_array_set_size(object->posts, 0);
     lane->awaited = 0;
@@ -382,6 +405,14 @@ static void on_overtaken(Edges *edges, Lane *lane, const SyncEvent *event)
     follow_ticket(edges, lane, event->ticket, 0);
 }
 
+static void on_missed(Edges *edges, Lane *lane, const SyncEvent *event)
+{
+    lanes_log_work(edges->lanes, lane, event);
+    if (edges->tickets[event->ticket % TICKET_LIMIT].key == key_of(event) &&
+        is_barrier(get_object(edges, key_of(event))))
+        follow_ticket(edges, lane, event->ticket, 0);
+}
+
 static void (*const handlers[SYNC_KIND_COUNT])(Edges *, Lane *, const SyncEvent *) = {
     [SYNC_WORK] = on_work,
     [SYNC_HELD] = on_work,
@@ -402,6 +433,7 @@ static void (*const handlers[SYNC_KIND_COUNT])(Edges *, Lane *, const SyncEvent 
     [SYNC_SIGNAL] = on_post,
     [SYNC_BROADCAST] = on_post,
     [SYNC_GIVE] = on_post,
+    [SYNC_MISSED] = on_missed,
     [SYNC_DETACH] = on_detach,
     [SYNC_OVERTAKEN] = on_overtaken,
     [SYNC_ARRIVE] = on_arrive,

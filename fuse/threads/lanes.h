@@ -24,6 +24,7 @@ typedef struct {
     uint64_t awaited;
     uint32_t wait_step;
     bool was_posted_to;
+    uint64_t dispatched; /* the condition on which it last broadcast */
 } Lane;
 
 /* What a Stretch is known by until its addresses get names. */

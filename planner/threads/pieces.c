@@ -12,10 +12,12 @@ typedef struct {
     int arrival; /* its act at the barrier */
     int first;   /* its first act in the phase */
     double fixed, held, dealt;
+    double count; /* of the pieces that it held */
 } Member;
 
 typedef struct {
-    double work, count;
+    GArray *acts; /* of int */
+    double count;
     int stretch;
 } Pool;
 
@@ -31,22 +33,28 @@ static void gather(const Scene *scene, Member *member, Pool *pool)
             continue;
         }
         member->held += act->work;
-        pool->work += act->work;
+        member->count += act->count;
+        g_array_append_val(pool->acts, i);
         pool->count += act->count;
         pool->stretch = act->stretch;
     }
 }
 
-static void deal(Member *members, guint count, const Pool *pool)
+static void deal(const Act *act, Member *members, guint count, const Pool *pool)
 {
-    int deals = (int)fmin(pool->count, (double)DEAL_LIMIT * count);
+    int deals = (int)fmax(1, act->count * fmin(1, (double)DEAL_LIMIT * count / pool->count));
     for (int i = 0; i < deals; i++) {
         Member *idlest = members;
         for (Member *member = members; member < members + count; member++)
             if (member->fixed + member->dealt < idlest->fixed + idlest->dealt)
                 idlest = member;
-        idlest->dealt += pool->work / deals;
+        idlest->dealt += (double)act->work / deals;
     }
+}
+
+static int compare_indexes(const void *first, const void *second)
+{
+    return *(const int *)first - *(const int *)second;
 }
 
 /* A member does less in each of its pieces, or more just before the barrier. */
@@ -67,13 +75,19 @@ static void settle(Scene *scene, const Member *member, const Pool *pool)
 static void share_out_phase(Scene *scene, GArray *team)
 {
     Member *members = (Member *)team->data;
-    Pool pool = {0};
-    for (guint i = 0; i < team->len; i++)
+    g_autoptr(GArray) acts = g_array_new(FALSE, FALSE, sizeof(int));
+    Pool pool = {.acts = acts};
+    double most_held = 0;
+    for (guint i = 0; i < team->len; i++) {
         gather(scene, &members[i], &pool);
-    /* One piece each is a static schedule that was chosen at run time. */
-    if (pool.count <= team->len)
+        most_held = fmax(most_held, members[i].count);
+    }
+    /* One piece each may be a static schedule that was chosen at run time. */
+    if (most_held <= 1)
         return;
-    deal(members, team->len, &pool);
+    g_array_sort(acts, compare_indexes);
+    for (guint i = 0; i < acts->len; i++)
+        deal(&scene->acts[g_array_index(acts, int, i)], members, team->len, &pool);
     for (guint i = 0; i < team->len; i++)
         settle(scene, &members[i], &pool);
 }

@@ -1,4 +1,4 @@
-// Two threads that wait for each other in the ways that C++ programs do.
+// Threads that wait for each other in the ways that C++ programs do.
 //
 //   waits WAY ROUNDS GRAIN
 #include <atomic>
@@ -71,6 +71,33 @@ static void spin_barrier()
     });
 }
 
+// The main thread has a serial phase, and then sets two workers going.
+static void pool()
+{
+    std::mutex mutex;
+    std::condition_variable started, finished;
+    int generation = 0, done = 0;
+    auto worker = [&] {
+        for (int round = 0; round < rounds; round++) {
+            std::unique_lock lock(mutex);
+            started.wait(lock, [&] { return generation > round; });
+            lock.unlock();
+            work(1);
+            lock.lock();
+            if (++done % 2 == 0)
+                finished.notify_one();
+        }
+    };
+    std::jthread first(worker), second(worker);
+    for (int round = 0; round < rounds; round++) {
+        work(2);
+        std::unique_lock lock(mutex);
+        generation++;
+        started.notify_all();
+        finished.wait(lock, [&] { return done == 2 * generation; });
+    }
+}
+
 static void futures()
 {
     for (int round = 0; round < rounds; round++) {
@@ -121,6 +148,7 @@ int main(int, char **argv)
         {"barrier", standard_barrier},
         {"condition", condition_barrier},
         {"spin", spin_barrier},
+        {"pool", pool},
         {"futures", futures},
         {"pipeline", pipeline},
         {"readers", guarded<std::shared_lock<std::shared_mutex>>},
