@@ -235,6 +235,87 @@ static Candidate find_statement(const Inquiry *inquiry)
                                                                  : move_from_branch(inquiry, best);
 }
 
+/* Asks about another machine loop of the same function, within the same outer ones. */
+static Inquiry inquiry_about(Inquiry inquiry, int loop)
+{
+    inquiry.loop = loop;
+    inquiry.inside = witnesses_inside(inquiry.cfg, loop);
+    inquiry.before = witnesses_before(inquiry.cfg, loop);
+    inquiry.after = witnesses_after(inquiry.cfg, loop);
+    return inquiry;
+}
+
+static void inquiry_clear(Inquiry *inquiry)
+{
+    g_array_unref(inquiry->inside);
+    g_array_unref(inquiry->before);
+    g_array_unref(inquiry->after);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Inquiry, inquiry_clear)
+
+static Candidate yield_to_inner_loop(const Inquiry *inquiry, Candidate statement);
+
+/* An array statement, a macro or a library call may be a loop of its own. */
+static bool may_loop_by_itself(const Inquiry *inquiry, const Candidate *candidate)
+{
+    Position position = candidate->witness->position;
+    return !candidate->starts_loop &&
+           (outside_library(position).count != position.count ||
+            source_line_kind(outline_of(inquiry, position), position_frame(position)->line) ==
+                LINE_IMPLICIT_LOOP);
+}
+
+/* The line of a loop just inside `loop` whose statement is this one or holds it; or 0. */
+static int inner_claim(const Inquiry *inquiry, int loop, const Candidate *statement)
+{
+    const LoopForest *forest = inquiry->cfg->forest;
+    int line = 0;
+    for (int child = loop + 1; child < forest->loop_count && line == 0; child++) {
+        if (forest->loops[child].parent != loop || forest->loops[child].depth > LOOP_DEPTH_LIMIT)
+            continue;
+        if (loop_ends_with_parent(inquiry->cfg, child)) {
+            line = inner_claim(inquiry, child, statement);
+            continue;
+        }
+        g_auto(Inquiry) inner = inquiry_about(*inquiry, child);
+        Candidate found = yield_to_inner_loop(&inner, find_statement(&inner));
+        if (found.line > 0 && found.line <= statement->line &&
+            !may_loop_by_itself(inquiry, &found) &&
+            found.function.count == statement->function.count &&
+            position_lies_in(found.function, statement->function) &&
+            source_statement_end(outline_of(inquiry, found.function), found.line) >=
+                statement->line)
+            line = found.line;
+    }
+    return line;
+}
+
+/* Whether this machine loop could have come from the statement on a line. */
+static bool is_unclaimed(const Inquiry *inquiry, Position function, int line)
+{
+    if (line < MAX(position_frame(function)->function_line, 1))
+        return false;
+    return !is_outer_loop(inquiry, function, line) ||
+           (is_at(&inquiry->outer[inquiry->outer_count - 1], function, line) &&
+            loop_ends_with_parent(inquiry->cfg, inquiry->loop));
+}
+
+/* In `for (i < n) for (j = i + 1; j < n)` the inner loop's guard can serve as the outer one's test.
+ * Both machine loops then claim the inner statement, and it is the inner one's. */
+static Candidate yield_to_inner_loop(const Inquiry *inquiry, Candidate statement)
+{
+    if (statement.line == 0)
+        return statement;
+    const SourceOutline *outline = outline_of(inquiry, statement.function);
+    if (!source_starts_loop(outline, statement.line) ||
+        !is_unclaimed(inquiry, statement.function, source_enclosing_loop(outline, statement.line)))
+        return statement;
+    int line = source_enclosing_loop(outline, inner_claim(inquiry, inquiry->loop, &statement));
+    if (!is_unclaimed(inquiry, statement.function, line))
+        return statement;
+    return (Candidate){.witness = statement.witness, .function = statement.function, .line = line};
+}
+
 static int count_nesting(const Inquiry *inquiry, const Candidate *statement)
 {
     const LoopSource *parent = inquiry->outer + MAX(inquiry->outer_count - 1, 0);
@@ -266,11 +347,10 @@ LoopSource loop_source_within(SourceCache *sources, const Cfg *cfg, int loop,
     if (frame_count == 0)
         return (LoopSource){.address = address};
 
-    g_autoptr(GArray) inside = witnesses_inside(cfg, loop);
-    g_autoptr(GArray) before = witnesses_before(cfg, loop);
-    g_autoptr(GArray) after = witnesses_after(cfg, loop);
-    Inquiry inquiry = {sources, cfg, loop, inside, before, after, outer, outer_count};
-    Candidate statement = find_statement(&inquiry);
+    g_auto(Inquiry) inquiry = inquiry_about(
+        (Inquiry){.sources = sources, .cfg = cfg, .outer = outer, .outer_count = outer_count},
+        loop);
+    Candidate statement = yield_to_inner_loop(&inquiry, find_statement(&inquiry));
     if (statement.line == 0)
         return (LoopSource){.address = address};
 

@@ -242,15 +242,29 @@ int source_statement_end(const SourceOutline *outline, int line)
     return last;
 }
 
+/* Whether the C, C++ or Rust statement that starts on one line is still open on a later one. */
+static bool reaches(const SourceOutline *outline, int start, int line)
+{
+    int depth = 0;
+    for (int at = start; at < line; at++) {
+        const char *code = line_at(outline, at).code;
+        depth += count_balance(code, '{', '}') + count_balance(code, '(', ')');
+        if (depth <= 0 && (g_str_has_suffix(code, ";") || g_str_has_suffix(code, "}")) &&
+            !g_str_has_prefix(line_at(outline, at + 1).code, "else"))
+            return false;
+    }
+    return true;
+}
+
 int source_enclosing_loop(const SourceOutline *outline, int line)
 {
     int indentation = line_at(outline, line).indentation;
     for (int above = line - 1; above > 0 && indentation > 0; above--) {
         SourceLine text = line_at(outline, above);
-        if (text.indentation == NO_CODE || text.indentation >= indentation ||
-            g_str_equal(text.code, "{"))
+        if (text.indentation == NO_CODE || text.indentation > indentation)
             continue;
-        if (source_starts_loop(outline, above))
+        if (source_starts_loop(outline, above) &&
+            (outline->is_fortran ? text.indentation < indentation : reaches(outline, above, line)))
             return above;
         indentation = text.indentation;
     }

@@ -27,5 +27,5 @@ bool source_starts_loop(const SourceOutline *outline, int line);
 int source_statement_start(const SourceOutline *outline, int line);
 /* The last line of the statement that starts on a line, judged by indentation. */
 int source_statement_end(const SourceOutline *outline, int line);
-/* The innermost loop statement around a line, judged by indentation; 0 for none. */
+/* The innermost loop statement around a line; 0 for none. */
 int source_enclosing_loop(const SourceOutline *outline, int line);

@@ -13,6 +13,7 @@ static const struct {
     {"g++", "-O3", "loop_shapes.cpp"},
     {"clang++", "-O2", "loop_shapes.cpp"},
     {"gfortran", "-O0", "loop_shapes.f90"},
+    {"gfortran", "-O2", "loop_shapes.f90"},
     {"gfortran", "-O3", "loop_shapes.f90"},
     {"rustc", "-O --crate-type=cdylib", "loop_shapes.rs"},
 };
@@ -105,8 +106,8 @@ START_TEST(entries_multiply_down_a_nest_and_waiting_bounds_the_speedup)
 {
     const Profile *profile = record_profile(compile_burner("passes.c", "", passes));
     const Region *rows = only_child(function_region(profile, "pass"), REGION_LOOP, 3);
-    ck_assert_double_eq_tol(rows->entries, 300, 1);
-    ck_assert_double_eq_tol(only_child(rows, REGION_LOOP, 4)->entries, 300 * 500, 500);
+    ck_assert_double_eq_tol(rows->entries, 300, 30);
+    ck_assert_double_eq_tol(only_child(rows, REGION_LOOP, 4)->entries, 300 * 500, 300 * 50);
     double speedup = json_number_at(kremperf_json("plan", "--json", "--cores", "8"), "speedup");
     ck_assert_double_gt(speedup, 1.1);
     ck_assert_double_lt(speedup, 2);

@@ -92,3 +92,13 @@ void shape_shared_header(double *values)
             values[i] = values[i + 1] / (values[i] + 3) + next();
     } while (next());
 }
+
+long shape_triples(const int *values, int count)
+{
+    long found = 0;
+    for (int i = 0; i < count; i++)             // LOOP
+        for (int j = i + 1; j < count; j++)     // LOOP
+            for (int k = j + 1; k < count; k++) // LOOP
+                found += values[i] + values[j] + values[k] == 0;
+    return found;
+}

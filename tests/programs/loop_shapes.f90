@@ -28,3 +28,14 @@ subroutine shape_open(x)
     call observe(x)
   end do
 end subroutine
+
+subroutine shape_triangle(x, bins, n)
+  integer :: n, i, j, bin, bins(*)
+  real :: x(n, n)
+  do i = 1, n ! LOOP
+    do j = i + 1, n ! LOOP
+      bin = int(sum((x(:, j) - x(:, i))**2)) ! LOOP
+      bins(bin) = bins(bin) + 1
+    end do
+  end do
+end subroutine
