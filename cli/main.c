@@ -9,12 +9,8 @@
 
 enum { STATUS_MISUSE = 2 };
 
-extern const Command record_command __attribute__((weak)), plan_command __attribute__((weak)),
-    report_command __attribute__((weak)), explain_command __attribute__((weak)),
-    analyze_command __attribute__((weak)), threads_command __attribute__((weak)),
-    model_command __attribute__((weak)), agent_command __attribute__((weak)),
-    import_command __attribute__((weak)), export_command __attribute__((weak)),
-    doctor_command __attribute__((weak));
+extern const Command record_command, plan_command, report_command, explain_command, analyze_command,
+    threads_command, model_command, agent_command, import_command, export_command, doctor_command;
 
 static const Command *const commands[] = {
     &record_command,  &plan_command,    &report_command, &explain_command,
@@ -28,8 +24,7 @@ static void print_help(FILE *stream)
           "Find the loops and functions that are worth parallelising.\n\nCommands:\n",
           stream);
     for (size_t index = 0; index < G_N_ELEMENTS(commands); index++)
-        if (commands[index])
-            fprintf(stream, "  %-9s %s\n", commands[index]->name, commands[index]->summary);
+        fprintf(stream, "  %-9s %s\n", commands[index]->name, commands[index]->summary);
     fputs("\nOptions:\n"
           "  -h, --help    Show this help; after a command, show that command's\n"
           "  --version     Show the version\n\n"
@@ -43,7 +38,7 @@ static void print_help(FILE *stream)
 static const Command *find_command(const char *name)
 {
     for (size_t index = 0; index < G_N_ELEMENTS(commands); index++)
-        if (commands[index] && strcmp(commands[index]->name, name) == 0)
+        if (strcmp(commands[index]->name, name) == 0)
             return commands[index];
     return NULL;
 }
