@@ -11,7 +11,7 @@ static double signal[SAMPLES + WINDOW], clean[SAMPLES];
 static double generate(double level)
 {
     for (int i = 0; i < SAMPLES + WINDOW; i++) {
-        level = 3.9 * level * (1 - level);
+        level = 0.99 * sin(3.14159 * level);
         signal[i] = level;
     }
     return level;

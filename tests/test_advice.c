@@ -257,6 +257,7 @@ static const struct {
      "void f(int *a) { int t; { struct s { int g(); } u; }\nfor (int i = 0; i < 9; i++) a[i] = t = "
      "i; }",
      "private(t)"},
+    {"a.c", "void f(int *a) {\rfor (int i = 0; i < 9; i++) a[i] = 0; }", "bare carriage return"},
     {"a.rs", "fn f(a: &mut [f64]) {\nfor i in 0..a.len() { a[i] = 0.0; } }", "rayon"},
 };
 

@@ -137,7 +137,8 @@ static char *choose_schedule(const AdviceRequest *request, const Trace *trace, d
     const Finding *finding = request->finding;
     bool is_sloped = isnan(finding->imbalance) ? trace->is_triangular
                                                : fabs(finding->imbalance) > NOTABLE_IMBALANCE;
-    if (!is_sloped && !finding->irregular)
+    /* Where the text shows that all iterations do the same, what the samples show is noise. */
+    if (!trace->may_be_uneven || (!is_sloped && !finding->irregular))
         return NULL;
     if (isnan(trips))
         return g_strdup(is_sloped ? "schedule(static,1)" : "schedule(guided)");
@@ -166,7 +167,7 @@ static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, con
         .pragma = pragma_format(loop->routine->unit->dialect, sharing.clauses, extras + !collapsed),
         .note = sentences_of(sharing.notes),
         .collapse = collapse.depth,
-        .balanced = schedule != NULL,
+        .balanced = schedule || !trace->may_be_uneven,
     };
 }
 
@@ -181,6 +182,9 @@ Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
     if (!sources_has(adviser->sources, request->file))
         return change("the profile holds no source that matches the build, so the loop's variables "
                       "were not checked: build with -g, and record with the source in place");
+    if (sources_has_bare_return(adviser->sources, request->file))
+        return change("some lines of the file end in a bare carriage return: save it with LF or "
+                      "CRLF, and record again");
     g_autoptr(GPtrArray) loops = sources_loops_at(adviser->sources, request->file, request->line);
     const char *doubt = loop_match_doubt(request, loops);
     if (doubt)

@@ -35,7 +35,7 @@ typedef struct {
     char *change;  /* why there is no pragma, and what to do; NULL where there is one */
     char *note;    /* a caution that goes with the pragma, or NULL */
     int collapse;  /* the loops that the pragma spreads over threads: 1 or more */
-    bool balanced; /* its schedule evens out uneven iterations */
+    bool balanced; /* its iterations are even, or its schedule evens them out */
 } Advice;
 
 /* Takes a loop of any verdict: a doacross or serial one gets a `change`. */

@@ -60,6 +60,16 @@ bool sources_has(const Sources *sources, const char *path)
     return find_file(sources, path) != NULL;
 }
 
+bool sources_has_bare_return(const Sources *sources, const char *path)
+{
+    size_t length = 0;
+    const char *text = g_bytes_get_data(find_file(sources, path)->text, &length);
+    for (size_t index = 1; index < length; index++)
+        if (text[index - 1] == '\r' && text[index] != '\n')
+            return true;
+    return false;
+}
+
 static const char *extension_of(const char *path)
 {
     const char *dot = strrchr(path, '.');

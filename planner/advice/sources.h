@@ -10,6 +10,8 @@ void sources_free(Sources *sources);
 /* The text is borrowed. */
 void sources_add(Sources *sources, const char *path, const char *text, size_t length);
 bool sources_has(const Sources *sources, const char *path);
+/* Compilers end a line at a carriage return by itself, and tools that take a patch do not. */
+bool sources_has_bare_return(const Sources *sources, const char *path);
 Dialect dialect_of_path(const char *path);
 
 /* The caller unrefs each of these arrays. */

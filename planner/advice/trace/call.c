@@ -133,6 +133,7 @@ static Term walk_alternatives(Walker *walker, const Call *call, const GPtrArray 
     Term result = {0};
     for (guint index = 0; index < bodies->len; index++) {
         const Routine *routine = g_ptr_array_index(bodies, index);
+        walker->trace->may_be_uneven |= is_running(walker, routine);
         Condition condition = bodies->len > 1 ? walker_open(walker, true) : (Condition){0};
         walker->flow = before;
         Term one = is_running(walker, routine) ? walker_pass_arguments(walker, call, routine)

@@ -101,6 +101,8 @@ static Term walk_index(Walker *walker, const Expression *index)
         char digits[G_ASCII_DTOSTR_BUF_SIZE] = "*";
         if (expression_constant(subscript, &value))
             g_snprintf(digits, sizeof digits, "%" PRId64, value);
+        walker->trace->may_be_uneven |=
+            subscript->kind == EXPRESSION_RANGE && offset.variation != VARIATION_NONE;
         part = is_inside ? term_element(part, digits) : part;
         part.variation = MAX(part.variation, offset.variation);
         part.print = print_combine("+", part.print, offset.print);

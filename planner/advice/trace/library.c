@@ -256,6 +256,8 @@ Term walk_foreign_call(Walker *walker, const Call *call, const Routine *prototyp
         walker->trace->opaque_callee = call->name;
     if (!effects && !is_method && !call->arguments->len)
         result.variation = VARIATION_UNKNOWN;
+    walker->trace->may_be_uneven |=
+        walker->trace->opaque_callee || (effects && g_ascii_isupper(effects[0]));
     walk_callbacks(walker, call, result);
     if (word_in(call->name, NO_RETURN) && (is_fortran || !word_in(call->name, "stop error")))
         walker->flow.is_reachable = false;

@@ -4,6 +4,7 @@
 
 Condition walker_open(Walker *walker, bool is_varying)
 {
+    walker->trace->may_be_uneven |= is_varying;
     walker->conditions++;
     walker->varying_conditions += is_varying;
     return (Condition){walker->assigned->len, is_varying};

@@ -100,6 +100,10 @@ static void nests(int n)
     for (int i = 0; i < n; i++)
         for (int left = key[i]; left > 0; left /= 2)
             y[i] += 1;
+    // trips=3000 irregular gives:
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < BINS; j++)
+            y[i] += sqrt(x[i] + j);
     show("nests", 0);
 }
 
