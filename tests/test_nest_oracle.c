@@ -7,6 +7,7 @@ static const char preamble[] =
     "#define FOR(loop, i) trace_enter(loop); for (int i = 10; i < 110; i++) { trace_iteration();\n"
     "#define END } trace_leave();\n"
     "#define R(cell) trace_read(__COUNTER__, &cell, 4);\n"
+    "#define L(cell) trace_load(__COUNTER__, &cell, 4);\n"
     "#define W(cell) trace_write(__COUNTER__, &cell, TRACE_DATA);\n"
     "#define U(cell, operation) trace_update(__COUNTER__, &cell, operation, 4);\n";
 
@@ -16,6 +17,8 @@ static const struct {
 } loops[] = {
     {"FOR(0, i) R(a[0][i]) W(a[0][i]) END", "doall 100.00 0.00"},
     {"FOR(0, i) R(a[0][i - 1]) W(a[0][i]) END", "serial 1.00 0.99"},
+    {"FOR(0, i) R(a[1][i]) W(s) R(s) R(a[0][i - 1]) W(a[0][i]) END", "serial 1.98 0.99"},
+    {"FOR(0, i) L(a[1][i]) W(s) R(s) L(a[0][i - 1]) W(a[0][i]) END", "serial 1.00 0.99"},
     {"FOR(0, i) R(a[0][i - 10]) W(a[0][i]) END", "doacross 10.00 0.90"},
     {"FOR(0, i) R(a[0][i + 1]) W(a[0][i]) END", "doacross 100.00 0.99"},
     {"FOR(0, i) R(a[0][i]) U(s, '+') END", "reduction 100.00 0.00"},

@@ -28,7 +28,10 @@ class Value:
         return Value(template.format(*(each.text for each in operands)), reads)
 
     def trace(self) -> str:
-        return "".join(f"trace_read(__COUNTER__, &{cell}, {path}); " for cell, path in self.reads)
+        return "".join(
+            f"trace_{'load' if '[' in cell else 'read'}(__COUNTER__, &{cell}, {path}); "
+            for cell, path in self.reads
+        )
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
  * A cell is a reduction where a loop only updates it, with one operation. It is private where
  * every iteration writes it before reading it, and either it is scratch or the last iteration
  * leaves its final value. Any other cell that two iterations share, one of them writing, carries
- * a dependence. Only flow dependences lengthen the critical path, and loads and stores are free. */
+ * a dependence. Only flow dependences lengthen the critical path, and a store and a load cost
+ * time only where they carry one. */
 #include "tests/nests/oracle.h"
 
 #include <assert.h>
@@ -14,7 +15,7 @@
 #include <sys/param.h>
 
 enum { MAX_EVENTS = 1 << 22, MAX_CELLS = 1 << 20, MAX_LOOPS = 16, MAX_DEPTH = 4, MAX_SITES = 256 };
-enum { NEVER = -1, SERIAL_BELOW = 5 };
+enum { NEVER = -1, SERIAL_BELOW = 5, STORE_TO_LOAD_CYCLES = 8 };
 
 typedef enum { EVENT_READ, EVENT_WRITE, EVENT_UPDATE, EVENT_ITERATION } EventKind;
 
@@ -24,6 +25,7 @@ typedef struct {
     char operation;
     uint8_t cycles;
     int cell;
+    bool is_load, is_carried; /* by this loop or one inside it */
 } Event;
 
 /* What one pass knows of a cell. It is stale unless `pass` is the current one. */
@@ -78,12 +80,18 @@ static int cell_of(const void *address)
 static void append(EventKind kind, int site, int cell, char operation, int cycles)
 {
     assert(event_count < MAX_EVENTS);
-    events[event_count++] = (Event){kind, site % MAX_SITES, operation, cycles, cell};
+    events[event_count++] = (Event){kind, site % MAX_SITES, operation, cycles, .cell = cell};
 }
 
 void trace_read(int site, const void *cell, int cycles)
 {
     append(EVENT_READ, site, cell_of(cell), 0, cycles);
+}
+
+void trace_load(int site, const void *cell, int cycles)
+{
+    trace_read(site, cell, cycles);
+    events[event_count - 1].is_load = true;
 }
 
 void trace_write(int site, const void *cell, TraceLifetime lifetime)
@@ -137,7 +145,8 @@ static double critical_path(int begin, int end)
             history->updates_start = history->ready;
         history->operation = event->operation;
         if (event->kind == EVENT_READ) {
-            inputs = MAX(inputs, history->ready + event->cycles);
+            int forwarding = event->is_load && event->is_carried ? STORE_TO_LOAD_CYCLES : 0;
+            inputs = MAX(inputs, history->ready + forwarding + event->cycles);
             continue;
         }
         if (event->kind == EVENT_UPDATE)
@@ -164,7 +173,7 @@ static double self_parallelism(Span span)
     return MAX(children / MAX(whole, 1), 1);
 }
 
-static void note_access(const Event *event, int iteration)
+static void note_access(Event *event, int iteration)
 {
     History *history = history_of(event);
     bool written_earlier = history->last_write != NEVER && history->last_write < iteration;
@@ -174,6 +183,7 @@ static void note_access(const Event *event, int iteration)
         history->first_touch = iteration;
     if (event->kind != EVENT_WRITE && history->last_write != iteration) {
         history->flow_or_anti |= written_earlier;
+        event->is_carried |= written_earlier;
         if (history->first_exposed_read == NEVER)
             history->first_exposed_read = iteration;
     }
@@ -197,7 +207,7 @@ static void find_dependences(Span span, LoopTruth *truth)
 {
     pass++;
     int last_iteration = NEVER;
-    for (const Event *event = events + span.begin; event < events + span.end; event++) {
+    for (Event *event = events + span.begin; event < events + span.end; event++) {
         last_iteration += starts_iteration(event, span);
         if (event->kind != EVENT_ITERATION)
             note_access(event, last_iteration);
@@ -227,8 +237,8 @@ void trace_leave(void)
     double work = span.end - span.begin;
     truth->entered = true;
     truth->work += work;
-    truth->parallel_work += work / self_parallelism(span);
     find_dependences(span, truth);
+    truth->parallel_work += work / self_parallelism(span);
 }
 
 static const char *verdict_of(const LoopTruth *truth)

@@ -10,6 +10,8 @@ void trace_leave(void);
 
 /* `site` tells the accesses of one nest apart. `cycles` lie between the read and the result. */
 void trace_read(int site, const void *cell, int cycles);
+/* A read of an array's cell, which takes longer where an earlier iteration stored it. */
+void trace_load(int site, const void *cell, int cycles);
 void trace_write(int site, const void *cell, TraceLifetime lifetime);
 /* cell = cell OPERATION value, for an operation that may be reordered. */
 void trace_update(int site, const void *cell, char operation, int cycles);
