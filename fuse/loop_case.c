@@ -184,6 +184,11 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
     if (!open_hearing(&hearing, loop_case, examiner, observation, frame))
         return;
     LoopAnalysis *analysis = hearing.analysis;
+    if (!instance_block_is_live(analysis->instance,
+                                outline_latch(analysis->instance->outline, hearing.model->loop))) {
+        tally->single_passes++;
+        return;
+    }
     uint64_t signature = loop_analysis_signature(analysis);
     const Ruling *known = g_hash_table_lookup(loop_case->rulings, GSIZE_TO_POINTER(signature));
     bool needs_count = isnan(hearing.trips) && loop_case->counts < MAX_COUNTS;

@@ -198,8 +198,24 @@ static void add_grounds(Finding *finding, const Tally *tally, Outcome outcome)
                   finding->reason, finding->trials);
 }
 
-Finding tally_conclude(const Tally *const *tallies, int count)
+static bool never_repeats(const Tally *tally)
 {
+    return tally->single_passes && !tally->trip_entries && !tally->remainder_count &&
+           !tally->instances[OUTCOME_CARRIES];
+}
+
+Finding tally_conclude(const Tally *const *copies, int copy_count)
+{
+    g_autofree const Tally **tallies = g_new(const Tally *, copy_count);
+    int count = 0;
+    for (int i = 0; i < copy_count; i++)
+        if (!never_repeats(copies[i]))
+            tallies[count++] = copies[i];
+    if (count == 0) {
+        Finding finding = finding_unknown("it did not go round in any sample");
+        finding.trip_count = 1;
+        return finding;
+    }
     const Tally *main = tallies[0], *decisive = NULL;
     double seconds = 0;
     for (int i = 0; i < count; i++) {

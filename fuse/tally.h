@@ -18,6 +18,8 @@ typedef struct {
     double serial_seconds;         /* the sum of weight / self-parallelism */
     uint64_t instances[OUTCOME_COUNT];
     uint64_t whole_instances;
+    /* Instances that could not go round. Jump threading wraps such a loop about the real one. */
+    uint64_t single_passes;
     Finding descriptions[OUTCOME_COUNT];
     Assessment assessments[OUTCOME_COUNT];
     Evidence evidence[OUTCOME_COUNT];
@@ -47,4 +49,4 @@ void tally_describe(Tally *tally, const Ruling *ruling, Finding description);
 double tally_trips(const Tally *tally);
 
 /* For the machine loops of one source loop. */
-Finding tally_conclude(const Tally *const *tallies, int count);
+Finding tally_conclude(const Tally *const *copies, int copy_count);

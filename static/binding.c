@@ -17,6 +17,7 @@ struct Binding {
     GArray *facts;
     GHashTable *index; /* from a value to its place in `facts`, plus one */
     GHashTable *late;  /* from a value to a cell that holds it outside the sample, plus one */
+    int block;         /* of the sample */
     bool has_read_late;
     ValueId registers[LOCATION_GENERAL_COUNT];
     int effort; /* what one evaluation may still spend */
@@ -90,8 +91,12 @@ static bool evaluate_phi(Binding *binding, ValueId id, int depth, Evaluation how
     const Value *phi = graph_value(binding->graph, id);
     const FlowGraph *from = &binding->graph->outline->predecessors;
     int seen = 0;
-    if (graph_phi_loop(binding->graph, id) != NO_LOOP)
-        return false;
+    int loop = graph_phi_loop(binding->graph, id);
+    if (loop != NO_LOOP)
+        return how == EVALUATE_BY_GUESSING &&
+               !loop_contains(binding->graph->outline->forest, loop, binding->block) &&
+               evaluate(binding, phi_argument(binding->graph, id, PHI_INITIAL), depth + 1, how,
+                        bits);
     for (int i = 0; i < phi->list.count; i++) {
         uint64_t arriving;
         if (is_ruled_out(binding, phi->block, from->targets[from->first[phi->block] + i], depth,
@@ -120,7 +125,7 @@ static bool compute(Binding *binding, ValueId id, int depth, Evaluation how, uin
     if (value->op.opcode != OP_LOAD)
         return fold_operation(value->op, arguments, bits);
     bool is_constant = value->block == 0;
-    return (how == EVALUATE_BY_RELOADING || is_constant) && value->op.size && value->op.size <= 8 &&
+    return (how >= EVALUATE_BY_RELOADING || is_constant) && value->op.size && value->op.size <= 8 &&
            memory_read(binding->memory, arguments[ACCESS_ADDRESS], value->op.size, bits);
 }
 
@@ -278,6 +283,7 @@ Binding *binding_new(const Graph *graph, Memory *memory, Point point, const uint
     Binding *binding = g_new0(Binding, 1);
     binding->graph = graph;
     binding->memory = memory;
+    binding->block = point.block;
     binding->facts = g_array_sized_new(false, false, sizeof(Fact), 64);
     binding->index = g_hash_table_new(NULL, NULL);
     binding->late = g_hash_table_new(NULL, NULL);

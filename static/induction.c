@@ -80,6 +80,7 @@ const Induction *instance_induction(Instance *instance, ValueId phi)
 typedef struct {
     ValueId phi;
     Induction *induction;
+    Linear start; /* as the code gives it */
     bool is_seen;
     int64_t current;
 } Progress;
@@ -95,7 +96,7 @@ static int64_t iterations_run(Instance *instance, const Progress *progress, bool
     if (induction->start.count) {
         ValueId initial = phi_argument(instance->graph, progress->phi, PHI_INITIAL);
         if (!may_guess ||
-            !binding_evaluate(instance->binding, initial, EVALUATE_BY_RELOADING, &bits))
+            !binding_evaluate(instance->binding, initial, EVALUATE_BY_GUESSING, &bits))
             return -1;
         start = as_counter(instance, progress->phi, bits);
     }
@@ -122,6 +123,41 @@ static bool find_current(Instance *instance, ValueId phi, uint64_t *bits)
     return false;
 }
 
+static void set_starts(Instance *instance, const GArray *all, int64_t run, bool is_partial)
+{
+    instance->sampled_iteration = is_partial ? 0 : run;
+    instance->is_partial = is_partial;
+    for (guint i = 0; i < all->len; i++) {
+        const Progress *progress = &g_array_index(all, Progress, i);
+        Induction *induction = progress->induction;
+        uint64_t travelled = (uint64_t)induction->step.constant * MAX(run, 0);
+        if (progress->is_seen && (progress->start.count || is_partial))
+            induction->start = linear_constant((int64_t)(progress->current - travelled));
+        else
+            induction->start = is_partial && induction->step.constant
+                                   ? linear_atom(instance->graph->undefined)
+                                   : progress->start;
+    }
+}
+
+/* A pointer that runs from p to p + n has overwritten p, but n alone gives the trip count. */
+static int64_t last_without_start(const Instance *instance)
+{
+    Instance *unbound = instance_new(instance->graph, instance->loop, NULL, instance->unstable);
+    Trips trips = *instance_trips(unbound, instance->loop);
+    instance_free(unbound);
+    Linear sum = linear_constant(trips.numerator.constant);
+    for (int i = 0; trips.is_counted && i < trips.numerator.count; i++) {
+        uint64_t bits;
+        if (!binding_evaluate(instance->binding, trips.numerator.atoms[i], EVALUATE_BY_RELOADING,
+                              &bits))
+            return -1;
+        Linear value = linear_constant((int64_t)bits);
+        linear_add(&sum, &value, trips.numerator.factors[i]);
+    }
+    return trips.is_counted && sum.constant >= 0 ? sum.constant / trips.divisor : -1;
+}
+
 void instance_rewind(Instance *instance)
 {
     const Graph *graph = instance->graph;
@@ -132,7 +168,9 @@ void instance_rewind(Instance *instance)
             break;
         if (!graph_value(graph, phi)->is_live)
             continue;
-        Progress progress = {phi, (Induction *)instance_induction(instance, phi), false, 0};
+        Progress progress = {.phi = phi,
+                             .induction = (Induction *)instance_induction(instance, phi)};
+        progress.start = progress.induction->start;
         uint64_t bits = 0;
         if (!progress.induction->is_induction || progress.induction->step.count)
             continue;
@@ -146,17 +184,15 @@ void instance_rewind(Instance *instance)
     for (int may_guess = 0; may_guess < 2; may_guess++)
         for (guint i = 0; i < all->len && run < 0; i++)
             run = iterations_run(instance, &g_array_index(all, Progress, i), may_guess);
-    instance->sampled_iteration = run;
-    instance->is_partial = run < 0 && lacks_start;
-    for (guint i = 0; i < all->len; i++) {
-        const Progress *progress = &g_array_index(all, Progress, i);
-        Induction *induction = progress->induction;
-        uint64_t travelled = (uint64_t)induction->step.constant * MAX(run, 0);
-        if (progress->is_seen && (induction->start.count || instance->is_partial))
-            induction->start = linear_constant((int64_t)(progress->current - travelled));
-        else if (instance->is_partial && induction->step.constant)
-            induction->start = linear_atom(graph->undefined);
+    set_starts(instance, all, run, run < 0 && lacks_start);
+    if (!instance->is_partial)
+        return;
+    const Trips *rest = instance_trips(instance, instance->loop);
+    int64_t last = last_without_start(instance);
+    if (rest->is_counted && !rest->numerator.count && last >= rest->last_bound &&
+        last < UNBOUNDED) {
+        run = last - rest->last_bound;
+        memset(instance->trips, 0, instance->forest->loop_count * sizeof(Trips));
+        set_starts(instance, all, run, false);
     }
-    if (instance->is_partial)
-        instance->sampled_iteration = 0;
 }

@@ -11,7 +11,9 @@ static void describe_frame(Builder *builder, int block)
     Graph *graph = builder->graph;
     int context = builder->outline->blocks[block].context;
     const Cfg *cfg = builder->outline->contexts[context].cfg;
-    if (!g_hash_table_add(builder->described, (gpointer)cfg))
+    /* A function without loops is only asked for the arguments of its calls. */
+    if (builder->outline->forest->loop_count == 0 ||
+        !g_hash_table_add(builder->described, (gpointer)cfg))
         return;
     g_autoptr(GArray) variables = debug_frame_variables(cfg->binary, cfg->symbol->address);
     for (guint i = 0; i < variables->len; i++) {

@@ -344,6 +344,21 @@ static bool keeps_running_value(const Check *check, ValueId id)
     return true;
 }
 
+/* A scratch register may hold the total on one path and anything on another, so only the members
+ * that lead to a value are asked. */
+static bool is_never_dropped(const Check *check, ValueId id, GHashTable *seen)
+{
+    if (id == check->closure->source || !g_hash_table_add(seen, GINT_TO_POINTER(id)))
+        return true;
+    int count;
+    const ValueId *arguments = value_arguments(check->graph, graph_value(check->graph, id), &count);
+    for (int i = 0; i < count; i++)
+        if (closure_has(check->closure, arguments[i]) &&
+            !is_never_dropped(check, arguments[i], seen))
+            return false;
+    return keeps_running_value(check, id);
+}
+
 /* Lanes that a loop carries must each stay in place, or one variable could feed another. */
 static bool carries_vector(const Closure *closure)
 {
@@ -372,8 +387,11 @@ ReductionKind reduction_of(Closure *closure)
     for (guint i = 1; i < closure->members->len; i++)
         if (!check_member(&check, g_array_index(closure->members, ValueId, i)))
             return REDUCTION_NONE;
-    for (guint i = 1; i < closure->members->len; i++)
-        if (!keeps_running_value(&check, g_array_index(closure->members, ValueId, i)))
-            return REDUCTION_NONE;
-    return check.kind;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    bool keeps =
+        graph_value(check.graph, closure->source)->op.opcode != OP_PHI ||
+        is_never_dropped(&check, phi_argument(check.graph, closure->source, PHI_NEXT), seen);
+    for (guint i = 0; i < closure->stores->len; i++)
+        keeps = keeps && is_never_dropped(&check, g_array_index(closure->stores, ValueId, i), seen);
+    return keeps ? check.kind : REDUCTION_NONE;
 }

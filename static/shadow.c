@@ -95,7 +95,8 @@ static void read_cell(Shadow *shadow, ShadowCell *cell, const Access *access, ui
         add_conflict(shadow, DEPENDENCE_FLOW, cell->writer_before, site, cell->written_before,
                      true);
     else if (cell->written && cell->written != shadow->round)
-        add_conflict(shadow, DEPENDENCE_FLOW, cell->writer, site, cell->written, false);
+        add_conflict(shadow, DEPENDENCE_FLOW, cell->writer, site, cell->written,
+                     record->may_follow_lost_store);
     cell->is_used |= access->step->is_evaluated && !access->step->is_suspect;
     /* An earlier plain read matters more than this one, since any later write conflicts with it. */
     if (!cell->read ||
@@ -187,13 +188,23 @@ static void follow_load(Shadow *shadow, Access *access, uint64_t first, uint64_t
         wait_for_skipped(shadow, access);
 }
 
+static void note_lost(Shadow *shadow, int site)
+{
+    const LoopAnalysis *analysis = shadow->interpreter->analysis;
+    shadow->sites[site].is_lost = true;
+    for (int i = 0; site_of(shadow, site)->is_write && i < (int)analysis->sites->len; i++)
+        shadow->sites[i].may_follow_lost_store |= sites_share_object(
+            analysis->instance->graph, site_of(shadow, site), site_of(shadow, i));
+}
+
 static void follow(void *data, Access *access)
 {
     Shadow *shadow = data;
     SiteRecord *record = &shadow->sites[access->step->site];
     int width = 1 << shadow->shift;
     record->has_run = true;
-    record->is_lost |= !access->has_address;
+    if (!access->has_address && !record->is_lost)
+        note_lost(shadow, access->step->site);
     if (!access->has_address || access->size == 0)
         return;
     shadow->interpreter->steps_left -= 1 + (int64_t)MIN(access->size >> shadow->shift, INT32_MAX);

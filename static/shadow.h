@@ -16,6 +16,7 @@ typedef struct {
     Interval bytes;
     Interval skipped; /* what a store may have reached in iterations that a trip limit left out */
     bool is_lost;     /* it ran with an unknown address */
+    bool may_follow_lost_store;
     bool has_run, has_exposed_read, has_covered_read, feeds_load, collides;
     bool writes_first; /* it was, at some time, the first of its iteration to write a byte */
     bool has_skipped, has_ever_skipped;

@@ -192,6 +192,13 @@ static void add_step(Slicer *slicer, ValueId id)
     }
 }
 
+static bool ends_at_set_count(Instance *instance, int block)
+{
+    int loop = instance->forest->loop_of[block];
+    const Trips *trips = instance_trips(instance, loop);
+    return block == trips->exit_block && (loop == instance->loop || !trips->numerator.count);
+}
+
 static void add_block(Slicer *slicer, int index)
 {
     Instance *instance = slicer->instance;
@@ -227,7 +234,7 @@ static void add_block(Slicer *slicer, int index)
     }
     if (is_wanted(slicer, decider) &&
         dataflow_has(slicer->analysis->dataflow, decider, USE_BY_ITERATION) &&
-        index != instance_trips(instance, instance->loop)->exit_block)
+        !ends_at_set_count(instance, index))
         slice->is_uniform = false;
 }
 
