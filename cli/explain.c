@@ -65,22 +65,31 @@ static void print_facts(const Plan *plan, const Candidate *candidate)
         add_fact(layout, "imbalance", "%s iterations do more work",
                  finding->imbalance > 0 ? "later" : "earlier");
     layout_print(layout, 2);
-    g_autofree char *reason = finding->reason ? g_strdup(finding->reason)
-                                              : wording_reason(finding, &candidate->region->site);
+}
+
+/* A carried verdict's reason is its blocking dependences, which have their own section. */
+static void print_reason(const Candidate *candidate)
+{
+    const Finding *finding = &candidate->finding;
+    if (verdict_is_carried(finding->verdict) && finding_first_blocker(finding))
+        return;
+    g_autofree char *reason = wording_reason(finding, &candidate->region->site);
     print_heading("Why");
     layout_paragraph(2, STYLE_PLAIN, "%s", reason);
 }
 
 static void print_dependences(const Candidate *candidate, bool blocking, const char *title)
 {
+    g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < finding_dependence_count(&candidate->finding); i++) {
         const Dependence *dependence = finding_dependence(&candidate->finding, i);
         if (dependence_blocks(dependence) != blocking)
             continue;
         if (title)
             print_heading(g_steal_pointer(&title));
-        g_autofree char *text = wording_dependence(dependence, candidate->region->site.file);
-        layout_paragraph(2, STYLE_PLAIN, "%s", text);
+        char *text = wording_dependence(dependence, candidate->region->site.file);
+        if (g_hash_table_add(said, text))
+            layout_paragraph(2, STYLE_PLAIN, "%s", text);
     }
 }
 
@@ -255,6 +264,7 @@ static void print_explanation(const Plan *plan, Candidate *candidate, bool wants
                 site->kind == REGION_LOOP ? "loop in" : "function",
                 site->function ? site->function : "?");
     print_facts(plan, candidate);
+    print_reason(candidate);
     print_dependences(candidate, true, "Blocking dependences");
     print_dependences(candidate, false, "Reductions and scratch storage");
     if (wants_chain)

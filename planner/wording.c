@@ -146,18 +146,26 @@ static char *word_tasks(const Finding *finding)
     return g_string_free(text, FALSE);
 }
 
+static char *word_cilk_clause(const Dependence *dependence, const Site *site)
+{
+    g_autofree char *position = word_position(&dependence->source, site->file);
+    g_autofree char *variable =
+        dependence->name ? word_variable(dependence) : g_strdup_printf("what %s writes", position);
+    if (dependence->kind == DEPENDENCE_REDUCTION)
+        return g_strdup_printf("; make %s a reducer", variable);
+    return g_strdup_printf("; give each iteration its own copy of %s", variable);
+}
+
 char *wording_cilk_edit(const Finding *finding, const Site *site)
 {
     if (site->kind != REGION_LOOP)
         return word_tasks(finding);
     GString *text = g_string_new("Make it a cilk_for, with its temporaries declared in its body");
+    g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < finding_dependence_count(finding); i++) {
-        const Dependence *dependence = finding_dependence(finding, i);
-        g_autofree char *variable = word_variable(dependence);
-        if (dependence->kind == DEPENDENCE_REDUCTION)
-            g_string_append_printf(text, "; make %s a reducer", variable);
-        else if (dependence->kind == DEPENDENCE_PRIVATE)
-            g_string_append_printf(text, "; give each iteration its own copy of %s", variable);
+        char *clause = word_cilk_clause(finding_dependence(finding, i), site);
+        if (g_hash_table_add(said, clause))
+            g_string_append(text, clause);
     }
     return g_string_free(g_string_append_c(text, '.'), FALSE);
 }

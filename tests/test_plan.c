@@ -289,13 +289,18 @@ START_TEST(host_is_measured_once)
 START_TEST(cilk_nests_where_openmp_cannot)
 {
     Profile *profile = made_profile();
-    made_loop(profile, made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 2, 0), 11,
-              VERDICT_DOALL, 4, 1);
+    Region *outer = made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 2, 0);
+    Region *inner = made_loop(profile, outer, 11, VERDICT_DOALL, 4, 1);
+    for (int line = 12; line <= 13; line++)
+        finding_add_dependence(&inner->finding, &(Dependence){.kind = DEPENDENCE_PRIVATE,
+                                                              .name = g_intern_string("row"),
+                                                              .source.line = line});
     assert_near(json_number_at(plan_of(profile, "--cores", "8"), "speedup"), 4);
     json_t *plan = plan_of(profile, "--cilk", "--cores", "8");
     ck_assert_str_eq(planned_lines(plan), "11 10");
     assert_near(json_number_at(plan, "speedup"), 7.5);
-    assert_contains(json_string_at(plan, "plan.0.change"), "cilk_for");
+    assert_contains(json_string_at(plan, "plan.0.change"),
+                    "in its body; give each iteration its own copy of `row`.");
 }
 
 START_TEST(cilk_names_the_calls_to_spawn)
