@@ -306,9 +306,10 @@ bool agent_run(const AgentOptions *options, GError **error)
         .target = -1,
         .broker = broker_new(),
         .captures = captures_new(),
-        .budget = budget_new(options->budget),
+        .budget = budget_new(options->analysis.budget),
         .next_window_seconds = fmin(1, options->window_seconds),
-        .health = {.budget = options->budget, .frequency = options->analysis.sampling.frequency},
+        .health = {.budget = options->analysis.budget,
+                   .frequency = options->analysis.sampling.frequency},
         .exposition = exposition_new(options->region_limit),
     };
     if (!start(&agent, error))

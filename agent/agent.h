@@ -15,7 +15,6 @@ typedef struct {
     Retention retention;
     double window_seconds, time_limit_seconds;
     double seconds; /* how long to run; INFINITY for no end */
-    double budget;  /* a share of one core */
     guint region_limit;
     void (*note)(const char *format, ...) G_GNUC_PRINTF(1, 2); /* tells the operator */
 } AgentOptions;

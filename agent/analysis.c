@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 static const uint64_t SECOND_NS = 1000000000;
+static const double JUDGES_PART = 0.3; /* of the budget; the rest is for samples and windows */
 static const double NOTEWORTHY_LOAD = 0.2;
 enum {
     PROBING_DRAIN_NS = 25000000, /* a probe must be set while the sampled loop still runs */
@@ -93,7 +94,7 @@ static bool start(Analysis *analysis, const AnalysisOptions *options, GError **e
     analysis->recorder = recorder_new(&(RecorderOptions){
         .judge = {.read_memory = options->sandbox.may_probe,
                   .probe_budget = options->sandbox.may_probe ? -1 : 0,
-                  .is_endless = true},
+                  .endless_share = JUDGES_PART * options->budget},
         .is_live = true,
         .group_of = group_of,
         .on_reading = on_reading,

@@ -11,6 +11,7 @@ enum { ANALYSIS_CONTROL_FD = 3, ANALYSIS_BROKER_FD, ANALYSIS_SLATE_FD };
 typedef struct {
     PerfSourceOptions sampling;
     SandboxOptions sandbox;
+    double budget; /* the share of one core that the whole agent may use */
 } AnalysisOptions;
 
 /* It first sends {"event", "sampler", "kernel"}, or {"error"}. It then answers each request

@@ -103,7 +103,7 @@ static bool make_options(const Arguments *given, AgentOptions *options, GError *
         .window_seconds = 8,
         .time_limit_seconds = 30,
         .seconds = INFINITY,
-        .budget = given->budget_percent / 100,
+        .analysis.budget = given->budget_percent / 100,
         .region_limit = given->region_limit,
         .note = terminal_note,
     };

@@ -26,6 +26,7 @@ enum {
 #define VERY_HOT_SHARE 0.02
 #define ALWAYS_HOT_SECONDS 5 /* or a program that came late to a long recording never would be */
 #define ENDLESS_THRIFT 0.05  /* what becomes of the long-run shares where samples never stop */
+#define ENDLESS_HEAD_START_SECONDS 3000
 #define LATE_SECONDS 0.06
 
 struct Judge {
@@ -33,8 +34,9 @@ struct Judge {
     GPtrArray *cases;
     GPtrArray *waiting; /* the cases with a pending instance */
     double seconds;     /* of all samples */
-    double model_seconds, late_seconds;
-    double thrift;
+    double model_seconds, late_seconds, spent_seconds;
+    double thrift, endless_share;
+    gint64 start_time;
 };
 
 static double own_seconds(void)
@@ -51,7 +53,9 @@ Judge *judge_new(CfgCache *cfgs, const JudgeOptions *options)
                                  options->read_memory && options->probe_budget != 0, REPLAY_STEPS};
     judge->cases = g_ptr_array_new_with_free_func((GDestroyNotify)loop_case_free);
     judge->waiting = g_ptr_array_new();
-    judge->thrift = options->is_endless ? ENDLESS_THRIFT : 1;
+    judge->thrift = options->endless_share > 0 ? ENDLESS_THRIFT : 1;
+    judge->endless_share = options->endless_share;
+    judge->start_time = g_get_monotonic_time();
     return judge;
 }
 
@@ -72,6 +76,14 @@ LoopCase *judge_open_case(Judge *judge, const Cfg *cfg, int loop, const LoopStat
     return loop_case;
 }
 
+/* The loops' own allowances add up without limit in a program that has many. */
+static bool is_overspent(const Judge *judge)
+{
+    double seconds = (double)(g_get_monotonic_time() - judge->start_time) / G_USEC_PER_SEC;
+    return judge->endless_share > 0 &&
+           judge->spent_seconds > judge->endless_share * (ENDLESS_HEAD_START_SECONDS + seconds);
+}
+
 static bool is_hot(const Judge *judge, const LoopCase *loop_case)
 {
     double share = judge->model_seconds < MODEL_SECONDS ? HOT_SHARE : VERY_HOT_SHARE;
@@ -85,7 +97,7 @@ static void check(Judge *judge, const Observation *observation, const ActiveLoop
     LoopCase *loop_case = active->loop_case;
     double sampled = loop_case->tally.seconds;
     bool adds_nothing = observation->frames[0].known_registers == 0 && loop_case->tally.has_model;
-    if (adds_nothing || !is_hot(judge, loop_case) ||
+    if (adds_nothing || !is_hot(judge, loop_case) || is_overspent(judge) ||
         (loop_case->checks >= FREE_CHECKS &&
          loop_case->check_seconds >
              MIN(EARLY_CHECK_SHARE * sampled,
@@ -94,7 +106,9 @@ static void check(Judge *judge, const Observation *observation, const ActiveLoop
     bool was_waiting = loop_case_next_pending(loop_case), is_first = loop_case->checks == 0;
     double start = own_seconds();
     loop_case_check(loop_case, &judge->examiner, observation, active->frame);
-    *(is_first ? &judge->model_seconds : &loop_case->check_seconds) += own_seconds() - start;
+    double spent = own_seconds() - start;
+    *(is_first ? &judge->model_seconds : &loop_case->check_seconds) += spent;
+    judge->spent_seconds += spent;
     if (!was_waiting && loop_case_next_pending(loop_case))
         g_ptr_array_add(judge->waiting, loop_case);
 }
@@ -131,7 +145,9 @@ static void replay(Judge *judge, LoopCase *loop_case, const Examiner *examiner)
 {
     double start = own_seconds();
     loop_case_replay(loop_case, examiner, loop_case_next_pending(loop_case));
-    loop_case->replay_seconds += own_seconds() - start;
+    double spent = own_seconds() - start;
+    loop_case->replay_seconds += spent;
+    judge->spent_seconds += spent;
     if (!loop_case_next_pending(loop_case))
         g_ptr_array_remove_fast(judge->waiting, loop_case);
 }
@@ -144,7 +160,7 @@ int judge_work(Judge *judge)
         if (may_replay(judge, loop_case) && (!next || is_more_urgent(loop_case, next)))
             next = loop_case;
     }
-    if (!next)
+    if (!next || is_overspent(judge))
         return -1;
     replay(judge, next, &judge->examiner);
     return 0;

@@ -14,7 +14,8 @@ typedef struct LoopCase LoopCase;
 typedef struct {
     bool read_memory; /* tables and invariants may be read from the live process */
     int probe_budget; /* breakpoint hits to spend; 0 for none, negative for the default */
-    bool is_endless;  /* samples never stop coming, so in the long run it spends far less on each */
+    /* Not 0 where samples never stop: the share of one core that all its work may take. */
+    double endless_share;
 } JudgeOptions;
 
 Judge *judge_new(CfgCache *cfgs, const JudgeOptions *options);
