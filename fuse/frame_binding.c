@@ -86,16 +86,17 @@ static void inherit_arguments(ModelCache *models, Binding *binding, const Cfg *c
     const Cfg *cfg = model_cache_function(models, caller->binary, caller->address);
     if (!cfg)
         return;
+    int instruction, node = cfg_block_at(cfg, caller->address, &instruction);
+    const Callee *called = &cfg->blocks[MAX(node, 0)].callee;
+    bool is_imported =
+        !called->address && called->name && g_strcmp0(called->name, callee->symbol->name) == 0;
+    if (node < 0 || (!is_imported &&
+                     (called->address != callee->symbol->address || cfg->binary != callee->binary)))
+        return;
     const Graph *graph =
         model_graph(model_cache_get(models, cfg, observation->images, observation->image_count));
     Point point;
     if (graph->problem || !locate_in(graph, 0, caller, &point))
-        return;
-    const Callee *called = &graph->outline->blocks[point.block].code->callee;
-    bool is_imported =
-        !called->address && called->name && g_strcmp0(called->name, callee->symbol->name) == 0;
-    if (!is_imported &&
-        (called->address != callee->symbol->address || cfg->binary != callee->binary))
         return;
     g_autoptr(Binding) outer = bind_at(graph, point, caller, binding_memory(binding));
     if (!outer)

@@ -133,11 +133,17 @@ static bool may_replay(const Judge *judge, const LoopCase *loop_case)
                EARLY_REPLAY_SECONDS + judge->thrift * REPLAY_SHARE * sampled);
 }
 
-/* A loop that has had no replay comes before any that has, and then the hottest. */
+static int urgency_of(const LoopCase *loop_case)
+{
+    return 2 * (loop_case->replays == 0) +
+           (loop_case->tally.model.assessment.outcome != OUTCOME_CARRIES);
+}
+
+/* First replays come first, then loops that may be parallel, then the hottest. */
 static bool is_more_urgent(const LoopCase *loop_case, const LoopCase *other)
 {
-    if (!loop_case->replays != !other->replays)
-        return !loop_case->replays;
+    if (urgency_of(loop_case) != urgency_of(other))
+        return urgency_of(loop_case) > urgency_of(other);
     return loop_case->tally.seconds > other->tally.seconds;
 }
 

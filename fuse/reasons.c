@@ -84,6 +84,13 @@ const char *reason_for_doubt(const LoopAnalysis *analysis)
     case DOUBT_OVERLAP:
         return reason_for_overlap(analysis, where);
     case DOUBT_ADDRESS:
+        if (loop_analysis_lacks_values(analysis))
+            return reason_printf("which memory %s touches depends on values that no sample held",
+                                 where);
+        if (analysis->instance->binding && binding_memory(analysis->instance->binding)->has_failed)
+            return reason_printf("which memory %s touches depends on tables that could not be "
+                                 "read, or were gone too soon",
+                                 where);
         return reason_printf(
             "which memory %s touches depends on values that could not be worked out", where);
     case DOUBT_REWRITTEN:

@@ -1,10 +1,15 @@
 /* Puts a built graph in block order, and indexes it. */
 #include "static/builder.h"
 
-/* Within a block: its phis and what has no arguments, then the rest as they were made. */
+enum { RANKS = 3 };
+
+/* Within a block: its phis, the loads that stand for phis, then the rest as they were made. */
 static int rank_of(const Graph *graph, const Value *value)
 {
-    return 2 * graph->outline->forest->position[value->block] + (value->op.opcode != OP_PHI);
+    bool is_restored = value->op.opcode == OP_LOAD && value->instruction < 0 && value->block != 0;
+    return RANKS * graph->outline->forest->position[value->block] + (value->op.opcode == OP_PHI ? 0
+                                                                     : is_restored              ? 1
+                                                                                   : 2);
 }
 
 static void rename_all(ValueId *ids, size_t count, size_t stride, const ValueId *renamed)
@@ -24,16 +29,16 @@ static void sort_values(Graph *graph)
 {
     const LoopForest *forest = graph->outline->forest;
     guint count = graph->values->len;
-    g_autofree int *next = g_new0(int, 2 * forest->order_count + 1);
+    g_autofree int *next = g_new0(int, RANKS * forest->order_count + 1);
     g_autofree ValueId *renamed = g_new(ValueId, count);
     g_autofree Value *unsorted = g_memdup2(graph->values->data, count * sizeof(Value));
     for (guint id = 0; id < count; id++)
         next[rank_of(graph, &unsorted[id]) + 1]++;
-    for (int rank = 0; rank < 2 * forest->order_count; rank++)
+    for (int rank = 0; rank < RANKS * forest->order_count; rank++)
         next[rank + 1] += next[rank];
     for (int i = 0; i < forest->order_count; i++)
         graph->blocks[forest->order[i]].values =
-            (IndexRange){next[2 * (size_t)i], next[2 * (size_t)i + 2]};
+            (IndexRange){next[RANKS * (size_t)i], next[RANKS * (size_t)i + RANKS]};
     for (guint id = 0; id < count; id++)
         renamed[id] = next[rank_of(graph, &unsorted[id])]++;
     for (guint id = 0; id < count; id++) {
@@ -205,7 +210,8 @@ static bool only_reloads(const Graph *graph, ValueId id, ValueId load, int loop,
     if (value->op.opcode != OP_PHI || !loop_contains(graph->outline->forest, loop, value->block)) {
         *reloads |= id != load;
         return id == load ||
-               (value->op.opcode == OP_LOAD && is_same_computation(graph, id, load, 4));
+               (graph_value(graph, graph_strip_copies(graph, id))->op.opcode == OP_LOAD &&
+                is_same_computation(graph, id, load, 5));
     }
     for (int i = 0; i < value->list.count; i++)
         if (!only_reloads(graph, phi_argument(graph, id, i), load, loop, seen, reloads))
@@ -232,12 +238,19 @@ static void restore_loads(Graph *graph)
         bool reloads = false;
         if (!only_reloads(graph, id, initial, loop, seen, &reloads))
             continue;
-        load.instruction = 0;
-        if (load.op.opcode != OP_LOAD || load.block == 0 || !reloads)
+        if (!reloads || load.block == 0) {
             load = (Value){.op = scalar_operation(OP_COPY, graph_value(graph, id)->op.size),
                            .instruction = -1,
                            .arguments = {initial}};
+        } else if (load.op.opcode != OP_LOAD) {
+            Value narrow = *graph_value(graph, graph_strip_copies(graph, initial));
+            narrow.block = graph_value(graph, id)->block;
+            narrow.instruction = -1;
+            g_array_append_val(graph->values, narrow);
+            load.arguments[0] = (ValueId)graph->values->len - 1;
+        }
         load.block = graph_value(graph, id)->block;
+        load.instruction = load.op.opcode == OP_SIGN_EXTEND ? 0 : -1;
         g_array_index(graph->values, Value, id) = load;
     }
 }

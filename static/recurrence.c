@@ -232,7 +232,8 @@ static RecurrenceKind kind_of_setting(Finder *finder, const Closure *closure,
                 continue;
             ValueId condition = selects ? value->arguments[0]
                                         : dataflow_merge_condition(finder->dataflow, value->block);
-            depends_on_data |= dataflow_has(finder->dataflow, condition, USE_FROM_DATA);
+            depends_on_data |= dataflow_has(finder->dataflow, condition, USE_FROM_DATA) &&
+                               !dataflow_has(finder->dataflow, condition, USE_FREE);
             is_flag &= is_invariant(finder, arm, closure->loop) &&
                        (!recurrence->writer || recurrence->writer == id);
             recurrence->writer = id;
@@ -330,6 +331,30 @@ static void find_memory_reduction(Finder *finder, AccessSite *load)
     }
 }
 
+/* A total that something else reads while it grows is no reduction, and neither are its fellows. */
+static void cancel_observed_reductions(const Finder *finder)
+{
+    const GArray *sites = finder->sites;
+    for (bool has_cancelled = true; has_cancelled;) {
+        has_cancelled = false;
+        for (int i = 0; i < (int)sites->len; i++) {
+            AccessSite *total = site_at(sites, i);
+            for (int j = 0; total->reduction != REDUCTION_NONE && j < (int)sites->len; j++) {
+                const AccessSite *other = site_at(sites, j);
+                bool is_observed =
+                    total->is_write
+                        ? other->may_be_written
+                        : other->is_write && linear_equal(&other->address, &total->address);
+                if (is_observed && other->reduction == REDUCTION_NONE &&
+                    sites_share_object(finder->graph, total, other)) {
+                    total->reduction = REDUCTION_NONE;
+                    has_cancelled = true;
+                }
+            }
+        }
+    }
+}
+
 GArray *recurrences_find(Dataflow *dataflow, GArray *sites, const LoopStatement *statement)
 {
     Instance *instance = dataflow->instance;
@@ -344,11 +369,18 @@ GArray *recurrences_find(Dataflow *dataflow, GArray *sites, const LoopStatement 
             dataflow_mark(dataflow, id, USE_FREE);
         g_array_append_val(recurrences, recurrence);
     }
+    /* What sets a variable may since have turned out to be the test of a reduction. */
+    for (guint i = 0; i < recurrences->len; i++) {
+        Recurrence *found = &g_array_index(recurrences, Recurrence, i);
+        if (found->kind == RECURRENCE_LAST_VALUE)
+            *found = classify(&finder, found->phi, found->loop);
+    }
     for (int i = 0; i < (int)sites->len; i++) {
         AccessSite *site = site_at(sites, i);
         if (site->value && site->may_be_written && !site->is_local && !site->is_anywhere &&
             dataflow_has(dataflow, site->value, USE_NEEDED))
             find_memory_reduction(&finder, site);
     }
+    cancel_observed_reductions(&finder);
     return recurrences;
 }

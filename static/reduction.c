@@ -151,6 +151,22 @@ static bool check_replacement(Check *check, const Value *test, int branch, int b
             applies(check, user, extreme_of(test->op.condition, holds == (rival == 0))));
 }
 
+/* A global's cell follows the register that a compiler keeps it in, and takes each new extreme. */
+static bool mirrors_extreme(Check *check, const Value *test, ValueId kept, ValueId taken)
+{
+    const Graph *graph = check->graph;
+    for (int i = 0; i < 64 && graph_value(graph, kept)->op.opcode == OP_PHI; i++) {
+        if (graph_phi_loop(graph, kept) == check->closure->loop)
+            return graph_value(graph, kept)->variable >= LOCATION_COUNT &&
+                   is_same_value(check, taken,
+                                 test->arguments[closure_has(check->closure, test->arguments[0])]);
+        ValueId earlier = phi_argument(graph, kept, 0);
+        kept = graph_value(graph, earlier)->op.opcode == OP_PHI ? earlier
+                                                                : phi_argument(graph, kept, 1);
+    }
+    return false;
+}
+
 static bool check_merge(Check *check, const Value *test, int branch, ValueId phi)
 {
     const FlowGraph *from = &check->instance->outline->predecessors;
@@ -165,7 +181,9 @@ static bool check_merge(Check *check, const Value *test, int branch, ValueId phi
         if (closure_has(check->closure, phi)) {
             if (!check_replacement(check, test, branch, source, merge->block, phi, arm))
                 return false;
-        } else if (first && !is_same_value(check, first, arm)) {
+        } else if (first && !is_same_value(check, first, arm) &&
+                   !mirrors_extreme(check, test, first, arm) &&
+                   !mirrors_extreme(check, test, arm, first)) {
             return false;
         }
         first = arm;

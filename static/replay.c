@@ -34,10 +34,11 @@ static int64_t last_iteration(const LoopAnalysis *analysis)
     return instance_trips(analysis->instance, analysis->instance->loop)->last_bound;
 }
 
-static bool is_scratch_store(const AccessSite *store, const SiteRecord *record)
+static bool is_scratch_store(const Shadow *shadow, int index)
 {
-    return store->is_fixed &&
-           (record->feeds_load || store->feeds_load || store->always_fills || store->total);
+    const AccessSite *store = site_at(shadow->interpreter->analysis->sites, index);
+    return store->is_fixed && (shadow->sites[index].feeds_load || store->feeds_load ||
+                               store->always_fills || store->total || !shadow->fills_vary);
 }
 
 /* Returns a site with a conflict that is only possible, or NO_SITE. */
@@ -49,8 +50,7 @@ static int adopt_conflicts(LoopAnalysis *analysis, const Shadow *shadow)
         const Conflict *conflict = &g_array_index(shadow->conflicts, Conflict, i);
         AccessSite *source = site_at(analysis->sites, conflict->source),
                    *sink = site_at(analysis->sites, conflict->sink);
-        if (conflict->kind == DEPENDENCE_OUTPUT &&
-            is_scratch_store(sink, &shadow->sites[conflict->sink]))
+        if (conflict->kind == DEPENDENCE_OUTPUT && is_scratch_store(shadow, conflict->sink))
             source->is_private = sink->is_private = true;
         else if (conflict->is_possible || (is_cut_short && conflict->kind != DEPENDENCE_FLOW))
             uncertain = conflict->sink;
@@ -271,10 +271,12 @@ static int64_t run_trials(Shadow *shadow, const GArray *trials, bool *is_whole)
 }
 
 /* Whether what some iterations showed of a site holds for the others too. */
-static bool behaves_as_scratch(const AccessSite *site, const SiteRecord *record)
+static bool behaves_as_scratch(const Shadow *shadow, int index)
 {
+    const AccessSite *site = site_at(shadow->interpreter->analysis->sites, index);
+    const SiteRecord *record = &shadow->sites[index];
     if (site->is_write)
-        return is_scratch_store(site, record) || (record->has_run && !record->writes_first) ||
+        return is_scratch_store(shadow, index) || (record->has_run && !record->writes_first) ||
                (site->is_fixed && !record->has_run) || (site->reduction && site->is_fixed);
     return site->is_fixed || (record->has_run && !record->has_exposed_read);
 }
@@ -293,7 +295,7 @@ static void judge_trials(LoopAnalysis *analysis, const Shadow *shadow, int64_t d
         if (record->is_lost || !site->value || site->is_anywhere)
             doubt = (Doubt){DOUBT_ADDRESS, site->point, i};
         else if (!is_whole &&
-                 (!behaves_as_scratch(site, record) || done < (is_uniform ? 1 : ENOUGH_TRIALS)))
+                 (!behaves_as_scratch(shadow, i) || done < (is_uniform ? 1 : ENOUGH_TRIALS)))
             doubt = (Doubt){DOUBT_TOO_LONG, site->point, i};
     }
     analysis->doubt = doubt;
@@ -376,8 +378,12 @@ void loop_analysis_replay(LoopAnalysis *analysis, int64_t steps)
         analysis->doubt.kind = DOUBT_NONE;
         return;
     }
-    if (analysis->doubt.kind == DOUBT_NONE && loop_analysis_is_carried(analysis))
+    bool is_serial = analysis->timing.critical < DOACROSS_PARALLELISM * analysis->timing.recurrence;
+    if (loop_analysis_is_carried(analysis) && (analysis->doubt.kind == DOUBT_NONE || is_serial))
         return;
+    /* A loop that is carried anyway, or whose end is not in sight, is worth less effort. */
+    if (loop_analysis_is_carried(analysis) || last_iteration(analysis) >= UNBOUNDED)
+        steps /= 16;
     DoubtKind doubt = analysis->doubt.kind;
     if (!survey(analysis, steps, &footprint))
         return;

@@ -11,6 +11,7 @@ typedef struct {
     int32_t written, surely_written, written_before, read;
     uint16_t writer, writer_before, reader;
     bool has_bits, is_used;
+    bool is_running; /* it holds a total that began in an earlier iteration */
 } ShadowCell;
 
 static ShadowCell *cell_at(Shadow *shadow, uint64_t index, bool creates)
@@ -84,6 +85,9 @@ static void read_cell(Shadow *shadow, ShadowCell *cell, const Access *access, ui
     SiteRecord *record = &shadow->sites[site];
     if (cell->written == shadow->round)
         shadow->sites[cell->writer].feeds_load = true;
+    if (cell->is_running && cell->written == shadow->round &&
+        site_of(shadow, site)->reduction == REDUCTION_NONE)
+        add_conflict(shadow, DEPENDENCE_FLOW, cell->writer, site, cell->written_before, false);
     if (cell->surely_written == shadow->round) {
         record->has_covered_read = true;
         return;
@@ -116,12 +120,18 @@ static void write_cell(Shadow *shadow, ShadowCell *cell, const Access *access)
                      cell->written == cell->read && cell->surely_written != cell->read);
     if (cell->written != shadow->round) {
         shadow->sites[site].writes_first = true;
+        if (site_of(shadow, site)->is_fixed && !site_of(shadow, site)->is_local) {
+            shadow->filled++;
+            shadow->fills_vary |= access->reach != REACH_SURE || cell->written != shadow->round - 1;
+        }
         if (cell->written)
             add_conflict(shadow, DEPENDENCE_OUTPUT, cell->writer, site, cell->written, false);
         cell->written_before = cell->written;
         cell->writer_before = cell->writer;
         cell->time.local = 0;
     }
+    cell->is_running = site_of(shadow, site)->reduction != REDUCTION_NONE &&
+                       (cell->written == shadow->round ? cell->is_running : cell->written != 0);
     if (cell->read != shadow->round || site_of(shadow, cell->reader)->reduction)
         cell->read = 0;
     cell->written = shadow->round;
@@ -302,5 +312,11 @@ IterationEnd shadow_run(Shadow *shadow, int64_t iteration)
         shadow->sites[i].has_skipped = false;
         shadow->sites[i].skipped = INTERVAL_EMPTY;
     }
-    return interpreter_run(shadow->interpreter, iteration);
+    int64_t filled_before = shadow->filled;
+    shadow->filled = 0;
+    IterationEnd end = interpreter_run(shadow->interpreter, iteration);
+    /* A loop that tests first ends with an iteration that does nothing. */
+    bool is_whole = end == ITERATION_GOES_ON || (end == ITERATION_WAS_LAST && shadow->filled > 0);
+    shadow->fills_vary |= is_whole && shadow->round > 1 && shadow->filled != filled_before;
+    return end;
 }

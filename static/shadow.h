@@ -30,6 +30,8 @@ typedef struct {
     GArray *conflicts; /* of Conflict */
     int rewritten;     /* a site whose value was used and then overwritten, or NO_SITE */
     bool is_full, is_misaligned;
+    bool fills_vary; /* the fixed stores did not write the same bytes in every iteration */
+    int64_t filled;  /* how many they wrote in the latest */
 
     int shift; /* bytes are followed in aligned groups of 1 << shift */
     GHashTable *pages, *known_conflicts;
