@@ -205,7 +205,7 @@ static const char *advice_on(const char *name, const char *text, int line, const
     AdviceRequest request = {
         .file = format_text("/src/%s", name), .line = line, .finding = finding, .cores = CORES};
     Advice advice = adviser_advise(adviser_of(name, text), &request);
-    const char *said = format_text("%s", advice.pragma ? advice.pragma : advice.change);
+    const char *said = format_text("%s\n", advice.pragma ? advice.pragma : advice.change);
     advice_clear(&advice);
     return said;
 }
@@ -258,6 +258,22 @@ static const struct {
      "i; }",
      "private(t)"},
     {"a.c", "void f(int *a) {\rfor (int i = 0; i < 9; i++) a[i] = 0; }", "bare carriage return"},
+    {"a.cpp",
+     "int f() { std::atomic<int> c; std::mutex m;\nfor (int i = 0; i < 9; i++) { m.lock(); "
+     "c.fetch_add(i); } return c; }",
+     "parallel for\n"},
+    {"a.cpp",
+     "void f(P *a, int *y) { std::array<int, 3> d;\nfor (int i = 0; i < 9; i++) { "
+     "std::ranges::copy(a[i], d.begin()); std::replace(d.begin(), d.end(), 1, 2); y[i] = d[1]; } }",
+     "firstprivate(d)"},
+    {"a.cpp",
+     "void f(int *a, int *y) { int d[3];\nfor (int i = 0; i < 9; i++) { std::transform(a, a + 3, "
+     "y, d, g); y[i] = d[1]; } }",
+     "private(d)"},
+    {"a.f90",
+     "subroutine f(a, n); real a(9), w(3)\ndo i = 1, 9; w(min(n, 3)) = i; a(i) = w(min(n, 3)); end "
+     "do; end",
+     "private(w)"},
     {"a.rs", "fn f(a: &mut [f64]) {\nfor i in 0..a.len() { a[i] = 0.0; } }", "rayon"},
 };
 

@@ -160,13 +160,22 @@ static bool packs_bits(const Type *type)
     return word_in(type->name, "bitset");
 }
 
-/* An array that only the loop reads can be erased with all its stores, which then go unseen. */
+/* An array that only the loop reads can be erased with all its stores, which then go unseen. So
+ * can a small object that an inlined library routine fills. */
 static bool may_be_erased(const Subject *subject)
 {
+    enum { MAX_REGISTER_BYTES = 256 };
     const Symbol *symbol = subject->variable->symbol;
-    return subject->own.unknown_write && subject->own.read &&
-           subject->own.first->kind == USE_WRITE && subject->type->kind == TYPE_ARRAY &&
-           (symbol->scope == SCOPE_LOCAL || symbol->scope == SCOPE_STATIC) &&
+    const UseSummary *own = &subject->own;
+    bool is_forwarded = own->unknown_write && own->read && own->first->kind == USE_WRITE &&
+                        subject->type->kind == TYPE_ARRAY;
+    bool is_filled = own->passed && own->passed->variation == VARIATION_NONE && !own->write &&
+                     subject->dialect == DIALECT_CXX && symbol->scope == SCOPE_LOCAL &&
+                     (subject->type->kind == TYPE_STRUCTURE || subject->type->extent) &&
+                     type_is_copyable(subject->type) &&
+                     type_bytes(subject->type) <= MAX_REGISTER_BYTES;
+    return (is_filled ||
+            (is_forwarded && (symbol->scope == SCOPE_LOCAL || symbol->scope == SCOPE_STATIC))) &&
            subject_fate(subject).liveness == LIVENESS_DEAD;
 }
 

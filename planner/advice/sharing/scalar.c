@@ -158,22 +158,25 @@ static void privatise(const Subject *subject, const Fate *fate, bool needs_first
 /* Code that is not at hand may only read it, or may use it as scratch. A copy suits both. */
 static void decide_passed(const Subject *subject)
 {
-    const Symbol *symbol = subject->variable->symbol;
-    if (!subject->claim.is_scratch && !subject->claim.is_reduced && symbol->scope != SCOPE_LOCAL)
+    const Claim *claim = &subject->claim;
+    bool may_be_scratch =
+        subject->variable->symbol->scope == SCOPE_LOCAL && type_is_number(subject->type);
+    if (!claim->is_scratch && !claim->is_reduced && !may_be_scratch)
         return;
     Fate fate = subject_fate(subject);
-    if (subject->claim.is_reduced || (subject->claim.is_scratch && fate.liveness != LIVENESS_DEAD))
-        subject_refuse(
-            subject,
-            "the call at line %d changes `%s`: pass it a variable that is declared inside the loop",
-            subject->own.passed->position.line, subject->name);
-    else if ((subject->claim.is_scratch || !fate.is_set_elsewhere) &&
-             subject_takes_clause(subject, &fate))
-        subject_add(subject, fate.is_set_elsewhere ? CLAUSE_FIRSTPRIVATE : CLAUSE_PRIVATE,
+    bool is_written = claim->is_scratch || claim->is_reduced || !fate.is_set_elsewhere;
+    if (claim->is_reduced || (is_written && fate.liveness != LIVENESS_DEAD))
+        subject_refuse(subject,
+                       "the call at line %d may change `%s`: pass it a variable that is declared "
+                       "inside the loop",
+                       subject->own.passed->position.line, subject->name);
+    else if (is_written ? subject_takes_clause(subject, &fate)
+                        : fate.liveness == LIVENESS_DEAD && !fate.is_reached_otherwise &&
+                              !subject->variable->outside_mention.line)
+        subject_add(subject,
+                    fate.is_set_elsewhere || !type_is_number(subject->type) ? CLAUSE_FIRSTPRIVATE
+                                                                            : CLAUSE_PRIVATE,
                     subject->name, NULL);
-    else if (fate.liveness == LIVENESS_DEAD && !fate.is_reached_otherwise &&
-             !subject->variable->outside_mention.line)
-        subject_add(subject, CLAUSE_FIRSTPRIVATE, subject->name, NULL);
 }
 
 void decide_scalar(const Subject *subject)

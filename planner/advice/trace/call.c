@@ -20,6 +20,11 @@ const GPtrArray *walker_routines_named(Walker *walker, const char *name)
     return routines;
 }
 
+const Argument *call_argument(const Call *call, guint index)
+{
+    return &g_array_index(call->arguments, Argument, index);
+}
+
 static void add_argument(Walker *walker, Call *call, const Expression *expression)
 {
     Argument argument = {expression, expression_type(expression),
@@ -34,7 +39,7 @@ static void add_argument(Walker *walker, Call *call, const Expression *expressio
 static const Argument *argument_for(const Call *call, const Symbol *parameter, guint position)
 {
     for (guint index = 0; index < call->arguments->len; index++) {
-        const Argument *argument = &g_array_index(call->arguments, Argument, index);
+        const Argument *argument = call_argument(call, index);
         const char *keyword = argument->expression->keyword;
         if (keyword ? keyword == parameter->name : index == position)
             return argument;
@@ -104,7 +109,7 @@ static bool is_relevant(const Walker *walker, const Call *call)
 {
     bool found = !walker->watched || carries_watched(walker, &call->object);
     for (guint index = 0; !found && index < call->arguments->len; index++)
-        found = carries_watched(walker, &g_array_index(call->arguments, Argument, index).term);
+        found = carries_watched(walker, &call_argument(call, index)->term);
     return found;
 }
 

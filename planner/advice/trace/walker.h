@@ -145,6 +145,7 @@ typedef struct {
     Term term;
 } Argument;
 
+const Argument *call_argument(const Call *call, guint index);
 /* Walks a lambda or a routine that a library routine is given, on any of `elements`. */
 void walk_callback(Walker *walker, const Call *call, const Expression *callable, Term elements);
 
@@ -152,6 +153,9 @@ void walk_callback(Walker *walker, const Call *call, const Expression *callable,
 Term walk_foreign_call(Walker *walker, const Call *call, const Routine *prototype);
 /* Takes all that the arguments reach to be read, and written unless it is constant. */
 Term walker_pass_arguments(Walker *walker, const Call *call, const Routine *prototype);
+
+/* trace/container.c */
+Term walk_foreign_method(Walker *walker, const Call *call, const Routine *prototype);
 
 /* trace/statement.c */
 void walk_statement(Walker *walker, const Statement *statement);
