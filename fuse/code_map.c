@@ -2,7 +2,7 @@
  * is the costly part of recording, so once that has taken a while it is done for hot code only. */
 #include "fuse/code_map.h"
 
-#include "fuse/loop_source.h"
+#include "fuse/loop_statement.h"
 #include "fuse/runtime_library.h"
 
 #include <inttypes.h>
@@ -258,7 +258,7 @@ static void enter_loop(PathBuilder *builder, SourceCache *sources, int loop,
         site->address = source->address;
     wanted.nesting = source->nesting;
     CodeStep step = {inner_place(builder->function, &wanted), cfg, loop,
-                     loop_source_statement(sources, cfg, source)};
+                     loop_statement_find(sources, cfg, loop, source)};
     g_array_append_val(builder->steps, step);
 }
 

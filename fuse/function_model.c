@@ -123,10 +123,12 @@ const Graph *model_graph(FunctionModel *model)
     return model->graph;
 }
 
-double model_trips(const LoopModel *loop, Instance *instance)
+double model_trips(const LoopModel *loop, const LoopAnalysis *analysis)
 {
+    Instance *instance = analysis->instance;
     const Trips *trips = instance_trips(instance, instance->loop);
-    if (!trips->is_counted || trips->numerator.count || trips->early_exit != NO_BLOCK)
+    bool is_counted = trips->is_counted || (analysis->statement.is_wrapped && trips->divisor);
+    if (!is_counted || trips->numerator.count || loop_analysis_early_exit(analysis) != NO_BLOCK)
         return NAN;
     double factor = loop->unrolling.factor,
            whole = (double)(trips->last_bound + !trips->tests_first) * factor;
@@ -157,7 +159,7 @@ LoopAnalysis *loop_model_init(LoopModel *loop, const Graph *graph, int cfg_loop,
         loop_analysis_new(graph, loop->loop, NULL, statement, latencies_of_host());
     loop_analysis_test(analysis);
     loop->unrolling = workload_unrolling(analysis);
-    loop->trips = model_trips(loop, analysis->instance);
+    loop->trips = model_trips(loop, analysis);
     loop->work = workload_of_iteration(analysis->instance, 0.5) / loop->unrolling.factor;
     loop->assessment = assess_analysis(analysis, loop->unrolling, loop->trips);
     loop->finding = describe_analysis(analysis, loop->unrolling, loop->assessment.outcome);

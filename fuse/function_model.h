@@ -40,4 +40,4 @@ const LoopModel *model_loop(FunctionModel *model, int cfg_loop, const LoopStatem
 bool model_learn(FunctionModel *model, const LoopAnalysis *analysis);
 
 /* The source's trip count for an instance, or NAN. */
-double model_trips(const LoopModel *loop, Instance *instance);
+double model_trips(const LoopModel *loop, const LoopAnalysis *analysis);

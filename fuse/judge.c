@@ -186,12 +186,26 @@ static void finish_case(Judge *judge, LoopCase *loop_case)
     judge->late_seconds += own_seconds() - start;
 }
 
+static bool wraps_another(const LoopCase *outer, LoopCase *const *cases, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (cases[i]->statement.is_wrapped && cases[i]->cfg == outer->cfg &&
+            outer->cfg->forest->loops[cases[i]->loop].parent == outer->loop &&
+            cases[i]->tally.seconds > outer->tally.seconds / 4)
+            return true;
+    return false;
+}
+
 Finding judge_conclude(Judge *judge, LoopCase *const *cases, int case_count)
 {
     g_autofree const Tally **tallies = g_new(const Tally *, case_count);
+    int count = 0;
+
     for (int i = 0; i < case_count; i++) {
+        if (wraps_another(cases[i], cases, case_count))
+            continue;
         finish_case(judge, cases[i]);
-        tallies[i] = &cases[i]->tally;
+        tallies[count++] = &cases[i]->tally;
     }
-    return tally_conclude(tallies, case_count);
+    return tally_conclude(tallies, count);
 }

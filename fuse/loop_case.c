@@ -87,7 +87,7 @@ static bool open_hearing(Hearing *hearing, LoopCase *loop_case, const Examiner *
         return false;
     hearing->analysis = loop_analysis_new(graph, hearing->model->loop, hearing->binding,
                                           &loop_case->statement, latencies_of_host());
-    hearing->trips = model_trips(hearing->model, hearing->analysis->instance);
+    hearing->trips = model_trips(hearing->model, hearing->analysis);
     if (loop_case->asks_callers ||
         (!hearing->analysis->instance->is_partial && !isnan(hearing->trips) &&
          !binding_has_read_late(hearing->binding)))
@@ -109,6 +109,7 @@ static Ruling rule(LoopCase *loop_case, Hearing *hearing)
         .evidence = analysis->read_tables ? EVIDENCE_PROBED : EVIDENCE_SAMPLED,
         .is_unsafe_doubt = analysis->doubt.kind != DOUBT_NONE && analysis->doubt.kind <= DOUBT_CALL,
         .is_partial = analysis->instance->is_partial,
+        .is_shaky = binding_has_read_late(hearing->binding),
     };
     ruling.lacks_values =
         ruling.assessment.outcome == OUTCOME_IN_DOUBT && loop_analysis_lacks_values(analysis);

@@ -1,5 +1,6 @@
 #include "fuse/loop_report.h"
 
+#include "fuse/loop_statement.h"
 #include "fuse/tally.h"
 #include "static/graph_text.h"
 
@@ -57,7 +58,7 @@ static LoopReport report_loop(const Graph *graph, SourceCache *sources, const Cf
                          .depth = cfg->forest->loops[cfg_loop].depth,
                          .inductions = g_ptr_array_new_with_free_func(g_free),
                          .accesses = g_ptr_array_new_with_free_func(g_free)};
-    LoopStatement statement = loop_source_statement(sources, cfg, &report.source);
+    LoopStatement statement = loop_statement_find(sources, cfg, cfg_loop, &report.source);
     Tally tally = {.has_model = true, .seconds = 1};
     g_autoptr(LoopAnalysis) analysis = loop_model_init(&tally.model, graph, cfg_loop, &statement);
     if (analysis) {

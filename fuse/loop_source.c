@@ -374,18 +374,3 @@ LoopSource loop_source_find(SourceCache *sources, const Cfg *cfg, int loop)
         found[i] = loop_source_within(sources, cfg, nest[depth - 1 - i], found, i);
     return found[MAX(depth - 1, 0)];
 }
-
-LoopStatement loop_source_statement(SourceCache *sources, const Cfg *cfg, const LoopSource *source)
-{
-    LoopStatement statement = {source->line, source->end_line, MAX(source->frame_count - 1, 0), 0};
-    const SourceOutline *outline =
-        source->file ? source_cache_get(sources, cfg->binary, source->file) : NULL;
-    for (int offset = 0; outline && offset < 64 && source->line + offset <= source->end_line;
-         offset++) {
-        int line = source->line + offset;
-        if (offset == 0 || (source_line_kind(outline, line) == LINE_OTHER &&
-                            source_enclosing_loop(outline, line) == source->line))
-            statement.own_lines |= UINT64_C(1) << offset;
-    }
-    return statement;
-}

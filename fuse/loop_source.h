@@ -4,7 +4,6 @@
 #include "binary/debug_info.h"
 #include "fuse/source_outline.h"
 #include "static/cfg.h"
-#include "static/statement.h"
 
 /* Nests deeper than this come from the jumps of an interpreter or a state machine. */
 enum { LOOP_DEPTH_LIMIT = 16 };
@@ -28,5 +27,3 @@ LoopSource loop_source_find(SourceCache *sources, const Cfg *cfg, int loop);
 /* The same, for a caller that has the sources of the loops around it, outermost first. */
 LoopSource loop_source_within(SourceCache *sources, const Cfg *cfg, int loop,
                               const LoopSource *outer, int outer_count);
-
-LoopStatement loop_source_statement(SourceCache *sources, const Cfg *cfg, const LoopSource *source);

@@ -9,7 +9,7 @@
 /* Copies of a loop with less of its time than this, such as remainders, need no verdict. */
 #define MINOR_COPY 0.2
 /* An instance that starts at its sample may miss a distant dependence, but not many in a row. */
-enum { FEWEST_PARTIAL_INSTANCES = 3, MOST_INSTRUCTIONS_PER_CYCLE = 5 };
+enum { FEWEST_PARTIAL_INSTANCES = 3, FLUKE_ODDS = 30, MOST_INSTRUCTIONS_PER_CYCLE = 5 };
 
 void tally_clear(Tally *tally)
 {
@@ -83,6 +83,7 @@ void tally_add_ruling(Tally *tally, const Ruling *ruling, double seconds)
     Outcome outcome = ruling->assessment.outcome;
     tally->weights[outcome] += ruling->lacks_values ? 0 : seconds;
     tally->instances[outcome]++;
+    tally->shaky_conflicts += outcome == OUTCOME_CARRIES && ruling->is_shaky;
     tally->has_unsafe_doubt |= ruling->is_unsafe_doubt;
     if (outcome != OUTCOME_IN_DOUBT && !isnan(ruling->assessment.self_parallelism))
         tally->serial_seconds += seconds / fmax(ruling->assessment.self_parallelism, 1);
@@ -121,7 +122,10 @@ static Conclusion conclusion_of(const Tally *tally)
                             proved == OUTCOME_IN_DOUBT ? EVIDENCE_NONE : EVIDENCE_PROVED};
     uint64_t clean_instances =
         tally->instances[OUTCOME_INDEPENDENT] + tally->instances[OUTCOME_REDUCES];
-    if (tally->instances[OUTCOME_CARRIES])
+    /* Values from two moments can make up a conflict, but seldom twice. */
+    bool is_fluke = tally->instances[OUTCOME_CARRIES] == 1 && tally->shaky_conflicts == 1 &&
+                    clean_instances >= FLUKE_ODDS;
+    if (tally->instances[OUTCOME_CARRIES] && !is_fluke)
         outcome = OUTCOME_CARRIES;
     else if (clean > 0 && !tally->has_unsafe_doubt &&
              weights[OUTCOME_IN_DOUBT] <= TOLERATED_DOUBT * clean &&

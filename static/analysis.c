@@ -130,6 +130,20 @@ static void add_register_carry(LoopAnalysis *analysis, Carry carry)
     g_array_append_val(analysis->carries, carry);
 }
 
+int loop_analysis_early_exit(const LoopAnalysis *analysis)
+{
+    const Instance *instance = analysis->instance;
+    const FlowGraph *flow = &instance->outline->flow;
+    int exit = instance_trips(analysis->instance, instance->loop)->early_exit;
+    if (exit == NO_BLOCK || !analysis->statement.is_wrapped)
+        return exit;
+    for (int edge = flow->first[exit]; edge < flow->first[exit + 1]; edge++)
+        if (!loop_contains(instance->forest, instance->forest->loops[instance->loop].parent,
+                           flow->targets[edge]))
+            return exit;
+    return NO_BLOCK;
+}
+
 static void list_recurrences(LoopAnalysis *analysis)
 {
     static const DependenceKind kinds[] = {[RECURRENCE_REDUCTION] = DEPENDENCE_REDUCTION,
@@ -145,7 +159,7 @@ static void list_recurrences(LoopAnalysis *analysis)
                                                  .sink = point_of(graph, found->reader),
                                                  .phi = found->phi});
     }
-    int exit = instance_trips(analysis->instance, analysis->instance->loop)->early_exit;
+    int exit = loop_analysis_early_exit(analysis);
     Point test = {exit, G_MAXINT};
     if (exit != NO_BLOCK)
         add_register_carry(analysis,

@@ -88,6 +88,8 @@ static inline bool carry_blocks(const Carry *carry)
     return carry->kind != DEPENDENCE_REDUCTION && carry->kind != DEPENDENCE_PRIVATE;
 }
 
+/* The block that may end the source's loop before its count, or NO_BLOCK. */
+int loop_analysis_early_exit(const LoopAnalysis *analysis);
 bool loop_analysis_is_carried(const LoopAnalysis *analysis);
 /* Whether an address or the trip count needs a value that the binding does not have. */
 bool loop_analysis_lacks_values(const LoopAnalysis *analysis);

@@ -317,10 +317,6 @@ static void find_memory_reduction(Finder *finder, AccessSite *load)
     if (!closure_init(&closure, finder->dataflow, finder->instance->loop, load->value))
         return;
     ReductionKind kind = reduction_of(&closure);
-    for (guint i = 0; i < closure.members->len; i++)
-        if (i > 0 && graph_phi_loop(finder->graph, g_array_index(closure.members, ValueId, i)) ==
-                         closure.loop)
-            return;
     if (kind == REDUCTION_NONE || closure.stores->len == 0)
         return;
     load->reduction = kind;

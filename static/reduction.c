@@ -127,6 +127,10 @@ static bool check_select(Check *check, ValueId id, const Value *select)
         g_hash_table_add(check->guarded, GINT_TO_POINTER(id));
         return true;
     }
+    const Value *source = graph_value(check->graph, closure->source);
+    /* The lanes that a masked load leaves out are not stored either. */
+    if (source->op.opcode == OP_LOAD && source->arguments[ACCESS_EXTENT] == select->arguments[0])
+        return closure_has(closure, taken);
     if (!closure_has(closure, select->arguments[0]))
         return closure_has(closure, taken) && closure_has(closure, other);
     for (int first = 0; is_test(test) && first < 2; first++)

@@ -1,6 +1,7 @@
 /* What the analysis of a loop may know of its source. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The statement that a loop came from. `line` is 0 where there is no debug information. */
@@ -9,4 +10,7 @@ typedef struct {
     int depth; /* of its function among the inlined frames */
     /* A bit for each line from `line` on that is known to be in no inner loop statement. */
     uint64_t own_lines;
+    /* Jump threading may leave one statement as two machine loops, one inside the other, of which
+     * the outer only repeats lines of the inner. */
+    bool is_wrapped; /* this is the inner one */
 } LoopStatement;
