@@ -2,9 +2,8 @@
  * cost; after that, each loop may spend only a small share of the time that it was sampled for. */
 #include "fuse/judge.h"
 
-#include "fuse/loop_case.h"
-
-#include <time.h>
+#include "fuse/probe.h"
+#include "sampler/thread_clock.h"
 
 enum {
     FEWEST_SAMPLES = 2,
@@ -39,18 +38,13 @@ struct Judge {
     gint64 start_time;
 };
 
-static double own_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 Judge *judge_new(CfgCache *cfgs, const JudgeOptions *options)
 {
     Judge *judge = g_new0(Judge, 1);
-    judge->examiner = (Examiner){model_cache_new(cfgs),
-                                 options->read_memory && options->probe_budget != 0, REPLAY_STEPS};
+    judge->examiner =
+        (Examiner){model_cache_new(cfgs), options->read_memory && options->probe_budget != 0,
+                   REPLAY_STEPS, NULL};
+    judge->examiner.prober = prober_new(&judge->examiner, options);
     judge->cases = g_ptr_array_new_with_free_func((GDestroyNotify)loop_case_free);
     judge->waiting = g_ptr_array_new();
     judge->thrift = options->endless_share > 0 ? ENDLESS_THRIFT : 1;
@@ -63,6 +57,7 @@ void judge_free(Judge *judge)
 {
     if (!judge)
         return;
+    prober_free(judge->examiner.prober);
     g_ptr_array_unref(judge->cases);
     g_ptr_array_unref(judge->waiting);
     model_cache_free(judge->examiner.models);
@@ -103,14 +98,12 @@ static void check(Judge *judge, const Observation *observation, const ActiveLoop
              MIN(EARLY_CHECK_SHARE * sampled,
                  EARLY_CHECK_SECONDS + judge->thrift * CHECK_SHARE * sampled)))
         return;
-    bool was_waiting = loop_case_next_pending(loop_case), is_first = loop_case->checks == 0;
+    bool is_first = loop_case->checks == 0;
     double start = own_seconds();
     loop_case_check(loop_case, &judge->examiner, observation, active->frame);
     double spent = own_seconds() - start;
     *(is_first ? &judge->model_seconds : &loop_case->check_seconds) += spent;
     judge->spent_seconds += spent;
-    if (!was_waiting && loop_case_next_pending(loop_case))
-        g_ptr_array_add(judge->waiting, loop_case);
 }
 
 void judge_observe(Judge *judge, const Observation *observation, const ActiveLoop *loops,
@@ -122,7 +115,10 @@ void judge_observe(Judge *judge, const Observation *observation, const ActiveLoo
         loop_case->samples++;
         loop_case->tally.seconds += observation->seconds;
         check(judge, observation, &loops[i]);
+        if (loop_case_next_pending(loop_case) && !g_ptr_array_find(judge->waiting, loop_case, NULL))
+            g_ptr_array_add(judge->waiting, loop_case);
     }
+    prober_observe(judge->examiner.prober, observation, loops, loop_count);
 }
 
 static bool may_replay(const Judge *judge, const LoopCase *loop_case)
@@ -160,6 +156,7 @@ static void replay(Judge *judge, LoopCase *loop_case, const Examiner *examiner)
 
 int judge_work(Judge *judge)
 {
+    bool is_probing = prober_work(judge->examiner.prober);
     LoopCase *next = NULL;
     for (guint i = 0; i < judge->waiting->len; i++) {
         LoopCase *loop_case = judge->waiting->pdata[i];
@@ -167,7 +164,7 @@ int judge_work(Judge *judge)
             next = loop_case;
     }
     if (!next || is_overspent(judge))
-        return -1;
+        return is_probing ? PROBE_POLL_MILLISECONDS : -1;
     replay(judge, next, &judge->examiner);
     return 0;
 }
@@ -175,7 +172,7 @@ int judge_work(Judge *judge)
 /* What is left when the program ends is done without its memory, and only for a moment. */
 static void finish_case(Judge *judge, LoopCase *loop_case)
 {
-    Examiner late = {judge->examiner.models, false, LATE_REPLAY_STEPS};
+    Examiner late = {judge->examiner.models, false, LATE_REPLAY_STEPS, NULL};
     double start = own_seconds();
     if (judge->late_seconds > LATE_SECONDS)
         return;
@@ -205,7 +202,12 @@ Finding judge_conclude(Judge *judge, LoopCase *const *cases, int case_count)
         if (wraps_another(cases[i], cases, case_count))
             continue;
         finish_case(judge, cases[i]);
-        tallies[count++] = &cases[i]->tally;
+        tallies[count++] = prober_tally(judge->examiner.prober, cases[i]);
     }
     return tally_conclude(tallies, count);
+}
+
+const char *judge_note(const Judge *judge)
+{
+    return prober_refusal(judge->examiner.prober);
 }

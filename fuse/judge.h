@@ -38,3 +38,5 @@ int judge_work(Judge *judge);
 
 /* The finding for a source loop, from the machine loops that the compiler made of it. */
 Finding judge_conclude(Judge *judge, LoopCase *const *cases, int case_count);
+/* What the reader should know of how the verdicts were reached, or NULL; interned. */
+const char *judge_note(const Judge *judge);

@@ -1,6 +1,7 @@
 #include "fuse/loop_case.h"
 
 #include "fuse/frame_binding.h"
+#include "fuse/probe.h"
 
 #include <math.h>
 
@@ -222,6 +223,8 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
             return;
     }
     Ruling ruling = rule(loop_case, &hearing);
+    if (ruling.assessment.outcome == OUTCOME_IN_DOUBT)
+        prober_take_doubt(examiner->prober, loop_case, analysis, observation, frame);
     remember(loop_case, signature, &ruling);
     tally_add_ruling(tally, &ruling, observation->seconds);
 }
@@ -254,6 +257,9 @@ static bool try_replay(LoopCase *loop_case, const Examiner *examiner, const Pend
     if (model_learn(hearing.function, hearing.analysis) && !is_last_attempt)
         return false;
     Ruling ruling = rule(loop_case, &hearing);
+    if (ruling.assessment.outcome == OUTCOME_IN_DOUBT)
+        prober_take_doubt(examiner->prober, loop_case, hearing.analysis, pending->observation,
+                          pending->frame);
     /* Memory that went away during the replay casts no doubt on the instances that were seen. */
     if (ruling.assessment.outcome == OUTCOME_IN_DOUBT && hearing.memory.has_failed &&
         !ruling.is_unsafe_doubt &&

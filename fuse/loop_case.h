@@ -28,10 +28,13 @@ struct LoopCase {
     double seconds_at_replay;             /* the loop's sampled time when it was last replayed */
 };
 
+typedef struct Prober Prober;
+
 typedef struct {
     ModelCache *models;
     bool read_memory;
     int64_t replay_steps;
+    Prober *prober; /* or NULL */
 } Examiner;
 
 LoopCase *loop_case_new(const Cfg *cfg, int loop, const LoopStatement *statement);

@@ -8,6 +8,7 @@
 #define TOLERATED_DOUBT 0.1
 /* Copies of a loop with less of its time than this, such as remainders, need no verdict. */
 #define MINOR_COPY 0.2
+#define CAUGHT_SECONDS 1e-18
 /* An instance that starts at its sample may miss a distant dependence, but not many in a row. */
 enum { FEWEST_PARTIAL_INSTANCES = 3, FLUKE_ODDS = 30, MOST_INSTRUCTIONS_PER_CYCLE = 5 };
 
@@ -38,7 +39,9 @@ void tally_add_trips(Tally *tally, double trips, bool is_partial, double seconds
         tally->remainder_most = fmax(tally->remainder_most, trips);
         return;
     }
-    /* Samples fall in long instances more often, in proportion to their length. */
+    /* Samples fall in long instances more often, in proportion to their length. An entry that a
+     * breakpoint caught has no time, and counts only where no sample does. */
+    seconds = seconds > 0 ? seconds : CAUGHT_SECONDS * trips;
     tally->trip_seconds += seconds;
     tally->trip_entries += seconds / trips;
 }
@@ -192,7 +195,12 @@ static void add_grounds(Finding *finding, const Tally *tally, Outcome outcome)
         return;
     /* No conflict in n trials makes a rate above 3/n unlikely, at 95% confidence. */
     finding->reason =
-        tally->has_partial_trials
+        tally->is_watched
+            ? reason_printf("%s (%" G_GUINT64_FORMAT
+                            " trials of each doubtful access; a conflict in under "
+                            "%.2g%% of its executions could have escaped)",
+                            finding->reason, finding->trials, 300 / (double)finding->trials)
+        : tally->has_partial_trials
             ? reason_printf("%s (%" G_GUINT64_FORMAT
                             " trials; a conflict in under %.2g%% of iterations could have escaped)",
                             finding->reason, finding->trials, 300 / (double)finding->trials)

@@ -26,6 +26,7 @@ typedef struct {
     Evidence evidence[OUTCOME_COUNT];
     bool has_unsafe_doubt;
     uint64_t trials;
+    bool is_watched;         /* the trials are those of each doubtful access, by probes */
     bool has_partial_trials; /* some verdict rests on only a part of its instance */
 
     /* Trip counts: whole ones, and those counted from a sample to the loop's end. */

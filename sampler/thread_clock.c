@@ -33,3 +33,10 @@ guint thread_clocks_read(pid_t pid, GArray *clocks, cpu_set_t *cores)
     }
     return tids->len;
 }
+
+double own_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}

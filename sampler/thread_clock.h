@@ -17,3 +17,6 @@ typedef struct {
 /* Appends to an array of ThreadClock, and returns how many threads the process has. Adds the cores
  * that they may run on to `cores`. */
 guint thread_clocks_read(pid_t pid, GArray *clocks, cpu_set_t *cores);
+
+/* The processor time that the calling thread has used. */
+double own_seconds(void);

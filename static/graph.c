@@ -1,9 +1,8 @@
 #include "static/graph.h"
 
-void graph_free(Graph *graph)
+static void graph_clear(void *data)
 {
-    if (!graph)
-        return;
+    Graph *graph = data;
     outline_free(graph->outline);
     GArray *arrays[] = {graph->values,   graph->pool,    graph->cells,        graph->cell_accesses,
                         graph->holdings, graph->anchors, graph->stack_objects};
@@ -14,7 +13,17 @@ void graph_free(Graph *graph)
     g_free(graph->origins);
     g_free(graph->users.first);
     g_free(graph->users.targets);
-    g_free(graph);
+}
+
+Graph *graph_hold(const Graph *graph)
+{
+    return g_rc_box_acquire((Graph *)graph);
+}
+
+void graph_free(Graph *graph)
+{
+    if (graph)
+        g_rc_box_release_full(graph, graph_clear);
 }
 
 IndexRange graph_loop_values(const Graph *graph, int loop)

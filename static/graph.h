@@ -118,6 +118,8 @@ typedef struct {
 
 /* `pins` is an array of Span that must stay in memory, or NULL. */
 Graph *graph_new(const Cfg *root, const OutlineRequest *request, const GArray *pins);
+/* Keeps it until one more graph_free(). */
+Graph *graph_hold(const Graph *graph);
 void graph_free(Graph *graph);
 
 static inline const Value *graph_value(const Graph *graph, ValueId id)

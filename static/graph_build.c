@@ -281,7 +281,7 @@ static void build(Graph *graph, const GArray *pins)
 
 Graph *graph_new(const Cfg *root, const OutlineRequest *request, const GArray *pins)
 {
-    Graph *graph = g_new0(Graph, 1);
+    Graph *graph = g_rc_box_new0(Graph);
     graph->outline = outline_new(root, request);
     graph->values = g_array_new(false, false, sizeof(Value));
     graph->pool = g_array_new(false, false, sizeof(ValueId));

@@ -149,18 +149,13 @@ static bool follows_store(const LoopAnalysis *analysis, int index)
     return false;
 }
 
-void dependences_mark_scratch(LoopAnalysis *analysis)
+static GArray *list_fills(LoopAnalysis *analysis)
 {
-    GArray *sites = analysis->sites;
-    g_autoptr(GArray) fills = g_array_new(false, false, sizeof(Fill));
-    bool has_fixed_store = false;
+    GArray *sites = analysis->sites, *fills = g_array_new(false, false, sizeof(Fill));
     for (int i = 0; i < (int)sites->len; i++) {
         AccessSite *site = site_at(sites, i);
-        site->is_fixed =
-            site->value && !site->is_anywhere && form_starts_fixed(analysis, &site->address, 4);
         if (!site->is_write || !site->is_fixed || site->is_local)
             continue;
-        has_fixed_store = true;
         Fill fill = {.site = i, .ready = ready_position(analysis->instance, site)};
         site->always_fills = fill.ready >= 0;
         if (site->always_fills && fills->len < MAX_FILLS)
@@ -169,6 +164,36 @@ void dependences_mark_scratch(LoopAnalysis *analysis)
     for (guint i = 0; i < fills->len; i++)
         if (!fill_extent(sites, fills, &g_array_index(fills, Fill, i)))
             g_array_index(fills, Fill, i).offsets = INTERVAL_EMPTY;
+    return fills;
+}
+
+int dependences_find_filler(LoopAnalysis *analysis, int index, uint64_t address)
+{
+    g_autoptr(GArray) fills = list_fills(analysis);
+    const AccessSite *site = site_at(analysis->sites, index);
+    int position = analysis->instance->forest->position[site->point.block];
+    for (guint i = 0; i < fills->len; i++) {
+        const Fill *fill = &g_array_index(fills, Fill, i);
+        bool comes_first = fill->site < index && fill->ready <= position;
+        if ((comes_first || site->is_write) &&
+            !site_at(analysis->sites, fill->site)->symbols.count &&
+            intervals_meet(fill->offsets, (Interval){(int64_t)address, (int64_t)address}))
+            return fill->site;
+    }
+    return NO_SITE;
+}
+
+void dependences_mark_scratch(LoopAnalysis *analysis)
+{
+    GArray *sites = analysis->sites;
+    bool has_fixed_store = false;
+    for (int i = 0; i < (int)sites->len; i++) {
+        AccessSite *site = site_at(sites, i);
+        site->is_fixed =
+            site->value && !site->is_anywhere && form_starts_fixed(analysis, &site->address, 4);
+        has_fixed_store |= site->is_write && site->is_fixed && !site->is_local;
+    }
+    g_autoptr(GArray) fills = list_fills(analysis);
     for (int i = 0; has_fixed_store && i < (int)sites->len; i++) {
         AccessSite *site = site_at(sites, i);
         site->is_covered =

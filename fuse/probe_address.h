@@ -1,0 +1,20 @@
+/* Works out a byte that an access touches, so that cells are chosen by access and not at random. */
+#pragma once
+
+#include "fuse/observation.h"
+#include "static/sites.h"
+
+/* Whether the site's addresses are known as numbers without the program's help. */
+bool address_has_formula(const AccessSite *site);
+/* How many different places such a site goes to, at most. */
+double address_formula_places(const AccessSite *site);
+/* For an iteration `progress` (0 to 1) of the way through. The ends of inner loops, where stray
+ * dependences gather, come up more often than their share. */
+uint64_t address_by_formula(const AccessSite *site, double progress, GRand *random);
+
+/* Where the site went last, or is about to go. Of a gather or scatter, one lane is chosen. */
+bool address_by_binding(const Graph *graph, Binding *binding, const AccessSite *site, GRand *random,
+                        uint64_t *address);
+/* The first load, or store, from an instruction to the end of its block, by a frame's registers. */
+bool address_by_registers(const CfgBlock *block, int instruction, const ObservedFrame *frame,
+                          Opcode wanted, uint64_t *address);

@@ -1,0 +1,352 @@
+#include "fuse/probe_draw.h"
+
+#include "fuse/frame_binding.h"
+#include "fuse/probe_address.h"
+#include "static/abi.h"
+#include "static/dependence.h"
+
+enum {
+    CALLER_DEPTH = 3,
+    /* Bursts vary in length, so that they reach different depths of an inner loop. */
+    SHORTEST_BURST = 2,
+    LONGEST_BURST = 8,
+    FREE_LOOKS = 24,     /* samples get the first chance, since they cost nothing */
+    SAMPLES_TO_WAIT = 3, /* for an access that is known to run */
+    SAMPLES_OF_SILENCE = 60,
+    FORMULA_DRAWS = 4,
+    USER_ADDRESS_BITS = 47,
+    RED_ZONE_BYTES = 128,
+};
+
+/* One moment of one instance. */
+typedef struct {
+    const Observation *observation;
+    int frame;
+    Point point;
+    bool is_innermost; /* the point is the instruction about to run, and not a call */
+    Memory memory;
+    Binding *binding;
+    LoopAnalysis *own; /* of this instance */
+    bool is_tested, is_familiar;
+    int stretch;
+} Look;
+
+static void look_clear(Look *look)
+{
+    loop_analysis_free(look->own);
+    binding_free(look->binding);
+    memory_clear(&look->memory);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Look, look_clear)
+
+static bool look_open(Look *look, const Inquiry *inquiry, const Observation *observation, int frame)
+{
+    const LoopAnalysis *first = inquiry->analysis;
+    *look = (Look){observation, frame, .memory = observation_memory(observation, true)};
+    look->is_innermost = frame_locate(inquiry->graph, observation, frame, &look->point) == 0;
+    look->binding = frame_bind(inquiry->models, inquiry->graph, observation, frame, &look->memory,
+                               CALLER_DEPTH);
+    if (!look->binding)
+        return false;
+    look->own = loop_analysis_new(inquiry->graph, first->instance->loop, look->binding,
+                                  &first->statement, first->latencies);
+    Instance *instance = look->own->instance;
+    int64_t last = instance_trips(instance, instance->loop)->last_bound;
+    look->is_familiar = loop_analysis_signature(look->own) == inquiry->signature;
+    look->stretch = inquiry->stretch;
+    if (instance->sampled_iteration >= 0 && !instance->is_partial && last < UNBOUNDED)
+        look->stretch = (int)MIN(((double)instance->sampled_iteration + 0.5) *
+                                     inquiry->stretch_count / ((double)last + 1),
+                                 inquiry->stretch_count - 1);
+    return true;
+}
+
+/* The instance that was replayed knows most, but its addresses may not be this one's. */
+static LoopAnalysis *look_analysis(Look *look, const Inquiry *inquiry)
+{
+    if (look->is_familiar)
+        return inquiry->analysis;
+    if (!look->is_tested)
+        loop_analysis_test(look->own);
+    look->is_tested = true;
+    return look->own;
+}
+
+static gpointer credit_key(int site, uint64_t address)
+{
+    return GSIZE_TO_POINTER(address ^ (uint64_t)site << USER_ADDRESS_BITS);
+}
+
+static int credits_at(const Inquiry *inquiry, gpointer key)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(inquiry->credits, key));
+}
+
+void draw_add_credit(Inquiry *inquiry, int site, uint64_t address)
+{
+    gpointer key = credit_key(site, address);
+    g_hash_table_insert(inquiry->credits, key, GINT_TO_POINTER(credits_at(inquiry, key) + 1));
+}
+
+bool draw_claim_credit(Inquiry *inquiry, int site, uint64_t address)
+{
+    gpointer key = credit_key(site, address);
+    int credits = credits_at(inquiry, key);
+    if (credits > 0)
+        g_hash_table_insert(inquiry->credits, key, GINT_TO_POINTER(credits - 1));
+    return credits > 0;
+}
+
+/* A store of unknown extent is taken to stay in its scratch until one of its own trials shows
+ * otherwise. */
+static bool stays_in_scratch(const Inquiry *inquiry, const AccessSite *store)
+{
+    const Question *question =
+        inquiry_question_about(inquiry, sites_find(inquiry->analysis->sites, store));
+    return question && !question->has_strayed && !address_has_formula(store);
+}
+
+static bool may_be_written(const Inquiry *inquiry, const LoopAnalysis *analysis,
+                           const AccessSite *load, uint64_t address)
+{
+    Interval byte = {(int64_t)address, (int64_t)address};
+    for (int i = 0; i < (int)analysis->sites->len; i++) {
+        const AccessSite *store = site_at(analysis->sites, i);
+        if (store->is_write && !store->is_local && intervals_meet(store->bytes, byte) &&
+            sites_may_meet(inquiry->graph, store, load) && !stays_in_scratch(inquiry, store))
+            return true;
+    }
+    return false;
+}
+
+/* The loads that were cleared by their addresses were cleared too soon. */
+static void note_stray(Inquiry *inquiry, Question *store)
+{
+    bool was_trusted = stays_in_scratch(inquiry, inquiry_site(inquiry, store));
+    store->has_strayed = true;
+    for (guint i = 0; was_trusted && i < inquiry->questions->len; i++) {
+        Question *load = inquiry_question(inquiry, i);
+        const AccessSite *site = inquiry_site(inquiry, load);
+        if (site && !site->is_write) {
+            load->trials = 0;
+            memset(load->drawn, 0, sizeof load->drawn);
+        }
+    }
+}
+
+static bool is_in_callee_frames(const Look *look, uint64_t address)
+{
+    const ObservedFrame *frame = &look->observation->frames[look->frame];
+    return address >= look->observation->stack_address - RED_ZONE_BYTES &&
+           address < frame->registers[abi.stack_pointer];
+}
+
+static bool address_settles(Inquiry *inquiry, Question *question, Look *look, uint64_t address)
+{
+    AccessSite *site = inquiry_site(inquiry, question);
+    LoopAnalysis *analysis = look_analysis(look, inquiry);
+    int index = sites_find(analysis->sites, site);
+    if (is_in_callee_frames(look, address))
+        return true;
+    int filler = index == NO_SITE ? NO_SITE : dependences_find_filler(analysis, index, address);
+    if (filler != NO_SITE) {
+        filler = sites_find(inquiry->analysis->sites, site_at(analysis->sites, filler));
+        if (filler != NO_SITE)
+            site_at(inquiry->analysis->sites, filler)->is_private = true;
+        return true;
+    }
+    if (site->is_write)
+        note_stray(inquiry, question);
+    return !site->is_write && index != NO_SITE &&
+           !may_be_written(inquiry, analysis, site_at(analysis->sites, index), address);
+}
+
+static void try_address(Inquiry *inquiry, Question *question, Look *look, uint64_t address,
+                        int stretch)
+{
+    const AccessSite *site = inquiry_site(inquiry, question);
+    if (address >> USER_ADDRESS_BITS || address == 0 ||
+        (!site && is_in_callee_frames(look, address)))
+        return;
+    question->drawn[stretch]++;
+    if (site && (address_settles(inquiry, question, look, address) ||
+                 draw_claim_credit(inquiry, question->site, address))) {
+        question_pass(inquiry, question, stretch, 1);
+        return;
+    }
+    Candidate candidate = {address, stretch,
+                           .needs_reads = !site || site->is_write || question->touches_written};
+    g_array_append_val(question->candidates, candidate);
+}
+
+static const CfgBlock *running_block(ModelCache *models, const ObservedFrame *frame, int *index)
+{
+    const Cfg *cfg =
+        frame->binary ? model_cache_function(models, frame->binary, frame->address) : NULL;
+    int node = cfg ? cfg_block_at(cfg, frame->address, index) : -1;
+    return node < 0 ? NULL : &cfg->blocks[node];
+}
+
+/* A deeper call of a recursion has no place in the graph, but its instruction is the same. */
+static bool address_at_site(const Inquiry *inquiry, const AccessSite *site, Look *look,
+                            uint64_t *address)
+{
+    const CfgBlock *code = inquiry->graph->outline->blocks[site->point.block].code;
+    if (site->is_anywhere)
+        return code &&
+               address_by_registers(code, site->point.instruction, &look->observation->frames[0],
+                                    site->is_write ? OP_STORE : OP_LOAD, address);
+    return look->is_innermost && look->point.block == site->point.block &&
+           address_by_binding(inquiry->graph, look->binding, site, inquiry->random, address);
+}
+
+static bool is_about_to_run(const Inquiry *inquiry, const AccessSite *site, const Look *look)
+{
+    CodeAddress code =
+        graph_code_address(inquiry->graph, site->point.block, site->point.instruction);
+    const ObservedFrame *frame = &look->observation->frames[0];
+    return code.binary == frame->binary && code.address == frame->address;
+}
+
+static bool address_in_sample(const Inquiry *inquiry, const AccessSite *site, Look *look,
+                              uint64_t *address)
+{
+    if (site->is_anywhere)
+        return is_about_to_run(inquiry, site, look) &&
+               address_at_site(inquiry, site, look, address);
+    return site->value &&
+           node_dominates(inquiry->graph->outline->forest, site->point.block, look->point.block) &&
+           address_by_binding(inquiry->graph, look->binding, site, inquiry->random, address);
+}
+
+static void draw_by_formula(Inquiry *inquiry, Question *question, Look *look,
+                            const AccessSite *site)
+{
+    for (int i = 0; i < FORMULA_DRAWS && question_wants_draws(inquiry, question); i++) {
+        double progress = (look->stretch + g_rand_double(inquiry->random)) / inquiry->stretch_count;
+        try_address(inquiry, question, look, address_by_formula(site, progress, inquiry->random),
+                    look->stretch);
+    }
+}
+
+static void draw_for(Inquiry *inquiry, Question *question, Look *look)
+{
+    const AccessSite *site = inquiry_site(inquiry, question);
+    const ObservedFrame *innermost = &look->observation->frames[0];
+    uint64_t address;
+    int index;
+    if (!site) {
+        const CfgBlock *code = running_block(inquiry->models, innermost, &index);
+        if (code && address_by_registers(code, index, innermost, OP_STORE, &address))
+            try_address(inquiry, question, look, address, look->stretch);
+        return;
+    }
+    index = sites_find(look->own->sites, site);
+    if (index != NO_SITE && address_has_formula(site_at(look->own->sites, index))) {
+        AccessSite bound = *site_at(look->own->sites, index);
+        draw_by_formula(inquiry, question, look, &bound);
+    } else if (address_in_sample(inquiry, site, look, &address)) {
+        question->has_run = true;
+        try_address(inquiry, question, look, address, look->stretch);
+    }
+}
+
+void draw_from_sample(Inquiry *inquiry, const Observation *observation, int frame)
+{
+    g_auto(Look) look = {0};
+    if (!look_open(&look, inquiry, observation, frame))
+        return;
+    inquiry->looks_in_stretch =
+        look.stretch == inquiry->stretch ? inquiry->looks_in_stretch + 1 : 1;
+    inquiry->stretch = look.stretch;
+    for (guint i = 0; i < inquiry->questions->len; i++) {
+        Question *question = inquiry_question(inquiry, i);
+        int waiting = (int)question->candidates->len + question->trials;
+        if (!question_wants_draws(inquiry, question))
+            continue;
+        draw_for(inquiry, question, &look);
+        question->looks++;
+        question->lucky_looks += (int)question->candidates->len + question->trials != waiting;
+    }
+}
+
+/* Samples alone will do for an access that they often find. */
+static bool needs_breakpoint(const Inquiry *inquiry, const Question *question)
+{
+    const AccessSite *site = inquiry_site(inquiry, question);
+    return site && site->value && (!address_has_formula(site) || question->may_be_idle) &&
+           question_wants_draws(inquiry, question) && question->looks >= FREE_LOOKS &&
+           (question->lucky_looks * 4 < question->looks || !question->has_run);
+}
+
+bool draw_start(Draw *draw, Inquiry *inquiry, Rig *rig)
+{
+    *draw = (Draw){0};
+    int count = 0, total = (int)inquiry->questions->len;
+    int first = g_rand_int_range(inquiry->random, 0, MAX(total, 1));
+    for (int i = 0; i < total && count < BREAKPOINT_SLOTS; i++) {
+        const Question *question = inquiry_question(inquiry, (first + i) % total);
+        if (!needs_breakpoint(inquiry, question))
+            continue;
+        Point point = inquiry_site(inquiry, question)->point;
+        CodeAddress code = graph_code_address(inquiry->graph, point.block, point.instruction);
+        Memory images = observation_memory(inquiry->sighting->sample, false);
+        uint64_t bias;
+        if (!memory_bias(&images, code.binary, &bias))
+            continue;
+        draw->questions[count] = (first + i) % total;
+        rig->requests[count++] =
+            sighting_request(inquiry->sighting, BREAK_ON_EXECUTE, code.address + bias,
+                             g_rand_int_range(inquiry->random, SHORTEST_BURST, LONGEST_BURST + 1));
+    }
+    return rig_start(rig, count);
+}
+
+bool draw_is_over(const Draw *draw, const Inquiry *inquiry, Rig *rig)
+{
+    bool awaits_first_run = false;
+    for (int slot = 0; slot < rig->count; slot++)
+        awaits_first_run |=
+            rig_poll(rig, slot) == 0 && !inquiry_question(inquiry, draw->questions[slot])->has_run;
+    return rig_is_spent(rig, 0) ||
+           draw->samples >= (awaits_first_run ? SAMPLES_OF_SILENCE : SAMPLES_TO_WAIT);
+}
+
+static bool draw_from_hit(Inquiry *inquiry, Question *question, const BreakpointHit *hit)
+{
+    g_autofree PlacedHit *placed = g_new(PlacedHit, 1);
+    g_auto(Look) look = {0};
+    uint64_t address;
+    hit_place(placed, hit, false, inquiry->sighting);
+    question->has_run |= placed->place == HIT_UNPLACED;
+    if (placed->place != HIT_IN_LOOP)
+        return false;
+    const AccessSite *site = inquiry_site(inquiry, question);
+    bool is_open = look_open(&look, inquiry, &placed->observation, placed->frame);
+    /* Another copy of a callee has the same instruction, and a question of its own. */
+    if (is_open && look.is_innermost && !site->is_anywhere && look.point.block != site->point.block)
+        return false;
+    question->has_run = true;
+    if (!is_open || !address_at_site(inquiry, site, &look, &address))
+        return false;
+    try_address(inquiry, question, &look, address, look.stretch);
+    return true;
+}
+
+bool draw_finish(const Draw *draw, Inquiry *inquiry, Rig *rig)
+{
+    bool has_learnt = false;
+    for (int slot = 0; slot < rig->count; slot++) {
+        Question *question = inquiry_question(inquiry, draw->questions[slot]);
+        size_t count;
+        const BreakpointHit *hits = breakpoint_hits(rig->slots[slot], &count);
+        for (size_t i = 0; i < count; i++)
+            has_learnt |= draw_from_hit(inquiry, question, &hits[i]);
+        if (count == 0 && draw->samples >= SAMPLES_OF_SILENCE) {
+            has_learnt |= (draw->stretches & ~question->silent_spans) != 0;
+            question->silent_spans |= draw->stretches;
+        }
+    }
+    return has_learnt;
+}
