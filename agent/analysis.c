@@ -163,6 +163,7 @@ static void serve(Analysis *analysis)
         json_auto_t *request = channel_receive(ANALYSIS_CONTROL_FD, NULL);
         if (!request || !channel_send(ANALYSIS_CONTROL_FD, report(analysis, request), -1))
             return;
+        malloc_trim(0); /* the analysis of a large function leaves much behind */
     }
 }
 
