@@ -2,7 +2,12 @@
 
 #include <math.h>
 
-enum { KEPT_VALUES = 200000, MAX_REBUILDS = 10, INSTRUCTION_BUDGET = 30000 };
+enum {
+    KEPT_VALUES = 200000,
+    RESTING_VALUES = 20000,
+    MAX_REBUILDS = 10,
+    INSTRUCTION_BUDGET = 30000
+};
 
 struct FunctionModel {
     ModelCache *cache;
@@ -56,12 +61,12 @@ void model_cache_free(ModelCache *cache)
     g_free(cache);
 }
 
-void model_cache_trim(ModelCache *cache)
+static void trim(ModelCache *cache, size_t kept_values, bool keeps_newest)
 {
     for (GList *link = cache->built.tail, *newer; link; link = newer) {
         FunctionModel *model = link->data;
         newer = link->prev;
-        if (!model->is_outdated && (cache->value_count <= KEPT_VALUES || !newer))
+        if (!model->is_outdated && (cache->value_count <= kept_values || (keeps_newest && !newer)))
             continue;
         cache->value_count -= model->graph->values->len;
         g_clear_pointer(&model->graph, graph_free);
@@ -69,6 +74,16 @@ void model_cache_trim(ModelCache *cache)
         model->is_outdated = false;
         g_queue_delete_link(&cache->built, link);
     }
+}
+
+void model_cache_trim(ModelCache *cache)
+{
+    trim(cache, KEPT_VALUES, true);
+}
+
+void model_cache_rest(ModelCache *cache)
+{
+    trim(cache, RESTING_VALUES, false);
 }
 
 FunctionModel *model_cache_get(ModelCache *cache, const Cfg *cfg, const LoadedImage *images,

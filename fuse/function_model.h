@@ -26,6 +26,8 @@ void model_cache_free(ModelCache *cache);
 /* Frees the graphs that were used longest ago, down to a fixed size. Graphs and loop models that
  * were handed out before must not be used after. */
 void model_cache_trim(ModelCache *cache);
+/* The same down to a much smaller size, for when it will seldom be used. */
+void model_cache_rest(ModelCache *cache);
 
 /* Imports resolve among the images of the first observation given. */
 FunctionModel *model_cache_get(ModelCache *cache, const Cfg *cfg, const LoadedImage *images,

@@ -156,6 +156,8 @@ static void replay(Judge *judge, LoopCase *loop_case, const Examiner *examiner)
 
 int judge_work(Judge *judge)
 {
+    if (judge->endless_share > 0)
+        model_cache_rest(judge->examiner.models);
     bool is_probing = prober_work(judge->examiner.prober);
     LoopCase *next = NULL;
     for (guint i = 0; i < judge->waiting->len; i++) {
