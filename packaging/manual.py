@@ -14,6 +14,7 @@ def output_of(*command: str) -> str:
 
 
 def escape(text: str) -> str:
+    text = text.replace("\N{HORIZONTAL ELLIPSIS}", "...")
     return "\\&" + text.replace("\\", "\\e").replace("-", "\\-").replace("'", "\\(aq")
 
 
