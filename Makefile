@@ -96,4 +96,4 @@ fuzz-%:
 clean:
 	$(RM) -r $(BUILD) build-*
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -type f -name '*.d' 2>/dev/null)
