@@ -1,5 +1,7 @@
 #include "fuse/function_model.h"
 
+#include "sampler/thread_clock.h"
+
 #include <math.h>
 
 enum {
@@ -25,6 +27,7 @@ struct ModelCache {
     GHashTable *models; /* by Cfg */
     GQueue built;       /* the models that have a graph, latest first */
     size_t value_count;
+    double seconds;
 };
 
 static void free_loop(gpointer loop)
@@ -108,6 +111,11 @@ FunctionModel *model_cache_get(ModelCache *cache, const Cfg *cfg, const LoadedIm
     return model;
 }
 
+double model_cache_seconds(const ModelCache *cache)
+{
+    return cache->seconds;
+}
+
 bool model_cache_has_graph(const ModelCache *cache, const Cfg *cfg)
 {
     const FunctionModel *model = g_hash_table_lookup(cache->models, cfg);
@@ -131,7 +139,9 @@ const Graph *model_graph(FunctionModel *model)
                                   model->targets,
                                   INSTRUCTION_BUDGET,
                                   false};
+        cache->seconds -= own_seconds();
         model->graph = graph_new(model->cfg, &request, model->pins);
+        cache->seconds += own_seconds();
         cache->value_count += model->graph->values->len;
     }
     g_queue_push_head(&cache->built, model);
@@ -187,7 +197,9 @@ const LoopModel *model_loop(FunctionModel *model, int cfg_loop, const LoopStatem
     LoopModel *loop = g_hash_table_lookup(model->loops, GINT_TO_POINTER(cfg_loop));
     if (!loop) {
         loop = g_new(LoopModel, 1);
+        model->cache->seconds -= own_seconds();
         loop_analysis_free(loop_model_init(loop, graph, cfg_loop, statement));
+        model->cache->seconds += own_seconds();
         g_hash_table_insert(model->loops, GINT_TO_POINTER(cfg_loop), loop);
     }
     return loop;

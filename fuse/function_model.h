@@ -32,6 +32,9 @@ void model_cache_rest(ModelCache *cache);
 /* Imports resolve among the images of the first observation given. */
 FunctionModel *model_cache_get(ModelCache *cache, const Cfg *cfg, const LoadedImage *images,
                                int image_count);
+/* The processor time that building graphs and loop models has taken. */
+double model_cache_seconds(const ModelCache *cache);
+
 bool model_cache_has_graph(const ModelCache *cache, const Cfg *cfg);
 const Cfg *model_cache_function(ModelCache *cache, Binary *binary, uint64_t address);
 const Graph *model_graph(FunctionModel *model);

@@ -33,7 +33,7 @@ struct Judge {
     GPtrArray *cases;
     GPtrArray *waiting; /* the cases with a pending instance */
     double seconds;     /* of all samples */
-    double model_seconds, late_seconds, spent_seconds;
+    double late_seconds, spent_seconds;
     double thrift, endless_share;
     gint64 start_time;
 };
@@ -79,9 +79,27 @@ static bool is_overspent(const Judge *judge)
            judge->spent_seconds > judge->endless_share * (ENDLESS_HEAD_START_SECONDS + seconds);
 }
 
+typedef struct {
+    double own, models;
+} Stopwatch;
+
+static Stopwatch start_watch(const Judge *judge)
+{
+    return (Stopwatch){own_seconds(), model_cache_seconds(judge->examiner.models)};
+}
+
+/* Returns the time taken, less the one-off building of models, which no one loop should pay for. */
+static double stop_watch(Judge *judge, Stopwatch start)
+{
+    Stopwatch now = start_watch(judge);
+    judge->spent_seconds += now.own - start.own;
+    return now.own - start.own - (now.models - start.models);
+}
+
 static bool is_hot(const Judge *judge, const LoopCase *loop_case)
 {
-    double share = judge->model_seconds < MODEL_SECONDS ? HOT_SHARE : VERY_HOT_SHARE;
+    double share =
+        model_cache_seconds(judge->examiner.models) < MODEL_SECONDS ? HOT_SHARE : VERY_HOT_SHARE;
     return loop_case->tally.has_model ||
            (loop_case->samples >= FEWEST_SAMPLES &&
             loop_case->tally.seconds >= MIN(share * judge->seconds, ALWAYS_HOT_SECONDS));
@@ -98,12 +116,11 @@ static void check(Judge *judge, const Observation *observation, const ActiveLoop
              MIN(EARLY_CHECK_SHARE * sampled,
                  EARLY_CHECK_SECONDS + judge->thrift * CHECK_SHARE * sampled)))
         return;
-    bool is_first = loop_case->checks == 0;
-    double start = own_seconds();
+    Stopwatch watch = start_watch(judge);
     loop_case_check(loop_case, &judge->examiner, observation, active->frame);
-    double spent = own_seconds() - start;
-    *(is_first ? &judge->model_seconds : &loop_case->check_seconds) += spent;
-    judge->spent_seconds += spent;
+    double spent = stop_watch(judge, watch);
+    /* The first checks also read debug information. */
+    loop_case->check_seconds += loop_case->checks > 2 ? spent : 0;
 }
 
 void judge_observe(Judge *judge, const Observation *observation, const ActiveLoop *loops,
@@ -145,11 +162,9 @@ static bool is_more_urgent(const LoopCase *loop_case, const LoopCase *other)
 
 static void replay(Judge *judge, LoopCase *loop_case, const Examiner *examiner)
 {
-    double start = own_seconds();
+    Stopwatch watch = start_watch(judge);
     loop_case_replay(loop_case, examiner, loop_case_next_pending(loop_case));
-    double spent = own_seconds() - start;
-    loop_case->replay_seconds += spent;
-    judge->spent_seconds += spent;
+    loop_case->replay_seconds += stop_watch(judge, watch);
     if (!loop_case_next_pending(loop_case))
         g_ptr_array_remove_fast(judge->waiting, loop_case);
 }

@@ -73,6 +73,14 @@ const LoopModel *loop_case_model(LoopCase *loop_case, ModelCache *models,
     return model;
 }
 
+static bool has_unbound_address(const LoopAnalysis *analysis)
+{
+    for (int i = 0; i < (int)analysis->sites->len; i++)
+        if (site_at(analysis->sites, i)->symbols.count)
+            return true;
+    return false;
+}
+
 static bool open_hearing(Hearing *hearing, LoopCase *loop_case, const Examiner *examiner,
                          const Observation *observation, int frame)
 {
@@ -91,7 +99,7 @@ static bool open_hearing(Hearing *hearing, LoopCase *loop_case, const Examiner *
     hearing->trips = model_trips(hearing->model, hearing->analysis);
     if (loop_case->asks_callers ||
         (!hearing->analysis->instance->is_partial && !isnan(hearing->trips) &&
-         !binding_has_read_late(hearing->binding)))
+         !binding_has_read_late(hearing->binding) && !has_unbound_address(hearing->analysis)))
         return true;
     loop_case->asks_callers = true;
     hearing_clear(hearing);

@@ -86,15 +86,55 @@ static bool is_ruled_out(Binding *binding, int block, int source, int depth, Eva
            node_dominates(outline->forest, avoided, source);
 }
 
+/* For a header phi that each iteration plainly adds to. */
+static bool evaluate_course(Binding *binding, ValueId phi, int depth, int64_t *start, int64_t *step)
+{
+    const Graph *graph = binding->graph;
+    const Value *next =
+        graph_value(graph, graph_strip_copies(graph, phi_argument(graph, phi, PHI_NEXT)));
+    uint64_t first, added;
+    if (next->op.opcode != OP_ADD || next->arguments[0] != phi ||
+        range_contains(graph_loop_values(graph, graph_phi_loop(graph, phi)), next->arguments[1]) ||
+        !evaluate(binding, next->arguments[1], depth + 1, EVALUATE_BY_RELOADING, &added) ||
+        !evaluate(binding, phi_argument(graph, phi, PHI_INITIAL), depth + 1, EVALUATE_BY_RELOADING,
+                  &first))
+        return false;
+    *start = sign_extend_from(first, next->op.size);
+    *step = sign_extend_from(added, next->op.size);
+    return *step != 0 && *step != -1 - INT64_MAX;
+}
+
+/* One counter of a loop around the sample tells the iteration, and so all the others. */
+static bool evaluate_counter(Binding *binding, ValueId phi, int depth, uint64_t *bits)
+{
+    const Graph *graph = binding->graph;
+    IndexRange values = graph->blocks[graph_value(graph, phi)->block].values;
+    int64_t start, step, other_start, other_step;
+    if (!evaluate_course(binding, phi, depth, &start, &step))
+        return false;
+    for (ValueId other = values.begin;
+         other < values.end && graph_value(graph, other)->op.opcode == OP_PHI; other++) {
+        const Fact *fact = fact_about(binding, other);
+        if (!fact || !evaluate_course(binding, other, depth, &other_start, &other_step))
+            continue;
+        __int128 run =
+            ((__int128)sign_extend_from(fact->bits, fact->size) - other_start) / other_step;
+        *bits = (uint64_t)start + (uint64_t)run * (uint64_t)step;
+        return run >= 0;
+    }
+    return false;
+}
+
 static bool evaluate_phi(Binding *binding, ValueId id, int depth, Evaluation how, uint64_t *bits)
 {
     const Value *phi = graph_value(binding->graph, id);
     const FlowGraph *from = &binding->graph->outline->predecessors;
     int seen = 0;
     int loop = graph_phi_loop(binding->graph, id);
+    if (loop != NO_LOOP && loop_contains(binding->graph->outline->forest, loop, binding->block))
+        return how != EVALUATE_EXACTLY && evaluate_counter(binding, id, depth, bits);
     if (loop != NO_LOOP)
         return how == EVALUATE_BY_GUESSING &&
-               !loop_contains(binding->graph->outline->forest, loop, binding->block) &&
                evaluate(binding, phi_argument(binding->graph, id, PHI_INITIAL), depth + 1, how,
                         bits);
     for (int i = 0; i < phi->list.count; i++) {
@@ -142,8 +182,10 @@ static bool evaluate(Binding *binding, ValueId id, int depth, Evaluation how, ui
     int cell = how == EVALUATE_EXACTLY
                    ? 0
                    : GPOINTER_TO_INT(g_hash_table_lookup(binding->late, GINT_TO_POINTER(id)));
-    if (!cell)
-        return compute(binding, id, depth, how, bits);
+    bool is_in_cell = (value->op.opcode == OP_PHI || value->op.opcode == OP_INPUT) && value->variable >= LOCATION_COUNT;
+    if (!cell && is_in_cell && how == EVALUATE_BY_GUESSING && value->op.size <= 8)
+        return read_late(binding, graph_cell(binding->graph, value->variable - LOCATION_COUNT), bits);
+    if (!cell) return compute(binding, id, depth, how, bits);
     /* What it was made from is likelier to be unchanged than a slot that other calls reuse. */
     const Cell *holder = graph_cell(binding->graph, cell - 1);
     return compute(binding, id, depth, holder->context == NO_CONTEXT ? how : EVALUATE_BY_RELOADING,

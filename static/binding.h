@@ -27,7 +27,7 @@ typedef enum {
     EVALUATE_EXACTLY,      /* from the sample alone */
     EVALUATE_WITH_CELLS,   /* also from globals and slots as they are now */
     EVALUATE_BY_RELOADING, /* also by loading again what the program loaded */
-    EVALUATE_BY_GUESSING,  /* also by taking earlier loops to have done nothing */
+    EVALUATE_BY_GUESSING,  /* also by taking loops and calls since to have changed nothing */
 } Evaluation;
 
 bool binding_evaluate(Binding *binding, ValueId id, Evaluation how, uint64_t *bits);

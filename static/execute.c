@@ -83,6 +83,10 @@ static void evaluate(Interpreter *interpreter, const Step *step)
         bits[step->id] = truncate_to(given[0] * given[1], step->op.size);
         is_known[step->id] = has_two;
         return;
+    case OP_SIGN_EXTEND:
+        bits[step->id] = truncate_to(sign_extend_from(given[0], step->op.lane), step->op.size);
+        is_known[step->id] = is_known[arguments[0]];
+        return;
     case OP_SELECT:
         bits[step->id] = truncate_to(given[given[0] ? 1 : 2], step->op.size);
         is_known[step->id] = is_known[arguments[0]] && is_known[arguments[given[0] ? 1 : 2]];

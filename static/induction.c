@@ -51,6 +51,9 @@ static bool follows_induction(Instance *instance, ValueId phi, Linear next, Indu
 
 const Induction *instance_induction(Instance *instance, ValueId phi)
 {
+    static const Induction none = {0};
+    if (!instance_is_settled(instance, instance_loop_of(instance, phi)))
+        return &none;
     Induction *known = g_hash_table_lookup(instance->inductions, GINT_TO_POINTER(phi));
     if (known)
         return known;

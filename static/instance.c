@@ -99,6 +99,7 @@ static void find_live_blocks(Instance *instance)
     instance->is_live[0] = true;
     for (int i = extent->begin; i < extent->end; i++) {
         int block = instance->forest->order[i];
+        instance->settled = i;
         for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++) {
             int position = instance->forest->position[flow->targets[edge]];
             if (position > i && position < extent->end &&
@@ -106,6 +107,8 @@ static void find_live_blocks(Instance *instance)
                 instance->is_live[position - extent->begin] = true;
         }
     }
+    instance->settled = extent->end;
+    memset(instance->trips, 0, instance->forest->loop_count * sizeof(Trips));
 }
 
 Instance *instance_new(const Graph *graph, int loop, Binding *binding, GHashTable *unstable)

@@ -28,6 +28,7 @@ typedef struct {
     int64_t divisor;
     Condition goes_on;  /* what the exit test finds while the loop runs */
     int exit_block;     /* the one that counts; NO_BLOCK if there are several */
+    int counting_block; /* that one, or any of them */
     bool tests_first;   /* the last iteration only finds that it should not run */
     int early_exit;     /* a block that may leave sooner, depending on data; or NO_BLOCK */
     int64_t last_bound; /* UNBOUNDED where not known */
@@ -46,6 +47,7 @@ typedef struct {
     int64_t sampled_iteration; /* -1 where not known */
 
     ValueFacts *facts;
+    int settled;              /* the position up to which `is_live` is final */
     bool *is_live;            /* by position in the loop */
     GHashTable *outer_forms;  /* of the values from before the loop */
     GHashTable *inductions;   /* by phi */
@@ -94,6 +96,12 @@ int64_t solve_exit(Condition goes_on, Linear *difference, int64_t step);
 static inline ValueFacts *instance_facts(const Instance *instance, ValueId id)
 {
     return &instance->facts[id - instance->values.begin];
+}
+
+/* Pruning asks about the loops that it has left behind, and must get no answer about the others. */
+static inline bool instance_is_settled(const Instance *instance, int loop)
+{
+    return instance->forest->loops[loop].end <= instance->settled;
 }
 
 static inline int instance_loop_of(const Instance *instance, ValueId id)

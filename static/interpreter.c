@@ -15,15 +15,18 @@ static const Step *step_at(const Interpreter *interpreter, int index)
     return &g_array_index(interpreter->slice->steps, Step, index);
 }
 
-static void take_edge(Interpreter *interpreter, int from, int edge, Reach reach)
+static const SliceEdge *edge_at(const Interpreter *interpreter, int index)
 {
-    const Outline *outline = interpreter->analysis->instance->outline;
-    const LoopForest *forest = outline->forest;
-    uint8_t *arrival = &interpreter->arrivals[outline->arrival[edge]];
-    *arrival = MAX(*arrival, reach);
-    for (int loop = forest->loop_of[from];
-         !loop_contains(forest, loop, outline->flow.targets[edge]);
-         loop = forest->loops[loop].parent)
+    return &g_array_index(interpreter->slice->edges, SliceEdge, index);
+}
+
+static void take_edge(Interpreter *interpreter, const SliceBlock *from, const SliceEdge *edge, Reach reach)
+{
+    interpreter->arrivals[edge->arrival] = MAX(interpreter->arrivals[edge->arrival], reach);
+    if (edge->loops_left == 0)
+        return;
+    const LoopForest *forest = interpreter->analysis->instance->forest;
+    for (int i = 0, loop = forest->loop_of[from->block]; i < edge->loops_left; i++, loop = forest->loops[loop].parent)
         interpreter->exits[loop]++;
 }
 
@@ -35,26 +38,20 @@ static void note_unknown_call(Interpreter *interpreter, const SliceBlock *block)
         interpreter->is_known[block->decider]
             ? memory_image_at(binding_memory(analysis->instance->binding), target)
             : NULL;
-    interpreter->unknown_call = block->block;
+    interpreter->unknown_call = block->last_block;
     if (!image)
         return;
-    CallTarget wanted = {graph_code_address(analysis->instance->graph, block->block, G_MAXINT),
+    CallTarget wanted = {graph_code_address(analysis->instance->graph, block->last_block, G_MAXINT),
                          {image->binary, target - image->bias}};
     call_targets_add(analysis->wanted_targets, wanted);
 }
 
-static int chosen_successor(Interpreter *interpreter, const SliceBlock *block)
+static int dispatch_target(Interpreter *interpreter, const SliceBlock *block)
 {
     const Instance *instance = interpreter->analysis->instance;
-    const OutlineBlock *outlined = &instance->outline->blocks[block->block];
-    const FlowGraph *flow = &instance->outline->flow;
-    bool is_known = interpreter->is_known[block->decider];
-    if (outlined->ending == ENDS_IN_BRANCH)
-        return is_known
-                   ? flow->targets[flow->first[block->block] + !interpreter->bits[block->decider]]
-                   : NO_BLOCK;
-    int chosen = is_known && outlined->ending == ENDS_IN_DISPATCH
-                     ? instance_dispatch(instance, block->block, interpreter->bits[block->decider])
+    const OutlineBlock *outlined = &instance->outline->blocks[block->last_block];
+    int chosen = interpreter->is_known[block->decider] && outlined->ending == ENDS_IN_DISPATCH
+                     ? instance_dispatch(instance, block->last_block, interpreter->bits[block->decider])
                      : NO_BLOCK;
     if (chosen == NO_BLOCK && outlined->code->end != BLOCK_SWITCHES)
         note_unknown_call(interpreter, block);
@@ -63,35 +60,37 @@ static int chosen_successor(Interpreter *interpreter, const SliceBlock *block)
 
 static void leave_block(Interpreter *interpreter, const SliceBlock *block, Reach reach)
 {
-    const Outline *outline = interpreter->analysis->instance->outline;
-    int chosen = block->decider ? chosen_successor(interpreter, block) : NO_BLOCK;
-    if (chosen == NO_BLOCK && block->edges.end - block->edges.begin > 1) {
-        if (reach == REACH_SURE && outline->join[block->block] != NO_BLOCK)
-            interpreter->is_sure_join[outline->join[block->block]] = true;
+    int count = block->edges.end - block->edges.begin;
+    if (count == 2 && block->is_branch && interpreter->is_known[block->decider]) {
+        take_edge(interpreter, block, edge_at(interpreter, block->edges.begin + !interpreter->bits[block->decider]), reach);
+        return;
+    }
+    int chosen = block->decider && !block->is_branch ? dispatch_target(interpreter, block) : NO_BLOCK;
+    if (chosen == NO_BLOCK && count > 1) {
+        int join = interpreter->analysis->instance->outline->join[block->last_block];
+        if (reach == REACH_SURE && join != NO_BLOCK)
+            interpreter->is_sure_join[join] = true;
         reach = REACH_MAYBE;
     }
-    for (int i = block->edges.begin; i < block->edges.end; i++) {
-        int edge = g_array_index(interpreter->slice->edges, int, i);
-        if (chosen == NO_BLOCK || outline->flow.targets[edge] == chosen)
-            take_edge(interpreter, block->block, edge, reach);
-    }
+    for (int i = block->edges.begin; i < block->edges.end; i++)
+        if (chosen == NO_BLOCK || edge_at(interpreter, i)->target == chosen)
+            take_edge(interpreter, block, edge_at(interpreter, i), reach);
 }
 
-static Reach reach_of(const Interpreter *interpreter, int block)
+static Reach reach_of(const Interpreter *interpreter, const SliceBlock *block)
 {
-    const FlowGraph *from = &interpreter->analysis->instance->outline->predecessors;
     Reach reach = REACH_NONE;
-    for (int edge = from->first[block]; edge < from->first[block + 1]; edge++)
+    for (int edge = block->arrivals.begin; edge < block->arrivals.end; edge++)
         reach = MAX(reach, interpreter->arrivals[edge]);
-    return reach && interpreter->is_sure_join[block] ? REACH_SURE : reach;
+    return reach && interpreter->is_sure_join[block->block] ? REACH_SURE : reach;
 }
 
-static void clear_arrivals(Interpreter *interpreter, int block)
+static void clear_arrivals(Interpreter *interpreter, const SliceBlock *block)
 {
-    const FlowGraph *from = &interpreter->analysis->instance->outline->predecessors;
-    for (int edge = from->first[block]; edge < from->first[block + 1]; edge++)
-        interpreter->arrivals[edge] = REACH_NONE;
-    interpreter->is_sure_join[block] = false;
+    interpreter->is_sure_join[block->block] = false;
+    for (int edge = block->arrivals.begin; edge < block->arrivals.end; edge++)
+        if (interpreter->arrivals[edge])
+            interpreter->arrivals[edge] = REACH_NONE;
 }
 
 static void run_inner_loop(Interpreter *interpreter, int loop, Reach reach);
@@ -100,50 +99,46 @@ static void run_inner_loop(Interpreter *interpreter, int loop, Reach reach);
 static Reach run_body(Interpreter *interpreter, int loop, Reach reach)
 {
     const SliceLoop *sliced = &interpreter->slice->loops[loop];
-    const OutlineBlock *blocks = interpreter->analysis->instance->outline->blocks;
-    int header = block_at(interpreter, sliced->blocks.begin)->block;
-    clear_arrivals(interpreter, header);
-    for (int i = sliced->blocks.begin; i < sliced->blocks.end; i++) {
-        const SliceBlock *block = block_at(interpreter, i);
-        if (block->block != header) {
-            reach = reach_of(interpreter, block->block);
+    const SliceBlock *header = block_at(interpreter, sliced->blocks.begin), *end = header + (sliced->blocks.end - sliced->blocks.begin);
+    for (const SliceBlock *block = header; block < end; block++) {
+        if (block != header) {
+            reach = reach_of(interpreter, block);
             if (block->loop != NO_LOOP) {
                 if (reach)
                     run_inner_loop(interpreter, block->loop, reach);
-                i = interpreter->slice->loops[block->loop].blocks.end - 1;
+                block = block_at(interpreter, interpreter->slice->loops[block->loop].blocks.end - 1);
                 continue;
             }
             if (!reach)
                 continue;
             if (block->phis.begin < block->phis.end)
                 execute_merges(interpreter, block);
-            clear_arrivals(interpreter, block->block);
         }
-        execute_steps(interpreter, block->steps, reach);
+        clear_arrivals(interpreter, block);
+        if (block->steps.begin < block->steps.end)
+            execute_steps(interpreter, block->steps, reach);
         leave_block(interpreter, block, reach);
         interpreter->steps_left -= 2 + block->steps.end - block->phis.begin;
-        if (blocks[block->block].code)
-            interpreter->instructions += blocks[block->block].code->instruction_count;
+        interpreter->instructions += block->instruction_count;
     }
     return reach_of(interpreter, header);
 }
 
 static void pass_over_loop(Interpreter *interpreter, int loop, Reach reach)
 {
-    const Outline *outline = interpreter->analysis->instance->outline;
+    const LoopForest *forest = interpreter->analysis->instance->forest;
     const SliceLoop *sliced = &interpreter->slice->loops[loop];
-    int header = block_at(interpreter, sliced->blocks.begin)->block, exits = 0;
-    clear_arrivals(interpreter, header);
+    int exits = 0;
+    clear_arrivals(interpreter, block_at(interpreter, sliced->blocks.begin));
     for (int counting = 1; counting >= 0; counting--) {
         for (int i = sliced->blocks.begin; i < sliced->blocks.end; i++) {
             const SliceBlock *block = block_at(interpreter, i);
             for (int j = block->edges.begin; j < block->edges.end; j++) {
-                int edge = g_array_index(interpreter->slice->edges, int, j);
-                if (loop_contains(outline->forest, loop, outline->flow.targets[edge]))
+                if (loop_contains(forest, loop, edge_at(interpreter, j)->target))
                     continue;
                 exits += counting;
                 if (!counting)
-                    take_edge(interpreter, block->block, edge, exits > 1 ? REACH_MAYBE : reach);
+                    take_edge(interpreter, block, edge_at(interpreter, j), exits > 1 ? REACH_MAYBE : reach);
             }
         }
     }
@@ -226,7 +221,8 @@ static void run_inner_loop(Interpreter *interpreter, int loop, Reach reach)
 {
     const SliceLoop *sliced = &interpreter->slice->loops[loop];
     const SliceBlock *header = block_at(interpreter, sliced->blocks.begin);
-    if (!sliced->is_needed) {
+    if (!sliced->is_needed || interpreter->is_warming_up) {
+        forget_values(interpreter, sliced->steps);
         pass_over_loop(interpreter, loop, reach);
         return;
     }
@@ -238,7 +234,7 @@ static void run_inner_loop(Interpreter *interpreter, int loop, Reach reach)
             interpreter->accesses[step_at(interpreter, i)->site].reach = REACH_NONE;
     for (int64_t done = 1; interpreter->steps_left > 0; done++) {
         int exits = interpreter->exits[loop];
-        double instructions = interpreter->instructions;
+        int64_t instructions = interpreter->instructions;
         reach = run_body(interpreter, loop, reach);
         if (!reach)
             break;
@@ -253,13 +249,12 @@ static void run_inner_loop(Interpreter *interpreter, int loop, Reach reach)
             remember_addresses(interpreter, sliced);
         } else if (done == limit) {
             int64_t skipped = skip_ahead(interpreter, loop, difference);
-            interpreter->instructions +=
-                (interpreter->instructions - instructions) * (double)skipped;
+            interpreter->instructions = (int64_t)MIN((double)interpreter->instructions + (double)(interpreter->instructions - instructions) * (double)skipped, UNBOUNDED);
             interpreter->longest_skip =
                 MAX(interpreter->longest_skip, skipped ? skipped + limit + 2 : 0);
         }
     }
-    clear_arrivals(interpreter, header->block);
+    clear_arrivals(interpreter, header);
     if (is_uncertain)
         forget_values(interpreter, sliced->steps);
     if (interpreter->is_timed && sliced->early_test)
@@ -288,12 +283,38 @@ static void start_iteration(Interpreter *interpreter, const SliceBlock *header, 
         } else if (iteration == 0 && !instance->is_partial && !induction->start.count) {
             *bits = truncate_to(induction->start.constant, is_narrow ? 4 : 8);
             interpreter->is_known[phi] = true;
+        } else if (iteration == 0 && instance->sampled_iteration > 0) {
+            interpreter->is_known[phi] =
+                binding_evaluate(instance->binding, phi_argument(instance->graph, phi, PHI_INITIAL),
+                                 EVALUATE_BY_RELOADING, bits);
         } else {
             interpreter->starts_at_sample |= step_at(interpreter, i)->is_evaluated;
             interpreter->is_known[phi] = iteration == MAX(instance->sampled_iteration, 0) &&
                                          binding_value(instance->binding, phi, bits);
         }
     }
+}
+
+static void ignore_access(G_GNUC_UNUSED void *data, Access *access)
+{
+    access->has_bits = false;
+}
+
+/* Runs the iteration before, unobserved and without its inner loops, for the loads that it hands
+ * on. */
+static void warm_up(Interpreter *interpreter, const SliceBlock *header, int64_t iteration)
+{
+    Observer observer = interpreter->observer;
+    int loop = interpreter->analysis->instance->loop, exits = interpreter->exits[loop];
+    interpreter->observer =
+        (Observer){.access = ignore_access, .trusts_suspects = observer.trusts_suspects};
+    interpreter->is_warming_up = true;
+    start_iteration(interpreter, header, iteration - 1);
+    run_body(interpreter, loop, REACH_SURE);
+    execute_header(interpreter, header, PHI_NEXT);
+    interpreter->is_warming_up = interpreter->starts_at_sample = false;
+    interpreter->observer = observer;
+    interpreter->exits[loop] = exits;
 }
 
 IterationEnd interpreter_run(Interpreter *interpreter, int64_t iteration)
@@ -303,6 +324,8 @@ IterationEnd interpreter_run(Interpreter *interpreter, int64_t iteration)
     const SliceBlock *header = block_at(interpreter, 0);
     if (interpreter->iteration >= 0 && iteration == interpreter->iteration + 1)
         execute_header(interpreter, header, PHI_NEXT);
+    else if (interpreter->slice->needs_warm_up && !interpreter->slice->is_sequential)
+        warm_up(interpreter, header, iteration);
     else
         start_iteration(interpreter, header, iteration);
     interpreter->iteration = iteration;

@@ -46,11 +46,11 @@ typedef struct {
     LoopAnalysis *analysis;
     Slice *slice;
     Observer observer;
-    bool is_timed;
+    bool is_timed, is_warming_up;
     int64_t iteration;
     bool starts_at_sample; /* since where the loop started is not known */
     int64_t steps_left;
-    double instructions;  /* that the machine would have run */
+    int64_t instructions;  /* that the machine would have run */
     int64_t longest_skip; /* the trips of the longest loop that the limit cut short */
     int64_t table_reads;
     int unknown_call; /* the block of a call that went to code outside the graph, or NO_BLOCK */

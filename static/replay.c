@@ -24,6 +24,8 @@ enum {
     ENOUGH_TRIALS = 90,
 };
 
+#define LEAST_GROWTH 1.2
+
 static int site_count(const LoopAnalysis *analysis)
 {
     return (int)analysis->sites->len;
@@ -130,6 +132,9 @@ static ShortRun run_cut_short(LoopAnalysis *analysis, ShadowOptions options, int
     }
     double scale = fmax((double)longer.shadow->interpreter->longest_skip - options.trip_limit, 0) /
                    SHORT_TRIP_LIMIT;
+    /* A chain that is a step longer by chance must not be scaled up. */
+    if (longer.timing.critical < LEAST_GROWTH * shorter.timing.critical)
+        scale = 0;
     longer.timing.critical += scale * fmax(longer.timing.critical - shorter.timing.critical, 0);
     longer.timing.recurrence +=
         scale * fmax(longer.timing.recurrence - shorter.timing.recurrence, 0);
@@ -166,7 +171,7 @@ static void adopt_timing(LoopAnalysis *analysis, const ShortRun *run)
     analysis->timing = run->timing;
     if (run->timing.recurrence == 0)
         analysis->timing.recurrence = share * run->timing.critical;
-    analysis->inner_work = run->shadow->interpreter->instructions / (double)run->iterations;
+    analysis->inner_work = (double)run->shadow->interpreter->instructions / (double)run->iterations;
 }
 
 static bool is_in_question(const AccessSite *site)
@@ -177,8 +182,10 @@ static bool is_in_question(const AccessSite *site)
 
 static bool finds_unknown_call(LoopAnalysis *analysis, int block)
 {
+    /* Without a target in sight, the fault may lie with the sample and not with the call. */
     if (block != NO_BLOCK)
-        analysis->doubt = (Doubt){DOUBT_CALL, {block, G_MAXINT}, NO_SITE};
+        analysis->doubt = (Doubt){
+            analysis->wanted_targets->len ? DOUBT_CALL : DOUBT_TARGETS, {block, G_MAXINT}, NO_SITE};
     return block != NO_BLOCK;
 }
 

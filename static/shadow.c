@@ -164,7 +164,11 @@ static void wait_for_skipped(const Shadow *shadow, Access *access)
     for (guint i = 0; i < shadow->skipping->len; i++) {
         int site = g_array_index(shadow->skipping, int, i);
         const SiteRecord *store = &shadow->sites[site];
-        bool is_recent = store->has_skipped && intervals_meet(store->skipped, byte);
+        const LoopForest *forest = shadow->interpreter->analysis->instance->forest;
+        bool is_in_same_loop = forest->loop_of[site_of(shadow, site)->point.block] ==
+                               forest->loop_of[site_of(shadow, access->step->site)->point.block];
+        bool is_recent =
+            store->has_skipped && !is_in_same_loop && intervals_meet(store->skipped, byte);
         if (is_recent || intervals_meet(store->skipped_before, byte))
             wait_for_store(shadow,
                            &(ShadowCell){.time = store->time,

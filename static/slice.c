@@ -188,7 +188,15 @@ static void add_step(Slicer *slicer, ValueId id)
     if (step.is_evaluated &&
         graph_phi_loop(slicer->instance->graph, id) == slicer->instance->loop) {
         const Induction *induction = instance_induction(slicer->instance, id);
-        slicer->slice->is_sequential |= !induction->is_induction || induction->step.count;
+        bool is_carried = !induction->is_induction || induction->step.count;
+        bool is_early_load =
+            step.is_free &&
+            graph_value(slicer->instance->graph,
+                        graph_strip_copies(slicer->instance->graph,
+                                           phi_argument(slicer->instance->graph, id, PHI_NEXT)))
+                    ->op.opcode == OP_LOAD;
+        slicer->slice->needs_warm_up |= is_carried && is_early_load;
+        slicer->slice->is_sequential |= is_carried && !is_early_load;
     }
 }
 
@@ -199,36 +207,68 @@ static bool ends_at_set_count(Instance *instance, int block)
     return block == trips->exit_block && (loop == instance->loop || !trips->numerator.count);
 }
 
+static void list_edges(Slicer *slicer, SliceBlock *block)
+{
+    Instance *instance = slicer->instance;
+    const FlowGraph *flow = &instance->outline->flow;
+    GArray *edges = slicer->slice->edges;
+    block->edges.begin = (int)edges->len;
+    for (int i = flow->first[block->last_block]; i < flow->first[block->last_block + 1]; i++) {
+        SliceEdge edge = {flow->targets[i], instance->outline->arrival[i], 0};
+        for (int loop = instance->forest->loop_of[block->last_block]; !loop_contains(instance->forest, loop, edge.target);
+             loop = instance->forest->loops[loop].parent)
+            edge.loops_left++;
+        if (instance_edge_is_live(instance, block->last_block, edge.target))
+            g_array_append_val(edges, edge);
+    }
+    block->edges.end = (int)edges->len;
+}
+
+/* The block before, if it always and alone leads to this one. */
+static SliceBlock *sole_way_in(const Slicer *slicer, int index)
+{
+    const Slice *slice = slicer->slice;
+    const FlowGraph *from = &slicer->instance->outline->predecessors;
+    if (slice->blocks->len == 0 || from->first[index + 1] - from->first[index] != 1)
+        return NULL;
+    SliceBlock *before = &g_array_index(slice->blocks, SliceBlock, slice->blocks->len - 1);
+    if (before->decider || before->edges.end - before->edges.begin != 1)
+        return NULL;
+    const SliceEdge *edge = &g_array_index(slice->edges, SliceEdge, before->edges.begin);
+    return edge->target == index && edge->loops_left == 0 ? before : NULL;
+}
+
 static void add_block(Slicer *slicer, int index)
 {
     Instance *instance = slicer->instance;
     Slice *slice = slicer->slice;
-    const FlowGraph *flow = &instance->outline->flow;
+    const OutlineBlock *outlined = &instance->outline->blocks[index];
+    const FlowGraph *from = &instance->outline->predecessors;
     int loop = instance->forest->loop_of[index], first = (int)slice->steps->len;
     ValueId decider = decides(slicer, index) ? instance->graph->blocks[index].decider : NO_VALUE;
-    SliceBlock block = {.block = index,
-                        .phis = {first, first},
-                        .decider = decider,
-                        .loop = instance->forest->loops[loop].header == index ? loop : NO_LOOP};
-    for (ValueId id = instance->graph->blocks[index].values.begin;
-         id < instance->graph->blocks[index].values.end; id++) {
+    SliceBlock *block = sole_way_in(slicer, index);
+    if (!block) {
+        SliceBlock added = {.block = index, .phis = {first, first}, .arrivals = {from->first[index], from->first[index + 1]},
+                            .loop = instance->forest->loops[loop].header == index ? loop : NO_LOOP};
+        if (added.loop != NO_LOOP) {
+            slice->loops[loop].blocks.begin = (int)slice->blocks->len;
+            slice->loops[loop].steps.begin = first;
+        }
+        g_array_append_val(slice->blocks, added);
+        block = &g_array_index(slice->blocks, SliceBlock, slice->blocks->len - 1);
+    }
+    for (ValueId id = instance->graph->blocks[index].values.begin; id < instance->graph->blocks[index].values.end; id++) {
         add_step(slicer, id);
         if (graph_value(instance->graph, id)->op.opcode == OP_PHI)
-            block.phis.end = (int)slice->steps->len;
+            block->phis.end = (int)slice->steps->len;
     }
-    block.steps = (IndexRange){block.phis.end, (int)slice->steps->len};
-    block.edges.begin = (int)slice->edges->len;
-    for (int edge = flow->first[index]; edge < flow->first[index + 1]; edge++)
-        if (instance_edge_is_live(instance, index, flow->targets[edge]))
-            g_array_append_val(slice->edges, edge);
-    block.edges.end = (int)slice->edges->len;
-    if (block.loop != NO_LOOP) {
-        slice->loops[loop].blocks.begin = (int)slice->blocks->len;
-        slice->loops[loop].steps.begin = first;
-    }
-    g_array_append_val(slice->blocks, block);
-    for (; instance_has_loop(instance, instance->loop, loop);
-         loop = instance->forest->loops[loop].parent) {
+    block->steps = (IndexRange){block->phis.end, (int)slice->steps->len};
+    block->last_block = index;
+    block->decider = decider;
+    block->is_branch = outlined->ending == ENDS_IN_BRANCH;
+    block->instruction_count += outlined->code ? outlined->code->instruction_count : 0;
+    list_edges(slicer, block);
+    for (; instance_has_loop(instance, instance->loop, loop); loop = instance->forest->loops[loop].parent) {
         slice->loops[loop].blocks.end = (int)slice->blocks->len;
         slice->loops[loop].steps.end = (int)slice->steps->len;
     }
@@ -297,7 +337,7 @@ Slice *slice_new(LoopAnalysis *analysis, const SliceRequest *request)
     *slice = (Slice){
         .steps = g_array_new(false, false, sizeof(Step)),
         .blocks = g_array_new(false, false, sizeof(SliceBlock)),
-        .edges = g_array_new(false, false, sizeof(int)),
+        .edges = g_array_new(false, false, sizeof(SliceEdge)),
         .loops = g_new0(SliceLoop, instance->forest->loop_count),
         .is_wanted = g_new0(bool, count),
         .is_uniform = true,

@@ -24,11 +24,19 @@ typedef struct {
 } Step;
 
 typedef struct {
-    int block;
+    int target, arrival; /* the block, and the edge's index among the outline's predecessors */
+    int loops_left;
+} SliceEdge;
+
+/* Blocks that can only run one after the other are joined. */
+typedef struct {
+    int block, last_block;
     int loop; /* that it is the header of, or NO_LOOP */
     IndexRange phis, steps;
-    ValueId decider;  /* NO_VALUE where every live edge is taken */
-    IndexRange edges; /* in the slice's list of live edges of the outline's flow */
+    IndexRange arrivals, edges; /* the edges are the live ones, in the slice's list */
+    ValueId decider;            /* NO_VALUE where every live edge is taken */
+    bool is_branch;
+    int instruction_count;
 } SliceBlock;
 
 typedef struct {
@@ -45,6 +53,7 @@ typedef struct {
     SliceLoop *loops;   /* by loop */
     bool *is_wanted;    /* by value of the loop */
     bool is_uniform;    /* every iteration takes the same path to the same addresses */
+    bool needs_warm_up; /* an iteration uses what the one before loaded */
     bool is_sequential; /* an iteration needs a value from the one before */
     bool reads_suspect;
 } Slice;

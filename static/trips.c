@@ -182,10 +182,13 @@ static Trips find_trips(Instance *instance, int loop)
         }
     }
     if (best.is_counted && !every_path_meets(instance, loop, copies))
-        return (Trips){
-            .exit_block = NO_BLOCK, .early_exit = best.exit_block, .last_bound = UNBOUNDED};
+        return (Trips){.exit_block = NO_BLOCK,
+                       .counting_block = NO_BLOCK,
+                       .early_exit = best.exit_block,
+                       .last_bound = UNBOUNDED};
     best.early_exit = early_exit;
     best.tests_first = best.is_counted && has_work_after(instance, loop, best.exit_block);
+    best.counting_block = best.exit_block;
     if (copies->len > 1)
         best.exit_block = NO_BLOCK;
     /* With a second limit that may come first, only the bound still holds. */
@@ -195,11 +198,17 @@ static Trips find_trips(Instance *instance, int loop)
 
 const Trips *instance_trips(Instance *instance, int loop)
 {
+    static const Trips uncounted = {.is_known = true,
+                                    .exit_block = NO_BLOCK,
+                                    .counting_block = NO_BLOCK,
+                                    .early_exit = NO_BLOCK,
+                                    .last_bound = UNBOUNDED};
     Trips *trips = &instance->trips[loop];
+    if (!instance_is_settled(instance, loop))
+        return &uncounted;
     if (trips->is_known)
         return trips;
-    *trips = (Trips){
-        .is_known = true, .exit_block = NO_BLOCK, .early_exit = NO_BLOCK, .last_bound = UNBOUNDED};
+    *trips = uncounted;
     if (!instance_block_is_live(instance, outline_latch(instance->outline, loop))) {
         trips->is_counted = true;
         trips->divisor = 1;

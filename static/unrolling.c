@@ -62,7 +62,7 @@ static void count_expression(LoopAnalysis *analysis, GArray *expressions, ValueI
     const SourceFrame *frames = debug_frames(code.binary, code.address, &count);
     int lane = lane_of(graph, id);
     Expression found = {.opcode = value->op.opcode,
-                        .elements = value->op.size / lane,
+                        .elements = MAX(value->op.size / lane, 1),
                         .most = stride ? (int)MIN(llabs(stride) / lane, MAX_FACTOR) : MAX_FACTOR};
     if (count > 0) {
         found.position = frames[count - 1];
@@ -134,11 +134,10 @@ static GArray *list_expressions(LoopAnalysis *analysis, bool *is_vector)
     for (int i = 0; i < (int)analysis->sites->len; i++) {
         const AccessSite *site = site_at(analysis->sites, i);
         if (site->value && !site->is_local && (site->stride || !site->is_affine) &&
-            instance_loop_of(instance, site->value) == instance->loop &&
-            graph_value(instance->graph, site->value)->op.size) {
+            instance_loop_of(instance, site->value) == instance->loop) {
             count_expression(analysis, expressions, site->value,
                              site->is_affine ? site->stride : 0);
-            *is_vector |= site->size > 8;
+            *is_vector |= graph_value(instance->graph, site->value)->op.size > 8;
         }
     }
     bool has_accesses = expressions->len > 0;
@@ -157,12 +156,25 @@ static GArray *list_expressions(LoopAnalysis *analysis, bool *is_vector)
     return expressions;
 }
 
+/* An outer loop that was unrolled has each of its inner loops several times. */
+static int copies_of_inner_loops(const Instance *instance)
+{
+    int count = 0;
+    for (int loop = instance->loop + 1; loop < instance->forest->loop_count; loop++)
+        count += instance->forest->loops[loop].parent == instance->loop;
+    return count & -count;
+}
+
 static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividend)
 {
     Instance *instance = analysis->instance;
-    int exit = instance_trips(instance, instance->loop)->exit_block;
-    if (exit == NO_BLOCK || loop_analysis_has_inner_loops(analysis))
+    int exit = instance_trips(instance, instance->loop)->counting_block;
+    if (exit == NO_BLOCK)
         return 1;
+    int divisor = power_dividing(instance->graph, instance->graph->blocks[exit].decider,
+                                 MAX_SEARCH_DEPTH, dividend);
+    if (loop_analysis_has_inner_loops(analysis))
+        return MIN(divisor, copies_of_inner_loops(instance));
     g_autoptr(GArray) expressions = list_expressions(analysis, is_vector);
     int most = 1, fewest_own = 0, fewest_own_stores = 0;
     for (guint i = 0; i < expressions->len; i++) {
@@ -174,8 +186,6 @@ static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividen
         if (expression->is_own && expression->opcode == OP_STORE)
             fewest_own_stores = fewest_own_stores ? MIN(fewest_own_stores, copies) : copies;
     }
-    int divisor = power_dividing(instance->graph, instance->graph->blocks[exit].decider,
-                                 MAX_SEARCH_DEPTH, dividend);
     if (divisor > 1)
         return MIN(divisor, most & -most);
     const Trips *trips = instance_trips(instance, instance->loop);
