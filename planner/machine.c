@@ -11,8 +11,8 @@
 #include <string.h>
 
 enum { MOST_CORES = 1 << 16, LARGEST_FILE_BYTES = 1 << 20 };
-/* A model taken on a busy machine is used for this long before it is measured again. */
-static const double DISTURBED_LIFE_SECONDS = 120;
+/* How long a model is used. A virtual machine may move, and a busy one may calm down. */
+static const double SETTLED_LIFE_SECONDS = 7 * 24 * 3600, DISTURBED_LIFE_SECONDS = 120;
 
 MachineModel machine_typical(void)
 {
@@ -144,11 +144,11 @@ static char *cache_path(bool is_disturbed)
     return g_build_filename(g_get_user_cache_dir(), "kremperf", name, NULL);
 }
 
-static bool is_recent(const char *path)
+static bool read_cache(const char *path, double life_seconds, MachineModel *machine)
 {
     GStatBuf status;
-    return g_stat(path, &status) == 0 &&
-           difftime(time(NULL), status.st_mtime) < DISTURBED_LIFE_SECONDS;
+    return g_stat(path, &status) == 0 && difftime(time(NULL), status.st_mtime) < life_seconds &&
+           machine_read_file(path, machine, NULL);
 }
 
 /* A cache that cannot be written costs only another measurement. */
@@ -166,8 +166,8 @@ MachineModel machine_of_host(void)
     g_autofree char *settled_path = cache_path(false);
     g_autofree char *disturbed_path = cache_path(true);
     MachineModel machine = machine_typical();
-    if (machine_read_file(settled_path, &machine, NULL) ||
-        (is_recent(disturbed_path) && machine_read_file(disturbed_path, &machine, NULL)))
+    if (read_cache(settled_path, SETTLED_LIFE_SECONDS, &machine) ||
+        read_cache(disturbed_path, DISTURBED_LIFE_SECONDS, &machine))
         return machine;
     bool is_settled = machine_measure(&machine);
     write_cache(is_settled ? settled_path : disturbed_path, &machine);

@@ -10,6 +10,8 @@ static const double STRAGGLING = 0.03;
 static const double IRREGULAR_STRAGGLING = 0.08;
 /* What each doubling of the threads beyond two adds to a fork and join: a level of its barriers. */
 static const double FORK_GROWTH = 0.5;
+/* Two cores that measure slow are on different dies, a cost that more threads pay only once. */
+static const double LONGEST_LEVEL_SECONDS = 3e-7;
 /* What a copy adds to a loop whose only dependences are false ones. */
 static const double COPY_SHARE = 0.3;
 /* A typical loop changes some of the lines that it reads, and those travel twice. */
@@ -170,7 +172,8 @@ static double memory_seconds(const Survey *survey, const Region *region, const S
 
 static double entry_overhead(const MachineModel *machine, const Finding *finding, double threads)
 {
-    double seconds = machine->fork_join_seconds * (1 + FORK_GROWTH * fmax(log2(threads) - 1, 0));
+    double level_seconds = fmin(FORK_GROWTH * machine->fork_join_seconds, LONGEST_LEVEL_SECONDS);
+    double seconds = machine->fork_join_seconds + level_seconds * fmax(log2(threads) - 1, 0);
     bool reduces = finding->verdict == VERDICT_REDUCTION;
     for (guint i = 0; i < finding_dependence_count(finding); i++) {
         const Dependence *dependence = finding_dependence(finding, i);
