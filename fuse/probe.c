@@ -13,11 +13,12 @@ enum { FIRST_HITS = 600, HITS_PER_SECOND = 80, MAX_SUBJECTS = 64, MAX_SETBACKS =
 
 #define HOT_SHARE 0.01
 #define ENTRY_SHARE 0.02
-#define ENTRY_BUDGET_SHARE 0.3
-#define INNER_GAIN 0.1 /* of a loop inside one that is parallel already */
+/* Of the budget, for all but the loops that may yet be shown parallel. */
+#define LESSER_BUDGET_SHARE 0.25
+#define LESSER_GAIN 0.1
 #define ENDLESS_THRIFT 0.05
 /* Our own time for a loop's samples: some seconds at first, and then a share of the loop's. */
-#define EARLY_LOOK_SECONDS 0.08
+#define EARLY_LOOK_SECONDS 0.05
 #define LOOK_SHARE 0.001
 #define RECENT_SECONDS 0.02
 /* An experiment is given up after this share of the run so far, or this long. */
@@ -40,11 +41,12 @@ struct Prober {
     JudgeOptions options;
     GHashTable *subjects; /* by LoopCase */
     double seconds;       /* of all samples */
-    int entry_hits;
+    int lesser_hits;
 
     Rig rig;
     Subject *subject; /* of the running experiment, or NULL */
     ExperimentKind kind;
+    bool is_lesser;
     Draw draw;
     Watch watch;
 };
@@ -133,12 +135,15 @@ void prober_take_doubt(Prober *prober, LoopCase *loop_case, LoopAnalysis *analys
         inquiry_new(&subject->sighting, prober->examiner->models, analysis, observation, frame);
 }
 
+static bool is_unsettled(const Subject *subject)
+{
+    return subject->inquiry && !subject->sighting.loop_case->tally.instances[OUTCOME_CARRIES];
+}
+
 static bool has_open_questions(const Subject *subject)
 {
     const Inquiry *inquiry = subject->inquiry;
-    if (!inquiry || subject->sighting.loop_case->tally.instances[OUTCOME_CARRIES])
-        return false;
-    for (guint i = 0; i < inquiry->questions->len; i++)
+    for (guint i = 0; is_unsettled(subject) && i < inquiry->questions->len; i++)
         if (question_is_open(inquiry, inquiry_question(inquiry, i)))
             return true;
     return false;
@@ -182,7 +187,9 @@ void prober_observe(Prober *prober, const Observation *observation, const Active
         Subject *subject = wants_entry(prober, &(Sighting){.loop_case = loop_case})
                                ? subject_for(prober, loop_case, observation, loops[i].frame)
                                : g_hash_table_lookup(prober->subjects, loop_case);
-        bool is_open = subject && has_open_questions(subject);
+        bool is_open = subject && (has_open_questions(subject) ||
+                                   (is_unsettled(subject) && !subject->inquiry->conflicts &&
+                                    !subject->inquiry->is_opaque));
         if (is_open || (subject && wants_entry(prober, &subject->sighting))) {
             subject->seen_at = prober->seconds;
             subject->is_inner = is_inner;
@@ -227,8 +234,15 @@ static void end_experiment(Prober *prober)
     else
         entry_finish(&subject->sighting, prober->examiner, rig);
     rig_release(rig);
-    prober->entry_hits += prober->kind == EXPERIMENT_ENTRY ? rig->spent - spent : 0;
+    prober->lesser_hits += prober->is_lesser ? rig->spent - spent : 0;
     subject->setbacks = has_learnt ? MAX(subject->setbacks - 1, 0) : subject->setbacks + 1;
+}
+
+static bool may_be_cleared(const Subject *subject)
+{
+    const Inquiry *inquiry = subject->inquiry;
+    return has_open_questions(subject) && !inquiry->is_opaque && !inquiry->is_incomplete &&
+           !inquiry->conflicts && !inquiry_is_cleared(inquiry);
 }
 
 static bool start_experiment(Prober *prober, Subject *subject)
@@ -237,8 +251,10 @@ static bool start_experiment(Prober *prober, Subject *subject)
     bool is_open = has_open_questions(subject);
     /* Draws and watches take turns, since each waits on the other. */
     bool draws_first = prober->kind != EXPERIMENT_DRAW;
-    if (prober->entry_hits < ENTRY_BUDGET_SHARE * rig->allowance &&
-        wants_entry(prober, &subject->sighting) && entry_start(&subject->sighting, rig))
+    prober->is_lesser = !may_be_cleared(subject);
+    if (prober->is_lesser && prober->lesser_hits >= LESSER_BUDGET_SHARE * rig->allowance)
+        return false;
+    if (wants_entry(prober, &subject->sighting) && entry_start(&subject->sighting, rig))
         prober->kind = EXPERIMENT_ENTRY;
     else if (is_open && !draws_first && watch_start(&prober->watch, subject->inquiry, rig))
         prober->kind = EXPERIMENT_WATCH;
@@ -252,10 +268,12 @@ static bool start_experiment(Prober *prober, Subject *subject)
     return true;
 }
 
+/* A loop that can at best be shown to be serial, or only lacks a count, gains little. */
 static double gain_of(const Subject *subject)
 {
+
     return ldexp(subject->sighting.loop_case->tally.seconds, -subject->setbacks) *
-           (subject->is_inner ? INNER_GAIN : 1);
+           (subject->is_inner ? LESSER_GAIN : 1) * (may_be_cleared(subject) ? 1 : LESSER_GAIN);
 }
 
 static int by_gain(const void *left, const void *right)
@@ -294,9 +312,8 @@ const Tally *prober_tally(Prober *prober, LoopCase *loop_case)
     Subject *subject = g_hash_table_lookup(prober->subjects, loop_case);
     if (subject && subject == prober->subject && prober->kind != EXPERIMENT_ENTRY)
         end_experiment(prober);
-    return subject && subject->inquiry && !loop_case->tally.instances[OUTCOME_CARRIES]
-               ? inquiry_conclude(subject->inquiry)
-               : &loop_case->tally;
+    return subject && is_unsettled(subject) ? inquiry_conclude(subject->inquiry)
+                                            : &loop_case->tally;
 }
 
 const char *prober_refusal(const Prober *prober)

@@ -10,10 +10,13 @@ enum {
     /* Bursts vary in length, so that they reach different depths of an inner loop. */
     SHORTEST_BURST = 2,
     LONGEST_BURST = 8,
-    FREE_LOOKS = 24,     /* samples get the first chance, since they cost nothing */
+    FREE_LOOKS = 48, /* samples get the first chance, since they cost nothing */
+    LUCKY_ODDS = 8,
     SAMPLES_TO_WAIT = 3, /* for an access that is known to run */
     SAMPLES_OF_SILENCE = 60,
     FORMULA_DRAWS = 4,
+    REACH_MARGIN = 64,
+    LONGEST_REACH = 1 << 20,
     USER_ADDRESS_BITS = 47,
     RED_ZONE_BYTES = 128,
 };
@@ -98,39 +101,50 @@ bool draw_claim_credit(Inquiry *inquiry, int site, uint64_t address)
     return credits > 0;
 }
 
-/* A store of unknown extent is taken to stay in its scratch until one of its own trials shows
+/* An access of unknown extent is taken to stay within its reach until one of its own trials shows
  * otherwise. */
-static bool stays_in_scratch(const Inquiry *inquiry, const AccessSite *store)
+static bool may_reach(const Inquiry *inquiry, const AccessSite *site, Interval byte)
 {
-    const Question *question =
-        inquiry_question_about(inquiry, sites_find(inquiry->analysis->sites, store));
-    return question && !question->has_strayed && !address_has_formula(store);
+    int index = sites_find(inquiry->analysis->sites, site);
+    const Question *question = index == NO_SITE ? NULL : inquiry_question_about(inquiry, index);
+    return intervals_meet(site->bytes, byte) &&
+           (!question || address_has_formula(site) || intervals_meet(question->reach, byte));
 }
 
-static bool may_be_written(const Inquiry *inquiry, const LoopAnalysis *analysis,
-                           const AccessSite *load, uint64_t address)
+/* Whether another iteration could conflict with an access at a byte outside the scratch. */
+static bool has_rival_at(const Inquiry *inquiry, const LoopAnalysis *analysis,
+                         const AccessSite *site, uint64_t address)
 {
     Interval byte = {(int64_t)address, (int64_t)address};
     for (int i = 0; i < (int)analysis->sites->len; i++) {
-        const AccessSite *store = site_at(analysis->sites, i);
-        if (store->is_write && !store->is_local && intervals_meet(store->bytes, byte) &&
-            sites_may_meet(inquiry->graph, store, load) && !stays_in_scratch(inquiry, store))
+        const AccessSite *other = site_at(analysis->sites, i);
+        if ((other->is_write || site->is_write) && !other->is_local &&
+            may_reach(inquiry, other, byte) && sites_may_conflict(inquiry->graph, other, site))
             return true;
     }
     return false;
 }
 
-/* The loads that were cleared by their addresses were cleared too soon. */
-static void note_stray(Inquiry *inquiry, Question *store)
+/* An access that starts at one place in every iteration stays near it, and any other may go
+ * anywhere. What was cleared for being out of its reach was cleared too soon. */
+static void extend_reach(Inquiry *inquiry, Question *stray, uint64_t address)
 {
-    bool was_trusted = stays_in_scratch(inquiry, inquiry_site(inquiry, store));
-    store->has_strayed = true;
-    for (guint i = 0; was_trusted && i < inquiry->questions->len; i++) {
-        Question *load = inquiry_question(inquiry, i);
-        const AccessSite *site = inquiry_site(inquiry, load);
-        if (site && !site->is_write) {
-            load->trials = 0;
-            memset(load->drawn, 0, sizeof load->drawn);
+    const AccessSite *site = inquiry_site(inquiry, stray);
+    Interval byte = {(int64_t)address, (int64_t)address};
+    if (intervals_meet(stray->reach, byte))
+        return;
+    Interval reach = interval_union(stray->reach, byte);
+    int64_t margin = reach.high - reach.low + REACH_MARGIN;
+    stray->reach = site->is_fixed && margin < LONGEST_REACH && !address_has_formula(site)
+                       ? (Interval){reach.low - margin, reach.high + margin}
+                       : INTERVAL_ALL;
+    for (guint i = 0; !address_has_formula(site) && i < inquiry->questions->len; i++) {
+        Question *other = inquiry_question(inquiry, i);
+        const AccessSite *rival = inquiry_site(inquiry, other);
+        if (rival && question_has_strayed(other) && (site->is_write || rival->is_write)) {
+            other->plain_trials = 0;
+            other->has_edges = false;
+            memset(other->drawn, 0, sizeof other->drawn);
         }
     }
 }
@@ -156,28 +170,44 @@ static bool address_settles(Inquiry *inquiry, Question *question, Look *look, ui
             site_at(inquiry->analysis->sites, filler)->is_private = true;
         return true;
     }
-    if (site->is_write)
-        note_stray(inquiry, question);
-    return !site->is_write && index != NO_SITE &&
-           !may_be_written(inquiry, analysis, site_at(analysis->sites, index), address);
+    extend_reach(inquiry, question, address);
+    return index != NO_SITE &&
+           !has_rival_at(inquiry, analysis, site_at(analysis->sites, index), address);
 }
 
 static void try_address(Inquiry *inquiry, Question *question, Look *look, uint64_t address,
-                        int stretch)
+                        bool is_edge)
 {
     const AccessSite *site = inquiry_site(inquiry, question);
     if (address >> USER_ADDRESS_BITS || address == 0 ||
         (!site && is_in_callee_frames(look, address)))
         return;
-    question->drawn[stretch]++;
-    if (site && (address_settles(inquiry, question, look, address) ||
-                 draw_claim_credit(inquiry, question->site, address))) {
-        question_pass(inquiry, question, stretch, 1);
+    bool is_settled = site && address_settles(inquiry, question, look, address);
+    Candidate candidate = {address, look->stretch, question->attempts,
+                           .needs_reads = !site || site->is_write || question->touches_written,
+                           .is_edge = is_edge};
+    question->drawn[look->stretch] += !is_edge;
+    if (!is_settled)
+        g_array_append_val(question->candidates, candidate);
+    else if (!is_edge)
+        question_pass(inquiry, question, look->stretch, &question->plain_trials);
+}
+
+/* One carried cell in a large buffer is too rare for chance to find, and is mostly at an end. */
+static void try_edges(Inquiry *inquiry, Question *question, Look *look)
+{
+    const AccessSite *site = inquiry_site(inquiry, question);
+    if (!site || question->has_edges || !look->is_familiar)
         return;
+    Interval bytes = site->bytes;
+    bool is_whole_object = site->object.owner && !address_has_formula(site) &&
+                           bytes.high - bytes.low + 1 == site->object.end - site->object.begin;
+    if (interval_is_bounded(bytes) && bytes.high - bytes.low >= site->size && !is_whole_object &&
+        !site->stride) {
+        try_address(inquiry, question, look, bytes.low, true);
+        try_address(inquiry, question, look, bytes.high, true);
     }
-    Candidate candidate = {address, stretch,
-                           .needs_reads = !site || site->is_write || question->touches_written};
-    g_array_append_val(question->candidates, candidate);
+    question->has_edges = true;
 }
 
 static const CfgBlock *running_block(ModelCache *models, const ObservedFrame *frame, int *index)
@@ -223,10 +253,10 @@ static bool address_in_sample(const Inquiry *inquiry, const AccessSite *site, Lo
 static void draw_by_formula(Inquiry *inquiry, Question *question, Look *look,
                             const AccessSite *site)
 {
-    for (int i = 0; i < FORMULA_DRAWS && question_wants_draws(inquiry, question); i++) {
+    for (int i = 0; i == 0 || (i < FORMULA_DRAWS && question_wants_draws(inquiry, question)); i++) {
         double progress = (look->stretch + g_rand_double(inquiry->random)) / inquiry->stretch_count;
         try_address(inquiry, question, look, address_by_formula(site, progress, inquiry->random),
-                    look->stretch);
+                    false);
     }
 }
 
@@ -239,7 +269,7 @@ static void draw_for(Inquiry *inquiry, Question *question, Look *look)
     if (!site) {
         const CfgBlock *code = running_block(inquiry->models, innermost, &index);
         if (code && address_by_registers(code, index, innermost, OP_STORE, &address))
-            try_address(inquiry, question, look, address, look->stretch);
+            try_address(inquiry, question, look, address, false);
         return;
     }
     index = sites_find(look->own->sites, site);
@@ -248,7 +278,7 @@ static void draw_for(Inquiry *inquiry, Question *question, Look *look)
         draw_by_formula(inquiry, question, look, &bound);
     } else if (address_in_sample(inquiry, site, look, &address)) {
         question->has_run = true;
-        try_address(inquiry, question, look, address, look->stretch);
+        try_address(inquiry, question, look, address, false);
     }
 }
 
@@ -262,12 +292,16 @@ void draw_from_sample(Inquiry *inquiry, const Observation *observation, int fram
     inquiry->stretch = look.stretch;
     for (guint i = 0; i < inquiry->questions->len; i++) {
         Question *question = inquiry_question(inquiry, i);
-        int waiting = (int)question->candidates->len + question->trials;
-        if (!question_wants_draws(inquiry, question))
+        try_edges(inquiry, question, &look);
+        int drawn = question->drawn[look.stretch];
+        /* Draws that need no watchpoint are free, and each makes a rare conflict likelier to show.
+         */
+        bool is_free = question->watches == 0 && question->candidates->len == 0;
+        if (!is_free && !question_wants_draws(inquiry, question))
             continue;
         draw_for(inquiry, question, &look);
         question->looks++;
-        question->lucky_looks += (int)question->candidates->len + question->trials != waiting;
+        question->lucky_looks += question->drawn[look.stretch] != drawn;
     }
 }
 
@@ -276,8 +310,9 @@ static bool needs_breakpoint(const Inquiry *inquiry, const Question *question)
 {
     const AccessSite *site = inquiry_site(inquiry, question);
     return site && site->value && (!address_has_formula(site) || question->may_be_idle) &&
-           question_wants_draws(inquiry, question) && question->looks >= FREE_LOOKS &&
-           (question->lucky_looks * 4 < question->looks || !question->has_run);
+           question_wants_draws(inquiry, question) &&
+           question->candidates->len < BREAKPOINT_SLOTS && question->looks >= FREE_LOOKS &&
+           (question->lucky_looks * LUCKY_ODDS < question->looks || !question->has_run);
 }
 
 bool draw_start(Draw *draw, Inquiry *inquiry, Rig *rig)
@@ -330,7 +365,7 @@ static bool draw_from_hit(Inquiry *inquiry, Question *question, const Breakpoint
     question->has_run = true;
     if (!is_open || !address_at_site(inquiry, site, &look, &address))
         return false;
-    try_address(inquiry, question, &look, address, look.stretch);
+    try_address(inquiry, question, &look, address, false);
     return true;
 }
 

@@ -77,7 +77,7 @@ void entry_finish(Sighting *sighting, const Examiner *examiner, Rig *rig)
     size_t count;
     const BreakpointHit *entries = breakpoint_hits(rig->slots[ENTRY_SLOT], &count);
     g_autofree PlacedHit *placed = g_new(PlacedHit, 1);
-    sighting->entry_rounds++;
+    sighting->entry_rounds = count > 0 ? sighting->entry_rounds + 1 : ENTRY_ROUNDS;
     if (rig->count > HEADER_SLOT) {
         count_trips(sighting, rig, entries, count);
         return;

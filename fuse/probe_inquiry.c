@@ -9,12 +9,12 @@
 
 enum {
     CALLER_DEPTH = 3,
-    TRIALS_PER_DOUBLING = 4, /* of the loop's time, since a program's behaviour can change */
+    TRIALS_PER_DOUBLING = 3, /* of the loop's time, since a program's behaviour can change */
     ENOUGH_CONFLICTS = 3,    /* to tell how common they are */
     HISTORIES_AFTER_CONFLICT = 45,
     OPAQUE_WATCHES = 24,
     WAITING_CANDIDATES = 12,
-    SLOW_LOOKS = 3, /* so many samples in a row in one stretch mean that the instance is long */
+    SLOW_LOOKS = 5, /* so many samples in a row in one stretch mean that the instance is long */
 };
 
 int sites_find(const GArray *sites, const AccessSite *site)
@@ -31,7 +31,8 @@ int sites_find(const GArray *sites, const AccessSite *site)
 bool inquiry_is_possible(const LoopAnalysis *analysis)
 {
     return analysis->dataflow &&
-           (analysis->doubt.kind == DOUBT_CALL || analysis->doubt.kind >= DOUBT_OVERLAP);
+           ((analysis->doubt.kind == DOUBT_CALL && !loop_analysis_is_carried(analysis)) ||
+            analysis->doubt.kind >= DOUBT_OVERLAP);
 }
 
 Question *inquiry_question_about(const Inquiry *inquiry, int site)
@@ -42,11 +43,35 @@ Question *inquiry_question_about(const Inquiry *inquiry, int site)
     return NULL;
 }
 
+static bool is_copy_of(const Inquiry *inquiry, const AccessSite *site, const AccessSite *other)
+{
+    if (!site || !other || site->point.block != other->point.block ||
+        site->is_write != other->is_write || site->origin.root != other->origin.root ||
+        site->object.begin != other->object.begin || site->stride != other->stride ||
+        site->is_affine != other->is_affine ||
+        (site->is_affine &&
+         llabs(site->symbols.constant - other->symbols.constant) >= llabs(site->stride)))
+        return false;
+    const LoopStatement *statement = &inquiry->analysis->statement;
+    SourcePosition first = describe_point(inquiry->graph, site->point, statement),
+                   second = describe_point(inquiry->graph, other->point, statement);
+    return first.line && first.line == second.line && first.column == second.column;
+}
+
 static void ask_about(Inquiry *inquiry, int site)
 {
     if (inquiry_question_about(inquiry, site))
         return;
-    Question question = {.site = site, .candidates = g_array_new(false, false, sizeof(Candidate))};
+    Question question = {.site = site,
+                         .copies = 1,
+                         .reach = INTERVAL_EMPTY,
+                         .candidates = g_array_new(false, false, sizeof(Candidate))};
+    int factor = inquiry->sighting->loop_case->tally.model.unrolling.factor;
+    for (guint i = 0; i < inquiry->questions->len; i++) {
+        Question *other = inquiry_question(inquiry, i);
+        if (is_copy_of(inquiry, inquiry_site(inquiry, &question), inquiry_site(inquiry, other)))
+            question.copies = other->copies = MIN(other->copies + 1, factor);
+    }
     g_array_append_val(inquiry->questions, question);
 }
 
@@ -189,6 +214,19 @@ static int wanted_trials(const Inquiry *inquiry)
     return PROBE_TRIALS + (int)(TRIALS_PER_DOUBLING * log2(fmax(age, 1)));
 }
 
+/* Draws that their addresses settled count only as far as the others have been settled too, since
+ * any conflict is among those. */
+int question_trials(const Question *question)
+{
+    int unsettled = (int)question->candidates->len + question->misses;
+    for (guint i = 0; i < question->candidates->len; i++)
+        if (g_array_index(question->candidates, Candidate, i).is_edge)
+            return 0;
+    double settled =
+        unsettled ? (double)question->watched_trials / (question->watched_trials + unsettled) : 1;
+    return question->copies * (question->watched_trials + (int)(settled * question->plain_trials));
+}
+
 bool question_is_open(const Inquiry *inquiry, const Question *question)
 {
     if (inquiry->conflicts)
@@ -196,24 +234,31 @@ bool question_is_open(const Inquiry *inquiry, const Question *question)
                inquiry->histories < HISTORIES_AFTER_CONFLICT;
     if (inquiry->is_opaque)
         return question->watches < OPAQUE_WATCHES;
-    return !is_dormant(inquiry, question) && (question->trials < wanted_trials(inquiry) ||
+    return !is_dormant(inquiry, question) && (question_trials(question) < wanted_trials(inquiry) ||
                                               inquiry->tried_stretches != all_stretches(inquiry));
+}
+
+bool question_lacks_draws(const Inquiry *inquiry, const Question *question)
+{
+    int waiting = (int)question->candidates->len;
+    return waiting < WAITING_CANDIDATES &&
+           question_trials(question) + waiting * question->copies < wanted_trials(inquiry);
 }
 
 bool question_wants_draws(const Inquiry *inquiry, const Question *question)
 {
     if (!question_is_open(inquiry, question))
         return false;
-    int waiting = (int)question->candidates->len, drawn = question->drawn[inquiry->stretch];
+    int drawn = question->drawn[inquiry->stretch];
     if (inquiry->looks_in_stretch >= SLOW_LOOKS && inquiry->stretch_count > 1)
-        return drawn * inquiry->stretch_count < wanted_trials(inquiry) + inquiry->stretch_count;
-    return drawn == 0 ||
-           (waiting < WAITING_CANDIDATES && question->trials + waiting < wanted_trials(inquiry));
+        return (drawn * question->copies - 1) * inquiry->stretch_count < wanted_trials(inquiry);
+    return question_lacks_draws(inquiry, question) ||
+           (drawn == 0 && !(inquiry->tried_stretches >> inquiry->stretch & 1));
 }
 
-void question_pass(Inquiry *inquiry, Question *question, int stretch, int trials)
+void question_pass(Inquiry *inquiry, Question *question, int stretch, int *trials)
 {
-    question->trials += trials;
+    ++*trials;
     question->has_run = true;
     inquiry->tried_stretches |= stretch == ANY_STRETCH ? 0 : 1U << stretch;
 }
@@ -251,14 +296,30 @@ void inquiry_add_conflict(Inquiry *inquiry, const CellConflict *conflict, uint64
     loop_analysis_add_carry(analysis, conflict->kind, source, sink, distance);
 }
 
+/* Of the iterations, going by the access that was worst. */
+static double conflict_share(const Inquiry *inquiry)
+{
+    Instance *instance = inquiry->analysis->instance;
+    double trips = (double)instance_trips(instance, instance->loop)->last_bound + 1, worst = 0;
+    for (guint i = 0; i < inquiry->questions->len; i++) {
+        const Question *question = inquiry_question(inquiry, i);
+        const AccessSite *site = inquiry_site(inquiry, question);
+        double trials = question->conflicts + question->watched_trials;
+        double unsettled = trials + question->candidates->len;
+        if (question->conflicts)
+            worst = fmax(worst, question->conflicts / trials * unsettled /
+                                    (unsettled + question->plain_trials) *
+                                    (site ? executions_of(instance, site) / trips : 1));
+    }
+    return worst > 0 ? fmin(worst, 1) : 1;
+}
+
 /* The chain through a watched cell is not known, so it is taken to be the whole iteration. */
 static Timing timing_with_conflicts(const Inquiry *inquiry)
 {
     const LoopAnalysis *analysis = inquiry->analysis;
     Timing timing = {fmax(analysis->timing.critical, 1), analysis->timing.recurrence};
-    double share = inquiry->conflicts >= ENOUGH_CONFLICTS
-                       ? 1
-                       : (double)inquiry->conflicts / MAX(inquiry->histories, 1);
+    double share = conflict_share(inquiry);
     for (guint i = 0; i < analysis->carries->len; i++) {
         const Carry *carry = &g_array_index(analysis->carries, Carry, i);
         if (carry->kind == DEPENDENCE_FLOW && carry->sink_site != NO_SITE)
@@ -277,9 +338,9 @@ static int fewest_trials(const Inquiry *inquiry)
         const AccessSite *site = inquiry_site(inquiry, question);
         /* A buffer that is rewritten and never read is a result, which the last writer decides. */
         bool is_result = site && site->is_write && site->is_private && !site->feeds_load &&
-                         !site->always_fills && !site->is_covered && question->has_strayed;
+                         !site->always_fills && !site->is_covered && question_has_strayed(question);
         if (!is_dormant(inquiry, question))
-            fewest = MIN(fewest, question->blind || is_result ? 0 : question->trials);
+            fewest = MIN(fewest, question->blind || is_result ? 0 : question_trials(question));
     }
     return fewest == G_MAXINT ? 0 : fewest;
 }
@@ -327,6 +388,13 @@ static void explain_doubt(Inquiry *inquiry, int trials)
                             doubt->reason);
 }
 
+bool inquiry_is_cleared(const Inquiry *inquiry)
+{
+    return !inquiry->conflicts && !inquiry->is_opaque && !inquiry->is_incomplete &&
+           inquiry->tried_stretches == all_stretches(inquiry) &&
+           fewest_trials(inquiry) >= PROBE_TRIALS;
+}
+
 const Tally *inquiry_conclude(Inquiry *inquiry)
 {
     int trials = fewest_trials(inquiry);
@@ -334,8 +402,7 @@ const Tally *inquiry_conclude(Inquiry *inquiry)
     inquiry->tally = inquiry->sighting->loop_case->tally;
     if (inquiry->conflicts)
         settle(inquiry, inquiry->histories);
-    else if (trials >= PROBE_TRIALS && inquiry->tried_stretches == all_stretches(inquiry) &&
-             !inquiry->is_opaque && !inquiry->is_incomplete)
+    else if (inquiry_is_cleared(inquiry))
         settle(inquiry, trials);
     else
         explain_doubt(inquiry, trials);

@@ -21,18 +21,25 @@ typedef struct {
     int stretch;
     int attempts;
     bool needs_reads; /* a watchpoint on writes alone would not do */
+    bool was_written;
+    bool is_edge; /* an end of the access's extent, which no execution was drawn for */
 } Candidate;
 
 /* One doubtful access. */
 typedef struct {
-    int site; /* NO_SITE for whatever an unseen callee writes */
-    int trials, watches;
+    int site;   /* NO_SITE for whatever an unseen callee writes */
+    int copies; /* that unrolling made of it, each of which has a question of its own */
+    int plain_trials, watched_trials; /* passed by the address alone, and by a history */
+    int watches, misses;              /* a miss: the access did not come back to the byte */
+    int attempts;                     /* that its last byte needed */
+    int conflicts;
     int blind; /* its bytes that no watch could settle */
     int drawn[STRETCHES];
     int looks, lucky_looks; /* the samples that were asked for its address, and that had it */
     GArray *candidates;
-    bool has_strayed;      /* a store was seen outside the scratch that each iteration fills */
+    Interval reach; /* where it is taken to go, beside the scratch that each iteration fills */
     bool touches_written;  /* a load was seen at a byte that the loop writes */
+    bool has_edges;        /* the ends of its extent have been tried */
     bool may_be_idle;      /* it did not come to the bytes that its formula gave */
     bool has_run;          /* so silence cannot clear it */
     unsigned silent_spans; /* a bit for each stretch in which a breakpoint on it stayed silent */
@@ -87,6 +94,11 @@ static inline AccessSite *inquiry_site(const Inquiry *inquiry, const Question *q
     return question->site == NO_SITE ? NULL : site_at(inquiry->analysis->sites, question->site);
 }
 
+static inline bool question_has_strayed(const Question *question)
+{
+    return question->reach.low <= question->reach.high;
+}
+
 Question *inquiry_question_about(const Inquiry *inquiry, int site);
 /* The index that one instance's site has among another's, or NO_SITE. */
 int sites_find(const GArray *sites, const AccessSite *site);
@@ -95,8 +107,13 @@ int sites_find(const GArray *sites, const AccessSite *site);
 bool question_is_open(const Inquiry *inquiry, const Question *question);
 /* Whether more addresses are wanted from where the loop is now. */
 bool question_wants_draws(const Inquiry *inquiry, const Question *question);
-void question_pass(Inquiry *inquiry, Question *question, int stretch, int trials);
+/* Counts a trial that was made in a stretch, in `plain_trials` or `watched_trials`. */
+void question_pass(Inquiry *inquiry, Question *question, int stretch, int *trials);
+/* The trials that stand, and those that would if every candidate passed. */
+int question_trials(const Question *question);
+bool question_lacks_draws(const Inquiry *inquiry, const Question *question);
 void inquiry_add_conflict(Inquiry *inquiry, const CellConflict *conflict, uint64_t address);
 
+bool inquiry_is_cleared(const Inquiry *inquiry);
 /* The loop's tally with what the trials add. It is valid until the next call. */
 const Tally *inquiry_conclude(Inquiry *inquiry);

@@ -2,14 +2,14 @@
 
 #include "fuse/reasons.h"
 
-/* Arming and closing interrupt the thread too, for about as long as one hit. */
-enum { SLOT_CHARGE = 1 };
+/* Arming and closing interrupt the thread too, so a silent experiment is not free. */
+enum { SETUP_CHARGE = 2 };
 
 static bool can_afford(const Rig *rig, int count)
 {
-    int cost = 0;
+    int cost = SETUP_CHARGE;
     for (int i = 0; i < count; i++)
-        cost += rig->requests[i].hit_limit + SLOT_CHARGE;
+        cost += rig->requests[i].hit_limit;
     return cost <= rig->allowance - rig->spent;
 }
 
@@ -45,9 +45,10 @@ void rig_release(Rig *rig)
 {
     rig_stop(rig);
     for (int i = 0; i < rig->count; i++) {
-        rig->spent += rig_poll(rig, i) + SLOT_CHARGE;
+        rig->spent += rig_poll(rig, i);
         breakpoint_close(rig->slots[i]);
     }
+    rig->spent += rig->count ? SETUP_CHARGE : 0;
     rig->count = 0;
 }
 

@@ -8,9 +8,10 @@ enum {
     ENTRY_SLOT = 0,
     ENTRY_HITS = 3,
     HEADER_HITS = 32,
-    FIRST_HITS = 6, /* for a byte; each new attempt gets three times as many */
-    MAX_ATTEMPTS = 3,
+    FIRST_HITS = 3, /* for a byte; each new attempt gets twice as many */
+    MAX_ATTEMPTS = 6,
     MISSES_BEFORE_IDLE = 4,
+    RETHINK_PERIOD = 4,
     /* An access that has one place is tried in all its executions by a whole instance. */
     LONE_CELL_TRIALS = PROBE_TRIALS / 3,
 };
@@ -31,17 +32,15 @@ typedef struct {
 
 static int hit_limit_of(const Candidate *candidate)
 {
-    int limit = FIRST_HITS;
-    for (int i = 0; i < candidate->attempts; i++)
-        limit *= 3;
-    return candidate->needs_reads ? limit : FIRST_HITS / 2;
+    return FIRST_HITS << (candidate->needs_reads ? candidate->attempts : 0);
 }
 
 /* Stores come first, since their histories hold the loads that meet them. */
 static double urgency_of(const Inquiry *inquiry, const Question *question)
 {
     const AccessSite *site = inquiry_site(inquiry, question);
-    return (site && site->is_write ? 2.0 : 1.0) / (1 + question->trials + question->watches);
+    return (site && site->is_write ? 2.0 : 1.0) /
+           (1 + question_trials(question) + question->watches);
 }
 
 static int most_urgent(const Inquiry *inquiry)
@@ -57,16 +56,30 @@ static int most_urgent(const Inquiry *inquiry)
     return best;
 }
 
+/* Edges first, then any from a stretch that has had no trial. */
+static guint next_candidate(Inquiry *inquiry, const Question *question)
+{
+    guint chosen = g_rand_int_range(inquiry->random, 0, (int)question->candidates->len);
+    for (guint i = 0; i < question->candidates->len; i++) {
+        const Candidate *candidate = &g_array_index(question->candidates, Candidate, i);
+        if (candidate->is_edge)
+            return i;
+        if (!(inquiry->tried_stretches >> candidate->stretch & 1))
+            chosen = i;
+    }
+    return chosen;
+}
+
 static void choose_candidates(Watch *watch, Inquiry *inquiry)
 {
     for (int chosen; watch->count < WATCHED_CELLS - watch->counts_iterations &&
                      (chosen = most_urgent(inquiry)) >= 0;) {
         Question *question = inquiry_question(inquiry, chosen);
-        guint index = g_rand_int_range(inquiry->random, 0, (int)question->candidates->len);
+        guint index = next_candidate(inquiry, question);
         Candidate candidate = g_array_index(question->candidates, Candidate, index);
         g_array_remove_index_fast(question->candidates, index);
         if (draw_claim_credit(inquiry, question->site, candidate.address)) {
-            question_pass(inquiry, question, candidate.stretch, 1);
+            question_pass(inquiry, question, candidate.stretch, &question->watched_trials);
             continue;
         }
         question->watches++;
@@ -184,7 +197,7 @@ static void credit_site(const Trace *trace, int index)
         return;
     const AccessSite *site = inquiry_site(inquiry, question);
     if (site->is_write && site->is_fixed && question != trace->question)
-        question_pass(inquiry, question, ANY_STRETCH, 1);
+        question_pass(inquiry, question, ANY_STRETCH, &question->watched_trials);
     else
         draw_add_credit(inquiry, index, trace->candidate.address);
     /* A load and a store of one instruction are one touch. */
@@ -280,12 +293,12 @@ static void try_again(Trace *trace, bool is_exhausted)
     Candidate *candidate = &trace->candidate;
     const AccessSite *site = inquiry_site(trace->inquiry, trace->question);
     if (!candidate->needs_reads && trace->saw_write)
-        candidate->needs_reads = trace->question->touches_written = true;
+        candidate->needs_reads = candidate->was_written = trace->question->touches_written = true;
     else if (candidate->needs_reads && is_exhausted && site && !site->is_write && trace->saw_read &&
-             !trace->saw_write && candidate->attempts == 0)
-        candidate->needs_reads = false, candidate->attempts++;
-    else if (is_exhausted || trace->saw_write)
-        candidate->attempts++;
+             !trace->saw_write && !candidate->was_written)
+        candidate->needs_reads = false;
+    else
+        candidate->attempts += is_exhausted;
     if (candidate->attempts < MAX_ATTEMPTS)
         g_array_append_val(trace->question->candidates, *candidate);
     else
@@ -302,12 +315,20 @@ static bool finish_trace(Trace *trace, Rig *rig, int slot)
     trace->inquiry->histories += result >= WATCH_PASSED;
     if (result == WATCH_PASSED) {
         question_pass(trace->inquiry, question, trace->candidate.stretch,
-                      is_lone ? LONE_CELL_TRIALS : 1);
+                      &question->watched_trials);
+        question->watched_trials += is_lone ? LONE_CELL_TRIALS : 0;
+        /* Now and then fewer hits are tried, since one busy byte says little of the rest. */
+        question->attempts =
+            MAX(trace->candidate.attempts - (question->watches % RETHINK_PERIOD == 0), 0);
     } else if (result == WATCH_UNSURE) {
         try_again(trace, breakpoint_poll(rig->slots[slot]) == BREAKPOINT_EXHAUSTED);
-    } else {
-        question->drawn[trace->candidate.stretch]--;
-        question->may_be_idle |= question->trials == 0 && question->watches >= MISSES_BEFORE_IDLE;
+    } else if (result == WATCH_CONFLICT) {
+        question->conflicts += !trace->candidate.is_edge;
+    } else if (!trace->candidate.is_edge) {
+        question->drawn[trace->candidate.stretch] =
+            MAX(question->drawn[trace->candidate.stretch] - 1, 0);
+        question->misses++;
+        question->may_be_idle |= !question->has_run && question->misses >= MISSES_BEFORE_IDLE;
     }
     return result >= WATCH_PASSED;
 }

@@ -145,12 +145,33 @@ static void write_result(Builder *builder, int location, ValueId call)
     builder_write(builder, location, builder_share(builder, result));
 }
 
+/* The registers that a recursive callee may change, as a bit for each Location. */
+static uint64_t written_by_recursion(const Outline *outline, const OutlineBlock *call)
+{
+    const Context *callee = &outline->contexts[call->recursion_target];
+    uint64_t written = 0;
+    for (int index = callee->entry; index < callee->end; index++) {
+        const OutlineBlock *block = &outline->blocks[index];
+        if (block->ending == ENDS_IN_CALL && !block->is_error &&
+            (block->call_kind != CALL_RECURSIVE ||
+             outline->contexts[block->recursion_target].entry < callee->entry))
+            return UINT64_MAX;
+        for (int i = 0; block->code && i < block->code->instruction_count; i++) {
+            const Instruction *instruction = &block->code->instructions[i];
+            for (int j = 0; j < instruction->op_count; j++)
+                if (instruction->ops[j].result < LOCATION_COUNT)
+                    written |= UINT64_C(1) << instruction->ops[j].result;
+        }
+    }
+    return written;
+}
+
 /* gcc keeps values in scratch registers across a call to a function that it has seen, so after an
  * unknown callee each holds something that a sample may yet tell. */
-static void spoil_registers(Builder *builder, bool follows_convention)
+static void spoil_registers(Builder *builder, uint64_t kept, bool follows_convention)
 {
     for (int location = 0; location < LOCATION_THREAD_POINTER; location++) {
-        if (abi.preserved >> location & 1 || location == abi.stack_pointer)
+        if (kept >> location & 1 || location == abi.stack_pointer)
             continue;
         Value input = here(builder, OP_INPUT);
         input.variable = location;
@@ -168,7 +189,7 @@ void builder_call(Builder *builder)
     list_arguments(builder, block, arguments);
     ValueId operation = routine ? as_operation(builder, routine, arguments) : NO_VALUE;
     if (operation) {
-        spoil_registers(builder, true);
+        spoil_registers(builder, abi.preserved, true);
         builder_write(builder, abi.float_results[0], operation);
         return;
     }
@@ -192,10 +213,15 @@ void builder_call(Builder *builder)
         builder->memory_version = builder->graph->values->len;
 
     ValueId first_argument = builder_read(builder, abi.integer_arguments[0]);
-    spoil_registers(builder, routine != NULL);
+    uint64_t kept = abi.preserved;
+    if (block->call_kind == CALL_RECURSIVE)
+        kept |= ~written_by_recursion(builder->outline, block);
+    spoil_registers(builder, kept, routine != NULL);
     for (int i = 0; i < 2; i++) {
-        write_result(builder, abi.integer_results[i], call);
-        write_result(builder, abi.float_results[i], call);
+        if (!(kept >> abi.integer_results[i] & 1))
+            write_result(builder, abi.integer_results[i], call);
+        if (!(kept >> abi.float_results[i] & 1))
+            write_result(builder, abi.float_results[i], call);
     }
     write_result(builder, LOCATION_FLOAT_STACK, call);
     if (node.op.opcode == OP_ALLOCATE)

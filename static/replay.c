@@ -43,6 +43,19 @@ static bool is_scratch_store(const Shadow *shadow, int index)
                                store->always_fills || store->total || !shadow->fills_vary);
 }
 
+/* A store may be scratch after all, if a load that could not be followed reads it. */
+static bool may_feed_lost_load(const Shadow *shadow, const AccessSite *store)
+{
+    const LoopAnalysis *analysis = shadow->interpreter->analysis;
+    for (int i = 0; store->is_fixed && i < site_count(analysis); i++) {
+        const AccessSite *load = site_at(analysis->sites, i);
+        if (!load->is_write && shadow->sites[i].is_lost &&
+            sites_share_object(analysis->instance->graph, store, load))
+            return true;
+    }
+    return false;
+}
+
 /* Returns a site with a conflict that is only possible, or NO_SITE. */
 static int adopt_conflicts(LoopAnalysis *analysis, const Shadow *shadow)
 {
@@ -54,7 +67,9 @@ static int adopt_conflicts(LoopAnalysis *analysis, const Shadow *shadow)
                    *sink = site_at(analysis->sites, conflict->sink);
         if (conflict->kind == DEPENDENCE_OUTPUT && is_scratch_store(shadow, conflict->sink))
             source->is_private = sink->is_private = true;
-        else if (conflict->is_possible || (is_cut_short && conflict->kind != DEPENDENCE_FLOW))
+        else if (conflict->is_possible ||
+                 (conflict->kind == DEPENDENCE_OUTPUT && may_feed_lost_load(shadow, sink)) ||
+                 (is_cut_short && conflict->kind != DEPENDENCE_FLOW))
             uncertain = conflict->sink;
         else
             loop_analysis_add_carry(analysis, conflict->kind, conflict->source, conflict->sink,
