@@ -184,6 +184,7 @@ LoopAnalysis *loop_model_init(LoopModel *loop, const Graph *graph, int cfg_loop,
         loop_analysis_new(graph, loop->loop, NULL, statement, latencies_of_host());
     loop_analysis_test(analysis);
     loop->unrolling = workload_unrolling(analysis);
+    workload_doubt_unrolling(analysis, loop->unrolling);
     loop->trips = model_trips(loop, analysis);
     loop->work = workload_of_iteration(analysis->instance, 0.5) / loop->unrolling.factor;
     loop->assessment = assess_analysis(analysis, loop->unrolling, loop->trips);

@@ -16,6 +16,7 @@ enum {
      * each time. */
     LAPSE_FACTOR = 2,
 };
+#define NEARLY_WHOLE 0.75
 #define FIRST_LAPSE_SECONDS 0.03
 
 /* One instance under examination. */
@@ -113,11 +114,13 @@ static Ruling rule(LoopCase *loop_case, Hearing *hearing)
     double trips = analysis->instance->is_partial || isnan(hearing->trips)
                        ? fmax(tally_trips(tally), hearing->trips)
                        : hearing->trips;
+    workload_doubt_unrolling(analysis, hearing->model->unrolling);
     Ruling ruling = {
         .assessment = assess_analysis(analysis, hearing->model->unrolling, trips),
         .evidence = analysis->read_tables ? EVIDENCE_PROBED : EVIDENCE_SAMPLED,
         .is_unsafe_doubt = analysis->doubt.kind != DOUBT_NONE && analysis->doubt.kind <= DOUBT_CALL,
-        .is_partial = analysis->instance->is_partial,
+        .is_partial = analysis->instance->is_partial &&
+                      (tally->remainder_count < 8 || hearing->trips < NEARLY_WHOLE * trips),
         .is_shaky = binding_has_read_late(hearing->binding),
     };
     ruling.lacks_values =
@@ -144,21 +147,30 @@ static void remember(LoopCase *loop_case, uint64_t signature, const Ruling *ruli
                         g_memdup2(ruling, sizeof *ruling));
 }
 
+/* Among instances that one sample each has seen, the longest tells most, and then the newest. */
+static bool outweighs(const Pending *pending, const Pending *other)
+{
+    if (pending->samples != other->samples)
+        return pending->samples > other->samples;
+    if (pending->trips > other->trips || pending->trips < other->trips)
+        return pending->trips > other->trips;
+    return pending->observation->time_ns > other->observation->time_ns;
+}
+
 /* The newest sample of an instance is kept, since its memory is the likeliest to be unchanged. */
 static void postpone(LoopCase *loop_case, const Observation *observation, int frame,
-                     uint64_t signature, bool counts)
+                     uint64_t signature, bool counts, double trips)
 {
     Pending *place = NULL, *lightest = &loop_case->pending[0];
     for (int i = 0; i < MAX_PENDING; i++) {
         Pending *pending = &loop_case->pending[i];
         if (pending->observation && pending->signature == signature)
             place = pending;
-        if (!pending->observation ||
-            (lightest->observation && pending->seconds <= lightest->seconds))
+        if (!pending->observation || (lightest->observation && !outweighs(pending, lightest)))
             lightest = pending;
     }
-    Pending added = {observation_copy(observation), frame, signature,
-                     counts ? observation->seconds : 0, counts};
+    Pending added = {observation_copy(observation),     frame,  signature,
+                     counts ? observation->seconds : 0, counts, trips};
     added.seconds += place ? place->seconds : 0;
     added.samples += place ? place->samples : 0;
     place = place ? place : lightest;
@@ -212,7 +224,7 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
         tally_add_ruling(tally, known, observation->seconds);
         if (known->evidence == EVIDENCE_PROBED && known->assessment.outcome != OUTCOME_CARRIES &&
             tally->seconds > LAPSE_FACTOR * loop_case->seconds_at_replay + FIRST_LAPSE_SECONDS)
-            postpone(loop_case, observation, frame, signature, false);
+            postpone(loop_case, observation, frame, signature, false, hearing.trips);
         return;
     }
     if (!is_waiting && model_learn(hearing.function, analysis))
@@ -222,7 +234,7 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
                       workload_of_iteration(analysis->instance, 0.5);
         if (is_waiting || !(size < SHORT_REPLAY_INSTRUCTIONS) ||
             workload_is_irregular(analysis->instance)) {
-            postpone(loop_case, observation, frame, signature, true);
+            postpone(loop_case, observation, frame, signature, true, hearing.trips);
             return;
         }
         loop_analysis_replay(analysis, examiner->replay_steps);
@@ -242,10 +254,7 @@ Pending *loop_case_next_pending(LoopCase *loop_case)
     Pending *heaviest = NULL;
     for (int i = 0; i < MAX_PENDING; i++) {
         Pending *pending = &loop_case->pending[i];
-        if (pending->observation &&
-            (!heaviest || pending->seconds > heaviest->seconds ||
-             (pending->seconds == heaviest->seconds &&
-              pending->observation->time_ns > heaviest->observation->time_ns)))
+        if (pending->observation && (!heaviest || outweighs(pending, heaviest)))
             heaviest = pending;
     }
     return heaviest;

@@ -13,6 +13,7 @@ typedef struct {
     uint64_t signature;
     double seconds;
     int samples;
+    double trips;
 } Pending;
 
 struct LoopCase {

@@ -71,6 +71,9 @@ const char *reason_for_doubt(const LoopAnalysis *analysis)
         return g_intern_string("control can enter it, or a loop inside it, at more than one place");
     case DOUBT_TOO_MANY_ACCESSES:
         return g_intern_string("it has too many memory accesses to test");
+    case DOUBT_UNROLLED:
+        return reason_printf("%s writes one place in two iterations that the compiler has joined",
+                             where);
     case DOUBT_INSTRUCTION: {
         CodeAddress code = graph_code_address(graph, doubt->point.block, doubt->point.instruction);
         g_autofree char *text = instruction_text(code.binary, code.address);

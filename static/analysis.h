@@ -22,6 +22,7 @@ typedef enum {
     DOUBT_NONE,
     DOUBT_IRREDUCIBLE,
     DOUBT_TOO_MANY_ACCESSES,
+    DOUBT_UNROLLED, /* iterations that the compiler joined write to one place */
     DOUBT_INSTRUCTION,
     DOUBT_CALL,
     DOUBT_TARGETS,   /* an indirect call may go where no sample saw it go */

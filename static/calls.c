@@ -113,6 +113,10 @@ static ValueId access_of(Builder *builder, const RoutineEffect *effect, Opcode o
     }
     if (opcode == OP_LOAD)
         return builder_load(builder, op, address, extent);
+    if (graph_constant(builder->graph, stored, &bytes)) {
+        builder_store(builder, op, address, stored, extent);
+        return NO_VALUE;
+    }
     Value content = here(builder, OP_OTHER);
     content.op.size = LARGEST_PLAIN_ACCESS;
     content.arguments[0] = stored;
@@ -206,9 +210,12 @@ void builder_call(Builder *builder)
     node.latency = LATENCY_LIBRARY_CALL;
     ValueId call =
         builder_append_listed(builder, node, (ValueId *)arguments->data, (int)arguments->len);
+    ValueId zero = builder_constant(builder, 0);
+    bool clears = routine && strstr(routine->name, "memset") &&
+                  builder_read(builder, abi.integer_arguments[1]) == zero;
     for (int i = 0; routine && i < ROUTINE_MAX_EFFECTS; i++)
         if (routine->effects[i].writes)
-            access_of(builder, &routine->effects[i], OP_STORE, call);
+            access_of(builder, &routine->effects[i], OP_STORE, clears ? zero : call);
     if (call_spoils_memory(block))
         builder->memory_version = builder->graph->values->len;
 

@@ -255,8 +255,31 @@ static void restore_loads(Graph *graph)
     }
 }
 
+/* LLVM may carry one value in two registers. */
+static void merge_twins(Graph *graph)
+{
+    g_autoptr(GHashTable) by_next = g_hash_table_new(NULL, NULL);
+    for (ValueId id = 1; id < (ValueId)graph->values->len; id++) {
+        if (graph_phi_loop(graph, id) == NO_LOOP)
+            continue;
+        Value *phi = &g_array_index(graph->values, Value, id);
+        gpointer key = GINT_TO_POINTER(phi_argument(graph, id, PHI_NEXT));
+        ValueId twin = GPOINTER_TO_INT(g_hash_table_lookup(by_next, key));
+        if (twin && graph_value(graph, twin)->block == phi->block &&
+            phi->variable < LOCATION_COUNT &&
+            phi_argument(graph, twin, PHI_INITIAL) == phi_argument(graph, id, PHI_INITIAL))
+            *phi = (Value){.op = scalar_operation(OP_COPY, phi->op.size),
+                           .block = phi->block,
+                           .instruction = -1,
+                           .arguments = {twin}};
+        else
+            g_hash_table_insert(by_next, key, GINT_TO_POINTER(id));
+    }
+}
+
 void graph_finish(Graph *graph)
 {
+    merge_twins(graph);
     restore_loads(graph);
     sort_values(graph);
     index_blocks(graph);

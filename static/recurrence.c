@@ -5,6 +5,8 @@
 
 #include "static/abi.h"
 
+#include <math.h>
+
 typedef struct {
     Dataflow *dataflow;
     Instance *instance;
@@ -12,6 +14,19 @@ typedef struct {
     GArray *sites;
     const LoopStatement *statement;
 } Finder;
+
+static ValueId without_lane_moves(const Graph *graph, ValueId id)
+{
+    for (;;) {
+        id = graph_strip_copies(graph, id);
+        const Value *value = graph_value(graph, id);
+        Opcode opcode = value->op.opcode;
+        if (opcode != OP_SHUFFLE && opcode != OP_BROADCAST && opcode != OP_CONCAT &&
+            opcode != OP_EXTRACT)
+            return id;
+        id = value->arguments[opcode == OP_CONCAT];
+    }
+}
 
 static bool is_held_in(const Graph *graph, const Variable *variable, int holder)
 {
@@ -26,26 +41,49 @@ static bool is_held_in(const Graph *graph, const Variable *variable, int holder)
            cell->offset == variable->offset;
 }
 
-const char *recurrence_name(const Graph *graph, ValueId phi, const LoopStatement *statement)
+static const char *name_of_holder(const Graph *graph, CodeAddress code, int holder,
+                                  const LoopStatement *statement)
 {
-    const Value *value = graph_value(graph, phi);
-    CodeAddress header = outline_entry_address(graph->outline, value->block);
-    if (value->variable >= LOCATION_COUNT) {
-        const Cell *cell = graph_cell(graph, value->variable - LOCATION_COUNT);
-        if (cell->context == NO_CONTEXT)
-            return binary_object_at((Binary *)cell->span.owner, cell->span.begin)->name;
-    }
-    g_autoptr(GArray) variables = debug_variables(header.binary, header.address);
+    g_autoptr(GArray) variables = debug_variables(code.binary, code.address);
     for (guint i = 0; i < variables->len; i++) {
         const Variable *variable = &g_array_index(variables, Variable, i);
         bool is_outside =
             variable->depth < statement->depth ||
             (variable->depth == statement->depth &&
              (variable->line <= statement->line || variable->line > statement->end_line));
-        if (is_outside && is_held_in(graph, variable, value->variable))
+        if (is_outside && is_held_in(graph, variable, holder))
             return variable->name;
     }
     return NULL;
+}
+
+/* A vectoriser drops the variable's place inside the loop, but not where it was first loaded. */
+static const char *name_at_first_load(const Graph *graph, ValueId phi,
+                                      const LoopStatement *statement)
+{
+    const Value *load =
+        graph_value(graph, without_lane_moves(graph, phi_argument(graph, phi, PHI_INITIAL)));
+    const CfgBlock *code = graph->outline->blocks[load->block].code;
+    if (load->op.opcode != OP_LOAD || load->instruction < 0 || !code)
+        return NULL;
+    const Instruction *instruction = &code->instructions[load->instruction];
+    CodeAddress after = {outline_binary(graph->outline, load->block),
+                         instruction->address + instruction->length};
+    int holder = instruction->ops[instruction->op_count - 1].result;
+    return holder < LOCATION_COUNT ? name_of_holder(graph, after, holder, statement) : NULL;
+}
+
+const char *recurrence_name(const Graph *graph, ValueId phi, const LoopStatement *statement)
+{
+    const Value *value = graph_value(graph, phi);
+    if (value->variable >= LOCATION_COUNT) {
+        const Cell *cell = graph_cell(graph, value->variable - LOCATION_COUNT);
+        if (cell->context == NO_CONTEXT)
+            return binary_object_at((Binary *)cell->span.owner, cell->span.begin)->name;
+    }
+    const char *name = name_of_holder(graph, outline_entry_address(graph->outline, value->block),
+                                      value->variable, statement);
+    return name ? name : name_at_first_load(graph, phi, statement);
 }
 
 static bool may_be_source_variable(const Finder *finder, ValueId phi)
@@ -121,19 +159,6 @@ static bool is_polynomial(Finder *finder, ValueId phi, int loop)
     return true;
 }
 
-static ValueId without_lane_moves(const Graph *graph, ValueId id)
-{
-    for (;;) {
-        id = graph_strip_copies(graph, id);
-        const Value *value = graph_value(graph, id);
-        Opcode opcode = value->op.opcode;
-        if (opcode != OP_SHUFFLE && opcode != OP_BROADCAST && opcode != OP_CONCAT &&
-            opcode != OP_EXTRACT)
-            return id;
-        id = value->arguments[opcode == OP_CONCAT];
-    }
-}
-
 static bool is_same_array(const Graph *graph, const Value *left, const Value *right)
 {
     enum { NEARBY = 1 << 16 };
@@ -184,11 +209,34 @@ static bool repeats_start(Finder *finder, ValueId first, ValueId next, int loop,
     return false;
 }
 
+/* LLVM keeps (double)i as a second counter, which adds a whole number and so stays exact. */
+static bool is_converted_counter(const Graph *graph, ValueId phi)
+{
+    const Value *next =
+        graph_value(graph, graph_strip_copies(graph, phi_argument(graph, phi, PHI_NEXT)));
+    if (next->op.opcode != OP_FLOAT_ADD || next->op.size != sizeof(double) ||
+        next->arguments[0] != phi)
+        return false;
+    const Value *step = graph_value(graph, next->arguments[1]);
+    Origin place = graph->origins[step->arguments[ACCESS_ADDRESS]];
+    size_t available = 0;
+    const uint8_t *bytes =
+        step->op.opcode == OP_LOAD && step->block == 0
+            ? binary_bytes(graph_origin_binary(graph, place), place.low, &available)
+            : NULL;
+    double amount;
+    if (available < sizeof amount)
+        return false;
+    memcpy(&amount, bytes, sizeof amount);
+    return amount == rint(amount);
+}
+
 static bool is_compilers_own(Finder *finder, ValueId phi, int loop)
 {
     ValueId first = phi_argument(finder->graph, phi, PHI_INITIAL),
             next = phi_argument(finder->graph, phi, PHI_NEXT);
-    return (is_polynomial(finder, phi, loop) || is_from_counters(finder, next, loop, NO_VALUE, 4) ||
+    return (is_polynomial(finder, phi, loop) || is_converted_counter(finder->graph, phi) ||
+            is_from_counters(finder, next, loop, NO_VALUE, 4) ||
             repeats_start(finder, first, next, loop, 6)) &&
            !may_be_source_variable(finder, phi);
 }

@@ -301,22 +301,20 @@ static bool check_operator(Check *check, ValueId id, const Value *value)
     return applies(check, id, kind);
 }
 
+/* Whether nothing in the loop reads a header phi, other than to pass it on unchanged. */
 static bool is_only_read_after(const Check *check, ValueId phi)
 {
-    const FlowGraph *users = &check->graph->users;
-    IndexRange values = graph_loop_values(check->graph, check->closure->loop);
-    bool is_read = check->closure->dataflow->decides[phi - check->instance->values.begin];
-    for (int edge = users->first[phi]; edge < users->first[phi + 1]; edge++) {
-        ValueId user = users->targets[edge];
+    const Dataflow *dataflow = check->closure->dataflow;
+    g_auto(Closure) passed;
+    bool is_read = !closure_init(&passed, check->closure->dataflow, check->closure->loop, phi);
+    for (guint i = 0; i < passed.members->len; i++) {
+        ValueId id = g_array_index(passed.members, ValueId, i);
+        Opcode opcode = graph_value(check->graph, id)->op.opcode;
         /* Two totals may share a vector register in an inner loop. */
-        if (closure_has(check->closure, user) &&
-            graph_value(check->graph, user)->op.opcode == OP_CONCAT)
+        if (opcode == OP_CONCAT && closure_has(check->closure, id))
             return true;
-        is_read |= range_contains(values, user) &&
-                   dataflow_has(check->closure->dataflow, user, USE_NEEDED) &&
-                   graph_value(check->graph, user)->op.opcode != OP_PHI;
-        if (range_contains(values, user) && graph_value(check->graph, user)->op.opcode == OP_PHI)
-            is_read |= user != phi_argument(check->graph, phi, PHI_NEXT);
+        is_read |= opcode != OP_PHI || dataflow->decides[id - check->instance->values.begin] ||
+                   (i > 0 && graph_phi_loop(check->graph, id) == check->closure->loop);
     }
     return !is_read;
 }

@@ -237,11 +237,16 @@ static ValueId simplify_blend(Builder *builder, Operation op, ValueId kept, Valu
         (keep.arguments[0] != mask && keep.arguments[1] != mask))
         return NO_VALUE;
     const Value *test = builder_value(builder, mask);
+    ValueId taken = keep.arguments[keep.arguments[0] == mask];
+    if (test->op.opcode == OP_SELECT &&
+        is_constant(builder, test->arguments[1], truncate_to(UINT64_MAX, test->op.size)) &&
+        is_constant(builder, test->arguments[2], 0))
+        return make(builder, test->op, test->arguments[0], taken, clear.arguments[1]);
     if (test->op.opcode != OP_LANE_COMPARE)
         return NO_VALUE;
     op.opcode = OP_SELECT;
     op.lane = test->op.lane;
-    return make(builder, op, mask, keep.arguments[keep.arguments[0] == mask], clear.arguments[1]);
+    return make(builder, op, mask, taken, clear.arguments[1]);
 }
 
 static ValueId simplify_sum(Builder *builder, Operation op, ValueId first, ValueId second)

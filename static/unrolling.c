@@ -51,25 +51,39 @@ static int lane_of(const Graph *graph, ValueId id)
     return lane ? lane : 4;
 }
 
+static const SourceFrame *frames_of(const Graph *graph, ValueId id, size_t *count)
+{
+    CodeAddress code = graph_code_address(graph, graph_value(graph, id)->block,
+                                          graph_value(graph, id)->instruction);
+    return debug_frames(code.binary, code.address, count);
+}
+
+static SourceFrame position_of(const Graph *graph, ValueId id)
+{
+    size_t count;
+    const SourceFrame *frames = frames_of(graph, id, &count);
+    return count > 0 ? frames[count - 1] : (SourceFrame){0};
+}
+
+static bool is_own(const LoopStatement *statement, const Graph *graph, ValueId id)
+{
+    size_t count;
+    frames_of(graph, id, &count);
+    unsigned offset = position_of(graph, id).line - statement->line;
+    return (int)count == statement->depth + 1 && offset < 64 && statement->own_lines >> offset & 1;
+}
+
 static void count_expression(LoopAnalysis *analysis, GArray *expressions, ValueId id,
                              int64_t stride)
 {
     const Graph *graph = analysis->instance->graph;
-    const LoopStatement *statement = &analysis->statement;
     const Value *value = graph_value(graph, id);
-    CodeAddress code = graph_code_address(graph, value->block, value->instruction);
-    size_t count;
-    const SourceFrame *frames = debug_frames(code.binary, code.address, &count);
     int lane = lane_of(graph, id);
-    Expression found = {.opcode = value->op.opcode,
+    Expression found = {.position = position_of(graph, id),
+                        .opcode = value->op.opcode,
                         .elements = MAX(value->op.size / lane, 1),
-                        .most = stride ? (int)MIN(llabs(stride) / lane, MAX_FACTOR) : MAX_FACTOR};
-    if (count > 0) {
-        found.position = frames[count - 1];
-        unsigned offset = found.position.line - statement->line;
-        found.is_own =
-            (int)count == statement->depth + 1 && offset < 64 && statement->own_lines >> offset & 1;
-    }
+                        .most = stride ? (int)MIN(llabs(stride) / lane, MAX_FACTOR) : MAX_FACTOR,
+                        .is_own = is_own(&analysis->statement, graph, id)};
     for (guint i = 0; i < expressions->len; i++) {
         Expression *known = &g_array_index(expressions, Expression, i);
         if (known->opcode == found.opcode && known->position.line == found.position.line &&
@@ -84,7 +98,7 @@ static void count_expression(LoopAnalysis *analysis, GArray *expressions, ValueI
 }
 
 /* Sets `dividend` to the value that was divided first. */
-static int power_dividing(const Graph *graph, ValueId id, int depth, ValueId *dividend)
+static int power_dividing(const Graph *graph, ValueId id, int depth, int shifted, ValueId *dividend)
 {
     const Value *value = graph_value(graph, id);
     int64_t constant;
@@ -116,18 +130,21 @@ static int power_dividing(const Graph *graph, ValueId id, int depth, ValueId *di
         return 1;
     }
     own = own > MAX_FACTOR || own & (own - 1) ? 1 : own;
+    /* Rounding down to a multiple, and then shifting those bits out, is one division. */
+    int absorbed = value->op.opcode == OP_AND ? MIN(own, shifted) : 1;
+    shifted = value->op.opcode == OP_SHIFT_RIGHT ? own : value->op.opcode == OP_AND ? 1 : shifted;
     if (own > 1)
         *dividend = arguments[0];
     for (int i = value->op.opcode == OP_SELECT; i < count && depth > 0; i++) {
         ValueId deeper = NO_VALUE;
-        int power = power_dividing(graph, arguments[i], depth - 1, &deeper);
+        int power = power_dividing(graph, arguments[i], depth - 1, shifted, &deeper);
         if (power > below)
             below = power, *dividend = deeper;
     }
-    return MIN(own * below, MAX_FACTOR);
+    return MIN(own / absorbed * below, MAX_FACTOR);
 }
 
-static GArray *list_expressions(LoopAnalysis *analysis, bool *is_vector)
+static GArray *list_expressions(LoopAnalysis *analysis, bool *is_vector, int *lanes)
 {
     Instance *instance = analysis->instance;
     GArray *expressions = g_array_new(false, false, sizeof(Expression));
@@ -152,6 +169,9 @@ static GArray *list_expressions(LoopAnalysis *analysis, bool *is_vector)
         *is_vector |= shows_lane(value);
         if (is_work && !has_accesses)
             count_expression(analysis, expressions, id, 0);
+        /* Narrow elements are loaded several at a time as one scalar, and widened. */
+        if (shows_lane(value) && has_accesses)
+            *lanes = MAX(*lanes, value->op.size / value->op.lane);
     }
     return expressions;
 }
@@ -172,10 +192,11 @@ static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividen
     if (exit == NO_BLOCK)
         return 1;
     int divisor = power_dividing(instance->graph, instance->graph->blocks[exit].decider,
-                                 MAX_SEARCH_DEPTH, dividend);
+                                 MAX_SEARCH_DEPTH, 1, dividend);
     if (loop_analysis_has_inner_loops(analysis))
         return MIN(divisor, copies_of_inner_loops(instance));
-    g_autoptr(GArray) expressions = list_expressions(analysis, is_vector);
+    int lanes = 1;
+    g_autoptr(GArray) expressions = list_expressions(analysis, is_vector, &lanes);
     int most = 1, fewest_own = 0, fewest_own_stores = 0;
     for (guint i = 0; i < expressions->len; i++) {
         const Expression *expression = &g_array_index(expressions, Expression, i);
@@ -187,7 +208,7 @@ static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividen
             fewest_own_stores = fewest_own_stores ? MIN(fewest_own_stores, copies) : copies;
     }
     if (divisor > 1)
-        return MIN(divisor, most & -most);
+        return MIN(divisor, MAX(most & -most, lanes));
     const Trips *trips = instance_trips(instance, instance->loop);
     bool has_fixed_count = trips->is_counted && !trips->numerator.count;
     if (!*is_vector && fewest_own_stores)
@@ -197,9 +218,42 @@ static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividen
     return fewest_own ? fewest_own : *is_vector ? most & -most : 1;
 }
 
+/* Two copies of one store at one address are two iterations of the source that meet. */
+static ValueId find_repeated_store(LoopAnalysis *analysis)
+{
+    const Graph *graph = analysis->instance->graph;
+    for (int i = 0; i < (int)analysis->sites->len; i++) {
+        const AccessSite *store = site_at(analysis->sites, i);
+        for (int j = 0;
+             store->is_write && store->value && !store->is_fixed && !store->is_local && j < i;
+             j++) {
+            const AccessSite *other = site_at(analysis->sites, j);
+            if (!other->is_write || !linear_equal(&store->address, &other->address) ||
+                !node_dominates(analysis->instance->forest, other->point.block, store->point.block))
+                continue;
+            SourceFrame here = position_of(graph, store->value),
+                        there = position_of(graph, other->value);
+            if (here.line == there.line && here.column == there.column &&
+                is_own(&analysis->statement, graph, store->value))
+                return store->value;
+        }
+    }
+    return NO_VALUE;
+}
+
 Unrolling workload_unrolling(LoopAnalysis *analysis)
 {
     Unrolling unrolling = {0};
     unrolling.factor = find_factor(analysis, &unrolling.is_vector, &unrolling.count);
+    if (unrolling.factor > 1 && !loop_analysis_has_inner_loops(analysis))
+        unrolling.repeated_store = find_repeated_store(analysis);
     return unrolling;
+}
+
+void workload_doubt_unrolling(LoopAnalysis *analysis, Unrolling unrolling)
+{
+    const Value *store = graph_value(analysis->instance->graph, unrolling.repeated_store);
+    if (unrolling.repeated_store && analysis->doubt.kind == DOUBT_NONE &&
+        !loop_analysis_is_carried(analysis))
+        analysis->doubt = (Doubt){DOUBT_UNROLLED, {store->block, store->instruction}, NO_SITE};
 }

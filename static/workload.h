@@ -16,7 +16,10 @@ typedef struct {
     bool is_vector;
     ValueId
         count; /* the source's trip count, give or take one, before it was divided; or NO_VALUE */
+    ValueId repeated_store; /* one that two of those iterations make to one place, or NO_VALUE */
 } Unrolling;
 
+/* Adds the doubt that a repeated store casts. */
+void workload_doubt_unrolling(LoopAnalysis *analysis, Unrolling unrolling);
 /* The analysis must have no binding. */
 Unrolling workload_unrolling(LoopAnalysis *analysis);
