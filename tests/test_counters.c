@@ -23,10 +23,12 @@ static void add_sample(void *context, const Event *event)
 static Cost count_faults(const CounterEvents *events)
 {
     skip_without_sampling();
-    Background *program = start_program(compile_burner(
-        "faults.c", "",
-        "int main(){ for (;;) { volatile char *p = mmap(0, 1, 3, MAP_PRIVATE | MAP_ANON, -1, 0);"
-        "*p = 1; munmap((void *)p, 1); SPIN(1); } }"));
+    Background *program = start_program(
+        compile_burner("faults.c", "",
+                       "int main(){ SPIN(1); fputs(\"started\", stderr);"
+                       "for (;;) { volatile char *p = mmap(0, 1, 3, MAP_PRIVATE | MAP_ANON, -1, 0);"
+                       "*p = 1; munmap((void *)p, 1); SPIN(1); } }"));
+    await(*read_file(program->log)); /* past the faults of its start */
     Cost sum = {0};
     PerfSourceOptions options = {.pid = program->pid, .frequency = 997, .counters = events};
     PerfSource *source = perf_source_open(&options, (EventSink){add_sample, &sum}, NULL);
