@@ -195,7 +195,8 @@ static void finish_case(Judge *judge, LoopCase *loop_case)
         return;
     if (!loop_case->tally.has_model && model_cache_has_graph(late.models, loop_case->cfg))
         loop_case_model(loop_case, late.models, NULL);
-    if (loop_case->replays == 0 && loop_case_next_pending(loop_case))
+    if (!loop_case->tally.had_clean_replay && !loop_case->tally.instances[OUTCOME_CARRIES] &&
+        loop_case_next_pending(loop_case))
         replay(judge, loop_case, &late);
     judge->late_seconds += own_seconds() - start;
 }

@@ -16,6 +16,7 @@ enum {
      * each time. */
     LAPSE_FACTOR = 2,
 };
+#define FEW_LEFT 0.25
 #define NEARLY_WHOLE 0.75
 #define FIRST_LAPSE_SECONDS 0.03
 
@@ -121,6 +122,11 @@ static Ruling rule(LoopCase *loop_case, Hearing *hearing)
         .is_unsafe_doubt = analysis->doubt.kind != DOUBT_NONE && analysis->doubt.kind <= DOUBT_CALL,
         .is_partial = analysis->instance->is_partial &&
                       (tally->remainder_count < 8 || hearing->trips < NEARLY_WHOLE * trips),
+        .is_vacuous = instance_last_iteration(analysis->instance, analysis->instance->loop,
+                                              outline_latch(analysis->instance->outline,
+                                                            analysis->instance->loop)) < 1 ||
+                      (analysis->instance->is_partial && hearing->trips < FEW_LEFT * trips),
+        .is_replayed = analysis->trials > 0,
         .is_shaky = binding_has_read_late(hearing->binding),
     };
     ruling.lacks_values =
@@ -234,6 +240,7 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
                       workload_of_iteration(analysis->instance, 0.5);
         if (is_waiting || !(size < SHORT_REPLAY_INSTRUCTIONS) ||
             workload_is_irregular(analysis->instance)) {
+            tally->needed_replay = true;
             postpone(loop_case, observation, frame, signature, true, hearing.trips);
             return;
         }

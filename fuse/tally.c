@@ -84,6 +84,9 @@ void tally_add_shape(Tally *tally, LoopAnalysis *analysis, double trips)
 void tally_add_ruling(Tally *tally, const Ruling *ruling, double seconds)
 {
     Outcome outcome = ruling->assessment.outcome;
+    if (outcome < OUTCOME_IN_DOUBT && ruling->is_vacuous)
+        return;
+    tally->had_clean_replay |= outcome < OUTCOME_IN_DOUBT && ruling->is_replayed;
     tally->weights[outcome] += ruling->lacks_values ? 0 : seconds;
     tally->instances[outcome]++;
     tally->shaky_conflicts += outcome == OUTCOME_CARRIES && ruling->is_shaky;
@@ -130,8 +133,8 @@ static Conclusion conclusion_of(const Tally *tally)
                     clean_instances >= FLUKE_ODDS;
     if (tally->instances[OUTCOME_CARRIES] && !is_fluke)
         outcome = OUTCOME_CARRIES;
-    else if (clean > 0 && !tally->has_unsafe_doubt &&
-             weights[OUTCOME_IN_DOUBT] <= TOLERATED_DOUBT * clean &&
+    else if (clean > 0 && (tally->had_clean_replay || !tally->needed_replay) &&
+             !tally->has_unsafe_doubt && weights[OUTCOME_IN_DOUBT] <= TOLERATED_DOUBT * clean &&
              (tally->whole_instances || clean_instances >= FEWEST_PARTIAL_INSTANCES))
         outcome = tally->instances[OUTCOME_REDUCES] ? OUTCOME_REDUCES : OUTCOME_INDEPENDENT;
     else if (proved != OUTCOME_IN_DOUBT || !tally->instances[OUTCOME_IN_DOUBT])

@@ -9,6 +9,8 @@ typedef struct {
     Evidence evidence;
     bool is_unsafe_doubt; /* code was not seen, which no number of clean instances makes up for */
     bool is_partial;
+    bool is_vacuous; /* too little of the loop was left for a conflict to show */
+    bool is_replayed;
     bool is_shaky;     /* some values were read after the sample, and may not belong together */
     bool lacks_values; /* its doubt says nothing of the loop, only of the sample */
 } Ruling;
@@ -19,6 +21,7 @@ typedef struct {
     double serial_seconds;         /* the sum of weight / self-parallelism */
     uint64_t instances[OUTCOME_COUNT];
     uint64_t whole_instances, shaky_conflicts;
+    bool needed_replay, had_clean_replay;
     /* Instances that could not go round. Jump threading wraps such a loop about the real one. */
     uint64_t single_passes;
     Finding descriptions[OUTCOME_COUNT];

@@ -191,6 +191,18 @@ static Linear form_of_operation(Instance *instance, ValueId id, const Value *val
     return result;
 }
 
+/* Such a value is somewhere in the machine, though perhaps in a vector register, which no sample
+ * has. */
+static bool is_read_inside(const Instance *instance, ValueId id)
+{
+    const FlowGraph *users = &instance->graph->users;
+    for (int edge = users->first[id]; edge < users->first[id + 1]; edge++)
+        if (range_contains(instance->values, users->targets[edge]) &&
+            graph_phi_loop(instance->graph, users->targets[edge]) != instance->loop)
+            return true;
+    return false;
+}
+
 static Linear compute_form(Instance *instance, ValueId id)
 {
     const Value *value = graph_value(instance->graph, id);
@@ -198,7 +210,10 @@ static Linear compute_form(Instance *instance, ValueId id)
     uint64_t bits;
     if (value->op.opcode == OP_CONSTANT)
         return linear_constant((int64_t)value->constant);
-    if (!is_inside && instance->binding && binding_value(instance->binding, id, &bits))
+    if (!is_inside && instance->binding &&
+        (binding_value(instance->binding, id, &bits) ||
+         (is_read_inside(instance, id) &&
+          binding_evaluate(instance->binding, id, EVALUATE_BY_RELOADING, &bits))))
         return linear_constant((int64_t)bits);
     if (value->op.opcode == OP_PHI)
         return form_of_phi(instance, id, value);

@@ -133,13 +133,18 @@ static void set_starts(Instance *instance, const GArray *all, int64_t run, bool 
     for (guint i = 0; i < all->len; i++) {
         const Progress *progress = &g_array_index(all, Progress, i);
         Induction *induction = progress->induction;
-        uint64_t travelled = (uint64_t)induction->step.constant * MAX(run, 0);
+        uint64_t bits, travelled = (uint64_t)induction->step.constant * MAX(run, 0);
         if (progress->is_seen && (progress->start.count || is_partial))
             induction->start = linear_constant((int64_t)(progress->current - travelled));
+        else if (is_partial && induction->step.constant)
+            induction->start = linear_atom(instance->graph->undefined);
+        else if (progress->start.count &&
+                 binding_evaluate(instance->binding,
+                                  phi_argument(instance->graph, progress->phi, PHI_INITIAL),
+                                  EVALUATE_BY_RELOADING, &bits))
+            induction->start = linear_constant(as_counter(instance, progress->phi, bits));
         else
-            induction->start = is_partial && induction->step.constant
-                                   ? linear_atom(instance->graph->undefined)
-                                   : progress->start;
+            induction->start = progress->start;
     }
 }
 

@@ -69,6 +69,16 @@ contains
       shared_total = shared_total + dot_product(a(:, j), a(:, 1))
     end do
   end subroutine count_into_module
+
+  ! True for a set processor time, then false once.
+  logical function goes_on()
+    real(8), save :: start = -1
+    real(8) :: now
+    call cpu_time(now)
+    if (start < 0) start = now
+    goes_on = now - start < 0.06d0
+    if (.not. goes_on) start = -1
+  end function goes_on
 end module kernels
 
 program arrays
@@ -76,27 +86,30 @@ program arrays
   implicit none
   integer, volatile :: side = 200
   real(8), allocatable :: a(:, :), b(:, :), norms(:)
-  real(8) :: total, change, start, now
-  integer :: n, kernel
+  real(8) :: total, change
+  integer :: n
 
   n = side
   allocate (a(n, n), b(n, n), norms(n))
   call random_number(a)
   shared_total = 0
-  do kernel = 1, 6
-    call cpu_time(start)
-    do
-      select case (kernel)
-      case (1); call by_reference(n, a, b, total)
-      case (2); call automatic_scratch(a, b)
-      case (3); call largest_change(a, b, change)
-      case (4); call sweep_columns(b)
-      case (5); call column_norms(a, norms)
-      case (6); call count_into_module(a)
-      end select
-      call cpu_time(now)
-      if (now - start > 0.06d0) exit
-    end do
+  do while (goes_on())
+    call by_reference(n, a, b, total)
+  end do
+  do while (goes_on())
+    call automatic_scratch(a, b)
+  end do
+  do while (goes_on())
+    call largest_change(a, b, change)
+  end do
+  do while (goes_on())
+    call sweep_columns(b)
+  end do
+  do while (goes_on())
+    call column_norms(a, norms)
+  end do
+  do while (goes_on())
+    call count_into_module(a)
   end do
   print *, total, change, sum(b), sum(norms), shared_total
 end program arrays
