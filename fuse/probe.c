@@ -15,7 +15,7 @@ enum { FIRST_HITS = 600, HITS_PER_SECOND = 80, MAX_SUBJECTS = 64, MAX_SETBACKS =
 #define ENTRY_SHARE 0.02
 /* Of the budget, for all but the loops that may yet be shown parallel. */
 #define LESSER_BUDGET_SHARE 0.25
-#define LESSER_GAIN 0.1
+#define LESSER_GAIN 0.02
 #define ENDLESS_THRIFT 0.05
 /* Our own time for a loop's samples: some seconds at first, and then a share of the loop's. */
 #define EARLY_LOOK_SECONDS 0.05
@@ -140,13 +140,13 @@ static bool is_unsettled(const Subject *subject)
     return subject->inquiry && !subject->sighting.loop_case->tally.instances[OUTCOME_CARRIES];
 }
 
-static bool has_open_questions(const Subject *subject)
+static int open_questions(const Subject *subject)
 {
     const Inquiry *inquiry = subject->inquiry;
+    int count = 0;
     for (guint i = 0; is_unsettled(subject) && i < inquiry->questions->len; i++)
-        if (question_is_open(inquiry, inquiry_question(inquiry, i)))
-            return true;
-    return false;
+        count += question_is_open(inquiry, inquiry_question(inquiry, i));
+    return count;
 }
 
 static void look(Prober *prober, Subject *subject, const Observation *observation, int frame)
@@ -187,7 +187,7 @@ void prober_observe(Prober *prober, const Observation *observation, const Active
         Subject *subject = wants_entry(prober, &(Sighting){.loop_case = loop_case})
                                ? subject_for(prober, loop_case, observation, loops[i].frame)
                                : g_hash_table_lookup(prober->subjects, loop_case);
-        bool is_open = subject && (has_open_questions(subject) ||
+        bool is_open = subject && (open_questions(subject) > 0 ||
                                    (is_unsettled(subject) && !subject->inquiry->conflicts &&
                                     !subject->inquiry->is_opaque));
         if (is_open || (subject && wants_entry(prober, &subject->sighting))) {
@@ -241,14 +241,15 @@ static void end_experiment(Prober *prober)
 static bool may_be_cleared(const Subject *subject)
 {
     const Inquiry *inquiry = subject->inquiry;
-    return has_open_questions(subject) && !inquiry->is_opaque && !inquiry->is_incomplete &&
-           !inquiry->conflicts && !inquiry_is_cleared(inquiry);
+    return open_questions(subject) > 0 && !inquiry->is_opaque && !inquiry->is_incomplete &&
+           !loop_analysis_is_carried(inquiry->analysis) && !inquiry->conflicts &&
+           !inquiry_is_cleared(inquiry);
 }
 
 static bool start_experiment(Prober *prober, Subject *subject)
 {
     Rig *rig = &prober->rig;
-    bool is_open = has_open_questions(subject);
+    bool is_open = open_questions(subject) > 0;
     /* Draws and watches take turns, since each waits on the other. */
     bool draws_first = prober->kind != EXPERIMENT_DRAW;
     prober->is_lesser = !may_be_cleared(subject);
@@ -273,7 +274,8 @@ static double gain_of(const Subject *subject)
 {
 
     return ldexp(subject->sighting.loop_case->tally.seconds, -subject->setbacks) *
-           (subject->is_inner ? LESSER_GAIN : 1) * (may_be_cleared(subject) ? 1 : LESSER_GAIN);
+           (subject->is_inner ? LESSER_GAIN : 1) *
+           (may_be_cleared(subject) ? 1.0 / open_questions(subject) : LESSER_GAIN);
 }
 
 static int by_gain(const void *left, const void *right)

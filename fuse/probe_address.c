@@ -126,6 +126,7 @@ typedef struct {
     uint64_t bits[LOCATION_LIMIT];
     bool is_known[LOCATION_LIMIT];
     uint64_t bias;
+    Memory *memory;
 } RegisterFile;
 
 static bool read_argument(const RegisterFile *file, Argument argument, uint64_t *bits)
@@ -144,24 +145,31 @@ static void run_operation(RegisterFile *file, const MicroOp *op)
     bool is_known = true;
     for (int i = 0; i < 3; i++)
         is_known &= read_argument(file, op->arguments[i], &arguments[i]);
-    if (op->result < LOCATION_LIMIT)
+    if (op->opcode == OP_LOAD)
+        file->is_known[op->result] =
+            is_known && op->size <= 8 &&
+            memory_read(file->memory, arguments[ACCESS_ADDRESS], op->size, &file->bits[op->result]);
+    else if (op->result < LOCATION_LIMIT)
         file->is_known[op->result] =
             is_known && fold_operation((Operation){op->opcode, op->size, op->lane, op->condition},
                                        arguments, &file->bits[op->result]);
 }
 
-bool address_by_registers(const CfgBlock *block, int instruction, const ObservedFrame *frame,
-                          Opcode wanted, uint64_t *address)
+bool address_by_registers(const CfgBlock *block, IndexRange instructions, Opcode wanted,
+                          const ObservedFrame *frame, Memory *memory, uint64_t *address)
 {
-    RegisterFile file = {.bias = frame->bias};
+    RegisterFile file = {.bias = frame->bias, .memory = memory};
     for (int i = 0; i < LOCATION_GENERAL_COUNT; i++) {
         file.bits[i] = frame->registers[i];
         file.is_known[i] = frame->known_registers >> i & 1;
     }
-    for (int i = instruction; i < block->instruction_count; i++) {
+    int first = instructions.begin;
+    while (first >= 0 && block->instructions[first].address != frame->address)
+        first--;
+    for (int i = first; first >= 0 && i < instructions.end; i++) {
         for (int j = 0; j < block->instructions[i].op_count; j++) {
             const MicroOp *op = &block->instructions[i].ops[j];
-            if (op->opcode == wanted)
+            if (op->opcode == wanted && i >= instructions.begin)
                 return read_argument(&file, op->arguments[ACCESS_ADDRESS], address);
             run_operation(&file, op);
         }

@@ -15,6 +15,7 @@ uint64_t address_by_formula(const AccessSite *site, double progress, GRand *rand
 /* Where the site went last, or is about to go. Of a gather or scatter, one lane is chosen. */
 bool address_by_binding(const Graph *graph, Binding *binding, const AccessSite *site, GRand *random,
                         uint64_t *address);
-/* The first load, or store, from an instruction to the end of its block, by a frame's registers. */
-bool address_by_registers(const CfgBlock *block, int instruction, const ObservedFrame *frame,
-                          Opcode wanted, uint64_t *address);
+/* The first load, or store, among some of a block's instructions, for a frame that is in the block
+ * and has yet to reach them. */
+bool address_by_registers(const CfgBlock *block, IndexRange instructions, Opcode wanted,
+                          const ObservedFrame *frame, Memory *memory, uint64_t *address);

@@ -218,35 +218,27 @@ static const CfgBlock *running_block(ModelCache *models, const ObservedFrame *fr
     return node < 0 ? NULL : &cfg->blocks[node];
 }
 
-/* A deeper call of a recursion has no place in the graph, but its instruction is the same. */
-static bool address_at_site(const Inquiry *inquiry, const AccessSite *site, Look *look,
+/* A deeper call of a recursion has no place in the graph, but its instructions are the same. */
+static bool address_in_recursion(const Inquiry *inquiry, const AccessSite *site, Look *look,
+                                 uint64_t *address)
+{
+    const Outline *outline = inquiry->graph->outline;
+    const CfgBlock *code = outline->blocks[site->point.block].code;
+    const ObservedFrame *frame = &look->observation->frames[0];
+    IndexRange instruction = {site->point.instruction, site->point.instruction + 1};
+    return code && frame->binary == outline_binary(outline, site->point.block) &&
+           address_by_registers(code, instruction, site->is_write ? OP_STORE : OP_LOAD, frame,
+                                &look->memory, address);
+}
+
+static bool address_in_look(const Inquiry *inquiry, const AccessSite *site, Look *look,
                             uint64_t *address)
 {
-    const CfgBlock *code = inquiry->graph->outline->blocks[site->point.block].code;
+    if (!site->value)
+        return false;
     if (site->is_anywhere)
-        return code &&
-               address_by_registers(code, site->point.instruction, &look->observation->frames[0],
-                                    site->is_write ? OP_STORE : OP_LOAD, address);
-    return look->is_innermost && look->point.block == site->point.block &&
-           address_by_binding(inquiry->graph, look->binding, site, inquiry->random, address);
-}
-
-static bool is_about_to_run(const Inquiry *inquiry, const AccessSite *site, const Look *look)
-{
-    CodeAddress code =
-        graph_code_address(inquiry->graph, site->point.block, site->point.instruction);
-    const ObservedFrame *frame = &look->observation->frames[0];
-    return code.binary == frame->binary && code.address == frame->address;
-}
-
-static bool address_in_sample(const Inquiry *inquiry, const AccessSite *site, Look *look,
-                              uint64_t *address)
-{
-    if (site->is_anywhere)
-        return is_about_to_run(inquiry, site, look) &&
-               address_at_site(inquiry, site, look, address);
-    return site->value &&
-           node_dominates(inquiry->graph->outline->forest, site->point.block, look->point.block) &&
+        return address_in_recursion(inquiry, site, look, address);
+    return node_dominates(inquiry->graph->outline->forest, site->point.block, look->point.block) &&
            address_by_binding(inquiry->graph, look->binding, site, inquiry->random, address);
 }
 
@@ -268,7 +260,8 @@ static void draw_for(Inquiry *inquiry, Question *question, Look *look)
     int index;
     if (!site) {
         const CfgBlock *code = running_block(inquiry->models, innermost, &index);
-        if (code && address_by_registers(code, index, innermost, OP_STORE, &address))
+        if (code && address_by_registers(code, (IndexRange){index, code->instruction_count},
+                                         OP_STORE, innermost, &look->memory, &address))
             try_address(inquiry, question, look, address, false);
         return;
     }
@@ -276,10 +269,17 @@ static void draw_for(Inquiry *inquiry, Question *question, Look *look)
     if (index != NO_SITE && address_has_formula(site_at(look->own->sites, index))) {
         AccessSite bound = *site_at(look->own->sites, index);
         draw_by_formula(inquiry, question, look, &bound);
-    } else if (address_in_sample(inquiry, site, look, &address)) {
+    } else if (address_in_look(inquiry, site, look, &address)) {
         question->has_run = true;
         try_address(inquiry, question, look, address, false);
     }
+}
+
+/* Draws that need no watchpoint are free, and each makes a rare conflict likelier to show. */
+static bool takes_draw(const Inquiry *inquiry, const Question *question)
+{
+    return (question->watches == 0 && question->candidates->len == 0) ||
+           question_wants_draws(inquiry, question);
 }
 
 void draw_from_sample(Inquiry *inquiry, const Observation *observation, int frame)
@@ -294,10 +294,7 @@ void draw_from_sample(Inquiry *inquiry, const Observation *observation, int fram
         Question *question = inquiry_question(inquiry, i);
         try_edges(inquiry, question, &look);
         int drawn = question->drawn[look.stretch];
-        /* Draws that need no watchpoint are free, and each makes a rare conflict likelier to show.
-         */
-        bool is_free = question->watches == 0 && question->candidates->len == 0;
-        if (!is_free && !question_wants_draws(inquiry, question))
+        if (!takes_draw(inquiry, question))
             continue;
         draw_for(inquiry, question, &look);
         question->looks++;
@@ -315,6 +312,16 @@ static bool needs_breakpoint(const Inquiry *inquiry, const Question *question)
            (question->lucky_looks * LUCKY_ODDS < question->looks || !question->has_run);
 }
 
+/* One hit serves all the accesses of its block. */
+static bool has_slot(const Draw *draw, int count, const Inquiry *inquiry, int block)
+{
+    for (int slot = 0; slot < count; slot++)
+        if (inquiry_site(inquiry, inquiry_question(inquiry, draw->questions[slot]))->point.block ==
+            block)
+            return true;
+    return false;
+}
+
 bool draw_start(Draw *draw, Inquiry *inquiry, Rig *rig)
 {
     *draw = (Draw){0};
@@ -324,7 +331,11 @@ bool draw_start(Draw *draw, Inquiry *inquiry, Rig *rig)
         const Question *question = inquiry_question(inquiry, (first + i) % total);
         if (!needs_breakpoint(inquiry, question))
             continue;
-        Point point = inquiry_site(inquiry, question)->point;
+        const AccessSite *site = inquiry_site(inquiry, question);
+        if (has_slot(draw, count, inquiry, site->point.block))
+            continue;
+        /* In a recursion, only the accesses ahead of a hit can be worked out. */
+        Point point = {site->point.block, site->is_anywhere ? 0 : site->point.instruction};
         CodeAddress code = graph_code_address(inquiry->graph, point.block, point.instruction);
         Memory images = observation_memory(inquiry->sighting->sample, false);
         uint64_t bias;
@@ -363,10 +374,18 @@ static bool draw_from_hit(Inquiry *inquiry, Question *question, const Breakpoint
     if (is_open && look.is_innermost && !site->is_anywhere && look.point.block != site->point.block)
         return false;
     question->has_run = true;
-    if (!is_open || !address_at_site(inquiry, site, &look, &address))
-        return false;
-    try_address(inquiry, question, &look, address, false);
-    return true;
+    bool has_learnt = false;
+    for (guint i = 0; is_open && i < inquiry->questions->len; i++) {
+        Question *other = inquiry_question(inquiry, i);
+        const AccessSite *access = inquiry_site(inquiry, other);
+        if (!access || access->point.block != site->point.block ||
+            (other != question && (address_has_formula(access) || !takes_draw(inquiry, other))) ||
+            !address_in_look(inquiry, access, &look, &address))
+            continue;
+        other->has_run = has_learnt = true;
+        try_address(inquiry, other, &look, address, false);
+    }
+    return has_learnt;
 }
 
 bool draw_finish(const Draw *draw, Inquiry *inquiry, Rig *rig)

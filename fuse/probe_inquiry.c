@@ -14,6 +14,8 @@ enum {
     HISTORIES_AFTER_CONFLICT = 45,
     OPAQUE_WATCHES = 24,
     WAITING_CANDIDATES = 12,
+    MOST_BURDEN_ON_LOADS = 4, /* whose trials are mostly free */
+    MOST_BURDEN_ON_STORES = 2,
     SLOW_LOOKS = 5, /* so many samples in a row in one stretch mean that the instance is long */
 };
 
@@ -58,12 +60,14 @@ static bool is_copy_of(const Inquiry *inquiry, const AccessSite *site, const Acc
     return first.line && first.line == second.line && first.column == second.column;
 }
 
-static void ask_about(Inquiry *inquiry, int site)
+static Question *ask_about(Inquiry *inquiry, int site)
 {
-    if (inquiry_question_about(inquiry, site))
-        return;
+    Question *known = inquiry_question_about(inquiry, site);
+    if (known)
+        return known;
     Question question = {.site = site,
                          .copies = 1,
+                         .burden = 1,
                          .reach = INTERVAL_EMPTY,
                          .candidates = g_array_new(false, false, sizeof(Candidate))};
     int factor = inquiry->sighting->loop_case->tally.model.unrolling.factor;
@@ -73,6 +77,7 @@ static void ask_about(Inquiry *inquiry, int site)
             question.copies = other->copies = MIN(other->copies + 1, factor);
     }
     g_array_append_val(inquiry->questions, question);
+    return inquiry_question(inquiry, inquiry->questions->len - 1);
 }
 
 static void clear_question(void *question)
@@ -96,21 +101,51 @@ static bool is_doubtful(const AccessSite *site)
     return site->rival != NO_SITE && !site->is_local;
 }
 
-/* For a twentieth of a load's many cells to be written, a like share of some store's executions
- * must go there, and that store's own trials find it. */
-static bool is_tried_through_stores(const LoopAnalysis *analysis, const AccessSite *load)
+/* For a share of a moving access's executions to conflict, its rival must come to as many of its
+ * places. Returns how many of the rival's trials are worth one of its own, or INFINITY. */
+static double burden_on(const LoopAnalysis *analysis, const AccessSite *site,
+                        const AccessSite *rival)
 {
-    if (load->is_write || !address_has_formula(load) || load->stride == 0)
+    double burden = executions_of(analysis->instance, rival) / address_formula_places(site) *
+                    fmax((double)rival->size / (double)site->size, 1);
+    bool is_cheap = burden <= (rival->is_write ? MOST_BURDEN_ON_STORES : MOST_BURDEN_ON_LOADS);
+    return is_cheap && !address_has_formula(rival) && rival->value && !rival->is_anywhere
+               ? burden
+               : INFINITY;
+}
+
+static bool are_rivals(const LoopAnalysis *analysis, const AccessSite *site,
+                       const AccessSite *other)
+{
+    return (site->is_write || other->is_write) && is_doubtful(other) &&
+           intervals_meet(site->bytes, other->bytes) &&
+           sites_may_conflict(analysis->instance->graph, site, other);
+}
+
+static bool is_tried_through_rivals(const LoopAnalysis *analysis, const AccessSite *site)
+{
+    Instance *instance = analysis->instance;
+    if (!address_has_formula(site) || site->stride == 0 ||
+        !instance_always_runs(instance, site->point.block, instance->loop))
         return false;
     for (int i = 0; i < (int)analysis->sites->len; i++) {
-        const AccessSite *store = site_at(analysis->sites, i);
-        if (store->is_write && store->value && is_doubtful(store) &&
-            intervals_meet(store->bytes, load->bytes) &&
-            (store->is_fixed ||
-             executions_of(analysis->instance, store) > 2 * address_formula_places(load)))
+        const AccessSite *other = site_at(analysis->sites, i);
+        if (are_rivals(analysis, site, other) && isinf(burden_on(analysis, site, other)))
             return false;
     }
     return true;
+}
+
+static void burden_rivals(Inquiry *inquiry, const LoopAnalysis *analysis, const AccessSite *site)
+{
+    for (int i = 0; i < (int)analysis->sites->len; i++) {
+        const AccessSite *other = site_at(analysis->sites, i);
+        int own = are_rivals(analysis, site, other) ? sites_find(inquiry->analysis->sites, other)
+                                                    : NO_SITE;
+        Question *question = own == NO_SITE ? NULL : ask_about(inquiry, own);
+        if (question)
+            question->burden = fmax(question->burden, burden_on(analysis, site, other));
+    }
 }
 
 void inquiry_extend(Inquiry *inquiry, const LoopAnalysis *analysis)
@@ -123,8 +158,11 @@ void inquiry_extend(Inquiry *inquiry, const LoopAnalysis *analysis)
         int own = is_doubtful(site) ? sites_find(inquiry->analysis->sites, site) : NO_SITE;
         inquiry->is_incomplete |= is_doubtful(site) && own == NO_SITE;
         /* The stores to a slot or a small global are all known, as a register's are. */
-        if (own != NO_SITE && (site->value || !site->is_write) &&
-            !is_tried_through_stores(analysis, site))
+        if (own == NO_SITE || (!site->value && site->is_write))
+            continue;
+        if (is_tried_through_rivals(analysis, site))
+            burden_rivals(inquiry, analysis, site);
+        else
             ask_about(inquiry, own);
     }
 }
@@ -214,6 +252,11 @@ static int wanted_trials(const Inquiry *inquiry)
     return PROBE_TRIALS + (int)(TRIALS_PER_DOUBLING * log2(fmax(age, 1)));
 }
 
+static double worth_of(const Question *question)
+{
+    return question->copies / question->burden;
+}
+
 /* Draws that their addresses settled count only as far as the others have been settled too, since
  * any conflict is among those. */
 int question_trials(const Question *question)
@@ -224,7 +267,8 @@ int question_trials(const Question *question)
             return 0;
     double settled =
         unsettled ? (double)question->watched_trials / (question->watched_trials + unsettled) : 1;
-    return question->copies * (question->watched_trials + (int)(settled * question->plain_trials));
+    return (int)(worth_of(question) *
+                 (question->watched_trials + settled * question->plain_trials));
 }
 
 bool question_is_open(const Inquiry *inquiry, const Question *question)
@@ -242,7 +286,7 @@ bool question_lacks_draws(const Inquiry *inquiry, const Question *question)
 {
     int waiting = (int)question->candidates->len;
     return waiting < WAITING_CANDIDATES &&
-           question_trials(question) + waiting * question->copies < wanted_trials(inquiry);
+           question_trials(question) + waiting * worth_of(question) < wanted_trials(inquiry);
 }
 
 bool question_wants_draws(const Inquiry *inquiry, const Question *question)
@@ -251,7 +295,7 @@ bool question_wants_draws(const Inquiry *inquiry, const Question *question)
         return false;
     int drawn = question->drawn[inquiry->stretch];
     if (inquiry->looks_in_stretch >= SLOW_LOOKS && inquiry->stretch_count > 1)
-        return (drawn * question->copies - 1) * inquiry->stretch_count < wanted_trials(inquiry);
+        return (drawn * worth_of(question) - 1) * inquiry->stretch_count < wanted_trials(inquiry);
     return question_lacks_draws(inquiry, question) ||
            (drawn == 0 && !(inquiry->tried_stretches >> inquiry->stretch & 1));
 }

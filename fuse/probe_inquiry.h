@@ -32,6 +32,7 @@ typedef struct {
     int plain_trials, watched_trials; /* passed by the address alone, and by a history */
     int watches, misses;              /* a miss: the access did not come back to the byte */
     int attempts;                     /* that its last byte needed */
+    double burden;                    /* its trials also stand for a rival's, at so many for one */
     int conflicts;
     int blind; /* its bytes that no watch could settle */
     int drawn[STRETCHES];
