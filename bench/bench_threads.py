@@ -30,9 +30,9 @@ PROGRAMS = ROOT / "tests" / "programs"
 KNOWN_LOSS = PROGRAMS / "known_loss.c"
 # Each loss, with the category that should be largest, and its rounds and grain.
 LOSSES = {
-    "imbalance": ("load_imbalance", "80", "1000000"),
-    "serial": ("insufficient_parallelism", "80", "1000000"),
-    "lock": ("synchronization", "30", "1000000"),
+    "imbalance": ("load_imbalance", "60", "1000000"),
+    "serial": ("insufficient_parallelism", "60", "1000000"),
+    "lock": ("synchronization", "22", "1000000"),
 }
 
 

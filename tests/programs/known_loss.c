@@ -13,7 +13,7 @@
 #include <omp.h>
 #endif
 
-enum { THREAD_LIMIT = 64, STREAM_WORDS = 1 << 25, CHUNKS = 16 };
+enum { THREAD_LIMIT = 64, STREAM_WORDS = 1 << 25, BLOCK_WORDS = 128, CHUNKS = 16 };
 
 static int thread_count, rounds;
 static long grain;
@@ -124,8 +124,9 @@ static void sharing(int thread)
 static void bandwidth(int thread)
 {
     long share = STREAM_WORDS / thread_count;
-    for (long i = thread * share; i < (thread + 1) * share; i += 8)
-        stream[i] += i;
+    long *own = stream + thread * share;
+    for (long i = 0; i < share; i += BLOCK_WORDS)
+        memset(own + i, thread + 1, BLOCK_WORDS * sizeof *own);
 }
 
 static const struct {
