@@ -153,6 +153,7 @@ static bool prepare(Recording *recording, GError **error)
     recording->recorder = recorder_new(&(RecorderOptions){
         .judge = {.read_memory = true, .probe_budget = MAX(options->probe_budget, least_budget)},
         .is_live = true,
+        .holds_back = options->with_threads && options->probe_budget <= 0,
         .steps_aside = true,
         .on_placed = recording->threads ? thread_recorder_add_sample : NULL,
         .context = recording->threads,

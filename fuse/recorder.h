@@ -26,6 +26,9 @@ typedef struct {
      * worker. */
     bool is_live;
     bool steps_aside; /* keep off the processor of a program that has one working thread */
+    /* Leave samples queued until the end, or until they add up, so that reading debug information
+     * takes no core from a short run whose threads are being timed. */
+    bool holds_back;
     /* Optional. Each group of processes has its own tree. Asked on the feeding thread at a
      * process's first sample after a fork or an exec; without it, all are in group 0. */
     int (*group_of)(void *context, pid_t pid, const char *executable);

@@ -23,14 +23,14 @@ struct TreeWorker {
     GQueue samples;
     size_t backlog;
     Request *request;
-    bool is_live, must_quit;
+    bool is_live, is_held_back, must_quit;
 
     Judge *judge;
     CodeMap *code;
     GHashTable *trees; /* group -> RegionTree */
 };
 
-enum { NOT_DUE = -1 };
+enum { NOT_DUE = -1, HELD_BACK_BYTES = 16 << 20 };
 
 static RegionTree *tree_of(TreeWorker *worker, int group)
 {
@@ -108,7 +108,9 @@ static void serve(TreeWorker *worker)
     gint64 judge_due = NOT_DUE;
     g_mutex_lock(&worker->lock);
     while (!worker->must_quit) {
-        if (worker->samples.length > 0) {
+        if (worker->is_held_back) {
+            g_cond_wait(&worker->has_work, &worker->lock);
+        } else if (worker->samples.length > 0) {
             place_next_sample(worker);
             judge_due = 0;
         } else if (worker->request) {
@@ -145,6 +147,7 @@ TreeWorker *tree_worker_new(const RecorderOptions *options)
     TreeWorker *worker = g_new0(TreeWorker, 1);
     worker->options = *options;
     worker->is_live = options->is_live;
+    worker->is_held_back = options->holds_back;
     g_mutex_init(&worker->lock);
     g_cond_init(&worker->has_work);
     g_cond_init(&worker->has_progress);
@@ -197,6 +200,10 @@ void tree_worker_submit(TreeWorker *worker, QueuedSample *sample)
     /* A replay comes as fast as it can be read, and waking for each sample would cost the most. */
     const guint replay_batch = 64;
     bool may_sleep = worker->samples.length == (worker->options.is_live ? 1 : replay_batch);
+    if (worker->is_held_back && worker->backlog > HELD_BACK_BYTES) {
+        worker->is_held_back = false;
+        may_sleep = true;
+    }
     g_mutex_unlock(&worker->lock);
     if (may_sleep)
         g_cond_signal(&worker->has_work);
@@ -213,6 +220,7 @@ static void ask(TreeWorker *worker, Request *request)
 {
     g_mutex_lock(&worker->lock);
     worker->request = request;
+    worker->is_held_back = false;
     g_cond_signal(&worker->has_work);
     while (worker->request)
         g_cond_wait(&worker->has_progress, &worker->lock);

@@ -119,6 +119,8 @@ static guint drain(ThreadRecorder *threads, bool is_last)
     while (threads->source && count < SYNC_RING_EVENTS &&
            sync_source_next(threads->source, is_last, &event, &ticket)) {
         edges_add(threads->edges, &event, ticket);
+        if (event.kind == SYNC_PROCESS_START)
+            watch_process(threads, event.pid);
         count++;
         if (step_log_is_chapter_full(threads->lanes->log))
             lanes_end_chapter(threads->lanes);
