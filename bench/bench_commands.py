@@ -24,6 +24,8 @@ from bench.harness import (
 
 PERF_RECORD = "perf record -q -N -e cpu-clock -F 999 --call-graph dwarf -o perf.data".split()
 PERF_REPORT = "perf report --stdio -i perf.data".split()
+# Seconds for the agent to attach before the program's threads crowd it out.
+AGENT_HEAD_START = 0.2
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ def commands(program: Path, workload: Workload) -> dict[str, Command]:
     """Each leaves behind what the later ones read."""
     subject = [str(program), str(workload.seconds), str(workload.threads)]
     agent = shlex.join([str(KREMPERF), "agent", "-o", "agent.data", "--pid"])
+    delayed = f"sleep {AGENT_HEAD_START}; exec {shlex.join(subject)}"
     ours: dict[str, Command] = {
         "record": ["record", *subject],
         "record --threads": ["record", "--threads", "-o", "threads.data", *subject],
@@ -71,7 +74,7 @@ def commands(program: Path, workload: Workload) -> dict[str, Command]:
         "perf record": [*PERF_RECORD, *subject],
         "perf report": PERF_REPORT,
         **{name: [KREMPERF, *words] for name, words in ours.items()},
-        "agent": ["sh", "-c", f"rm -f agent.data*; {shlex.join(subject)} & exec {agent} $!"],
+        "agent": ["sh", "-c", f"rm -f agent.data*; ({delayed}) & exec {agent} $!"],
     }
 
 
@@ -95,8 +98,10 @@ def measure(workload: Workload, rounds: int) -> dict[str, str]:
         for name, command in {**commands(program, workload), "model": model}.items():
             runs = [run(command, directory) for _ in range(rounds)]
             seconds = median_seconds(runs)
-            if name == "agent" or "record" in name:
+            if "record" in name:
                 seconds -= workload.seconds
+            elif name == "agent":
+                seconds -= workload.seconds + AGENT_HEAD_START
             megabytes = statistics.median(each.peak_megabytes for each in runs)
             cells[name] = f"{seconds * 1e3:.0f} ms, {megabytes:.0f} MB"
     return cells
