@@ -24,6 +24,7 @@ enum { FIRST_HITS = 600, HITS_PER_SECOND = 80, MAX_SUBJECTS = 64, MAX_SETBACKS =
 /* An experiment is given up after this share of the run so far, or this long. */
 #define PATIENCE_SHARE 0.25
 #define LEAST_PATIENCE_SECONDS 0.03
+#define LESSER_PATIENCE_SECONDS 0.005 /* while it keeps a better one waiting */
 
 typedef struct {
     Sighting sighting;
@@ -153,7 +154,9 @@ static void look(Prober *prober, Subject *subject, const Observation *observatio
 {
     double sampled = subject->sighting.loop_case->tally.seconds;
     double thrift = prober->options.endless_share > 0 ? ENDLESS_THRIFT : 1;
-    if (subject->look_seconds > EARLY_LOOK_SECONDS + thrift * LOOK_SHARE * sampled)
+    double allowed = EARLY_LOOK_SECONDS + thrift * LOOK_SHARE * sampled;
+    if (subject->look_seconds >
+        allowed * (inquiry_may_clear(subject->inquiry) ? 1 : LESSER_BUDGET_SHARE))
         return;
     double start = own_seconds();
     draw_from_sample(subject->inquiry, observation, frame);
@@ -188,8 +191,7 @@ void prober_observe(Prober *prober, const Observation *observation, const Active
                                ? subject_for(prober, loop_case, observation, loops[i].frame)
                                : g_hash_table_lookup(prober->subjects, loop_case);
         bool is_open = subject && (open_questions(subject) > 0 ||
-                                   (is_unsettled(subject) && !subject->inquiry->conflicts &&
-                                    !subject->inquiry->is_opaque));
+                                   (is_unsettled(subject) && inquiry_may_clear(subject->inquiry)));
         if (is_open || (subject && wants_entry(prober, &subject->sighting))) {
             subject->seen_at = prober->seconds;
             subject->is_inner = is_inner;
@@ -204,11 +206,30 @@ void prober_observe(Prober *prober, const Observation *observation, const Active
     }
 }
 
+static bool may_be_cleared(const Subject *subject)
+{
+    const Inquiry *inquiry = subject->inquiry;
+    return open_questions(subject) > 0 && inquiry_may_clear(inquiry) &&
+           !inquiry_is_cleared(inquiry);
+}
+
+static bool is_running_now(const Prober *prober, const Subject *subject)
+{
+    return subject->setbacks < MAX_SETBACKS && prober->seconds - subject->seen_at < RECENT_SECONDS;
+}
+
+static gboolean has_better_claim(void *loop_case G_GNUC_UNUSED, void *subject, void *prober)
+{
+    return is_running_now(prober, subject) && may_be_cleared(subject);
+}
+
 static bool experiment_is_over(Prober *prober)
 {
     Rig *rig = &prober->rig;
     double waited = (double)(event_clock_ns() - rig->armed_ns) * 1e-9;
-    if (waited > fmax(LEAST_PATIENCE_SECONDS, PATIENCE_SHARE * prober->seconds))
+    if (waited > fmax(LEAST_PATIENCE_SECONDS, PATIENCE_SHARE * prober->seconds) ||
+        (prober->is_lesser && waited > LESSER_PATIENCE_SECONDS &&
+         g_hash_table_find(prober->subjects, has_better_claim, prober)))
         return true;
     switch (prober->kind) {
     case EXPERIMENT_DRAW:
@@ -236,14 +257,6 @@ static void end_experiment(Prober *prober)
     rig_release(rig);
     prober->lesser_hits += prober->is_lesser ? rig->spent - spent : 0;
     subject->setbacks = has_learnt ? MAX(subject->setbacks - 1, 0) : subject->setbacks + 1;
-}
-
-static bool may_be_cleared(const Subject *subject)
-{
-    const Inquiry *inquiry = subject->inquiry;
-    return open_questions(subject) > 0 && !inquiry->is_opaque && !inquiry->is_incomplete &&
-           !loop_analysis_is_carried(inquiry->analysis) && !inquiry->conflicts &&
-           !inquiry_is_cleared(inquiry);
 }
 
 static bool start_experiment(Prober *prober, Subject *subject)
@@ -301,9 +314,7 @@ bool prober_work(Prober *prober)
     g_autoptr(GList) subjects = g_list_sort(g_hash_table_get_values(prober->subjects), by_gain);
     for (const GList *link = subjects; link; link = link->next) {
         Subject *subject = link->data;
-        if (subject->setbacks < MAX_SETBACKS &&
-            prober->seconds - subject->seen_at < RECENT_SECONDS &&
-            start_experiment(prober, subject))
+        if (is_running_now(prober, subject) && start_experiment(prober, subject))
             return true;
     }
     return false;

@@ -38,6 +38,18 @@ uint64_t address_by_formula(const AccessSite *site, double progress, GRand *rand
     return address + draw_up_to(site->size - 1, random);
 }
 
+int64_t address_owner(const AccessSite *site, uint64_t address, bool *is_exact)
+{
+    if (!address_has_formula(site) || site->stride == 0 ||
+        !intervals_meet(site->bytes, (Interval){(int64_t)address, (int64_t)address}))
+        return -1;
+    int64_t offset = (int64_t)address - site->bytes.low, stride = llabs(site->stride);
+    int64_t slot = offset / stride;
+    *is_exact = !site->is_partial && site->spread_count == 0 && site->size <= stride &&
+                offset % stride < site->size;
+    return slot > site->last_iteration ? -1 : site->stride > 0 ? slot : site->last_iteration - slot;
+}
+
 typedef struct {
     const Graph *graph;
     Binding *binding;

@@ -12,6 +12,10 @@ double address_formula_places(const AccessSite *site);
  * dependences gather, come up more often than their share. */
 uint64_t address_by_formula(const AccessSite *site, double progress, GRand *random);
 
+/* For a site with a formula and a stride: the iteration whose stride holds a byte, or -1. Sets
+ * `is_exact` where that iteration is sure to touch it, should the site run. */
+int64_t address_owner(const AccessSite *site, uint64_t address, bool *is_exact);
+
 /* Where the site went last, or is about to go. Of a gather or scatter, one lane is chosen. */
 bool address_by_binding(const Graph *graph, Binding *binding, const AccessSite *site, GRand *random,
                         uint64_t *address);

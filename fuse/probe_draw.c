@@ -21,6 +21,12 @@ enum {
     RED_ZONE_BYTES = 128,
 };
 
+typedef enum {
+    DRAWN_NOW, /* in the iteration that the look is in */
+    DRAWN_BY_FORMULA,
+    DRAWN_AT_EDGE,
+} DrawKind;
+
 /* One moment of one instance. */
 typedef struct {
     const Observation *observation;
@@ -111,16 +117,64 @@ static bool may_reach(const Inquiry *inquiry, const AccessSite *site, Interval b
            (!question || address_has_formula(site) || intervals_meet(question->reach, byte));
 }
 
-/* Whether another iteration could conflict with an access at a byte outside the scratch. */
+static bool reduce_alike(const AccessSite *first, const AccessSite *second)
+{
+    return first->reduction != REDUCTION_NONE && first->reduction == second->reduction;
+}
+
+/* Whether another iteration could conflict with an access at a byte outside the scratch. Where the
+ * byte is known to be the iteration's own, `owner` is an access that makes it so. */
 static bool has_rival_at(const Inquiry *inquiry, const LoopAnalysis *analysis,
-                         const AccessSite *site, uint64_t address)
+                         const AccessSite *site, const AccessSite *owner, uint64_t address)
 {
     Interval byte = {(int64_t)address, (int64_t)address};
     for (int i = 0; i < (int)analysis->sites->len; i++) {
         const AccessSite *other = site_at(analysis->sites, i);
-        if ((other->is_write || site->is_write) && !other->is_local &&
-            may_reach(inquiry, other, byte) && sites_may_conflict(inquiry->graph, other, site))
+        if ((other->is_write || site->is_write || owner) && !other->is_local &&
+            !reduce_alike(site, other) && may_reach(inquiry, other, byte) &&
+            sites_may_conflict(inquiry->graph, other, owner ? owner : site))
             return true;
+    }
+    return false;
+}
+
+/* An access that moves with the loop, and is at a byte in the iteration that a look is in. */
+static const AccessSite *find_owner(const Look *look, uint64_t address)
+{
+    int64_t iteration = look->own->instance->sampled_iteration;
+    bool is_exact;
+    for (int i = 0; iteration >= 0 && i < (int)look->own->sites->len; i++)
+        if (address_owner(site_at(look->own->sites, i), address, &is_exact) == iteration)
+            return site_at(look->own->sites, i);
+    return NULL;
+}
+
+/* An access that every iteration makes needs no watchpoint to show when it comes to a byte. */
+static bool address_conflicts(Inquiry *inquiry, Question *question, const Look *look,
+                              uint64_t address)
+{
+    Instance *instance = look->own->instance;
+    const AccessSite *site = inquiry_site(inquiry, question);
+    Touch drawn = {question->site, site->point, instance->sampled_iteration,
+                   .writes = site->is_write};
+    for (int i = 0; drawn.iteration >= 0 && i < (int)look->own->sites->len; i++) {
+        const AccessSite *other = site_at(look->own->sites, i);
+        bool is_exact = false;
+        Touch known = {NO_SITE, other->point, address_owner(other, address, &is_exact),
+                       .writes = other->is_write};
+        if (known.iteration < 0 || known.iteration == drawn.iteration || !is_exact ||
+            !(known.writes || drawn.writes) ||
+            !instance_always_runs(instance, other->point.block, instance->loop))
+            continue;
+        known.site = sites_find(inquiry->analysis->sites, other);
+        if (known.site == NO_SITE ||
+            reduce_alike(site, site_at(inquiry->analysis->sites, known.site)))
+            continue;
+        CellConflict conflict = known.iteration < drawn.iteration ? cell_conflict(&known, &drawn)
+                                                                  : cell_conflict(&drawn, &known);
+        inquiry_add_conflict(inquiry, &conflict, address);
+        question->conflicts++;
+        return true;
     }
     return false;
 }
@@ -141,7 +195,7 @@ static void extend_reach(Inquiry *inquiry, Question *stray, uint64_t address)
     for (guint i = 0; !address_has_formula(site) && i < inquiry->questions->len; i++) {
         Question *other = inquiry_question(inquiry, i);
         const AccessSite *rival = inquiry_site(inquiry, other);
-        if (rival && question_has_strayed(other) && (site->is_write || rival->is_write)) {
+        if (rival && other->trusts_reaches && (site->is_write || rival->is_write)) {
             other->plain_trials = 0;
             other->has_edges = false;
             memset(other->drawn, 0, sizeof other->drawn);
@@ -156,7 +210,8 @@ static bool is_in_callee_frames(const Look *look, uint64_t address)
            address < frame->registers[abi.stack_pointer];
 }
 
-static bool address_settles(Inquiry *inquiry, Question *question, Look *look, uint64_t address)
+static bool address_settles(Inquiry *inquiry, Question *question, Look *look, uint64_t address,
+                            bool is_current)
 {
     AccessSite *site = inquiry_site(inquiry, question);
     LoopAnalysis *analysis = look_analysis(look, inquiry);
@@ -170,19 +225,27 @@ static bool address_settles(Inquiry *inquiry, Question *question, Look *look, ui
             site_at(inquiry->analysis->sites, filler)->is_private = true;
         return true;
     }
+    question->trusts_reaches = true;
+    const AccessSite *owner = is_current ? find_owner(look, address) : NULL;
+    if (owner && !has_rival_at(inquiry, look->own, site, owner, address))
+        return true;
     extend_reach(inquiry, question, address);
     return index != NO_SITE &&
-           !has_rival_at(inquiry, analysis, site_at(analysis->sites, index), address);
+           !has_rival_at(inquiry, analysis, site_at(analysis->sites, index), NULL, address);
 }
 
 static void try_address(Inquiry *inquiry, Question *question, Look *look, uint64_t address,
-                        bool is_edge)
+                        DrawKind kind)
 {
     const AccessSite *site = inquiry_site(inquiry, question);
+    bool is_edge = kind == DRAWN_AT_EDGE;
+    bool is_current = kind == DRAWN_NOW && !binding_has_read_late(look->binding);
     if (address >> USER_ADDRESS_BITS || address == 0 ||
         (!site && is_in_callee_frames(look, address)))
         return;
-    bool is_settled = site && address_settles(inquiry, question, look, address);
+    bool is_settled = site && address_settles(inquiry, question, look, address, is_current);
+    if (!is_settled && site && is_current && address_conflicts(inquiry, question, look, address))
+        return;
     Candidate candidate = {address, look->stretch, question->attempts,
                            .needs_reads = !site || site->is_write || question->touches_written,
                            .is_edge = is_edge};
@@ -193,7 +256,8 @@ static void try_address(Inquiry *inquiry, Question *question, Look *look, uint64
         question_pass(inquiry, question, look->stretch, &question->plain_trials);
 }
 
-/* One carried cell in a large buffer is too rare for chance to find, and is mostly at an end. */
+/* One carried cell in a large buffer is too rare for chance to find. It is mostly at an end,
+ * or where the replay saw a load that no store came before. */
 static void try_edges(Inquiry *inquiry, Question *question, Look *look)
 {
     const AccessSite *site = inquiry_site(inquiry, question);
@@ -204,9 +268,11 @@ static void try_edges(Inquiry *inquiry, Question *question, Look *look)
                            bytes.high - bytes.low + 1 == site->object.end - site->object.begin;
     if (interval_is_bounded(bytes) && bytes.high - bytes.low >= site->size && !is_whole_object &&
         !site->stride) {
-        try_address(inquiry, question, look, bytes.low, true);
-        try_address(inquiry, question, look, bytes.high, true);
+        try_address(inquiry, question, look, bytes.low, DRAWN_AT_EDGE);
+        try_address(inquiry, question, look, bytes.high, DRAWN_AT_EDGE);
     }
+    if (site->needs_first_value)
+        try_address(inquiry, question, look, site->exposed_byte, DRAWN_AT_EDGE);
     question->has_edges = true;
 }
 
@@ -248,7 +314,7 @@ static void draw_by_formula(Inquiry *inquiry, Question *question, Look *look,
     for (int i = 0; i == 0 || (i < FORMULA_DRAWS && question_wants_draws(inquiry, question)); i++) {
         double progress = (look->stretch + g_rand_double(inquiry->random)) / inquiry->stretch_count;
         try_address(inquiry, question, look, address_by_formula(site, progress, inquiry->random),
-                    false);
+                    DRAWN_BY_FORMULA);
     }
 }
 
@@ -262,7 +328,7 @@ static void draw_for(Inquiry *inquiry, Question *question, Look *look)
         const CfgBlock *code = running_block(inquiry->models, innermost, &index);
         if (code && address_by_registers(code, (IndexRange){index, code->instruction_count},
                                          OP_STORE, innermost, &look->memory, &address))
-            try_address(inquiry, question, look, address, false);
+            try_address(inquiry, question, look, address, DRAWN_NOW);
         return;
     }
     index = sites_find(look->own->sites, site);
@@ -271,7 +337,7 @@ static void draw_for(Inquiry *inquiry, Question *question, Look *look)
         draw_by_formula(inquiry, question, look, &bound);
     } else if (address_in_look(inquiry, site, look, &address)) {
         question->has_run = true;
-        try_address(inquiry, question, look, address, false);
+        try_address(inquiry, question, look, address, DRAWN_NOW);
     }
 }
 
@@ -309,7 +375,8 @@ static bool needs_breakpoint(const Inquiry *inquiry, const Question *question)
     return site && site->value && (!address_has_formula(site) || question->may_be_idle) &&
            question_wants_draws(inquiry, question) &&
            question->candidates->len < BREAKPOINT_SLOTS && question->looks >= FREE_LOOKS &&
-           (question->lucky_looks * LUCKY_ODDS < question->looks || !question->has_run);
+           (question->lucky_looks * LUCKY_ODDS < question->looks * question->burden ||
+            !question->has_run || inquiry_is_slow(inquiry));
 }
 
 /* One hit serves all the accesses of its block. */
@@ -383,7 +450,7 @@ static bool draw_from_hit(Inquiry *inquiry, Question *question, const Breakpoint
             !address_in_look(inquiry, access, &look, &address))
             continue;
         other->has_run = has_learnt = true;
-        try_address(inquiry, other, &look, address, false);
+        try_address(inquiry, other, &look, address, DRAWN_NOW);
     }
     return has_learnt;
 }

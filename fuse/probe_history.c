@@ -16,6 +16,14 @@ static bool reduce_alike(const Touch *first, const Touch *second)
     return first->reduction != REDUCTION_NONE && first->reduction == second->reduction;
 }
 
+CellConflict cell_conflict(const Touch *earlier, const Touch *later)
+{
+    DependenceKind kind = !earlier->writes ? DEPENDENCE_ANTI
+                          : later->writes  ? DEPENDENCE_OUTPUT
+                                           : DEPENDENCE_FLOW;
+    return (CellConflict){kind, *earlier, *later};
+}
+
 static void add_conflict(CellVerdict *verdict, DependenceKind kind, const Touch *source,
                          const Touch *sink)
 {

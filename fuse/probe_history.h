@@ -34,6 +34,7 @@ typedef struct {
     GArray *feeders;       /* of int: the stores whose value their own iteration read */
 } CellVerdict;
 
+CellConflict cell_conflict(const Touch *earlier, const Touch *later);
 CellVerdict cell_history_judge(const CellHistory *history);
 void cell_verdict_clear(CellVerdict *verdict);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CellVerdict, cell_verdict_clear)

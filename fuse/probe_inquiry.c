@@ -289,12 +289,17 @@ bool question_lacks_draws(const Inquiry *inquiry, const Question *question)
            question_trials(question) + waiting * worth_of(question) < wanted_trials(inquiry);
 }
 
+bool inquiry_is_slow(const Inquiry *inquiry)
+{
+    return inquiry->looks_in_stretch >= SLOW_LOOKS && inquiry->stretch_count > 1;
+}
+
 bool question_wants_draws(const Inquiry *inquiry, const Question *question)
 {
     if (!question_is_open(inquiry, question))
         return false;
     int drawn = question->drawn[inquiry->stretch];
-    if (inquiry->looks_in_stretch >= SLOW_LOOKS && inquiry->stretch_count > 1)
+    if (inquiry_is_slow(inquiry))
         return (drawn * worth_of(question) - 1) * inquiry->stretch_count < wanted_trials(inquiry);
     return question_lacks_draws(inquiry, question) ||
            (drawn == 0 && !(inquiry->tried_stretches >> inquiry->stretch & 1));
@@ -430,6 +435,12 @@ static void explain_doubt(Inquiry *inquiry, int trials)
                             doubt->reason, trials, PROBE_TRIALS)
             : reason_printf("%s; probes found no conflict, but missed a part of the loop",
                             doubt->reason);
+}
+
+bool inquiry_may_clear(const Inquiry *inquiry)
+{
+    return !inquiry->is_opaque && !inquiry->is_incomplete &&
+           !loop_analysis_is_carried(inquiry->analysis);
 }
 
 bool inquiry_is_cleared(const Inquiry *inquiry)

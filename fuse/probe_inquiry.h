@@ -40,6 +40,7 @@ typedef struct {
     GArray *candidates;
     Interval reach; /* where it is taken to go, beside the scratch that each iteration fills */
     bool touches_written;  /* a load was seen at a byte that the loop writes */
+    bool trusts_reaches;   /* some of its plain trials rest on the reach of others */
     bool has_edges;        /* the ends of its extent have been tried */
     bool may_be_idle;      /* it did not come to the bytes that its formula gave */
     bool has_run;          /* so silence cannot clear it */
@@ -106,6 +107,8 @@ int sites_find(const GArray *sites, const AccessSite *site);
 
 /* Whether it is worth more trials, now that the loop has run for as long as it has. */
 bool question_is_open(const Inquiry *inquiry, const Question *question);
+/* Whether its instances are so long that draws must be paced to cover them. */
+bool inquiry_is_slow(const Inquiry *inquiry);
 /* Whether more addresses are wanted from where the loop is now. */
 bool question_wants_draws(const Inquiry *inquiry, const Question *question);
 /* Counts a trial that was made in a stretch, in `plain_trials` or `watched_trials`. */
@@ -115,6 +118,8 @@ int question_trials(const Question *question);
 bool question_lacks_draws(const Inquiry *inquiry, const Question *question);
 void inquiry_add_conflict(Inquiry *inquiry, const CellConflict *conflict, uint64_t address);
 
+/* Whether enough trials would make the loop parallel, and whether no doubt is left. */
+bool inquiry_may_clear(const Inquiry *inquiry);
 bool inquiry_is_cleared(const Inquiry *inquiry);
 /* The loop's tally with what the trials add. It is valid until the next call. */
 const Tally *inquiry_conclude(Inquiry *inquiry);

@@ -10,6 +10,7 @@ enum {
     HEADER_HITS = 32,
     FIRST_HITS = 3, /* for a byte; each new attempt gets twice as many */
     MAX_ATTEMPTS = 6,
+    SCRATCH_ATTEMPTS = 1, /* a busy byte gives several trials at once */
     MISSES_BEFORE_IDLE = 4,
     RETHINK_PERIOD = 4,
     /* An access that has one place is tried in all its executions by a whole instance. */
@@ -27,7 +28,7 @@ typedef struct {
     const Breakpoint *header; /* or NULL */
     const BreakpointHit *hits;
     size_t hit_count;
-    bool saw_read, saw_write;
+    bool saw_read, saw_write, is_scratch;
 } Trace;
 
 static int hit_limit_of(const Candidate *candidate)
@@ -253,6 +254,7 @@ static WatchResult judge_instance(Trace *trace, uint64_t from_ns, uint64_t until
         return WATCH_CONFLICT;
     }
     adopt_verdict(trace, &history, &verdict);
+    trace->is_scratch |= verdict.is_private;
     if (draw_claim_credit(trace->inquiry, trace->question->site, trace->candidate.address))
         return WATCH_PASSED;
     return is_whole ? WATCH_MISSED : WATCH_UNSURE;
@@ -317,9 +319,13 @@ static bool finish_trace(Trace *trace, Rig *rig, int slot)
         question_pass(trace->inquiry, question, trace->candidate.stretch,
                       &question->watched_trials);
         question->watched_trials += is_lone ? LONE_CELL_TRIALS : 0;
+        while (site && site->is_write && site->is_fixed &&
+               draw_claim_credit(trace->inquiry, question->site, trace->candidate.address))
+            question->watched_trials++;
         /* Now and then fewer hits are tried, since one busy byte says little of the rest. */
         question->attempts =
-            MAX(trace->candidate.attempts - (question->watches % RETHINK_PERIOD == 0), 0);
+            MAX(trace->candidate.attempts - (question->watches % RETHINK_PERIOD == 0),
+                trace->is_scratch ? SCRATCH_ATTEMPTS : 0);
     } else if (result == WATCH_UNSURE) {
         try_again(trace, breakpoint_poll(rig->slots[slot]) == BREAKPOINT_EXHAUSTED);
     } else if (result == WATCH_CONFLICT) {

@@ -314,6 +314,7 @@ static void judge_trials(LoopAnalysis *analysis, const Shadow *shadow, int64_t d
         if (site->rival == NO_SITE)
             continue;
         site->needs_first_value = record->has_exposed_read && record->has_covered_read;
+        site->exposed_byte = record->exposed_byte;
         if (record->is_lost || !site->value || site->is_anywhere)
             doubt = (Doubt){DOUBT_ADDRESS, site->point, i};
         else if (!is_whole &&

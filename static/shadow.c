@@ -95,6 +95,7 @@ static void read_cell(Shadow *shadow, ShadowCell *cell, const Access *access, ui
     if (may_be_skipped(shadow, address))
         return;
     record->has_exposed_read = true;
+    record->exposed_byte = address;
     if (cell->written == shadow->round && cell->written_before)
         add_conflict(shadow, DEPENDENCE_FLOW, cell->writer_before, site, cell->written_before,
                      true);

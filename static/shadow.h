@@ -22,6 +22,7 @@ typedef struct {
     bool has_skipped, has_ever_skipped;
     Interval skipped_before; /* the same, an iteration ago */
     Moment time;             /* of its latest store */
+    uint64_t exposed_byte;   /* of its last exposed read */
 } SiteRecord;
 
 typedef struct {
