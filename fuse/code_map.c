@@ -19,9 +19,10 @@ typedef struct {
     bool is_expanded;
     uint64_t samples, last_sample;
     const Cfg *cfg;
-    GHashTable *paths;        /* address -> CodePath */
-    GHashTable *inner_places; /* a set of InnerPlace */
-    GHashTable *loop_sources; /* loop index -> LoopSource */
+    GHashTable *paths;           /* address -> CodePath */
+    GHashTable *inner_places;    /* a set of InnerPlace */
+    GHashTable *loop_sources;    /* loop index -> LoopSource */
+    GHashTable *loop_statements; /* loop index -> LoopStatement */
 } Function;
 
 /* An inlined call or a loop. The fields after the place tell it from the others of its function. */
@@ -67,6 +68,7 @@ static void function_free(void *data)
     g_clear_pointer(&function->paths, g_hash_table_unref);
     g_clear_pointer(&function->inner_places, g_hash_table_unref);
     g_clear_pointer(&function->loop_sources, g_hash_table_unref);
+    g_clear_pointer(&function->loop_statements, g_hash_table_unref);
     g_free(function);
 }
 
@@ -176,6 +178,7 @@ static void expand(Function *function, const Cfg *cfg)
     function->inner_places =
         g_hash_table_new_full(inner_place_hash, inner_place_equal, g_free, NULL);
     function->loop_sources = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    function->loop_statements = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
 static const Place *inner_place(Function *function, const InnerPlace *wanted)
@@ -244,6 +247,13 @@ static void enter_loop(PathBuilder *builder, SourceCache *sources, int loop,
                        const LoopSource *source)
 {
     const Cfg *cfg = builder->function->cfg;
+    LoopStatement *statement =
+        g_hash_table_lookup(builder->function->loop_statements, GINT_TO_POINTER(loop));
+    if (!statement) {
+        statement = g_new(LoopStatement, 1);
+        *statement = loop_statement_find(sources, cfg, loop, source);
+        g_hash_table_insert(builder->function->loop_statements, GINT_TO_POINTER(loop), statement);
+    }
     enter_frames(builder, source->frames, source->frame_count, true);
 
     InnerPlace wanted = inner_place_template(builder);
@@ -257,8 +267,7 @@ static void enter_loop(PathBuilder *builder, SourceCache *sources, int loop,
     if (source->line == 0)
         site->address = source->address;
     wanted.nesting = source->nesting;
-    CodeStep step = {inner_place(builder->function, &wanted), cfg, loop,
-                     loop_statement_find(sources, cfg, loop, source)};
+    CodeStep step = {inner_place(builder->function, &wanted), cfg, loop, *statement};
     g_array_append_val(builder->steps, step);
 }
 

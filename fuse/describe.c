@@ -96,7 +96,8 @@ const char *describe_site(const LoopAnalysis *analysis, const AccessSite *site)
         return pointer_name(graph, site->origin.root);
     if (!site->object.owner)
         return NULL;
-    int64_t inside = CLAMP(site->origin.high, site->object.begin, site->object.end - 1);
+    /* Of two neighbours, the base most likely points just before the second. */
+    int64_t inside = site->object.end - 1;
     if (site->origin.kind == ORIGIN_GLOBAL) {
         const Symbol *object = binary_object_at(graph_origin_binary(graph, site->origin), inside);
         return object ? plain_name(object->name) : NULL;

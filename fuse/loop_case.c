@@ -11,6 +11,7 @@ enum {
     SHORT_REPLAY_INSTRUCTIONS = 4000, /* an instance this small is replayed on the spot */
     COUNTING_STEPS = 4000000,
     MAX_COUNTS = 64,
+    MOST_SITES_AT_ONCE = 600,
     MAX_ATTEMPTS = 8,
     /* Tables can change while their addresses stay, so a ruling on them lapses: after twice as long
      * each time. */
@@ -24,6 +25,7 @@ enum {
 typedef struct {
     FunctionModel *function;
     const LoopModel *model;
+    GHashTable *earlier_pages;
     Memory memory;
     Binding *binding;
     LoopAnalysis *analysis;
@@ -49,12 +51,18 @@ LoopCase *loop_case_new(const Cfg *cfg, int loop, const LoopStatement *statement
     return loop_case;
 }
 
+static void clear_pending(Pending *pending)
+{
+    g_clear_pointer(&pending->observation, g_free);
+    g_clear_pointer(&pending->pages, g_hash_table_unref);
+}
+
 void loop_case_free(LoopCase *loop_case)
 {
     tally_clear(&loop_case->tally);
     g_hash_table_unref(loop_case->rulings);
     for (int i = 0; i < MAX_PENDING; i++)
-        g_free(loop_case->pending[i].observation);
+        clear_pending(&loop_case->pending[i]);
     g_free(loop_case);
 }
 
@@ -89,6 +97,7 @@ static bool open_hearing(Hearing *hearing, LoopCase *loop_case, const Examiner *
     hearing->model = loop_case_model(loop_case, examiner->models, observation);
     hearing->function = function_of(loop_case, examiner->models, observation);
     hearing->memory = observation_memory(observation, examiner->read_memory);
+    hearing->memory.earlier_pages = hearing->earlier_pages;
     if (hearing->model->loop == NO_LOOP)
         return false;
     const Graph *graph = model_graph(hearing->function);
@@ -164,8 +173,8 @@ static bool outweighs(const Pending *pending, const Pending *other)
 }
 
 /* The newest sample of an instance is kept, since its memory is the likeliest to be unchanged. */
-static void postpone(LoopCase *loop_case, const Observation *observation, int frame,
-                     uint64_t signature, bool counts, double trips)
+static void postpone(LoopCase *loop_case, const Hearing *hearing, const Observation *observation,
+                     int frame, uint64_t signature, bool counts)
 {
     Pending *place = NULL, *lightest = &loop_case->pending[0];
     for (int i = 0; i < MAX_PENDING; i++) {
@@ -175,12 +184,17 @@ static void postpone(LoopCase *loop_case, const Observation *observation, int fr
         if (!pending->observation || (lightest->observation && !outweighs(pending, lightest)))
             lightest = pending;
     }
-    Pending added = {observation_copy(observation),     frame,  signature,
-                     counts ? observation->seconds : 0, counts, trips};
+    Pending added = {observation_copy(observation),
+                     memory_keep_pages(&hearing->memory),
+                     frame,
+                     signature,
+                     counts ? observation->seconds : 0,
+                     counts,
+                     hearing->trips};
     added.seconds += place ? place->seconds : 0;
     added.samples += place ? place->samples : 0;
     place = place ? place : lightest;
-    g_free(place->observation);
+    clear_pending(place);
     *place = added;
 }
 
@@ -219,8 +233,11 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
     }
     uint64_t signature = loop_analysis_signature(analysis);
     const Ruling *known = g_hash_table_lookup(loop_case->rulings, GSIZE_TO_POINTER(signature));
-    bool needs_count = isnan(hearing.trips) && loop_case->counts < MAX_COUNTS;
-    bool is_waiting = !known && is_pending(loop_case, signature);
+    bool needs_count = isnan(hearing.trips) && loop_case->counts < MAX_COUNTS &&
+                       analysis->sites->len <= MOST_SITES_AT_ONCE;
+    /* Even the tests of a large loop are left until there is time. */
+    bool is_large = analysis->sites->len > MOST_SITES_AT_ONCE;
+    bool is_waiting = !known && (is_large || is_pending(loop_case, signature));
     tally_add_trips(tally, hearing.trips, analysis->instance->is_partial, observation->seconds);
     if (needs_count || (!known && !is_waiting))
         loop_analysis_test(analysis);
@@ -230,7 +247,7 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
         tally_add_ruling(tally, known, observation->seconds);
         if (known->evidence == EVIDENCE_PROBED && known->assessment.outcome != OUTCOME_CARRIES &&
             tally->seconds > LAPSE_FACTOR * loop_case->seconds_at_replay + FIRST_LAPSE_SECONDS)
-            postpone(loop_case, observation, frame, signature, false, hearing.trips);
+            postpone(loop_case, &hearing, observation, frame, signature, false);
         return;
     }
     if (!is_waiting && model_learn(hearing.function, analysis))
@@ -241,7 +258,7 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
         if (is_waiting || !(size < SHORT_REPLAY_INSTRUCTIONS) ||
             workload_is_irregular(analysis->instance)) {
             tally->needed_replay = true;
-            postpone(loop_case, observation, frame, signature, true, hearing.trips);
+            postpone(loop_case, &hearing, observation, frame, signature, true);
             return;
         }
         loop_analysis_replay(analysis, examiner->replay_steps);
@@ -271,7 +288,7 @@ Pending *loop_case_next_pending(LoopCase *loop_case)
 static bool try_replay(LoopCase *loop_case, const Examiner *examiner, const Pending *pending,
                        bool is_last_attempt)
 {
-    g_auto(Hearing) hearing = {0};
+    g_auto(Hearing) hearing = {.earlier_pages = pending->pages};
     if (!open_hearing(&hearing, loop_case, examiner, pending->observation, pending->frame))
         return true;
     uint64_t signature = loop_analysis_signature(hearing.analysis);
@@ -281,6 +298,7 @@ static bool try_replay(LoopCase *loop_case, const Examiner *examiner, const Pend
     if (model_learn(hearing.function, hearing.analysis) && !is_last_attempt)
         return false;
     Ruling ruling = rule(loop_case, &hearing);
+    ruling.is_replayed = true;
     if (ruling.assessment.outcome == OUTCOME_IN_DOUBT)
         prober_take_doubt(examiner->prober, loop_case, hearing.analysis, pending->observation,
                           pending->frame);
@@ -307,5 +325,5 @@ void loop_case_replay(LoopCase *loop_case, const Examiner *examiner, Pending *pe
     for (int attempt = 1; !try_replay(loop_case, examiner, pending, attempt == MAX_ATTEMPTS);
          attempt++)
         continue;
-    g_clear_pointer(&pending->observation, g_free);
+    clear_pending(pending);
 }

@@ -9,6 +9,7 @@ enum { MAX_PENDING = 4 };
 /* An instance that waits for its replay. */
 typedef struct {
     Observation *observation; /* NULL where the place is free */
+    GHashTable *pages; /* what was read of the process for it, which may since have changed */
     int frame;
     uint64_t signature;
     double seconds;

@@ -67,7 +67,7 @@ typedef struct {
     Instance *instance;
     const float *weights;
     double *inner_delay; /* by loop: how long after its start a serial inner loop ends */
-    double *times, *previous;
+    double *times, *previous, *warm; /* of this iteration, the last, and the end of the warm-up */
     ValueId *waits_for; /* the value that held each one up; negative if in the last iteration */
     ValueId *stores; /* for each load: a store that feeds it; negative if in the last iteration */
     int loop;
@@ -155,18 +155,37 @@ static void trace_chain(const Schedule *schedule, ValueId last, GArray *chain)
         g_array_prepend_val(chain, id);
 }
 
-static Timing schedule_loop(Schedule *schedule, int loop, ValueId *last)
+/* The most that any value has fallen behind since an earlier iteration, and that value. */
+static double largest_growth(const Schedule *schedule, const double *earlier, ValueId *slowest)
 {
-    double ends[WARM_UP + MEASURED + 1];
-    schedule->loop = loop;
-    schedule->values = graph_loop_values(schedule->instance->graph, loop);
-    schedule->start = schedule->state = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
-        *last = schedule_iteration(schedule, i == 0);
-        ends[i] = *last ? schedule->times[*last - schedule->instance->values.begin] : 0;
+    int first = schedule->instance->values.begin;
+    double largest = 0;
+    for (ValueId id = schedule->values.begin; id < schedule->values.end; id++) {
+        double growth = schedule->times[id - first] - earlier[id - first];
+        if (growth > largest && dataflow_has(schedule->analysis->dataflow, id, USE_NEEDED))
+            largest = growth, *slowest = id;
     }
-    double recurrence = (ends[WARM_UP + MEASURED] - ends[WARM_UP]) / MEASURED;
-    return (Timing){fmax(ends[0], recurrence), recurrence};
+    return largest;
+}
+
+static Timing schedule_loop(Schedule *schedule, int loop, ValueId *slowest)
+{
+    IndexRange values = schedule->values = graph_loop_values(schedule->instance->graph, loop);
+    int offset = values.begin - schedule->instance->values.begin;
+    schedule->loop = loop;
+    schedule->start = schedule->state = 0;
+    ValueId last = schedule_iteration(schedule, true);
+    double critical = last ? schedule->times[last - schedule->instance->values.begin] : 0;
+    for (int i = 1; i <= WARM_UP + MEASURED; i++) {
+        schedule_iteration(schedule, false);
+        if (largest_growth(schedule, schedule->previous, slowest) == 0)
+            return (Timing){critical, 0};
+        if (i == WARM_UP)
+            memcpy(schedule->warm + offset, schedule->times + offset,
+                   (values.end - values.begin) * sizeof(double));
+    }
+    double recurrence = largest_growth(schedule, schedule->warm, slowest) / MEASURED;
+    return (Timing){fmax(critical, recurrence), recurrence};
 }
 
 static void link_stores(Schedule *schedule, double distance)
@@ -220,18 +239,19 @@ Timing critical_path(LoopAnalysis *analysis, GArray *chain)
     Instance *instance = analysis->instance;
     size_t count = instance->values.end - instance->values.begin + 1;
     g_autofree float *weights = critical_path_weights(analysis);
-    g_autofree double *times = g_new0(double, 2 * count + instance->forest->loop_count);
+    g_autofree double *times = g_new0(double, 3 * count + instance->forest->loop_count);
     g_autofree ValueId *links = g_new0(ValueId, 2 * count);
     Schedule schedule = {.analysis = analysis,
                          .instance = instance,
                          .weights = weights,
                          .times = times,
                          .previous = times + count,
-                         .inner_delay = times + 2 * count,
+                         .warm = times + 2 * count,
+                         .inner_delay = times + 3 * count,
                          .waits_for = links,
                          .stores = links + count,
                          .carries_registers = true};
-    ValueId last;
+    ValueId last = NO_VALUE;
     link_forwarded_stores(&schedule);
     for (int loop = instance->forest->loop_count - 1; loop > instance->loop; loop--) {
         if (!instance_has_loop(instance, instance->loop, loop) ||

@@ -20,13 +20,15 @@ static const SliceEdge *edge_at(const Interpreter *interpreter, int index)
     return &g_array_index(interpreter->slice->edges, SliceEdge, index);
 }
 
-static void take_edge(Interpreter *interpreter, const SliceBlock *from, const SliceEdge *edge, Reach reach)
+static void take_edge(Interpreter *interpreter, const SliceBlock *from, const SliceEdge *edge,
+                      Reach reach)
 {
     interpreter->arrivals[edge->arrival] = MAX(interpreter->arrivals[edge->arrival], reach);
     if (edge->loops_left == 0)
         return;
     const LoopForest *forest = interpreter->analysis->instance->forest;
-    for (int i = 0, loop = forest->loop_of[from->block]; i < edge->loops_left; i++, loop = forest->loops[loop].parent)
+    for (int i = 0, loop = forest->loop_of[from->block]; i < edge->loops_left;
+         i++, loop = forest->loops[loop].parent)
         interpreter->exits[loop]++;
 }
 
@@ -50,9 +52,10 @@ static int dispatch_target(Interpreter *interpreter, const SliceBlock *block)
 {
     const Instance *instance = interpreter->analysis->instance;
     const OutlineBlock *outlined = &instance->outline->blocks[block->last_block];
-    int chosen = interpreter->is_known[block->decider] && outlined->ending == ENDS_IN_DISPATCH
-                     ? instance_dispatch(instance, block->last_block, interpreter->bits[block->decider])
-                     : NO_BLOCK;
+    int chosen =
+        interpreter->is_known[block->decider] && outlined->ending == ENDS_IN_DISPATCH
+            ? instance_dispatch(instance, block->last_block, interpreter->bits[block->decider])
+            : NO_BLOCK;
     if (chosen == NO_BLOCK && outlined->code->end != BLOCK_SWITCHES)
         note_unknown_call(interpreter, block);
     return chosen;
@@ -62,10 +65,13 @@ static void leave_block(Interpreter *interpreter, const SliceBlock *block, Reach
 {
     int count = block->edges.end - block->edges.begin;
     if (count == 2 && block->is_branch && interpreter->is_known[block->decider]) {
-        take_edge(interpreter, block, edge_at(interpreter, block->edges.begin + !interpreter->bits[block->decider]), reach);
+        take_edge(interpreter, block,
+                  edge_at(interpreter, block->edges.begin + !interpreter->bits[block->decider]),
+                  reach);
         return;
     }
-    int chosen = block->decider && !block->is_branch ? dispatch_target(interpreter, block) : NO_BLOCK;
+    int chosen =
+        block->decider && !block->is_branch ? dispatch_target(interpreter, block) : NO_BLOCK;
     if (chosen == NO_BLOCK && count > 1) {
         int join = interpreter->analysis->instance->outline->join[block->last_block];
         if (reach == REACH_SURE && join != NO_BLOCK)
@@ -99,14 +105,16 @@ static void run_inner_loop(Interpreter *interpreter, int loop, Reach reach);
 static Reach run_body(Interpreter *interpreter, int loop, Reach reach)
 {
     const SliceLoop *sliced = &interpreter->slice->loops[loop];
-    const SliceBlock *header = block_at(interpreter, sliced->blocks.begin), *end = header + (sliced->blocks.end - sliced->blocks.begin);
+    const SliceBlock *header = block_at(interpreter, sliced->blocks.begin),
+                     *end = header + (sliced->blocks.end - sliced->blocks.begin);
     for (const SliceBlock *block = header; block < end; block++) {
         if (block != header) {
             reach = reach_of(interpreter, block);
             if (block->loop != NO_LOOP) {
                 if (reach)
                     run_inner_loop(interpreter, block->loop, reach);
-                block = block_at(interpreter, interpreter->slice->loops[block->loop].blocks.end - 1);
+                block =
+                    block_at(interpreter, interpreter->slice->loops[block->loop].blocks.end - 1);
                 continue;
             }
             if (!reach)
@@ -138,7 +146,8 @@ static void pass_over_loop(Interpreter *interpreter, int loop, Reach reach)
                     continue;
                 exits += counting;
                 if (!counting)
-                    take_edge(interpreter, block, edge_at(interpreter, j), exits > 1 ? REACH_MAYBE : reach);
+                    take_edge(interpreter, block, edge_at(interpreter, j),
+                              exits > 1 ? REACH_MAYBE : reach);
             }
         }
     }
@@ -172,7 +181,7 @@ static void report_skipped(Interpreter *interpreter, const SliceLoop *sliced, in
         if (observer->repeat && last->reach)
             observer->repeat(observer->data, last,
                              (int64_t)(last->address - interpreter->earlier[step->id]), count);
-        else if (observer->skip && step->op.opcode == OP_STORE)
+        else if (observer->trip_limit && step->op.opcode == OP_STORE)
             observer->skip(observer->data, step->site);
     }
 }
@@ -227,7 +236,8 @@ static void run_inner_loop(Interpreter *interpreter, int loop, Reach reach)
         return;
     }
     bool repeats = interpreter->observer.repeat && sliced->is_regular, is_uncertain = false;
-    int64_t limit = repeats ? 2 : interpreter->observer.trip_limit, difference = 0, guesses = 0;
+    int64_t limit = repeats || sliced->is_repetitive ? 2 : interpreter->observer.trip_limit,
+            difference = 0, guesses = 0;
     execute_header(interpreter, header, PHI_INITIAL);
     for (int i = sliced->steps.begin; repeats && i < sliced->steps.end; i++)
         if (step_at(interpreter, i)->site != NO_SITE)
@@ -249,9 +259,13 @@ static void run_inner_loop(Interpreter *interpreter, int loop, Reach reach)
             remember_addresses(interpreter, sliced);
         } else if (done == limit) {
             int64_t skipped = skip_ahead(interpreter, loop, difference);
-            interpreter->instructions = (int64_t)MIN((double)interpreter->instructions + (double)(interpreter->instructions - instructions) * (double)skipped, UNBOUNDED);
+            interpreter->instructions = (int64_t)MIN(
+                (double)interpreter->instructions +
+                    (double)(interpreter->instructions - instructions) * (double)skipped,
+                UNBOUNDED);
             interpreter->longest_skip =
-                MAX(interpreter->longest_skip, skipped ? skipped + limit + 2 : 0);
+                MAX(interpreter->longest_skip,
+                    skipped && interpreter->observer.trip_limit ? skipped + limit + 2 : 0);
         }
     }
     clear_arrivals(interpreter, header);

@@ -2,12 +2,19 @@
 
 #include <string.h>
 
-enum { PAGE_BYTES = 4096, MAX_PAGES = 4096 };
+enum { PAGE_BYTES = 4096, MAX_PAGES = 4096, MAX_KEPT_PAGES = 16 };
 
 void memory_clear(Memory *memory)
 {
     g_clear_pointer(&memory->pages, g_hash_table_unref);
     memset(memory->recent, 0, sizeof memory->recent);
+}
+
+GHashTable *memory_keep_pages(const Memory *memory)
+{
+    return memory->pages && g_hash_table_size(memory->pages) <= MAX_KEPT_PAGES
+               ? g_hash_table_ref(memory->pages)
+               : NULL;
 }
 
 /* NULL for a page that cannot be read, which is remembered too. */
@@ -20,8 +27,11 @@ static const uint8_t *page_of(Memory *memory, uint64_t number)
         memory_clear(memory);
     if (!memory->pages)
         memory->pages = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    gpointer bytes;
-    if (!g_hash_table_lookup_extended(memory->pages, GSIZE_TO_POINTER(number), NULL, &bytes)) {
+    gpointer bytes = memory->earlier_pages
+                         ? g_hash_table_lookup(memory->earlier_pages, GSIZE_TO_POINTER(number))
+                         : NULL;
+    if (!bytes && memory->reader &&
+        !g_hash_table_lookup_extended(memory->pages, GSIZE_TO_POINTER(number), NULL, &bytes)) {
         bytes = g_malloc(PAGE_BYTES);
         if (memory->reader(memory->source, number * PAGE_BYTES, bytes, PAGE_BYTES) != PAGE_BYTES)
             g_clear_pointer(&bytes, g_free);
@@ -47,8 +57,7 @@ bool memory_read(Memory *memory, uint64_t address, int size, uint64_t *bits)
         return true;
     *bits = 0;
     for (size_t done = 0; done < (size_t)size;) {
-        const uint8_t *page =
-            memory->reader ? page_of(memory, (address + done) / PAGE_BYTES) : NULL;
+        const uint8_t *page = page_of(memory, (address + done) / PAGE_BYTES);
         size_t offset = (address + done) % PAGE_BYTES,
                length = MIN(size - done, PAGE_BYTES - offset);
         memory->has_failed |= !page;

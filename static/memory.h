@@ -21,7 +21,8 @@ typedef struct {
     MemoryReader reader; /* NULL where the process may not be read */
     int source;
 
-    bool has_failed; /* something that was wanted could not be read */
+    bool has_failed;           /* something that was wanted could not be read */
+    GHashTable *earlier_pages; /* from memory_keep_pages(), or NULL; they outrank the process */
     GHashTable *pages;
     struct {
         uint64_t number;
@@ -31,6 +32,9 @@ typedef struct {
 
 void memory_clear(Memory *memory);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Memory, memory_clear)
+
+/* The pages read so far, for a later look at the same sample; NULL if there are none, or many. */
+GHashTable *memory_keep_pages(const Memory *memory);
 
 /* Up to eight bytes. */
 bool memory_read(Memory *memory, uint64_t address, int size, uint64_t *bits);

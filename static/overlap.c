@@ -83,15 +83,17 @@ static bool is_solvable(Equation *equation)
 }
 
 /* first - second, but for their iterations, must lie within their sizes. */
-static Equation equation_of(const AccessSite *first, const AccessSite *second)
+static void start_equation(Equation *equation, const AccessSite *first, const AccessSite *second)
 {
     Wide gap = (Wide)second->symbols.constant - first->symbols.constant;
-    Equation equation = {.low = gap - first->size + 1, .high = gap + second->size - 1};
+
+    equation->count = equation->steps = 0;
+    equation->low = gap - first->size + 1;
+    equation->high = gap + second->size - 1;
     for (int i = 0; i < first->spread_count; i++)
-        add_term(&equation, first->spreads[i].factor, first->spreads[i].last);
+        add_term(equation, first->spreads[i].factor, first->spreads[i].last);
     for (int i = 0; i < second->spread_count; i++)
-        add_term(&equation, -(Wide)second->spreads[i].factor, second->spreads[i].last);
-    return equation;
+        add_term(equation, -(Wide)second->spreads[i].factor, second->spreads[i].last);
 }
 
 /* `later` runs in iteration t + 1 + d, for some d of 0 or more. */
@@ -99,7 +101,8 @@ static bool may_follow(const AccessSite *earlier, const AccessSite *later)
 {
     if (later->last_iteration < 1)
         return false;
-    Equation equation = equation_of(earlier, later);
+    Equation equation;
+    start_equation(&equation, earlier, later);
     equation.low += later->stride;
     equation.high += later->stride;
     add_term(&equation, (Wide)earlier->stride - later->stride,
@@ -156,7 +159,8 @@ static bool are_apart(const Graph *graph, const AccessSite *first, const AccessS
 
 static bool may_meet_exactly(const AccessSite *first, const AccessSite *second)
 {
-    Equation equation = equation_of(first, second);
+    Equation equation;
+    start_equation(&equation, first, second);
     add_term(&equation, first->stride, first->last_iteration);
     add_term(&equation, -(Wide)second->stride, second->last_iteration);
     return is_solvable(&equation);

@@ -340,12 +340,17 @@ static void try_iterations(LoopAnalysis *analysis, int64_t steps, const Footprin
     bool is_all_fixed = true;
     for (int i = 0; i < site_count(analysis); i++) {
         const AccessSite *site = site_at(analysis->sites, i);
-        traced[i] = site->rival != NO_SITE || site->is_private || site->is_local ||
-                    site->may_be_written || (site->is_write && site->stride == 0);
+        traced[i] = site->rival != NO_SITE || site->is_private || site->is_local;
         is_all_fixed &= site->rival == NO_SITE || site->is_fixed;
     }
     ShadowOptions options = {.traced = traced, .follows_bytes = follows_bytes, .steps = steps};
     g_autoptr(Shadow) shadow = shadow_new(analysis, &options);
+    /* What an iteration stores and loads again may then decide where it goes next. */
+    if (shadow->interpreter->slice->reads_suspect) {
+        shadow_free(shadow);
+        options.traced = NULL;
+        shadow = shadow_new(analysis, &options);
+    }
     double work = fmax(analysis->inner_work, workload_of_iteration(analysis->instance, 0.5));
     double affordable = (double)steps / (2 * work + 1);
     bool has_witness = footprint && footprint->overlap_count;

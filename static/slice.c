@@ -215,7 +215,8 @@ static void list_edges(Slicer *slicer, SliceBlock *block)
     block->edges.begin = (int)edges->len;
     for (int i = flow->first[block->last_block]; i < flow->first[block->last_block + 1]; i++) {
         SliceEdge edge = {flow->targets[i], instance->outline->arrival[i], 0};
-        for (int loop = instance->forest->loop_of[block->last_block]; !loop_contains(instance->forest, loop, edge.target);
+        for (int loop = instance->forest->loop_of[block->last_block];
+             !loop_contains(instance->forest, loop, edge.target);
              loop = instance->forest->loops[loop].parent)
             edge.loops_left++;
         if (instance_edge_is_live(instance, block->last_block, edge.target))
@@ -248,7 +249,9 @@ static void add_block(Slicer *slicer, int index)
     ValueId decider = decides(slicer, index) ? instance->graph->blocks[index].decider : NO_VALUE;
     SliceBlock *block = sole_way_in(slicer, index);
     if (!block) {
-        SliceBlock added = {.block = index, .phis = {first, first}, .arrivals = {from->first[index], from->first[index + 1]},
+        SliceBlock added = {.block = index,
+                            .phis = {first, first},
+                            .arrivals = {from->first[index], from->first[index + 1]},
                             .loop = instance->forest->loops[loop].header == index ? loop : NO_LOOP};
         if (added.loop != NO_LOOP) {
             slice->loops[loop].blocks.begin = (int)slice->blocks->len;
@@ -257,7 +260,8 @@ static void add_block(Slicer *slicer, int index)
         g_array_append_val(slice->blocks, added);
         block = &g_array_index(slice->blocks, SliceBlock, slice->blocks->len - 1);
     }
-    for (ValueId id = instance->graph->blocks[index].values.begin; id < instance->graph->blocks[index].values.end; id++) {
+    for (ValueId id = instance->graph->blocks[index].values.begin;
+         id < instance->graph->blocks[index].values.end; id++) {
         add_step(slicer, id);
         if (graph_value(instance->graph, id)->op.opcode == OP_PHI)
             block->phis.end = (int)slice->steps->len;
@@ -268,7 +272,8 @@ static void add_block(Slicer *slicer, int index)
     block->is_branch = outlined->ending == ENDS_IN_BRANCH;
     block->instruction_count += outlined->code ? outlined->code->instruction_count : 0;
     list_edges(slicer, block);
-    for (; instance_has_loop(instance, instance->loop, loop); loop = instance->forest->loops[loop].parent) {
+    for (; instance_has_loop(instance, instance->loop, loop);
+         loop = instance->forest->loops[loop].parent) {
         slice->loops[loop].blocks.end = (int)slice->blocks->len;
         slice->loops[loop].steps.end = (int)slice->steps->len;
     }
@@ -314,6 +319,43 @@ static bool is_regular(Slicer *slicer, int loop)
     return true;
 }
 
+static bool is_repetitive(Slicer *slicer, int loop)
+{
+    Instance *instance = slicer->instance;
+    const Slice *slice = slicer->slice;
+    const SliceLoop *sliced = &slice->loops[loop];
+    g_autofree bool *moves = g_new0(bool, instance->values.end + 1);
+    for (bool has_spread = true; has_spread;) {
+        has_spread = false;
+        for (int i = sliced->steps.begin; i < sliced->steps.end; i++) {
+            ValueId id = g_array_index(slice->steps, Step, i).id;
+            int count;
+            const ValueId *arguments =
+                value_arguments(instance->graph, graph_value(instance->graph, id), &count);
+            bool does_move = graph_phi_loop(instance->graph, id) == loop ||
+                             g_array_index(slice->steps, Step, i).is_suspect;
+            for (int j = 0; j < count; j++)
+                does_move |= arguments[j] < instance->values.end && moves[arguments[j]];
+            does_move &= g_array_index(slice->steps, Step, i).is_evaluated;
+            has_spread |= does_move && !moves[id];
+            moves[id] |= does_move;
+        }
+    }
+    for (int i = sliced->steps.begin; i < sliced->steps.end; i++) {
+        const Step *step = &g_array_index(slice->steps, Step, i);
+        if (step->site != NO_SITE &&
+            (moves[step->arguments[ACCESS_ADDRESS]] || moves[step->arguments[ACCESS_EXTENT]]))
+            return false;
+    }
+    for (int i = sliced->blocks.begin; i < sliced->blocks.end; i++) {
+        const SliceBlock *block = &g_array_index(slice->blocks, SliceBlock, i);
+        if (moves[block->decider] && block->decider != sliced->test &&
+            !ends_at_set_count(instance, block->last_block))
+            return false;
+    }
+    return true;
+}
+
 static void describe_loop(Slicer *slicer, int loop)
 {
     Instance *instance = slicer->instance;
@@ -326,6 +368,9 @@ static void describe_loop(Slicer *slicer, int loop)
     sliced->test = instance->graph->blocks[trips->exit_block].decider;
     sliced->goes_on = trips->goes_on;
     sliced->is_regular = !sliced->early_test && is_regular(slicer, loop);
+    sliced->is_repetitive = slicer->request->follows_data && !slicer->request->weights &&
+                            !sliced->early_test && loop != instance->loop &&
+                            is_repetitive(slicer, loop);
 }
 
 Slice *slice_new(LoopAnalysis *analysis, const SliceRequest *request)

@@ -41,9 +41,10 @@ typedef struct {
 
 typedef struct {
     IndexRange blocks, steps;
-    bool is_needed;  /* otherwise control passes straight to its exits */
-    bool is_regular; /* everything evaluated in it changes by a fixed amount per iteration */
-    ValueId test;    /* the comparison that counts its iterations, or NO_VALUE */
+    bool is_needed;     /* otherwise control passes straight to its exits */
+    bool is_repetitive; /* every iteration makes the same traced accesses */
+    bool is_regular;    /* everything evaluated in it changes by a fixed amount per iteration */
+    ValueId test;       /* the comparison that counts its iterations, or NO_VALUE */
     Condition goes_on;
     ValueId early_test;
 } SliceLoop;
