@@ -11,6 +11,7 @@ import os
 import statistics
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -120,7 +121,7 @@ def bench_baselines(directory: Path) -> None:
 
 def sample_file(path: Path, size: int) -> Path:
     """Machine code, which compresses at an even pace."""
-    code = Path(sys.executable).resolve().read_bytes()[: 1 << 20]
+    code = KREMPERF.read_bytes()[: 1 << 20]
     path.write_bytes((code * (size // len(code) + 1))[:size])
     return path
 
@@ -131,7 +132,7 @@ def quietly(command: str, path: Path) -> Command:
 
 def bench_programs(directory: Path) -> None:
     run(["javac", "-d", directory, PROGRAMS / "Phases.java"])
-    data = sample_file(directory / "data", 24 << 20)
+    data = sample_file(directory / "data", 12 << 20)
     commands: dict[str, Command] = {
         "xz -T2": quietly("xz -T2 -0 -c", data),
         "pigz -p2": quietly("pigz -p2 -c", data),
@@ -142,7 +143,7 @@ def bench_programs(directory: Path) -> None:
 
 
 def bench_model(directory: Path) -> None:
-    megabytes, held_out = (2, 4, 8, 16), 64
+    megabytes, held_out = (1, 2, 4, 8), 32
     for size in (*megabytes, held_out):
         sample_file(directory / f"data{size}", size << 20)
     sweep = ["--sweep", "--sizes", ",".join(map(str, megabytes)), "--cores", "1,2"]
@@ -159,26 +160,33 @@ def bench_model(directory: Path) -> None:
     print_table(title, ["cores", "predicted s", "ran s", "off"], rows)
 
 
+def own_times(command: Command) -> tuple[float, float]:
+    """The wall time, and each thread's time at work, by the program's own clock."""
+    wall, work = map(float, run(on_cores(2, command)).output.split())
+    return wall, work / 2
+
+
 def bench_overhead(directory: Path) -> None:
-    """Two threads meet 5,000 times a second. The program's own clock leaves out its start."""
-    gently = "-F", "149", "--probe-budget=0"
+    """Two threads meet 5,000 times a second, recorded with and without the library.
+
+    A core's speed drifts by more than the cost, so each run's wall time is taken over its own work.
+    Other load only ever adds to that, so the least of the rounds counts.
+    """
     rows = []
     for runtime, program in runtimes(directory).items():
-
-        def seconds(command: Command) -> Callable[[], float]:
-            return lambda: float(run(on_cores(2, command)).output.split()[0])
-
-        grain = round(1e6 * 200e-6 / (seconds([*program, "none", "2", "50", "1000000"])() / 50))
-        command = [*program, "none", "2", "1000", str(grain)]
+        _, work = own_times([*program, "none", "2", "50", "1000000"])
+        command = [*program, "none", "2", "250", str(round(1e6 * 200e-6 / (work / 50)))]
         profile = directory / "overhead.data"
-        trials = {
-            "without": seconds(recorded(profile, command, *gently)),
-            "with": seconds(recorded(profile, command, *gently, "--threads")),
+        unloaded = recorded(profile, ["env", "-u", "LD_PRELOAD", *command], "--threads")
+        trials: dict[str, Callable[[], tuple[float, float]]] = {
+            "without": partial(own_times, unloaded),
+            "with": partial(own_times, recorded(profile, command, "--threads")),
         }
-        times = paired(trials, rounds=9)
-        rate = 2000 / statistics.median(times["without"])
-        rows.append([runtime, rate, percent_off(median_ratio(times["with"], times["without"]), 1)])
-    print_table("What --threads adds to record", ["runtime", "waits a second", "time"], rows)
+        times = paired(trials, rounds=15)
+        least = {name: min(wall / work for wall, work in runs) for name, runs in times.items()}
+        rate = 500 / statistics.median(wall for wall, _ in times["without"])
+        rows.append([runtime, rate, percent_off(least["with"], least["without"])])
+    print_table("What the preloaded library costs", ["runtime", "waits a second", "time"], rows)
 
 
 def bench_soak(directory: Path) -> None:
