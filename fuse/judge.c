@@ -225,7 +225,7 @@ Finding judge_conclude(Judge *judge, LoopCase *const *cases, int case_count)
     return tally_conclude(tallies, count);
 }
 
-const char *judge_note(const Judge *judge)
+void judge_report(Judge *judge, Profile *profile)
 {
-    return prober_refusal(judge->examiner.prober);
+    prober_report(judge->examiner.prober, profile);
 }

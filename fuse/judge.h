@@ -3,7 +3,7 @@
 #pragma once
 
 #include "fuse/observation.h"
-#include "profile/finding.h"
+#include "profile/profile.h"
 #include "static/cfg.h"
 #include "static/statement.h"
 
@@ -38,5 +38,5 @@ int judge_work(Judge *judge);
 
 /* The finding for a source loop, from the machine loops that the compiler made of it. */
 Finding judge_conclude(Judge *judge, LoopCase *const *cases, int case_count);
-/* What the reader should know of how the verdicts were reached, or NULL; interned. */
-const char *judge_note(const Judge *judge);
+/* Adds the breakpoint hits since the last report, and a note if breakpoints could not be had. */
+void judge_report(Judge *judge, Profile *profile);

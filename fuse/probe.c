@@ -329,7 +329,10 @@ const Tally *prober_tally(Prober *prober, LoopCase *loop_case)
                                             : &loop_case->tally;
 }
 
-const char *prober_refusal(const Prober *prober)
+void prober_report(Prober *prober, Profile *profile)
 {
-    return prober->rig.refusal;
+    profile->run.probe_hits = prober->rig.hits;
+    prober->rig.hits = 0;
+    if (prober->rig.refusal)
+        profile_add_note(profile, prober->rig.refusal);
 }

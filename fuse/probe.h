@@ -21,5 +21,5 @@ bool prober_work(Prober *prober);
 
 /* A loop's tally with what the probes add; valid until the next call for that loop. */
 const Tally *prober_tally(Prober *prober, LoopCase *loop_case);
-/* Why breakpoints could not be used, or NULL. */
-const char *prober_refusal(const Prober *prober);
+/* As judge_report(). */
+void prober_report(Prober *prober, Profile *profile);

@@ -7,7 +7,7 @@ enum { LANE_DEPTH = 8 };
 
 bool address_has_formula(const AccessSite *site)
 {
-    return site->is_affine && !site->is_wild && !site->symbols.count &&
+    return site->is_affine && !site->is_ragged && !site->is_wild && !site->symbols.count &&
            interval_is_bounded(site->bytes);
 }
 

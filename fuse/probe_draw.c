@@ -64,10 +64,13 @@ static bool look_open(Look *look, const Inquiry *inquiry, const Observation *obs
     int64_t last = instance_trips(instance, instance->loop)->last_bound;
     look->is_familiar = loop_analysis_signature(look->own) == inquiry->signature;
     look->stretch = inquiry->stretch;
-    if (instance->sampled_iteration >= 0 && !instance->is_partial && last < UNBOUNDED)
-        look->stretch = (int)MIN(((double)instance->sampled_iteration + 0.5) *
-                                     inquiry->stretch_count / ((double)last + 1),
-                                 inquiry->stretch_count - 1);
+    /* An instance that starts at its sample is taken to end where the first one did. */
+    int64_t whole =
+        instance->is_partial ? instance_trips(first->instance, instance->loop)->last_bound : last;
+    double done = (double)(instance->sampled_iteration + whole - last) + 0.5;
+    if (instance->sampled_iteration >= 0 && last < UNBOUNDED)
+        look->stretch = (int)CLAMP(done * inquiry->stretch_count / ((double)whole + 1), 0,
+                                   inquiry->stretch_count - 1);
     return true;
 }
 
@@ -234,17 +237,26 @@ static bool address_settles(Inquiry *inquiry, Question *question, Look *look, ui
            !has_rival_at(inquiry, analysis, site_at(analysis->sites, index), NULL, address);
 }
 
+/* A slot or a global that was read after the sample may have moved on since. */
+static bool is_from_one_moment(const Inquiry *inquiry, const AccessSite *site, const Look *look)
+{
+    ValueId place = graph_value(inquiry->graph, site->value)->arguments[ACCESS_ADDRESS];
+    uint64_t address;
+    return !binding_has_read_late(look->binding) ||
+           binding_evaluate(look->binding, place, EVALUATE_EXACTLY, &address);
+}
+
 static void try_address(Inquiry *inquiry, Question *question, Look *look, uint64_t address,
                         DrawKind kind)
 {
     const AccessSite *site = inquiry_site(inquiry, question);
     bool is_edge = kind == DRAWN_AT_EDGE;
-    bool is_current = kind == DRAWN_NOW && !binding_has_read_late(look->binding);
+    bool is_current = kind == DRAWN_NOW && site && is_from_one_moment(inquiry, site, look);
     if (address >> USER_ADDRESS_BITS || address == 0 ||
         (!site && is_in_callee_frames(look, address)))
         return;
     bool is_settled = site && address_settles(inquiry, question, look, address, is_current);
-    if (!is_settled && site && is_current && address_conflicts(inquiry, question, look, address))
+    if (!is_settled && is_current && address_conflicts(inquiry, question, look, address))
         return;
     Candidate candidate = {address, look->stretch, question->attempts,
                            .needs_reads = !site || site->is_write || question->touches_written,

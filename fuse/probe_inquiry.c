@@ -414,7 +414,7 @@ static void settle(Inquiry *inquiry, int trials)
         double seconds = fmax(tally->weights[OUTCOME_IN_DOUBT], inquiry->first_seconds);
         tally->weights[OUTCOME_IN_DOUBT] = 0;
         tally->instances[OUTCOME_IN_DOUBT] = 0;
-        tally_add_ruling(tally, &(Ruling){.assessment = assessment}, seconds);
+        tally_add_ruling(tally, &(Ruling){.assessment = assessment, .is_replayed = true}, seconds);
         tally->instances[outcome] += instances - 1;
         tally->trials = trials;
         tally->is_watched = true;

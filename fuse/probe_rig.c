@@ -45,7 +45,9 @@ void rig_release(Rig *rig)
 {
     rig_stop(rig);
     for (int i = 0; i < rig->count; i++) {
-        rig->spent += rig_poll(rig, i);
+        int hits = rig_poll(rig, i);
+        rig->spent += hits;
+        rig->hits += hits;
         breakpoint_close(rig->slots[i]);
     }
     rig->spent += rig->count ? SETUP_CHARGE : 0;

@@ -10,6 +10,7 @@ typedef struct {
     uint64_t armed_ns;
 
     int allowance, spent; /* in hits, for the whole recording */
+    uint64_t hits;        /* since they were last reported */
     const char *refusal;  /* interned; once set, nothing more is opened */
 } Rig;
 

@@ -239,8 +239,7 @@ Profile *tree_profile(const RegionTree *tree, Judge *judge, const RunTimes *time
 
     add_regions(&export);
     add_lines(&export);
-    if (judge_note(judge))
-        profile_add_note(profile, judge_note(judge));
+    judge_report(judge, profile);
     g_hash_table_foreach(images, add_image, &export);
     if (times->kernel_seconds > 0)
         profile_add_row(profile, REGION_KERNEL, times->kernel_seconds);

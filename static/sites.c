@@ -109,6 +109,11 @@ static void describe_address(Instance *instance, AccessSite *site)
             continue;
         int64_t factor = linear_take(&site->symbols, atom);
         site->is_affine &= atom < 0;
+        if (atom < 0 && atom != counter_atom(instance->loop)) {
+            const Trips *trips = instance_trips(instance, counter_loop(atom));
+            site->is_ragged |=
+                !trips->is_counted || trips->numerator.count || trips->early_exit != NO_BLOCK;
+        }
         if (atom == counter_atom(instance->loop))
             site->stride = factor;
         else if (atom < 0)

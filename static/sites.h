@@ -22,10 +22,11 @@ typedef struct {
     int64_t stride, last_iteration;
     Spread spreads[LINEAR_TERMS];
     int spread_count;
-    int64_t size;     /* the most bytes of one access, or UNBOUNDED */
-    bool is_wild;     /* some part of the address has no bounds */
-    bool is_affine;   /* only counters vary */
-    bool is_partial;  /* it may touch fewer bytes than `size` */
+    int64_t size;    /* the most bytes of one access, or UNBOUNDED */
+    bool is_wild;    /* some part of the address has no bounds */
+    bool is_affine;  /* only counters vary */
+    bool is_ragged;  /* an inner loop that moves it varies in length, so the spreads overstate it */
+    bool is_partial; /* it may touch fewer bytes than `size` */
     bool is_anywhere; /* a recursive call repeats it with other arguments */
     bool is_local;  /* its memory lasts for one iteration: a callee's frame, or a new allocation */
     Interval bytes; /* every address that it may touch, where that is known as numbers */

@@ -1,14 +1,19 @@
 /* Loops whose addresses cannot be worked out ahead of the program. The first argument picks one,
- * and the second makes one iteration in so many depend on another, or none if it is 0. */
+ * and the second makes one iteration in so many depend on another, or none if it is 0. The third
+ * is the seconds to run for; with a fourth, the program takes the debug registers for itself. */
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #define KERNEL __attribute__((noinline))
 
-enum { N = 4096, WINDOW = 15, NODES = 1023, DEPTH = 12 };
+enum { N = 4096, WINDOW = 15, NODES = 1023, DEPTH = 12, LONG = 12000000 };
 
 typedef struct Node {
     struct Node *left, *right;
@@ -76,6 +81,31 @@ KERNEL void stack(double *out, const double *in, double *pile, const int *skips,
     }
 }
 
+KERNEL void rows(double *cells, const int *reaches, int n)
+{
+    for (int i = 1; i < n; i++) {
+        double *row = cells + i * WINDOW;
+        for (int k = 0; k < WINDOW; k++)
+            row[k] = sin(i + k * 7);
+        row[0] += row[place_of(2 - 3 * reaches[i])];
+    }
+}
+
+KERNEL void deposit(double *grid, const double *positions, int n)
+{
+    for (int i = 0; i < n; i++)
+        grid[place_of(positions[i]) % 64] += 0.5;
+}
+
+/* One entry, whose conflicts all lie in its last tenth. */
+KERNEL void once(double *out, const double *table, int conflicts, int n)
+{
+    for (int i = 0; i < n; i++) {
+        double position = conflicts && i > n * 0.9 ? i - 2 : n + i % 1000;
+        out[i] = table[place_of(exp(log(position)))] * 0.5 + 1;
+    }
+}
+
 KERNEL double weigh(const Node *node, double key)
 {
     if (!node)
@@ -122,13 +152,30 @@ static Node *plant(Node *nodes, double *weights, int low, int high)
     return &nodes[middle];
 }
 
+/* As a debugger might. */
+static int take_slots(void)
+{
+    static long unused;
+    struct perf_event_attr attr = {.type = PERF_TYPE_BREAKPOINT,
+                                   .size = sizeof attr,
+                                   .bp_type = HW_BREAKPOINT_W,
+                                   .bp_addr = (unsigned long)&unused,
+                                   .bp_len = sizeof unused,
+                                   .exclude_kernel = 1,
+                                   .exclude_hv = 1};
+    int taken = 0;
+    while (taken < 4 && syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) >= 0)
+        taken++;
+    return taken;
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 4)
+    if (argc < 4)
         return 2;
     const char *name = argv[1];
     int period = atoi(argv[2]);
-    double *out = calloc(2 * N, sizeof *out), *positions = calloc(N, sizeof *positions);
+    double *out = calloc(LONG + N, sizeof *out), *positions = calloc(N, sizeof *positions);
     double *scratch = calloc(64, sizeof *scratch);
     int *numbers = calloc(N, sizeof *numbers);
     Node *root = plant(calloc(NODES, sizeof *root), period ? out : out + N, 0, NODES);
@@ -142,6 +189,10 @@ int main(int argc, char **argv)
                      : !strcmp(name, "median") ? WINDOW + conflicts
                                                : conflicts;
     }
+    if (!strcmp(name, "once"))
+        once(out, out, period, LONG);
+    if (argc == 5 && !take_slots())
+        return 3;
     while ((double)clock() / CLOCKS_PER_SEC < atof(argv[3])) {
         if (!strcmp(name, "scatter"))
             scatter(out, positions, N);
@@ -154,13 +205,17 @@ int main(int argc, char **argv)
             median(out, positions, scratch, numbers, N);
         else if (!strcmp(name, "stack"))
             stack(out, positions, scratch, numbers, N);
+        else if (!strcmp(name, "rows"))
+            rows(out, numbers, N);
+        else if (!strcmp(name, "deposit"))
+            deposit(scratch, positions, N);
         else if (!strcmp(name, "walk"))
             walk(out, root, NODES);
         else if (!strcmp(name, "opaque"))
             opaque(out, root, !period, NODES);
         else
             for (int i = 0; i < N; i++)
-                out[i] = halve(1000 + i % 7);
+                out[i] = halve(1000 + i % 7); /* ten halvings */
     }
     printf("%g\n", out[N / 8]);
     return 0;
