@@ -5,7 +5,7 @@
 
 enum { LEAST_SAMPLES = 3, MOST_ROUNDS = 16 };
 /* A step must take this share off its own region's time, or it may well lose in practice. */
-static const double LEAST_OWN_GAIN = 0.1;
+static const double LEAST_OWN_GAIN = 0.2;
 /* A whole plan that saves less than this would be lost in the noise of timing it. */
 static const double LEAST_PLAN_SAVING = 0.02;
 /* An inner loop must beat the one around it by this much: it keeps less data in each cache. */
