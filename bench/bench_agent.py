@@ -29,6 +29,7 @@ from bench.harness import (
 )
 
 PERF: Command = "perf record -q -N -F 99 -g -o perf.data".split()
+SCRIPT = "import json, re\nfor _ in range(1500): re.sub('1', '2', json.dumps(list(range(2000))))"
 WEEK = 7 * 24 * 3600
 
 
@@ -98,9 +99,9 @@ def stolen(directory: Path, cgroup: Path, seconds: float) -> None:
     print_table("Time taken from a busy program", ["profiler", "% over a bare run"], rows)
 
 
-def warm(directory: Path, cgroup: Path, seconds: float) -> None:
+def warm(directory: Path, cgroup: Path, seconds: float, program: Command = ()) -> None:
     """Each profiler's own cost while two processes are busy, after a first third to warm up."""
-    command = inside(cgroup, [service_in(directory)])
+    command = inside(cgroup, program or [service_in(directory)])
     with contextlib.ExitStack() as stack:
         pids = ",".join(
             str(stack.enter_context(background(command, directory)).pid) for _ in range(2)
@@ -214,10 +215,9 @@ def fill_week(store: Path, cgroups: int, step: int) -> int:
 
 def week(directory: Path, _cgroup: Path, _seconds: float) -> None:
     """`plan` over a synthetic week, as the agent's retention leaves it."""
-    busy = "import json, re\nfor _ in range(1500): re.sub('1', '2', json.dumps(list(range(2000))))"
     weeks: list[tuple[int, int, Command]] = [
         (1, 8, ["timeout", "1", service_in(directory)]),
-        (20, 1800, ["python3", "-c", busy]),
+        (20, 1800, ["python3", "-c", SCRIPT]),
     ]
     rows = []
     for cgroups, step, program in weeks:
@@ -245,8 +245,9 @@ def week(directory: Path, _cgroup: Path, _seconds: float) -> None:
 
 PARTS: dict[str, tuple[Callable[[Path, Path, float], None], float]] = {
     "stolen": (stolen, 60),
-    "warm": (warm, 72),
+    "warm": (warm, 150),
     "week": (week, 0),
+    "interpreter": (partial(warm, program=["python3", "-c", f"while True: exec({SCRIPT!r})"]), 300),
     "soak": (soak, 1200),
     "kills": (kills, 24),
 }
