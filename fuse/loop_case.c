@@ -140,6 +140,11 @@ static Ruling rule(LoopCase *loop_case, Hearing *hearing)
     };
     ruling.lacks_values =
         ruling.assessment.outcome == OUTCOME_IN_DOUBT && loop_analysis_lacks_values(analysis);
+    /* Such an instance says no more than the code alone does. */
+    ruling.is_vacuous = ruling.assessment.outcome == OUTCOME_CARRIES
+                            ? loop_analysis_is_half_pruned(analysis) &&
+                                  hearing->model->assessment.outcome == OUTCOME_CARRIES
+                            : ruling.is_vacuous;
     if (tally_wants_description(tally, &ruling))
         tally_describe(
             tally, &ruling,

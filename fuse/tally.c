@@ -84,7 +84,7 @@ void tally_add_shape(Tally *tally, LoopAnalysis *analysis, double trips)
 void tally_add_ruling(Tally *tally, const Ruling *ruling, double seconds)
 {
     Outcome outcome = ruling->assessment.outcome;
-    if (outcome < OUTCOME_IN_DOUBT && ruling->is_vacuous)
+    if (outcome != OUTCOME_IN_DOUBT && ruling->is_vacuous)
         return;
     tally->had_clean_replay |= outcome < OUTCOME_IN_DOUBT && ruling->is_replayed;
     tally->weights[outcome] += ruling->lacks_values ? 0 : seconds;

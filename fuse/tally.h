@@ -9,7 +9,7 @@ typedef struct {
     Evidence evidence;
     bool is_unsafe_doubt; /* code was not seen, which no number of clean instances makes up for */
     bool is_partial;
-    bool is_vacuous; /* too little of the loop was left for a conflict to show */
+    bool is_vacuous; /* too little of the loop was left, or known, to learn from */
     bool is_replayed;
     bool is_shaky;     /* some values were read after the sample, and may not belong together */
     bool lacks_values; /* its doubt says nothing of the loop, only of the sample */

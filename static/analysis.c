@@ -78,6 +78,27 @@ bool loop_analysis_lacks_values(const LoopAnalysis *analysis)
     return lacks_values;
 }
 
+bool loop_analysis_is_half_pruned(const LoopAnalysis *analysis)
+{
+    Instance *instance = analysis->instance;
+    const Loop *extent = &instance->forest->loops[instance->loop];
+    for (guint i = 0; i < analysis->carries->len; i++) {
+        const Carry *carry = &g_array_index(analysis->carries, Carry, i);
+        if (carry_blocks(carry) && carry->sink_site != NO_SITE)
+            return false;
+    }
+    for (int i = extent->begin; i < extent->end; i++) {
+        int block = instance->forest->order[i];
+        ValueId decider = instance->graph->blocks[block].decider;
+        if (decider && graph_value(instance->graph, decider)->op.opcode == OP_COMPARE &&
+            instance_block_is_live(instance, block) &&
+            dataflow_branches(analysis->dataflow, block) &&
+            !instance_atom_varies(instance, decider, instance->loop))
+            return true;
+    }
+    return false;
+}
+
 bool loop_analysis_has_inner_loops(const LoopAnalysis *analysis)
 {
     const Instance *instance = analysis->instance;

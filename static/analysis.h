@@ -94,6 +94,8 @@ int loop_analysis_early_exit(const LoopAnalysis *analysis);
 bool loop_analysis_is_carried(const LoopAnalysis *analysis);
 /* Whether an address or the trip count needs a value that the binding does not have. */
 bool loop_analysis_lacks_values(const LoopAnalysis *analysis);
+/* Whether what it carries may lie on a path that a missing value would have ruled out. */
+bool loop_analysis_is_half_pruned(const LoopAnalysis *analysis);
 bool loop_analysis_has_inner_loops(const LoopAnalysis *analysis);
 /* Adds a carry through memory, unless it is known. */
 void loop_analysis_add_carry(LoopAnalysis *analysis, DependenceKind kind, int source, int sink,

@@ -188,16 +188,16 @@ static void report_skipped(Interpreter *interpreter, const SliceLoop *sliced, in
 
 /* Moves the header's phis on to the last iteration but one, given how the exit test moved in the
  * iteration just run. Returns the iterations skipped. */
-static int64_t skip_ahead(Interpreter *interpreter, int loop, int64_t before)
+static int64_t skip_ahead(Interpreter *interpreter, int loop, int64_t done, int64_t before)
 {
     const SliceLoop *sliced = &interpreter->slice->loops[loop];
-    int64_t now;
-    if (!test_difference(interpreter, sliced->test, &now))
-        return 0;
-    Linear numerator = linear_constant(now);
-    int64_t divisor =
-        solve_exit(sliced->goes_on, &numerator, (int64_t)((uint64_t)now - (uint64_t)before));
-    int64_t count = divisor ? numerator.constant / divisor - 2 : 0;
+    int64_t now, count = sliced->last - done - 1;
+    if (sliced->last < 0 && test_difference(interpreter, sliced->test, &now)) {
+        Linear numerator = linear_constant(now);
+        int64_t divisor =
+            solve_exit(sliced->goes_on, &numerator, (int64_t)((uint64_t)now - (uint64_t)before));
+        count = divisor ? numerator.constant / divisor - 2 : 0;
+    }
     if (count <= 0 || count > INT32_MAX)
         return 0;
     report_skipped(interpreter, sliced, count);
@@ -258,7 +258,7 @@ static void run_inner_loop(Interpreter *interpreter, int loop, Reach reach)
             test_difference(interpreter, sliced->test, &difference);
             remember_addresses(interpreter, sliced);
         } else if (done == limit) {
-            int64_t skipped = skip_ahead(interpreter, loop, difference);
+            int64_t skipped = skip_ahead(interpreter, loop, done, difference);
             interpreter->instructions = (int64_t)MIN(
                 (double)interpreter->instructions +
                     (double)(interpreter->instructions - instructions) * (double)skipped,

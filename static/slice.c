@@ -200,11 +200,12 @@ static void add_step(Slicer *slicer, ValueId id)
     }
 }
 
-static bool ends_at_set_count(Instance *instance, int block)
+static bool ends_at_set_count(Slicer *slicer, int block)
 {
-    int loop = instance->forest->loop_of[block];
-    const Trips *trips = instance_trips(instance, loop);
-    return block == trips->exit_block && (loop == instance->loop || !trips->numerator.count);
+    int loop = slicer->instance->forest->loop_of[block];
+    const Trips *trips = instance_trips(slicer->instance, loop);
+    return trips->is_counted && trips->early_exit == NO_BLOCK && may_leave_loop(slicer, block) &&
+           (loop == slicer->instance->loop || !trips->numerator.count);
 }
 
 static void list_edges(Slicer *slicer, SliceBlock *block)
@@ -279,7 +280,7 @@ static void add_block(Slicer *slicer, int index)
     }
     if (is_wanted(slicer, decider) &&
         dataflow_has(slicer->analysis->dataflow, decider, USE_BY_ITERATION) &&
-        !ends_at_set_count(instance, index))
+        !ends_at_set_count(slicer, index))
         slice->is_uniform = false;
 }
 
@@ -350,7 +351,7 @@ static bool is_repetitive(Slicer *slicer, int loop)
     for (int i = sliced->blocks.begin; i < sliced->blocks.end; i++) {
         const SliceBlock *block = &g_array_index(slice->blocks, SliceBlock, i);
         if (moves[block->decider] && block->decider != sliced->test &&
-            !ends_at_set_count(instance, block->last_block))
+            !ends_at_set_count(slicer, block->last_block))
             return false;
     }
     return true;
@@ -363,9 +364,13 @@ static void describe_loop(Slicer *slicer, int loop)
     const Trips *trips = instance_trips(instance, loop);
     if (trips->early_exit != NO_BLOCK)
         sliced->early_test = instance->graph->blocks[trips->early_exit].decider;
-    if (trips->exit_block == NO_BLOCK || !trips->is_counted)
+    sliced->last = trips->is_counted && !trips->numerator.count && !sliced->early_test
+                       ? trips->last_bound
+                       : -1;
+    if (!trips->is_counted || (trips->exit_block == NO_BLOCK && sliced->last < 0))
         return;
-    sliced->test = instance->graph->blocks[trips->exit_block].decider;
+    if (trips->exit_block != NO_BLOCK)
+        sliced->test = instance->graph->blocks[trips->exit_block].decider;
     sliced->goes_on = trips->goes_on;
     sliced->is_regular = !sliced->early_test && is_regular(slicer, loop);
     sliced->is_repetitive = slicer->request->follows_data && !slicer->request->weights &&

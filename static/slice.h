@@ -46,6 +46,7 @@ typedef struct {
     bool is_regular;    /* everything evaluated in it changes by a fixed amount per iteration */
     ValueId test;       /* the comparison that counts its iterations, or NO_VALUE */
     Condition goes_on;
+    int64_t last; /* its last iteration, if that is always the same; else -1 */
     ValueId early_test;
 } SliceLoop;
 

@@ -55,8 +55,8 @@ KERNEL void column_sums(int n, const double *a, double *sums)
 
 KERNEL void shortest_paths(int n, int *restrict next, const int *restrict d)
 {
-    for (int i = 0; i < n; i++)     // expect: doall trip=96
-        for (int k = 0; k < n; k++) // expect: reduction trip=96
+    for (int i = 0; i < n; i++) // expect: doall trip=96
+        for (int k = 0; k < n; k++)
             for (int j = 0; j < n; j++)
                 if (d[i * n + k] + d[k * n + j] < next[i * n + j])
                     next[i * n + j] = d[i * n + k] + d[k * n + j];

@@ -1,0 +1,106 @@
+/* Records the model-labelled programs in tests/programs/verdicts, and checks each loop's verdict.
+ */
+#include "tests/support/harness.h"
+
+#include <math.h>
+
+/* A busy machine can starve the recorder, which gives `unknown`, but never a wrong verdict. */
+#define LEAST_SETTLED 0.7
+
+typedef struct {
+    const char *file, *compiler, *flags;
+} Build;
+
+static const Build builds[] = {
+    {"scalars.c", "gcc", "-O2 -g -lm"},   {"scalars.c", "clang", "-O2 -g -lm"},
+    {"scalars.c", "gcc", "-O0 -g -lm"},   {"memory.c", "gcc", "-O2 -g -lm"},
+    {"memory.c", "clang", "-O2 -g -lm"},  {"containers.cpp", "g++", "-O2 -g"},
+    {"arrays.f90", "gfortran", "-O3 -g"},
+};
+
+static json_t *hottest_loop(json_t *plan, const char *file, int line)
+{
+    json_t *hottest = NULL, *region;
+    size_t i;
+    json_array_foreach(json_at(plan, "regions"), i, region)
+    {
+        const char *path = json_string_value(json_object_get(region, "file"));
+        if (path && g_str_has_suffix(path, file) &&
+            strcmp(json_string_at(region, "kind"), "loop") == 0 &&
+            json_number_at(region, "line") == line &&
+            (!hottest || json_number_at(region, "coverage") > json_number_at(hottest, "coverage")))
+            hottest = region;
+    }
+    return hottest;
+}
+
+static bool is_carried(const char *verdict)
+{
+    return strcmp(verdict, "serial") == 0 || strcmp(verdict, "doacross") == 0 ||
+           strcmp(verdict, "carried") == 0;
+}
+
+/* Returns whether the loop was settled, and fails the test if wrongly. */
+static bool check_label(json_t *region, const char *label, int line)
+{
+    g_auto(GStrv) words = g_strsplit(label, " ", 0);
+    const char *verdict = region ? json_string_at(region, "verdict") : "unknown";
+    if (strcmp(verdict, "unknown") == 0)
+        return false;
+    ck_assert_msg(is_carried(words[0]) ? is_carried(verdict) : strcmp(verdict, words[0]) == 0,
+                  "line %d is %s, not %s: %s", line, verdict, words[0],
+                  json_string_at(region, "reason"));
+    if (!words[1])
+        return true;
+    double trips = json_number_value(json_object_get(region, "trip_count"));
+    return fabs(trips / g_ascii_strtod(words[1] + strlen("trip="), NULL) - 1) <= 0.1;
+}
+
+START_TEST(labelled_loops_get_their_verdicts)
+{
+    skip_without_sampling();
+    const Build *build = &builds[_i];
+    const char *source = source_path(format_text("tests/programs/verdicts/%s", build->file));
+    output_of(run_kremperf("record", compile_file(build->compiler, build->flags, source)));
+    json_t *plan = kremperf_json("plan", "--json");
+    g_auto(GStrv) lines = g_strsplit(read_file(source), "\n", 0);
+    int labels = 0, settled = 0;
+    for (int i = 0; lines[i]; i++) {
+        const char *label = strstr(lines[i], "expect: ");
+        labels += label != NULL;
+        settled += label && check_label(hottest_loop(plan, build->file, i + 1),
+                                        label + strlen("expect: "), i + 1);
+    }
+    ck_assert_int_ge(labels, 10);
+    ck_assert_msg(settled >= LEAST_SETTLED * labels, "only %d of %d loops were settled", settled,
+                  labels);
+}
+END_TEST
+
+/* Samples near the end of an instance see too little of it to show the dependence. */
+START_TEST(a_backward_sweep_is_never_parallel)
+{
+    skip_without_sampling();
+    const char *program = compile_text(
+        "gcc", "-O2 -g", "sweep.c",
+        "volatile int size = 6;\n"
+        "double grid[8][8][64];\n"
+        "__attribute__((noinline)) void sweep(int n) {\n"
+        "    for (int j = n - 2; j >= 0; j--)\n"
+        "        for (int i = 0; i < n; i++)\n"
+        "            for (int k = 0; k < 10 * n; k++)\n"
+        "                grid[i][j][k] = 0.5 * grid[i][j + 1][k] + 1;\n"
+        "}\n"
+        "int main(void) { for (int round = 0; round < 200000; round++) sweep(size); }\n");
+    output_of(run_kremperf("record", program));
+    json_t *plan = kremperf_json("plan", "--json");
+    ck_assert_str_eq(json_string_at(hottest_loop(plan, "sweep.c", 4), "verdict"), "serial");
+    ck_assert_str_eq(json_string_at(hottest_loop(plan, "sweep.c", 5), "verdict"), "doall");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, labelled_loops_get_their_verdicts, 0, G_N_ELEMENTS(builds));
+    tcase_add_test(tests, a_backward_sweep_is_never_parallel);
+}
