@@ -26,7 +26,8 @@ static void record(const char *arguments)
     g_setenv("HOME", scratch_path(""), TRUE);
     g_unsetenv("DEBUGINFOD_URLS");
     compile_text("gcc", "-O2 -g", "program.c", program);
-    output_of(run_shell("perf record -q --no-bpf-event -e cpu-clock:u -F 2000 %s", arguments));
+    output_of(run_shell("perf record -q --no-bpf-event --user-callchains -e cpu-clock:u -F 2000 %s",
+                        arguments));
 }
 
 static json_t *import_and_plan(const char *path)
