@@ -27,13 +27,15 @@ enum {
 #define ENDLESS_THRIFT 0.05  /* what becomes of the long-run shares where samples never stop */
 #define ENDLESS_HEAD_START_SECONDS 3000
 #define LATE_SECONDS 0.06
+#define TASK_SECONDS 0.06 /* for all functions together, and then REPLAY_SHARE of the run */
 
 struct Judge {
     Examiner examiner;
     GPtrArray *cases;
     GPtrArray *waiting; /* the cases with a pending instance */
     double seconds;     /* of all samples */
-    double late_seconds, spent_seconds;
+    CfgCache *cfgs;
+    double task_seconds, late_seconds, spent_seconds;
     double thrift, endless_share;
     gint64 start_time;
 };
@@ -45,6 +47,7 @@ Judge *judge_new(CfgCache *cfgs, const JudgeOptions *options)
         (Examiner){model_cache_new(cfgs), options->read_memory && options->probe_budget != 0,
                    REPLAY_STEPS, NULL};
     judge->examiner.prober = prober_new(&judge->examiner, options);
+    judge->cfgs = cfgs;
     judge->cases = g_ptr_array_new_with_free_func((GDestroyNotify)loop_case_free);
     judge->waiting = g_ptr_array_new();
     judge->thrift = options->endless_share > 0 ? ENDLESS_THRIFT : 1;
@@ -136,6 +139,18 @@ void judge_observe(Judge *judge, const Observation *observation, const ActiveLoo
             g_ptr_array_add(judge->waiting, loop_case);
     }
     prober_observe(judge->examiner.prober, observation, loops, loop_count);
+}
+
+void judge_observe_tasks(Judge *judge, TaskCase *task_case, const Observation *observation,
+                         const ActiveFunction *active)
+{
+    if (!task_case_count(task_case, observation, active) || is_overspent(judge) ||
+        judge->task_seconds > TASK_SECONDS + judge->thrift * REPLAY_SHARE * judge->seconds)
+        return;
+    Stopwatch watch = start_watch(judge);
+    TaskExaminer examiner = {judge->cfgs, judge->examiner.models, judge->examiner.read_memory};
+    task_case_examine(task_case, &examiner, observation, active);
+    judge->task_seconds += stop_watch(judge, watch);
 }
 
 static bool may_replay(const Judge *judge, const LoopCase *loop_case)

@@ -4,6 +4,8 @@
 
 #include "fuse/observation.h"
 #include "profile/profile.h"
+#include "fuse/task_case.h"
+#include "profile/finding.h"
 #include "static/cfg.h"
 #include "static/statement.h"
 
@@ -32,6 +34,9 @@ typedef struct {
 /* Takes one sample and its loops, outermost first. The cost is bounded and usually microseconds. */
 void judge_observe(Judge *judge, const Observation *observation, const ActiveLoop *loops,
                    int loop_count);
+/* Takes the same sample for each hot function that it lies in. */
+void judge_observe_tasks(Judge *judge, TaskCase *task_case, const Observation *observation,
+                         const ActiveFunction *active);
 /* Does one piece of the costly work, for when no sample is waiting. Returns the milliseconds
  * until it has more to do: 0 for at once, -1 for not before the next sample. */
 int judge_work(Judge *judge);

@@ -37,6 +37,7 @@ static void node_free(void *data)
     jit_map_unref(node->jit_map);
     g_clear_pointer(&node->machine_loops, g_array_unref);
     g_clear_pointer(&node->call_lines, g_array_unref);
+    task_case_free(node->task_case);
     g_free(node);
 }
 
@@ -221,6 +222,23 @@ static bool is_shared_by_threads(RegionTree *tree, const Place *place, const Que
     return runner->is_shared;
 }
 
+/* `next` is what the function is running, or NULL in its own code. */
+static void look_for_tasks(const RegionTree *tree, RegionNode *node, Judge *judge,
+                           const Observation *observation, const PathEntry *entry,
+                           const PathEntry *next)
+{
+    const double hot_share = 0.02;
+    const RegionNode *root = tree->nodes->pdata[0];
+    if (node->place->site.kind != REGION_FUNCTION || node->place->hides_loops ||
+        (!node->task_case && node->window.seconds < hot_share * root->window.seconds))
+        return;
+    if (!node->task_case)
+        node->task_case = task_case_new();
+    ActiveFunction active = {node->place, entry->frame, node->is_recursive,
+                             next ? next->step->place : NULL, next && next->frame != entry->frame};
+    judge_observe_tasks(judge, node->task_case, observation, &active);
+}
+
 const RegionNode *region_tree_add(RegionTree *tree, CodeMap *code, Judge *judge,
                                   const QueuedSample *sample)
 {
@@ -247,6 +265,8 @@ const RegionNode *region_tree_add(RegionTree *tree, CodeMap *code, Judge *judge,
                 step->place->starts_parallel_work ||
                 (sample->may_have_company && is_shared_by_threads(tree, step->place, sample));
             charge(node, entry, sample->cost.seconds, is_parallel);
+            look_for_tasks(tree, node, judge, &sample->observation, entry,
+                           i + 1 < path->len ? entry + 1 : NULL);
         }
         if (i == 0 && step->place->site.build &&
             runtime_library_kind(step->place->image->path) == RUNTIME_NONE)

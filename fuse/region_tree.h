@@ -29,6 +29,7 @@ struct RegionNode {
     guint index;
     GArray *machine_loops; /* of MachineLoop, or NULL */
     GArray *call_lines;    /* of int: where the parent was seen to call it; or NULL */
+    TaskCase *task_case;   /* for a hot function, or NULL */
     bool is_recursive;
     BranchTrips branch_trips;
     NodeWindow window;

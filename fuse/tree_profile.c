@@ -110,6 +110,9 @@ static void describe(Export *export, const RegionNode *node, Region *region)
     if (node->machine_loops) {
         finding_clear(&region->finding);
         region->finding = conclude(export->judge, node);
+    } else if (node->task_case && !binary_was_overwritten(node->place->image->binary)) {
+        finding_clear(&region->finding);
+        region->finding = task_case_conclude(node->task_case);
     }
     region->entries = estimate_entries(node, region, node->window.seconds * export->scale);
     region->is_recursive = node->is_recursive;

@@ -1,0 +1,158 @@
+#include "fuse/task_recursion.h"
+
+#include "fuse/frame_binding.h"
+#include "fuse/task_calls.h"
+#include "fuse/task_coverage.h"
+
+#include <math.h>
+
+enum {
+    FEWEST_SAMPLES = 4,
+    FIRST_INSTRUCTIONS = 60000,
+    MAX_REHEARSALS = 40,
+    REHEARSALS_AFTER_VERDICT = 6,
+};
+
+static const double LEAST_PARALLELISM = 1.1;
+
+void recursion_case_clear(RecursionCase *recursion)
+{
+    recursion_facts_clear(&recursion->facts);
+}
+
+static bool is_in_function(const ObservedFrame *frame, const Binary *binary, const Symbol *symbol)
+{
+    return symbol && frame->binary == binary && frame->address - symbol->address < symbol->size;
+}
+
+bool recursion_case_count(RecursionCase *recursion, const Observation *observation,
+                          const ActiveFunction *active)
+{
+    const ObservedFrame *outermost = &observation->frames[active->frame];
+    const Symbol *symbol =
+        active->is_recursive ? binary_function_at(outermost->binary, outermost->address) : NULL;
+    int depth = 0;
+    for (int frame = 0; symbol && frame < active->frame; frame++)
+        depth += is_in_function(&observation->frames[frame], outermost->binary, symbol);
+    recursion->place = active->place;
+    recursion->seconds += observation->seconds;
+    recursion->depth_seconds[MIN(depth, RECURSION_DEPTHS - 1)] += observation->seconds;
+    return ++recursion->samples >= MAX(recursion->next_rehearsal, FEWEST_SAMPLES) && depth > 0 &&
+           !recursion->is_dependent && recursion->rehearsals < MAX_REHEARSALS;
+}
+
+/* Starts take turns: the sample itself, the innermost call that waits for another, and one further
+ * out, whose next call has data that the program cannot have reached since. */
+static int choose_frame(const RecursionCase *recursion, const Observation *observation)
+{
+    const Cfg *cfg = recursion->facts.function;
+    g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(int));
+    for (int frame = 1; frame < observation->frame_count; frame++)
+        if (observation->frames[frame].known_registers &&
+            is_in_function(&observation->frames[frame], cfg->binary, cfg->symbol) &&
+            is_in_function(&observation->frames[frame - 1], cfg->binary, cfg->symbol))
+            g_array_append_val(waiting, frame);
+    guint turn = recursion->rehearsals % 4;
+    if (waiting->len == 0 || turn == 0)
+        return 0;
+    return g_array_index(waiting, int, (waiting->len - 1) * (turn - 1) / 2);
+}
+
+void recursion_case_examine(RecursionCase *recursion, const TaskExaminer *examiner,
+                            const Observation *observation, const Cfg *cfg)
+{
+    if (!recursion->facts.function)
+        recursion_facts_init(&recursion->facts, cfg);
+    int index = choose_frame(recursion, observation);
+    const ObservedFrame *frame = &observation->frames[index];
+    g_auto(Memory) memory = observation_memory(observation, examiner->read_memory);
+    /* Where no two calls have fitted, the leaves may be large. */
+    guint doublings = recursion->facts.pairs->len ? 0 : MIN(recursion->rehearsals / 2, 4);
+    recursion->instructions = MAX(recursion->instructions, FIRST_INSTRUCTIONS << doublings);
+    RehearsalStart start = {.cfgs = examiner->cfgs,
+                            .memory = &memory,
+                            .code = {frame->binary, frame->address},
+                            .is_after_call = index > 0,
+                            .registers = frame->registers,
+                            .known_registers = frame->known_registers,
+                            .instructions = recursion->instructions};
+    if (frame->binary)
+        recursion_rehearse(&recursion->facts, &start);
+    recursion->rehearsals++;
+
+    g_auto(RecursiveCalls) calls = recursive_calls_of(&recursion->facts);
+    recursion->is_dependent = recursion->facts.ordered_routine || calls.are_dependent;
+    bool is_settled = calls.tasks && recursion->rehearsals >= REHEARSALS_AFTER_VERDICT &&
+                      !recursion_unexercised_code(&recursion->facts).binary;
+    recursion->next_rehearsal = is_settled ? 2 * recursion->samples : recursion->samples * 9 / 8;
+}
+
+/* Work at a depth is spread over as many calls as the branching has made by then. Samples cannot
+ * tell a share of less than one of them from none. */
+static double self_parallelism(const RecursionCase *recursion, double branching)
+{
+    double critical = 0;
+    for (int depth = 0; depth < RECURSION_DEPTHS; depth++)
+        critical += recursion->depth_seconds[depth] / recursion->seconds / pow(branching, depth);
+    return 1 / MAX(critical, 1.0 / recursion->samples);
+}
+
+static Finding refusal(char *reason)
+{
+    Finding finding = finding_unknown(g_intern_string(reason));
+    g_free(reason);
+    return finding;
+}
+
+static Finding refuse_unexercised(CodeAddress code)
+{
+    size_t count;
+    const SourceFrame *frames = debug_frames(code.binary, code.address, &count);
+    g_autofree char *where =
+        count ? g_strdup_printf("line %d", frames[count - 1].line) : g_strdup("some of its code");
+    return refusal(g_strdup_printf(
+        "no dependence was seen between its small recursive calls, but %s hardly ran in them",
+        where));
+}
+
+static char *word_verdict(const RecursiveCalls *calls)
+{
+    GString *text = g_string_new("in small calls, followed byte by byte from samples, none wrote "
+                                 "what the next used; larger ones are taken to be alike");
+    if (calls->reuse_line)
+        g_string_append_printf(text, "; each call needs its own copy of what line %d replaces",
+                               calls->reuse_line);
+    return g_string_free(g_string_append(text, "; combine any results after the sync"), false);
+}
+
+Finding recursion_case_conclude(const RecursionCase *recursion)
+{
+    const RecursionFacts *facts = &recursion->facts;
+    if (!facts->function)
+        return finding_unknown(NULL);
+    if (facts->ordered_routine)
+        return refusal(g_strdup_printf("its recursive calls use `%s`, which must run in order",
+                                       facts->ordered_routine));
+    g_auto(RecursiveCalls) calls = recursive_calls_of(facts);
+    if (!calls.tasks)
+        return calls.objection ? refusal(g_steal_pointer(&calls.objection)) : finding_unknown(NULL);
+    CodeAddress unexercised = recursion_unexercised_code(facts);
+    if (unexercised.binary)
+        return refuse_unexercised(unexercised);
+    double parallelism = self_parallelism(recursion, MIN(facts->branching, calls.most_branching));
+    if (parallelism < LEAST_PARALLELISM)
+        return finding_unknown(
+            "its recursive calls are independent, but one does nearly all the work");
+
+    g_autofree char *reason = word_verdict(&calls);
+    Finding finding = finding_unknown(g_intern_string(reason));
+    finding.verdict = VERDICT_TASKS;
+    finding.evidence = EVIDENCE_PROBED;
+    finding.self_parallelism = parallelism;
+    finding.instances = recursion->rehearsals;
+    finding.trials = calls.trials;
+    finding.tasks = g_steal_pointer(&calls.tasks);
+    for (guint i = 0; i < finding.tasks->len; i++)
+        g_array_index(finding.tasks, Task, i).callee = recursion->place->site.function;
+    return finding;
+}
