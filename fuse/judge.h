@@ -3,9 +3,8 @@
 #pragma once
 
 #include "fuse/observation.h"
-#include "profile/profile.h"
 #include "fuse/task_case.h"
-#include "profile/finding.h"
+#include "profile/profile.h"
 #include "static/cfg.h"
 #include "static/statement.h"
 

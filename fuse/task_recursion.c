@@ -3,6 +3,7 @@
 #include "fuse/frame_binding.h"
 #include "fuse/task_calls.h"
 #include "fuse/task_coverage.h"
+#include "static/abi.h"
 
 #include <math.h>
 
@@ -13,7 +14,7 @@ enum {
     REHEARSALS_AFTER_VERDICT = 6,
 };
 
-static const double LEAST_PARALLELISM = 1.1;
+static const double LEAST_PARALLELISM = 1.1, LEAST_INSTRUCTION_SECONDS = 1e-10;
 
 void recursion_case_clear(RecursionCase *recursion)
 {
@@ -58,12 +59,27 @@ static int choose_frame(const RecursionCase *recursion, const Observation *obser
     return g_array_index(waiting, int, (waiting->len - 1) * (turn - 1) / 2);
 }
 
+/* Returns where the stack of the innermost call from a frame on ends, and counts those above. */
+static uint64_t find_frame_top(const Cfg *cfg, const Observation *observation, int first,
+                               int *depth)
+{
+    uint64_t top = 0;
+    *depth = -1;
+    for (int frame = first; frame + 1 < observation->frame_count; frame++) {
+        const ObservedFrame *caller = &observation->frames[frame + 1];
+        if (is_in_function(&observation->frames[frame], cfg->binary, cfg->symbol) &&
+            ++*depth == 0 && caller->known_registers >> abi.stack_pointer & 1)
+            top = caller->registers[abi.stack_pointer];
+    }
+    return top;
+}
+
 void recursion_case_examine(RecursionCase *recursion, const TaskExaminer *examiner,
                             const Observation *observation, const Cfg *cfg)
 {
     if (!recursion->facts.function)
         recursion_facts_init(&recursion->facts, cfg);
-    int index = choose_frame(recursion, observation);
+    int index = choose_frame(recursion, observation), depth;
     const ObservedFrame *frame = &observation->frames[index];
     g_auto(Memory) memory = observation_memory(observation, examiner->read_memory);
     /* Where no two calls have fitted, the leaves may be large. */
@@ -75,9 +91,12 @@ void recursion_case_examine(RecursionCase *recursion, const TaskExaminer *examin
                             .is_after_call = index > 0,
                             .registers = frame->registers,
                             .known_registers = frame->known_registers,
+                            .frame_top = find_frame_top(cfg, observation, index, &depth),
                             .instructions = recursion->instructions};
-    if (frame->binary)
-        recursion_rehearse(&recursion->facts, &start);
+    double longest = frame->binary ? (double)recursion_rehearse(&recursion->facts, &start) : 0;
+    /* The calls above are known only by their number; half of them are taken to have doubled it. */
+    recursion->entry_instructions =
+        MAX(recursion->entry_instructions, longest * pow(2, depth / 2.0));
     recursion->rehearsals++;
 
     g_auto(RecursiveCalls) calls = recursive_calls_of(&recursion->facts);
@@ -149,6 +168,7 @@ Finding recursion_case_conclude(const RecursionCase *recursion)
     finding.verdict = VERDICT_TASKS;
     finding.evidence = EVIDENCE_PROBED;
     finding.self_parallelism = parallelism;
+    finding.entry_seconds = recursion->entry_instructions * LEAST_INSTRUCTION_SECONDS;
     finding.instances = recursion->rehearsals;
     finding.trials = calls.trials;
     finding.tasks = g_steal_pointer(&calls.tasks);

@@ -10,6 +10,7 @@ typedef struct {
     const Place *place;
     RecursionFacts facts;
     double seconds, depth_seconds[RECURSION_DEPTHS]; /* by the function's frames above a sample */
+    double entry_instructions;                       /* a low estimate, for the outermost call */
     guint samples, next_rehearsal, rehearsals;
     int instructions; /* that a rehearsal may run */
     bool is_dependent;

@@ -57,6 +57,9 @@ void history_clear(History *history)
 {
     for (guint depth = 0; depth < history->calls->len; depth++)
         list_pair(history, call_at(history, depth));
+    if (history->calls->len > 1)
+        history->longest_call =
+            MAX(history->longest_call, history->clock - call_at(history, 1)->start);
     g_array_unref(history->calls);
     g_hash_table_unref(history->lines);
 }
@@ -78,6 +81,7 @@ CallId history_leave(History *history)
 
     Activation *caller = --history->top;
     int64_t work = history->clock - ended.start;
+    history->longest_call = MAX(history->longest_call, work);
     if (MIN(caller->last_work, work) >= LEAST_TRIAL_WORK) {
         caller->pair.trials = 1;
         caller->pair.first_work = (double)caller->last_work;

@@ -62,7 +62,7 @@ typedef struct {
     CallId next_id;
     uint64_t code; /* the latest instruction of the recursive function itself */
     uint64_t stack_pointer;
-    int64_t clock;
+    int64_t clock, longest_call; /* in instructions */
 
     GArray *pairs; /* of CallPair, added to; not owned */
     double called_work, called_span;

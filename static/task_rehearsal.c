@@ -226,6 +226,9 @@ static bool begin(Rehearsal *rehearsal)
     for (int location = 0; location < LOCATION_GENERAL_COUNT; location++)
         if (start->known_registers >> location & 1)
             locations[location] = word_of(start->registers[location]);
+    rehearsal->machine.history.stack_pointer = start->frame_top;
+    if (start->frame_top)
+        history_enter(&rehearsal->machine.history, FOREIGN_CALL);
     locations[LOCATION_THREAD_POINTER] = word_of(FRESH_MEMORY + G_MAXINT32 + 1);
     return locations[abi.stack_pointer].known &&
            memory_bias(start->memory, start->code.binary, &bias) &&
@@ -248,7 +251,7 @@ static void keep_uses(gpointer key, gpointer value, gpointer data)
     }
 }
 
-void recursion_rehearse(RecursionFacts *facts, const RehearsalStart *start)
+int64_t recursion_rehearse(RecursionFacts *facts, const RehearsalStart *start)
 {
     g_autoptr(GHashTable) functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) cursors = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -268,4 +271,5 @@ void recursion_rehearse(RecursionFacts *facts, const RehearsalStart *start)
     if (history->called_work >= LEAST_MEASURED_WORK)
         facts->branching = MAX(facts->branching, history->called_work / history->called_span);
     history_clear(history);
+    return history->longest_call;
 }

@@ -31,7 +31,9 @@ typedef struct {
     bool is_after_call; /* `code` is in a call, which is taken to return now */
     const uint64_t *registers;
     uint32_t known_registers;
+    uint64_t frame_top;   /* where the stack of the function's innermost call ends, or 0 */
     int64_t instructions; /* the most to run */
 } RehearsalStart;
 
-void recursion_rehearse(RecursionFacts *facts, const RehearsalStart *start);
+/* Returns the most instructions that it ran in one call. */
+int64_t recursion_rehearse(RecursionFacts *facts, const RehearsalStart *start);
