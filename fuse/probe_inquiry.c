@@ -14,6 +14,7 @@ enum {
     HISTORIES_AFTER_CONFLICT = 45,
     OPAQUE_WATCHES = 24,
     WAITING_CANDIDATES = 12,
+    MOST_COPIES = 8,
     MOST_BURDEN_ON_LOADS = 4, /* whose trials are mostly free */
     MOST_BURDEN_ON_STORES = 2,
     SLOW_LOOKS = 5, /* so many samples in a row in one stretch mean that the instance is long */
@@ -70,11 +71,11 @@ static Question *ask_about(Inquiry *inquiry, int site)
                          .burden = 1,
                          .reach = INTERVAL_EMPTY,
                          .candidates = g_array_new(false, false, sizeof(Candidate))};
-    int factor = inquiry->sighting->loop_case->tally.model.unrolling.factor;
+
     for (guint i = 0; i < inquiry->questions->len; i++) {
         Question *other = inquiry_question(inquiry, i);
         if (is_copy_of(inquiry, inquiry_site(inquiry, &question), inquiry_site(inquiry, other)))
-            question.copies = other->copies = MIN(other->copies + 1, factor);
+            question.copies = other->copies = MIN(other->copies + 1, MOST_COPIES);
     }
     g_array_append_val(inquiry->questions, question);
     return inquiry_question(inquiry, inquiry->questions->len - 1);

@@ -13,7 +13,7 @@
 
 #define KERNEL __attribute__((noinline))
 
-enum { N = 4096, WINDOW = 15, NODES = 1023, DEPTH = 12, LONG = 12000000 };
+enum { N = 4096, WINDOW = 15, NODES = 1023, DEPTH = 12, LONG = 8000000 };
 
 typedef struct Node {
     struct Node *left, *right;
@@ -86,7 +86,7 @@ KERNEL void rows(double *cells, const int *reaches, int n)
     for (int i = 1; i < n; i++) {
         double *row = cells + i * WINDOW;
         for (int k = 0; k < WINDOW; k++)
-            row[k] = sin(i + k * 7);
+            row[k] = sin(reaches[i] + k * 7);
         row[0] += row[place_of(2 - 3 * reaches[i])];
     }
 }
@@ -94,7 +94,7 @@ KERNEL void rows(double *cells, const int *reaches, int n)
 KERNEL void deposit(double *grid, const double *positions, int n)
 {
     for (int i = 0; i < n; i++)
-        grid[place_of(positions[i]) % 64] += 0.5;
+        grid[place_of(positions[i]) & 63] += 0.5;
 }
 
 /* One entry, whose conflicts all lie in its last tenth. */
