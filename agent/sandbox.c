@@ -59,6 +59,7 @@ static const int plain_calls[] = {
     SCMP_SYS(exit_group),
     SCMP_SYS(dup),
     SCMP_SYS(pwrite64),
+    SCMP_SYS(sysinfo),
 };
 static const int probing_calls[] = {SCMP_SYS(perf_event_open), SCMP_SYS(process_vm_readv)};
 static const int map_commands[] = {BPF_MAP_LOOKUP_ELEM, BPF_MAP_UPDATE_ELEM, BPF_MAP_DELETE_ELEM,

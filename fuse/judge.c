@@ -206,7 +206,9 @@ static void finish_case(Judge *judge, LoopCase *loop_case)
 {
     Examiner late = {judge->examiner.models, false, LATE_REPLAY_STEPS, NULL};
     double start = own_seconds();
-    if (judge->late_seconds > LATE_SECONDS)
+    /* The end of a window is not the end of the program, whose memory can still be read. */
+    if (judge->late_seconds > LATE_SECONDS ||
+        (judge->endless_share > 0 && judge->examiner.read_memory))
         return;
     if (!loop_case->tally.has_model && model_cache_has_graph(late.models, loop_case->cfg))
         loop_case_model(loop_case, late.models, NULL);
