@@ -140,6 +140,8 @@ static Ruling rule(LoopCase *loop_case, Hearing *hearing)
     };
     ruling.lacks_values =
         ruling.assessment.outcome == OUTCOME_IN_DOUBT && loop_analysis_lacks_values(analysis);
+    ruling.is_vacuous |= ruling.assessment.outcome == OUTCOME_REDUCES && analysis->may_collide &&
+                         has_unbound_address(analysis);
     /* Such an instance says no more than the code alone does. */
     ruling.is_vacuous = ruling.assessment.outcome == OUTCOME_CARRIES
                             ? loop_analysis_is_half_pruned(analysis) &&

@@ -182,10 +182,13 @@ static bool evaluate(Binding *binding, ValueId id, int depth, Evaluation how, ui
     int cell = how == EVALUATE_EXACTLY
                    ? 0
                    : GPOINTER_TO_INT(g_hash_table_lookup(binding->late, GINT_TO_POINTER(id)));
-    bool is_in_cell = (value->op.opcode == OP_PHI || value->op.opcode == OP_INPUT) && value->variable >= LOCATION_COUNT;
+    bool is_in_cell = (value->op.opcode == OP_PHI || value->op.opcode == OP_INPUT) &&
+                      value->variable >= LOCATION_COUNT;
     if (!cell && is_in_cell && how == EVALUATE_BY_GUESSING && value->op.size <= 8)
-        return read_late(binding, graph_cell(binding->graph, value->variable - LOCATION_COUNT), bits);
-    if (!cell) return compute(binding, id, depth, how, bits);
+        return read_late(binding, graph_cell(binding->graph, value->variable - LOCATION_COUNT),
+                         bits);
+    if (!cell)
+        return compute(binding, id, depth, how, bits);
     /* What it was made from is likelier to be unchanged than a slot that other calls reuse. */
     const Cell *holder = graph_cell(binding->graph, cell - 1);
     return compute(binding, id, depth, holder->context == NO_CONTEXT ? how : EVALUATE_BY_RELOADING,

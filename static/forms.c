@@ -27,7 +27,7 @@ static int variation_seen_from(Instance *instance, ValueId id, int block)
     return deepest;
 }
 
-static bool is_function_of_arguments(const Instance *instance, ValueId id)
+bool instance_is_function(const Instance *instance, ValueId id)
 {
     const Value *value = graph_value(instance->graph, id);
     switch (value->op.opcode) {
@@ -60,7 +60,7 @@ static int variation_of(Instance *instance, Atom atom)
         return facts->varies_in - 2;
     const Value *value = graph_value(instance->graph, atom);
     int own = instance_loop_of(instance, atom), deepest = own, count;
-    if (is_function_of_arguments(instance, atom)) {
+    if (instance_is_function(instance, atom)) {
         const ValueId *arguments = value_arguments(instance->graph, value, &count);
         deepest = NO_LOOP;
         for (int i = 0; i < count && deepest != own; i++) {

@@ -104,8 +104,11 @@ static int64_t iterations_run(Instance *instance, const Progress *progress, bool
         start = as_counter(instance, progress->phi, bits);
     }
     __int128 distance = (__int128)progress->current - start, count = distance / step;
-    return distance % step == 0 && count >= 0 && count >> MAX_REWIND_BITS == 0 ? (int64_t)count
-                                                                               : -1;
+    /* A guess that lands on the present value has probably read the variable itself. */
+    return distance % step == 0 && count >= (induction->start.count > 0) &&
+                   count >> MAX_REWIND_BITS == 0
+               ? (int64_t)count
+               : -1;
 }
 
 /* The sample may hold the variable only as it is further on, past a join that pruning removed. */

@@ -73,6 +73,8 @@ int instance_dispatch(const Instance *instance, int block, uint64_t target);
 Linear instance_form(Instance *instance, ValueId id, int block);
 /* The same form with counters for the induction variables of constant step. */
 Linear instance_resolve(Instance *instance, Linear form);
+/* Whether equal arguments give a value equal results. */
+bool instance_is_function(const Instance *instance, ValueId id);
 bool instance_atom_varies(Instance *instance, Atom atom, int loop);
 bool instance_form_varies(Instance *instance, const Linear *form, int loop);
 Interval instance_range(Instance *instance, const Linear *resolved);

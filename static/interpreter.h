@@ -50,7 +50,7 @@ typedef struct {
     int64_t iteration;
     bool starts_at_sample; /* since where the loop started is not known */
     int64_t steps_left;
-    int64_t instructions;  /* that the machine would have run */
+    int64_t instructions; /* that the machine would have run */
     int64_t longest_skip; /* the trips of the longest loop that the limit cut short */
     int64_t table_reads;
     int unknown_call; /* the block of a call that went to code outside the graph, or NO_BLOCK */

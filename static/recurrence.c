@@ -128,18 +128,21 @@ static bool is_vector_induction(Finder *finder, ValueId phi, int loop)
     return true;
 }
 
-/* Whether a value is computed from induction variables and invariants, besides `own`. */
-static bool is_from_counters(Finder *finder, ValueId id, int loop, ValueId own, int depth)
+/* Whether a value is computed from induction variables and invariants. */
+static bool is_from_counters(Finder *finder, ValueId id, int loop, int depth)
 {
     const Value *value = graph_value(finder->graph, id);
-    if (id == own || id == NO_VALUE || is_invariant(finder, id, loop))
+    if (id == NO_VALUE || is_invariant(finder, id, loop))
         return true;
     if (graph_phi_loop(finder->graph, id) == loop)
         return instance_induction(finder->instance, id)->is_induction;
-    if (depth == 0 || value->is_listed || value->op.opcode == OP_LOAD || !value->arguments[0])
+    int count;
+    const ValueId *arguments = value_arguments(finder->graph, value, &count);
+    if (depth == 0 || !instance_is_function(finder->instance, id) || value->op.opcode == OP_LOAD ||
+        count == 0 || !arguments[0])
         return false;
-    for (int i = 0; i < 3; i++)
-        if (!is_from_counters(finder, value->arguments[i], loop, own, depth - 1))
+    for (int i = 0; i < count; i++)
+        if (!is_from_counters(finder, arguments[i], loop, depth - 1))
             return false;
     return true;
 }
@@ -236,9 +239,50 @@ static bool is_compilers_own(Finder *finder, ValueId phi, int loop)
     ValueId first = phi_argument(finder->graph, phi, PHI_INITIAL),
             next = phi_argument(finder->graph, phi, PHI_NEXT);
     return (is_polynomial(finder, phi, loop) || is_converted_counter(finder->graph, phi) ||
-            is_from_counters(finder, next, loop, NO_VALUE, 4) ||
+            is_from_counters(finder, next, loop, 8) ||
             repeats_start(finder, first, next, loop, 6)) &&
            !may_be_source_variable(finder, phi);
+}
+
+static bool is_after_test(const Finder *finder, ValueId id)
+{
+    int test = instance_trips(finder->instance, finder->instance->loop)->exit_block;
+    int block = graph_value(finder->graph, id)->block;
+    return range_contains(finder->instance->values, id) && block != test &&
+           node_dominates(finder->instance->forest, test, block);
+}
+
+/* gcc may start a loop half-way through its body. The source's iterations then run from one exit
+ * test to the next, and what only crosses the header stays within one of them. That holds if no
+ * data, in a register or through memory, crosses the test. */
+static bool only_crosses_header(const Finder *finder, ValueId phi)
+{
+    Instance *instance = finder->instance;
+    const FlowGraph *users = &finder->graph->users;
+    if (graph_phi_loop(finder->graph, phi) != instance->loop ||
+        instance_trips(instance, instance->loop)->exit_block == NO_BLOCK ||
+        !is_after_test(finder, phi_argument(finder->graph, phi, PHI_NEXT)))
+        return false;
+    for (ValueId id = instance->values.begin; id < instance->values.end; id++) {
+        if (is_after_test(finder, id) || !dataflow_has(finder->dataflow, id, USE_FROM_DATA))
+            continue;
+        for (int edge = users->first[id]; edge < users->first[id + 1]; edge++)
+            if (is_after_test(finder, users->targets[edge]) &&
+                dataflow_has(finder->dataflow, users->targets[edge], USE_NEEDED))
+                return false;
+    }
+    for (int i = 0; i < (int)finder->sites->len; i++) {
+        const AccessSite *early = site_at(finder->sites, i);
+        for (int j = 0;
+             early->value && !is_after_test(finder, early->value) && j < (int)finder->sites->len;
+             j++) {
+            const AccessSite *late = site_at(finder->sites, j);
+            if (is_after_test(finder, late->value) && (early->is_write || late->is_write) &&
+                sites_share_object(finder->graph, early, late))
+                return false;
+        }
+    }
+    return true;
 }
 
 /* Calls are assumed to read every argument register, so only other readers count here. */
@@ -352,7 +396,8 @@ static Recurrence classify(Finder *finder, ValueId phi, int loop)
     if (is_induction)
         return recurrence;
     recurrence.kind = is_whole ? kind_of_setting(finder, &closure, &recurrence) : RECURRENCE_FLOW;
-    if (recurrence.kind == RECURRENCE_FLOW && is_compilers_own(finder, phi, loop))
+    if (recurrence.kind == RECURRENCE_FLOW &&
+        (is_compilers_own(finder, phi, loop) || only_crosses_header(finder, phi)))
         recurrence.kind = RECURRENCE_HARMLESS;
     recurrence.writer = last_writer(finder, next);
     recurrence.reader = computing_value(finder, &closure, recurrence.writer);

@@ -93,6 +93,9 @@ static bool count_exit(Instance *instance, int loop, int block, Trips *trips)
     if (trips->divisor == 0)
         return false;
     Linear resolved = instance_resolve(instance, trips->numerator);
+    /* Two pointers that an outer loop moves in step are a fixed distance apart. */
+    if (resolved.count == 0)
+        trips->numerator = resolved;
     int64_t high = instance_range(instance, &resolved).high;
     trips->last_bound = high >= UNBOUNDED ? UNBOUNDED : MAX(high, 0) / trips->divisor;
     trips->goes_on = goes_on;

@@ -18,7 +18,10 @@ static volatile int size = 4000;
 struct Grid {
     int side;
     std::vector<double> cells;
-    double &at(int row, int column) { return cells[row * side + column]; }
+    double &at(int row, int column)
+    {
+        return cells[row * side + column];
+    }
 };
 
 struct Totals {
@@ -33,7 +36,7 @@ struct Totals {
 
 KERNEL void smooth(Grid &from, Grid &to)
 {
-    for (int row = 1; row < from.side - 1; row++) // expect: doall trip=62
+    for (int row = 1; row < from.side - 1; row++)              // expect: doall trip=62
         for (int column = 1; column < from.side - 1; column++) // expect: doall
             to.at(row, column) = from.at(row - 1, column) + from.at(row + 1, column);
 }
@@ -61,13 +64,15 @@ KERNEL void local_vectors(const std::vector<double> &values, std::vector<double>
     }
 }
 
-KERNEL void look_up(const std::map<int, double> &table, const std::vector<int> &keys, std::vector<double> &out)
+KERNEL void look_up(const std::map<int, double> &table, const std::vector<int> &keys,
+                    std::vector<double> &out)
 {
     for (size_t i = 0; i < keys.size(); i++) // expect: doall trip=4000
         out[i] = table.find(keys[i])->second;
 }
 
-KERNEL void hash_look_up(const std::unordered_map<int, double> &table, const std::vector<int> &keys, std::vector<double> &out)
+KERNEL void hash_look_up(const std::unordered_map<int, double> &table, const std::vector<int> &keys,
+                         std::vector<double> &out)
 {
     for (size_t i = 0; i < keys.size(); i++) // expect: doall trip=4000
         out[i] = table.at(keys[i]);
@@ -93,7 +98,8 @@ KERNEL void call_each(const std::function<double(double)> &function, std::vector
         value = function(value);
 }
 
-KERNEL void call_counting(const std::function<double(double)> &function, std::vector<double> &values)
+KERNEL void call_counting(const std::function<double(double)> &function,
+                          std::vector<double> &values)
 {
     for (double &value : values) // expect: carried
         value = function(value) + 1;
@@ -142,7 +148,9 @@ int main()
     REPEAT(sink = sink + walk(listed));
     REPEAT(draw(generator, out));
     std::function<double(double)> pure = [&](double value) { return std::sqrt(value + n); };
-    std::function<double(double)> stateful = [&](double value) { return level = std::sqrt(level + value); };
+    std::function<double(double)> stateful = [&](double value) {
+        return level = std::sqrt(level + value);
+    };
     REPEAT(call_each(pure, out));
     REPEAT(call_counting(stateful, out));
     REPEAT(rotate(points, {0.6, 0.8}));

@@ -178,6 +178,26 @@ KERNEL long seeded_trials(int n)
     return hits;
 }
 
+KERNEL void pair_sums(int n)
+{
+    for (int i = 0; i < n; i++) { // expect: doall trip=200
+        double sum = 0;
+        for (int j = 0; j < i; j++)
+            sum += 1 / (1 + x[i] + x[j]);
+        y[i] = sum;
+    }
+}
+
+KERNEL void chained_pair_sums(int n)
+{
+    for (int i = 0; i < n; i++) { // expect: carried
+        double sum = 0.5 * y[i];
+        for (int j = 0; j < i; j++)
+            sum += 1 / (1 + x[i] + x[j]);
+        y[i + 1] = sum;
+    }
+}
+
 KERNEL int fibonacci(int n)
 {
     return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
@@ -217,6 +237,8 @@ int main(void)
     REPEAT(sink += restart(size));
     REPEAT(sink += escape_times(size / 500));
     REPEAT(sink += seeded_trials(size / 100));
+    REPEAT(pair_sums(size / 100));
+    REPEAT(chained_pair_sums(size / 100));
     REPEAT(pure_recursion(size / 100));
     printf("%g %g\n", sink + sum, total + scratch);
     linger();
