@@ -134,16 +134,6 @@ static Finding refuse_unexercised(CodeAddress code)
         where));
 }
 
-static char *word_verdict(const RecursiveCalls *calls)
-{
-    GString *text = g_string_new("in small calls, followed byte by byte from samples, none wrote "
-                                 "what the next used; larger ones are taken to be alike");
-    if (calls->reuse_line)
-        g_string_append_printf(text, "; each call needs its own copy of what line %d replaces",
-                               calls->reuse_line);
-    return g_string_free(g_string_append(text, "; combine any results after the sync"), false);
-}
-
 Finding recursion_case_conclude(const RecursionCase *recursion)
 {
     const RecursionFacts *facts = &recursion->facts;
@@ -163,8 +153,15 @@ Finding recursion_case_conclude(const RecursionCase *recursion)
         return finding_unknown(
             "its recursive calls are independent, but one does nearly all the work");
 
-    g_autofree char *reason = word_verdict(&calls);
-    Finding finding = finding_unknown(g_intern_string(reason));
+    Finding finding = finding_unknown(g_intern_static_string(
+        "in small calls, followed byte by byte from samples, none wrote what the next used or "
+        "needed its result; larger ones are taken to be alike"));
+    SourcePosition reuse = {recursion->place->site.file, calls.reuse_line, 0, false};
+    if (calls.reuse_line)
+        finding_add_dependence(&finding, &(Dependence){.kind = DEPENDENCE_PRIVATE,
+                                                       .storage = STORAGE_STACK,
+                                                       .source = reuse,
+                                                       .sink = reuse});
     finding.verdict = VERDICT_TASKS;
     finding.evidence = EVIDENCE_PROBED;
     finding.self_parallelism = parallelism;

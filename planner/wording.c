@@ -138,7 +138,10 @@ static char *word_tasks(const Finding *finding)
         g_string_append(text, ", which can run beside ");
         append_task(text, &g_array_index(tasks, Task, spawned));
     }
-    g_string_append(text, "; then cilk_sync.");
+    g_string_append(text, "; then cilk_sync. Use results only after that.");
+    for (guint i = 0; i < finding_dependence_count(finding); i++)
+        g_string_append_printf(text, " Give each call its own copy of what line %d replaces.",
+                               finding_dependence(finding, i)->sink.line);
     append_balance(text, tasks);
     if (finding->self_parallelism > 1)
         g_string_append_printf(text, " The critical path is %.2g%% of the function's work.",

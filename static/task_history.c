@@ -53,13 +53,18 @@ static void list_pair(History *history, const Activation *caller)
     g_array_append_vals(history->pairs, pair, 1);
 }
 
+static void close_books(History *history, const Activation *call)
+{
+    list_pair(history, call);
+    history->called_work += (double)call->called_work;
+    history->called_span += (double)(call->called_span + call->longest_work);
+    history->longest_call = MAX(history->longest_call, history->clock - call->start);
+}
+
 void history_clear(History *history)
 {
-    for (guint depth = 0; depth < history->calls->len; depth++)
-        list_pair(history, call_at(history, depth));
-    if (history->calls->len > 1)
-        history->longest_call =
-            MAX(history->longest_call, history->clock - call_at(history, 1)->start);
+    for (guint depth = 1; depth < history->calls->len; depth++)
+        close_books(history, call_at(history, depth));
     g_array_unref(history->calls);
     g_hash_table_unref(history->lines);
 }
@@ -74,14 +79,11 @@ void history_enter(History *history, uint64_t site)
 CallId history_leave(History *history)
 {
     Activation ended = *history->top;
-    list_pair(history, history->top);
-    history->called_work += (double)ended.called_work;
-    history->called_span += (double)(ended.called_span + ended.longest_work);
+    close_books(history, history->top);
     g_array_set_size(history->calls, history->calls->len - 1);
 
     Activation *caller = --history->top;
     int64_t work = history->clock - ended.start;
-    history->longest_call = MAX(history->longest_call, work);
     if (MIN(caller->last_work, work) >= LEAST_TRIAL_WORK) {
         caller->pair.trials = 1;
         caller->pair.first_work = (double)caller->last_work;

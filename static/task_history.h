@@ -73,7 +73,7 @@ typedef struct {
 #define FRESH_MEMORY (UINT64_C(1) << 58)
 
 void history_init(History *history, Memory *memory, int shift, GArray *pairs);
-/* Also lists the waits of the calls that have not finished. */
+/* Adds the calls that have not finished to the pairs and the totals, which stay. */
 void history_clear(History *history);
 
 void history_enter(History *history, uint64_t site);

@@ -199,7 +199,10 @@ static void examine_value(Comparison *comparison, ValueId id)
     const Value *value = graph_value(comparison->graph, id);
     Opcode opcode = value->op.opcode;
     bool acts = value_is_access(value) || opcode == OP_CALL || opcode == OP_ALLOCATE;
-    if (comparison->needs[id] && (acts || is_in_phase_body(comparison, value->block)))
+    /* A header may only pass on a register that nobody means; any real use is a value too. */
+    bool computes = is_in_phase_body(comparison, value->block) &&
+                    graph_phi_loop(comparison->graph, id) == NO_LOOP;
+    if (comparison->needs[id] && (acts || computes))
         object_to_needs(comparison, comparison->needs[id], phase_of_value(comparison, id),
                         value->block);
     if (opcode == OP_ORDERED || opcode == OP_UNKNOWN)

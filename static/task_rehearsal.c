@@ -264,12 +264,12 @@ int64_t recursion_rehearse(RecursionFacts *facts, const RehearsalStart *start)
            history->clock - rehearsal.last_recursion < start->instructions / PATIENCE_DIVISOR)
         goes_on = run_block(&rehearsal);
 
+    history_clear(history);
     g_hash_table_foreach(functions, keep_uses, facts->exercised);
     facts->needs_bytes |= rehearsal.machine.needs_bytes;
     facts->writes_shared |= history->writes_shared;
     /* Memory is read after the sample, when a sort may have left only its worst case there. */
     if (history->called_work >= LEAST_MEASURED_WORK)
         facts->branching = MAX(facts->branching, history->called_work / history->called_span);
-    history_clear(history);
     return history->longest_call;
 }
