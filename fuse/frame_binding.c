@@ -117,3 +117,11 @@ Binding *frame_bind(ModelCache *models, const Graph *graph, const Observation *o
                           callers);
     return binding;
 }
+
+const CfgBlock *frame_block(ModelCache *models, const ObservedFrame *frame, int *index)
+{
+    const Cfg *cfg =
+        frame->binary ? model_cache_function(models, frame->binary, frame->address) : NULL;
+    int node = cfg ? cfg_block_at(cfg, frame->address, index) : -1;
+    return node < 0 ? NULL : &cfg->blocks[node];
+}

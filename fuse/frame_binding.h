@@ -3,6 +3,9 @@
 
 #include "fuse/function_model.h"
 
+/* The frames that are worth asking for the arguments of a loop's function. */
+enum { LOOP_CALLER_DEPTH = 3 };
+
 Memory observation_memory(const Observation *observation, bool may_read);
 /* A copy that outlives the sample, in one block that the caller frees. */
 Observation *observation_copy(const Observation *observation);
@@ -14,3 +17,5 @@ int frame_locate(const Graph *graph, const Observation *observation, int frame, 
  * the frame has no usable registers. */
 Binding *frame_bind(ModelCache *models, const Graph *graph, const Observation *observation,
                     int frame, Memory *memory, int callers);
+/* The block that a frame is in, and the index of its instruction; or NULL. */
+const CfgBlock *frame_block(ModelCache *models, const ObservedFrame *frame, int *index);

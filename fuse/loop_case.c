@@ -7,7 +7,7 @@
 
 enum {
     MAX_RULINGS = 512,
-    CALLER_DEPTH = 3,
+
     SHORT_REPLAY_INSTRUCTIONS = 4000, /* an instance this small is replayed on the spot */
     COUNTING_STEPS = 4000000,
     MAX_COUNTS = 64,
@@ -102,7 +102,7 @@ static bool open_hearing(Hearing *hearing, LoopCase *loop_case, const Examiner *
         return false;
     const Graph *graph = model_graph(hearing->function);
     hearing->binding = frame_bind(examiner->models, graph, observation, frame, &hearing->memory,
-                                  loop_case->asks_callers ? CALLER_DEPTH : 0);
+                                  loop_case->asks_callers ? LOOP_CALLER_DEPTH : 0);
     if (!hearing->binding)
         return false;
     hearing->analysis = loop_analysis_new(graph, hearing->model->loop, hearing->binding,

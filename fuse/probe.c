@@ -123,7 +123,8 @@ void prober_take_doubt(Prober *prober, LoopCase *loop_case, LoopAnalysis *analys
     bool lacks_values = analysis->instance->is_partial || loop_analysis_lacks_values(analysis);
     if (!subject || (known && (known->conflicts || lacks_values)))
         return;
-    if (known && known->graph == analysis->instance->graph && !known->lacks_values) {
+    if (known && known->graph == analysis->instance->graph && !known->lacks_values &&
+        (known->ignores_replay || analysis->doubt.kind != DOUBT_REWRITTEN)) {
         inquiry_extend(known, analysis);
         return;
     }

@@ -18,7 +18,3 @@ bool draw_start(Draw *draw, Inquiry *inquiry, Rig *rig);
 bool draw_is_over(const Draw *draw, const Inquiry *inquiry, Rig *rig);
 /* Returns whether it learnt anything. The rig must be stopped. */
 bool draw_finish(const Draw *draw, Inquiry *inquiry, Rig *rig);
-
-/* Leaves a trial of a site at a byte for a later draw of that byte to claim. */
-void draw_add_credit(Inquiry *inquiry, int site, uint64_t address);
-bool draw_claim_credit(Inquiry *inquiry, int site, uint64_t address);

@@ -68,7 +68,7 @@ static void count_trips(Sighting *sighting, Rig *rig, const BreakpointHit *entri
         counted += iterations > 0;
     }
     sighting->counted_entries = counted;
-    if (counted == 0)
+    if (counted == 0 && rig_is_spent(rig, HEADER_SLOT) && count < COUNTING_ENTRY_HITS)
         sighting->entry_rounds = ENTRY_ROUNDS;
 }
 
@@ -77,7 +77,7 @@ void entry_finish(Sighting *sighting, const Examiner *examiner, Rig *rig)
     size_t count;
     const BreakpointHit *entries = breakpoint_hits(rig->slots[ENTRY_SLOT], &count);
     g_autofree PlacedHit *placed = g_new(PlacedHit, 1);
-    sighting->entry_rounds = count > 0 ? sighting->entry_rounds + 1 : ENTRY_ROUNDS;
+    sighting->entry_rounds += count > 0 ? 1 : ENTRY_ROUNDS / 2;
     if (rig->count > HEADER_SLOT) {
         count_trips(sighting, rig, entries, count);
         return;

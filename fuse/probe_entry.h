@@ -5,7 +5,7 @@
 #include "fuse/probe_hit.h"
 #include "fuse/probe_rig.h"
 
-enum { ENTRY_ROUNDS = 4 };
+enum { ENTRY_ROUNDS = 6 };
 
 /* Whether samples have left the loop without a whole instance, or without a trip count. */
 bool entry_is_wanted(const Sighting *sighting);

@@ -11,11 +11,6 @@ typedef struct {
     guint cleared_before;        /* the trials of earlier iterations */
 } Reading;
 
-static bool reduce_alike(const Touch *first, const Touch *second)
-{
-    return first->reduction != REDUCTION_NONE && first->reduction == second->reduction;
-}
-
 CellConflict cell_conflict(const Touch *earlier, const Touch *later)
 {
     DependenceKind kind = !earlier->writes ? DEPENDENCE_ANTI
@@ -27,7 +22,7 @@ CellConflict cell_conflict(const Touch *earlier, const Touch *later)
 static void add_conflict(CellVerdict *verdict, DependenceKind kind, const Touch *source,
                          const Touch *sink)
 {
-    if (reduce_alike(source, sink)) {
+    if (reductions_agree(source->reduction, sink->reduction)) {
         verdict->is_reduced = true;
     } else if (!verdict->has_conflict || kind < verdict->conflict.kind) {
         verdict->has_conflict = true;

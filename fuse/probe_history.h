@@ -34,6 +34,11 @@ typedef struct {
     GArray *feeders;       /* of int: the stores whose value their own iteration read */
 } CellVerdict;
 
+static inline bool reductions_agree(ReductionKind first, ReductionKind second)
+{
+    return first != REDUCTION_NONE && first == second;
+}
+
 CellConflict cell_conflict(const Touch *earlier, const Touch *later);
 CellVerdict cell_history_judge(const CellHistory *history);
 void cell_verdict_clear(CellVerdict *verdict);

@@ -3,12 +3,11 @@
 #include "fuse/frame_binding.h"
 #include "fuse/probe_address.h"
 #include "fuse/reasons.h"
-#include "static/critical_path.h"
 
 #include <math.h>
 
 enum {
-    CALLER_DEPTH = 3,
+
     TRIALS_PER_DOUBLING = 3, /* of the loop's time, since a program's behaviour can change */
     ENOUGH_CONFLICTS = 3,    /* to tell how common they are */
     HISTORIES_AFTER_CONFLICT = 45,
@@ -152,6 +151,7 @@ static void burden_rivals(Inquiry *inquiry, const LoopAnalysis *analysis, const 
 void inquiry_extend(Inquiry *inquiry, const LoopAnalysis *analysis)
 {
     inquiry->is_opaque |= analysis->doubt.kind == DOUBT_CALL;
+
     if (inquiry->is_opaque)
         ask_about(inquiry, NO_SITE);
     for (int i = 0; i < (int)analysis->sites->len && !inquiry->is_opaque; i++) {
@@ -173,7 +173,7 @@ static bool copy_analysis(Inquiry *inquiry, const LoopAnalysis *analysis, int fr
 {
     inquiry->memory = observation_memory(inquiry->observation, true);
     inquiry->binding = frame_bind(inquiry->models, inquiry->graph, inquiry->observation, frame,
-                                  &inquiry->memory, CALLER_DEPTH);
+                                  &inquiry->memory, LOOP_CALLER_DEPTH);
     if (!inquiry->binding)
         return false;
     LoopAnalysis *copy = inquiry->analysis =
@@ -183,6 +183,10 @@ static bool copy_analysis(Inquiry *inquiry, const LoopAnalysis *analysis, int fr
     loop_analysis_test(copy);
     if (copy->sites->len != analysis->sites->len || !copy->dataflow)
         return false;
+    /* What a replay found from a table that the loop rewrites is worth nothing. */
+    inquiry->ignores_replay = analysis->doubt.kind == DOUBT_REWRITTEN;
+    if (inquiry->ignores_replay)
+        return inquiry_is_possible(copy);
     g_array_append_vals(g_array_set_size(copy->sites, 0), analysis->sites->data,
                         analysis->sites->len);
     g_array_append_vals(g_array_set_size(copy->carries, 0), analysis->carries->data,
@@ -217,7 +221,7 @@ Inquiry *inquiry_new(Sighting *sighting, ModelCache *models, LoopAnalysis *analy
         inquiry_free(inquiry);
         return NULL;
     }
-    inquiry_extend(inquiry, analysis);
+    inquiry_extend(inquiry, inquiry->analysis);
     return inquiry;
 }
 
@@ -404,6 +408,7 @@ static void settle(Inquiry *inquiry, int trials)
     analysis->timing = timing_with_conflicts(inquiry);
     if (!inquiry->is_opaque)
         analysis->doubt.kind = DOUBT_NONE;
+    workload_doubt_unrolling(analysis, tally->model.unrolling);
     Assessment assessment = assess_analysis(analysis, tally->model.unrolling, tally_trips(tally));
     Outcome outcome = assessment.outcome;
     if (outcome != OUTCOME_IN_DOUBT) {

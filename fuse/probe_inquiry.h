@@ -13,6 +13,7 @@ enum {
     PROBE_TRIALS = 90,
     STRETCHES = 10, /* trials must come from every tenth of the loop's iterations */
     ANY_STRETCH = -1,
+    USER_ADDRESS_BITS = 47,
 };
 
 /* A byte that waits for its watchpoint. */
@@ -58,7 +59,7 @@ typedef struct {
     Binding *binding;
     LoopAnalysis *analysis;
     uint64_t signature;
-    bool lacks_values;
+    bool lacks_values, ignores_replay;
     bool is_opaque;     /* it calls code that was not seen, so it can never be cleared */
     bool is_incomplete; /* another instance had doubts about code that this one does not run */
 
@@ -94,6 +95,12 @@ static inline Question *inquiry_question(const Inquiry *inquiry, guint index)
 static inline AccessSite *inquiry_site(const Inquiry *inquiry, const Question *question)
 {
     return question->site == NO_SITE ? NULL : site_at(inquiry->analysis->sites, question->site);
+}
+
+/* Then one machine iteration is several of the source's, which may conflict with each other. */
+static inline bool inquiry_is_unrolled(const Inquiry *inquiry)
+{
+    return inquiry->sighting->loop_case->tally.model.unrolling.factor > 1;
 }
 
 static inline bool question_has_strayed(const Question *question)

@@ -61,10 +61,9 @@ static int find_sites(Touch *touch, const Inquiry *inquiry, const ObservedFrame 
 
 static void find_direction(Touch *touch, ModelCache *models, const ObservedFrame *frame)
 {
-    const Cfg *cfg =
-        frame->binary ? model_cache_function(models, frame->binary, frame->address) : NULL;
-    int index, node = cfg ? cfg_block_at(cfg, frame->address, &index) : -1;
-    const Instruction *instruction = node < 0 ? NULL : &cfg->blocks[node].instructions[index];
+    int index;
+    const CfgBlock *code = frame_block(models, frame, &index);
+    const Instruction *instruction = code ? &code->instructions[index] : NULL;
     for (int i = 0; instruction && i < instruction->op_count; i++) {
         touch->reads |= instruction->ops[i].opcode == OP_LOAD;
         touch->writes |= instruction->ops[i].opcode == OP_STORE;

@@ -1,7 +1,6 @@
 #include "fuse/probe_watch.h"
 
 #include "fuse/probe_address.h"
-#include "fuse/probe_draw.h"
 #include "fuse/probe_touch.h"
 
 enum {
@@ -19,7 +18,7 @@ enum {
 
 typedef enum { WATCH_UNSURE, WATCH_MISSED, WATCH_PASSED, WATCH_CONFLICT } WatchResult;
 
-/* The hits on one byte, and when the watchpoint could see. */
+/* The hits on one byte. */
 typedef struct {
     Inquiry *inquiry;
     Question *question;
@@ -30,6 +29,32 @@ typedef struct {
     size_t hit_count;
     bool saw_read, saw_write, is_scratch;
 } Trace;
+
+/* A history may hold trials that no draw has asked for yet. They are kept by site and byte. */
+static gpointer credit_key(int site, uint64_t address)
+{
+    return GSIZE_TO_POINTER(address ^ (uint64_t)site << USER_ADDRESS_BITS);
+}
+
+static int credits_at(const Inquiry *inquiry, gpointer key)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(inquiry->credits, key));
+}
+
+static void add_credit(Inquiry *inquiry, int site, uint64_t address)
+{
+    gpointer key = credit_key(site, address);
+    g_hash_table_insert(inquiry->credits, key, GINT_TO_POINTER(credits_at(inquiry, key) + 1));
+}
+
+static bool claim_credit(Inquiry *inquiry, int site, uint64_t address)
+{
+    gpointer key = credit_key(site, address);
+    int credits = credits_at(inquiry, key);
+    if (credits > 0)
+        g_hash_table_insert(inquiry->credits, key, GINT_TO_POINTER(credits - 1));
+    return credits > 0;
+}
 
 static int hit_limit_of(const Candidate *candidate)
 {
@@ -79,7 +104,7 @@ static void choose_candidates(Watch *watch, Inquiry *inquiry)
         guint index = next_candidate(inquiry, question);
         Candidate candidate = g_array_index(question->candidates, Candidate, index);
         g_array_remove_index_fast(question->candidates, index);
-        if (draw_claim_credit(inquiry, question->site, candidate.address)) {
+        if (claim_credit(inquiry, question->site, candidate.address)) {
             question_pass(inquiry, question, candidate.stretch, &question->watched_trials);
             continue;
         }
@@ -200,7 +225,7 @@ static void credit_site(const Trace *trace, int index)
     if (site->is_write && site->is_fixed && question != trace->question)
         question_pass(inquiry, question, ANY_STRETCH, &question->watched_trials);
     else
-        draw_add_credit(inquiry, index, trace->candidate.address);
+        add_credit(inquiry, index, trace->candidate.address);
     /* A load and a store of one instruction are one touch. */
     const AccessSite *before = index > 0 ? site - 1 : NULL;
     if (site->is_write && before && !before->is_write && before->point.block == site->point.block &&
@@ -235,6 +260,22 @@ static bool is_sure(const CellConflict *conflict, bool is_vague)
     return !is_vague && (conflict->kind != DEPENDENCE_OUTPUT || !is_unseen);
 }
 
+/* Two accesses with different formulas that meet in one machine iteration of an unrolled loop. */
+static bool may_hide_conflict(const Inquiry *inquiry, const CellHistory *history)
+{
+    for (int i = 1; inquiry_is_unrolled(inquiry) && i < history->count; i++) {
+        const Touch *first = &history->touches[i - 1], *second = first + 1;
+        if (first->iteration == second->iteration && (first->writes || second->writes) &&
+            first->site != NO_SITE && second->site != NO_SITE &&
+            !(first->is_fixed && second->is_fixed) &&
+            !reductions_agree(first->reduction, second->reduction) &&
+            !linear_equal(&site_at(inquiry->analysis->sites, first->site)->address,
+                          &site_at(inquiry->analysis->sites, second->site)->address))
+            return true;
+    }
+    return false;
+}
+
 static WatchResult judge_instance(Trace *trace, uint64_t from_ns, uint64_t until_ns,
                                   CellHistory history)
 {
@@ -253,9 +294,10 @@ static WatchResult judge_instance(Trace *trace, uint64_t from_ns, uint64_t until
         inquiry_add_conflict(trace->inquiry, &verdict.conflict, trace->candidate.address);
         return WATCH_CONFLICT;
     }
+    trace->question->blind += may_hide_conflict(trace->inquiry, &history);
     adopt_verdict(trace, &history, &verdict);
     trace->is_scratch |= verdict.is_private;
-    if (draw_claim_credit(trace->inquiry, trace->question->site, trace->candidate.address))
+    if (claim_credit(trace->inquiry, trace->question->site, trace->candidate.address))
         return WATCH_PASSED;
     return is_whole ? WATCH_MISSED : WATCH_UNSURE;
 }
@@ -320,7 +362,7 @@ static bool finish_trace(Trace *trace, Rig *rig, int slot)
                       &question->watched_trials);
         question->watched_trials += is_lone ? LONE_CELL_TRIALS : 0;
         while (site && site->is_write && site->is_fixed &&
-               draw_claim_credit(trace->inquiry, question->site, trace->candidate.address))
+               claim_credit(trace->inquiry, question->site, trace->candidate.address))
             question->watched_trials++;
         /* Now and then fewer hits are tried, since one busy byte says little of the rest. */
         question->attempts =
