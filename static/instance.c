@@ -108,7 +108,21 @@ static void find_live_blocks(Instance *instance)
         }
     }
     instance->settled = extent->end;
+}
+
+/* An outer counter may be an inner one's last value, and an inner bound may need the outer counter.
+ * So the counters come first, from the inside out, and only then the bounds. */
+static void find_inductions(Instance *instance)
+{
+    for (ValueId id = instance->values.end - 1; id >= instance->values.begin; id--) {
+        const Value *value = graph_value(instance->graph, id);
+        if (value->is_live && value->op.size <= 8 &&
+            graph_phi_loop(instance->graph, id) != NO_LOOP &&
+            instance_block_is_live(instance, value->block))
+            instance_induction(instance, id);
+    }
     memset(instance->trips, 0, instance->forest->loop_count * sizeof(Trips));
+    instance->has_inductions = true;
 }
 
 Instance *instance_new(const Graph *graph, int loop, Binding *binding, GHashTable *unstable)
@@ -134,6 +148,7 @@ Instance *instance_new(const Graph *graph, int loop, Binding *binding, GHashTabl
         .allocations = g_ptr_array_new_with_free_func(g_free),
     };
     find_live_blocks(instance);
+    find_inductions(instance);
     if (binding)
         instance_rewind(instance);
     return instance;

@@ -47,7 +47,8 @@ typedef struct {
     int64_t sampled_iteration; /* -1 where not known */
 
     ValueFacts *facts;
-    int settled;              /* the position up to which `is_live` is final */
+    int settled; /* the position up to which `is_live` is final */
+    bool has_inductions;
     bool *is_live;            /* by position in the loop */
     GHashTable *outer_forms;  /* of the values from before the loop */
     GHashTable *inductions;   /* by phi */

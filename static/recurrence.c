@@ -234,14 +234,39 @@ static bool is_converted_counter(const Graph *graph, ValueId phi)
     return amount == rint(amount);
 }
 
+/* A variable that each iteration assigns afresh may be given the register that a load was carried
+ * in. One that the program carries has a place before the loop too. */
+static bool is_named_before(const Finder *finder, ValueId phi)
+{
+    const Graph *graph = finder->graph;
+    const LoopForest *forest = graph->outline->forest;
+    const Value *first =
+        graph_value(graph, without_lane_moves(graph, phi_argument(graph, phi, PHI_INITIAL)));
+    if (!may_be_source_variable(finder, phi))
+        return false;
+    if (!finder->statement->line || first->op.opcode != OP_LOAD ||
+        graph_value(graph, phi)->variable >= LOCATION_COUNT ||
+        name_at_first_load(graph, phi, finder->statement))
+        return true;
+    const char *name = recurrence_name(graph, phi, finder->statement);
+    CodeAddress before = graph_code_address(
+        graph, forest->dominator[forest->dominator[graph_value(graph, phi)->block]], G_MAXINT);
+    g_autoptr(GArray) variables = debug_variables(before.binary, before.address);
+    for (guint i = 0; i < variables->len; i++)
+        if (g_strcmp0(g_array_index(variables, Variable, i).name, name) == 0 &&
+            g_array_index(variables, Variable, i).place != PLACE_NONE)
+            return true;
+    return false;
+}
+
 static bool is_compilers_own(Finder *finder, ValueId phi, int loop)
 {
     ValueId first = phi_argument(finder->graph, phi, PHI_INITIAL),
             next = phi_argument(finder->graph, phi, PHI_NEXT);
-    return (is_polynomial(finder, phi, loop) || is_converted_counter(finder->graph, phi) ||
-            is_from_counters(finder, next, loop, 8) ||
-            repeats_start(finder, first, next, loop, 6)) &&
-           !may_be_source_variable(finder, phi);
+    if (is_polynomial(finder, phi, loop) || is_converted_counter(finder->graph, phi) ||
+        is_from_counters(finder, next, loop, 8))
+        return !may_be_source_variable(finder, phi);
+    return repeats_start(finder, first, next, loop, 6) && !is_named_before(finder, phi);
 }
 
 static bool is_after_test(const Finder *finder, ValueId id)

@@ -69,7 +69,7 @@ static int adopt_conflicts(LoopAnalysis *analysis, const Shadow *shadow)
             source->is_private = sink->is_private = true;
         else if (conflict->is_possible ||
                  (conflict->kind == DEPENDENCE_OUTPUT && may_feed_lost_load(shadow, sink)) ||
-                 (is_cut_short && conflict->kind != DEPENDENCE_FLOW))
+                 (is_cut_short && conflict->kind == DEPENDENCE_OUTPUT))
             uncertain = conflict->sink;
         else
             loop_analysis_add_carry(analysis, conflict->kind, conflict->source, conflict->sink,

@@ -92,11 +92,14 @@ static bool count_exit(Instance *instance, int loop, int block, Trips *trips)
     trips->divisor = solve_exit(goes_on, &trips->numerator, step);
     if (trips->divisor == 0)
         return false;
-    Linear resolved = instance_resolve(instance, trips->numerator);
+    Linear resolved =
+        instance->has_inductions ? instance_resolve(instance, trips->numerator) : trips->numerator;
     /* Two pointers that an outer loop moves in step are a fixed distance apart. */
     if (resolved.count == 0)
         trips->numerator = resolved;
-    int64_t high = instance_range(instance, &resolved).high;
+    int64_t high = instance->has_inductions || !resolved.count
+                       ? instance_range(instance, &resolved).high
+                       : UNBOUNDED;
     trips->last_bound = high >= UNBOUNDED ? UNBOUNDED : MAX(high, 0) / trips->divisor;
     trips->goes_on = goes_on;
     trips->exit_block = block;

@@ -210,7 +210,12 @@ static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividen
     if (divisor > 1)
         return MIN(divisor, MAX(most & -most, lanes));
     const Trips *trips = instance_trips(instance, instance->loop);
-    bool has_fixed_count = trips->is_counted && !trips->numerator.count;
+    /* The start and the end may be two pointers that an outer loop moves in step. */
+    const Linear *count = &trips->numerator;
+    bool is_pair = count->count == 2 && count->factors[0] == -count->factors[1] &&
+                   graph_phi_loop(instance->graph, count->atoms[0]) != NO_LOOP &&
+                   graph_phi_loop(instance->graph, count->atoms[1]) != NO_LOOP;
+    bool has_fixed_count = trips->is_counted && (!count->count || (is_pair && *is_vector));
     if (!*is_vector && fewest_own_stores)
         return fewest_own_stores;
     if (!has_fixed_count)

@@ -63,6 +63,17 @@ KERNEL void stencil(int n)
         y[i] = x[i - 1] + x[i] * x[i + 1];
 }
 
+KERNEL void named_stencil(int n)
+{
+    double left, middle, right;
+    for (int i = 1; i < n; i++) { // expect: doall trip=19999
+        left = x[i - 1];
+        middle = x[i];
+        right = x[i + 1];
+        y[i] = left * middle / (right + 1);
+    }
+}
+
 KERNEL void shift_left(int n)
 {
     for (int i = 0; i < n; i++) // expect: doacross
@@ -225,6 +236,7 @@ int main(void)
     REPEAT(sink += compact(size));
     REPEAT(differences(size));
     REPEAT(stencil(size));
+    REPEAT(named_stencil(size));
     REPEAT(shift_left(size));
     REPEAT(sink += drift(size));
     REPEAT(sink += largest_key(size));
