@@ -305,6 +305,9 @@ static CodePath *build_path(CodeMap *map, Function *function, uint64_t address)
     enter_frames(&builder, frames, (int)count, false);
 
     CodePath *path = path_new((const CodeStep *)steps->data, steps->len);
+    int instruction,
+        block = function->cfg ? cfg_block_at(function->cfg, address, &instruction) : -1;
+    path->callee = block < 0 ? 0 : function->cfg->blocks[block].callee.address;
     while (count > 0 && runtime_is_library_source(frames[count - 1].file))
         count--;
     if (count > 0) {
@@ -359,4 +362,22 @@ const CodePath *code_map_find(CodeMap *map, const Image *image, uint64_t address
         map->expanding_seconds += thread_seconds() - start;
     }
     return path;
+}
+
+uint64_t code_map_find_jump(CodeMap *map, const CodePath *caller, const CodePath *running)
+{
+    const Place *place = running->step_count > 0 ? running->steps[0].place : NULL;
+    if (!caller->callee || !place || place->hides_loops || place->site.address == caller->callee ||
+        place->image != caller->steps[0].place->image)
+        return 0;
+    const Cfg *cfg = cfg_cache_get(map->cfgs, place->image->binary, caller->callee);
+    uint64_t jump = 0;
+    int count = 0;
+    for (int i = 0; cfg && i < cfg->block_count; i++) {
+        const CfgBlock *block = &cfg->blocks[i];
+        if (block->end == BLOCK_TAIL_CALLS && block->callee.address == place->site.address &&
+            block->instruction_count > 0)
+            jump = block->instructions[block->instruction_count - 1].address, count++;
+    }
+    return count == 1 ? jump : 0;
 }

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     const char *file; /* the innermost position outside the standard library, or NULL */
     int line;
+    uint64_t callee; /* where a call there goes, in the same image; or 0 */
     int step_count;
     /* The function comes first, and nested machine loops may share a place. A PLT stub has no
      * steps, so it counts as its caller. */
@@ -41,3 +42,6 @@ void code_map_free(CodeMap *map);
 void code_map_count_sample(CodeMap *map);
 /* For an ELF address in an image, which may be NULL. The result lives as long as the map. */
 const CodePath *code_map_find(CodeMap *map, const Image *image, uint64_t address);
+/* The address at which a caller's callee jumped on to the function that is running in its place,
+ * or 0 where it did not, or could have in several ways. */
+uint64_t code_map_find_jump(CodeMap *map, const CodePath *caller, const CodePath *running);

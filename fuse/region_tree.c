@@ -15,6 +15,7 @@ typedef struct {
     int frame;
     int call_line;
     bool is_recursive;
+    uint64_t jump; /* where its function gave `frame` away by a tail call, or 0 */
 } PathEntry;
 
 static guint node_hash(const void *data)
@@ -97,13 +98,22 @@ static int outermost_own_frame(CodeMap *code, const QueuedSample *sample)
     return frame;
 }
 
+/* A compiler may inline the first level of a recursion into its caller. */
+static bool is_inlined_copy(const Site *copy, const Site *site)
+{
+    return copy->kind == REGION_FUNCTION && copy->is_inlined && !site->is_inlined && copy->line &&
+           copy->function == site->function && copy->file == site->file && copy->line == site->line;
+}
+
 static void push_step(GArray *path, PathEntry entry)
 {
     const Place *place = entry.step->place;
     bool can_recur = place->site.kind == REGION_FUNCTION && place->image;
     for (guint i = 0; can_recur && i < path->len; i++) {
         PathEntry *earlier = &g_array_index(path, PathEntry, i);
-        if (earlier->step->place == place) {
+        bool is_copy = is_inlined_copy(&earlier->step->place->site, &place->site);
+        if (earlier->step->place == place || is_copy) {
+            earlier->frame = is_copy && !earlier->is_recursive ? entry.frame : earlier->frame;
             earlier->is_recursive = true;
             g_array_set_size(path, i + 1);
             return;
@@ -112,17 +122,32 @@ static void push_step(GArray *path, PathEntry entry)
     g_array_append_val(path, entry);
 }
 
+static void push_steps(GArray *path, const CodePath *found, PathEntry entry)
+{
+    for (int i = 0; i < found->step_count; i++, entry.call_line = 0) {
+        entry.step = &found->steps[i];
+        push_step(path, entry);
+    }
+}
+
 /* Returns the innermost frame's path that has a source line, or NULL. */
 static const CodePath *trace_path(CodeMap *code, const QueuedSample *sample, GArray *path)
 {
-    const CodePath *with_line = NULL;
+    const CodePath *with_line = NULL, *caller = NULL;
     int call_line = 0;
     for (int frame = outermost_own_frame(code, sample); frame >= 0; frame--) {
         const CodePath *found =
             code_map_find(code, sample->images[frame], sample->observation.frames[frame].address);
-        for (int i = 0; i < found->step_count; i++)
-            push_step(path, (PathEntry){&found->steps[i], frame, i == 0 ? call_line : 0, false});
+        uint64_t jump = caller ? code_map_find_jump(code, caller, found) : 0;
+        if (jump) {
+            const CodePath *left = code_map_find(code, sample->images[frame], jump);
+            push_steps(path, left,
+                       (PathEntry){.frame = frame, .call_line = call_line, .jump = jump});
+            call_line = left->line;
+        }
+        push_steps(path, found, (PathEntry){.frame = frame, .call_line = call_line});
         call_line = found->line;
+        caller = found;
         if (found->line > 0)
             with_line = found;
     }
@@ -234,8 +259,12 @@ static void look_for_tasks(const RegionTree *tree, RegionNode *node, Judge *judg
         return;
     if (!node->task_case)
         node->task_case = task_case_new();
-    ActiveFunction active = {node->place, entry->frame, node->is_recursive,
-                             next ? next->step->place : NULL, next && next->frame != entry->frame};
+    ActiveFunction active = {node->place,
+                             entry->frame,
+                             node->is_recursive,
+                             next ? next->step->place : NULL,
+                             next && (next->frame != entry->frame || next->jump != entry->jump),
+                             entry->jump};
     judge_observe_tasks(judge, node->task_case, observation, &active);
 }
 

@@ -28,6 +28,8 @@ bool task_case_count(TaskCase *task_case, const Observation *observation,
                      const ActiveFunction *active)
 {
     task_case->is_recursive = active->is_recursive;
+    if (active->is_recursive && active->jump)
+        return false;
     bool wants_rehearsal = recursion_case_count(&task_case->recursion, observation, active);
     bool is_wanted = active->is_recursive
                          ? wants_rehearsal
@@ -39,13 +41,14 @@ void task_case_examine(TaskCase *task_case, const TaskExaminer *examiner,
                        const Observation *observation, const ActiveFunction *active)
 {
     const ObservedFrame *frame = &observation->frames[active->frame];
-    const Cfg *cfg = cfg_cache_get(examiner->cfgs, frame->binary, frame->address);
+    const Cfg *cfg =
+        cfg_cache_get(examiner->cfgs, frame->binary, active->jump ? active->jump : frame->address);
     if (!cfg || cfg->problem)
         return;
     if (active->is_recursive)
         recursion_case_examine(&task_case->recursion, examiner, observation, cfg);
     else
-        sibling_case_examine(&task_case->siblings, examiner, observation, active->frame, cfg);
+        sibling_case_examine(&task_case->siblings, examiner, observation, active, cfg);
 }
 
 Finding task_case_conclude(const TaskCase *task_case)

@@ -14,6 +14,7 @@ typedef struct {
     bool is_recursive;
     const Place *part; /* the call or loop of its own that the sample is in, or NULL */
     bool is_in_call;   /* that part has a frame of its own */
+    uint64_t jump;     /* where it gave `frame` away by a tail call, or 0 */
 } ActiveFunction;
 
 typedef struct {

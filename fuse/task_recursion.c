@@ -10,11 +10,13 @@
 enum {
     FEWEST_SAMPLES = 4,
     FIRST_INSTRUCTIONS = 60000,
-    MAX_REHEARSALS = 40,
+    MAX_DOUBLINGS = 4,
+    MAX_REHEARSALS = 64,
     REHEARSALS_AFTER_VERDICT = 6,
 };
 
-static const double LEAST_PARALLELISM = 1.1, LEAST_INSTRUCTION_SECONDS = 1e-10;
+static const double LEAST_PARALLELISM = 1.1, AMPLE_BRANCHING = 1.25, LEAF_SHARE = 0.8,
+                    LEAST_INSTRUCTION_SECONDS = 1e-10;
 
 void recursion_case_clear(RecursionCase *recursion)
 {
@@ -36,10 +38,12 @@ bool recursion_case_count(RecursionCase *recursion, const Observation *observati
     for (int frame = 0; symbol && frame < active->frame; frame++)
         depth += is_in_function(&observation->frames[frame], outermost->binary, symbol);
     recursion->place = active->place;
+    recursion->deepest = MAX(recursion->deepest, MIN(depth, RECURSION_DEPTHS - 1));
     recursion->seconds += observation->seconds;
     recursion->depth_seconds[MIN(depth, RECURSION_DEPTHS - 1)] += observation->seconds;
     return ++recursion->samples >= MAX(recursion->next_rehearsal, FEWEST_SAMPLES) && depth > 0 &&
-           !recursion->is_dependent && recursion->rehearsals < MAX_REHEARSALS;
+           2 * depth >= recursion->deepest && !recursion->is_dependent &&
+           recursion->rehearsals < MAX_REHEARSALS;
 }
 
 /* Starts take turns: the sample itself, the innermost call that waits for another, and one further
@@ -54,9 +58,10 @@ static int choose_frame(const RecursionCase *recursion, const Observation *obser
             is_in_function(&observation->frames[frame - 1], cfg->binary, cfg->symbol))
             g_array_append_val(waiting, frame);
     guint turn = recursion->rehearsals % 4;
-    if (waiting->len == 0 || turn == 0)
-        return 0;
-    return g_array_index(waiting, int, (waiting->len - 1) * (turn - 1) / 2);
+    bool is_in_library = observation->frames[0].binary != cfg->binary;
+    if (waiting->len == 0 || (turn == 0 && !is_in_library))
+        return is_in_library ? -1 : 0;
+    return g_array_index(waiting, int, (waiting->len - 1) * (MAX(turn, 1) - 1) / 2);
 }
 
 /* Returns where the stack of the innermost call from a frame on ends, and counts those above. */
@@ -74,26 +79,36 @@ static uint64_t find_frame_top(const Cfg *cfg, const Observation *observation, i
     return top;
 }
 
+/* Then, if no two calls fit in a rehearsal, the leaves are large and only a longer one will do. */
+static bool works_in_leaves(const RecursionCase *recursion)
+{
+    return recursion->rehearsals > 1 &&
+           recursion->depth_seconds[recursion->deepest] > LEAF_SHARE * recursion->seconds;
+}
+
 void recursion_case_examine(RecursionCase *recursion, const TaskExaminer *examiner,
                             const Observation *observation, const Cfg *cfg)
 {
     if (!recursion->facts.function)
         recursion_facts_init(&recursion->facts, cfg);
     int index = choose_frame(recursion, observation), depth;
+    if (index < 0)
+        return;
     const ObservedFrame *frame = &observation->frames[index];
     g_auto(Memory) memory = observation_memory(observation, examiner->read_memory);
-    /* Where no two calls have fitted, the leaves may be large. */
-    guint doublings = recursion->facts.pairs->len ? 0 : MIN(recursion->rehearsals / 2, 4);
-    recursion->instructions = MAX(recursion->instructions, FIRST_INSTRUCTIONS << doublings);
+    if (recursion->facts.pairs->len == 0 && works_in_leaves(recursion))
+        recursion->doublings = MIN(recursion->doublings + 1, MAX_DOUBLINGS);
     RehearsalStart start = {.cfgs = examiner->cfgs,
                             .memory = &memory,
                             .code = {frame->binary, frame->address},
                             .is_after_call = index > 0,
+                            .unsorts = recursion->lacks_evidence &&
+                                       recursion->facts.writes_shared && recursion->rehearsals % 3,
                             .registers = frame->registers,
                             .known_registers = frame->known_registers,
                             .frame_top = find_frame_top(cfg, observation, index, &depth),
-                            .instructions = recursion->instructions};
-    double longest = frame->binary ? (double)recursion_rehearse(&recursion->facts, &start) : 0;
+                            .instructions = FIRST_INSTRUCTIONS << recursion->doublings};
+    double longest = (double)recursion_rehearse(&recursion->facts, &start);
     /* The calls above are known only by their number; half of them are taken to have doubled it. */
     recursion->entry_instructions =
         MAX(recursion->entry_instructions, longest * pow(2, depth / 2.0));
@@ -101,8 +116,11 @@ void recursion_case_examine(RecursionCase *recursion, const TaskExaminer *examin
 
     g_auto(RecursiveCalls) calls = recursive_calls_of(&recursion->facts);
     recursion->is_dependent = recursion->facts.ordered_routine || calls.are_dependent;
-    bool is_settled = calls.tasks && recursion->rehearsals >= REHEARSALS_AFTER_VERDICT &&
-                      !recursion_unexercised_code(&recursion->facts).binary;
+    /* A sort has often finished with the sampled keys by the time that they are read. */
+    recursion->lacks_evidence = !calls.tasks || recursion->facts.branching < AMPLE_BRANCHING ||
+                                recursion_unexercised_code(&recursion->facts).binary;
+    bool is_settled =
+        !recursion->lacks_evidence && recursion->rehearsals >= REHEARSALS_AFTER_VERDICT;
     recursion->next_rehearsal = is_settled ? 2 * recursion->samples : recursion->samples * 9 / 8;
 }
 

@@ -12,8 +12,9 @@ typedef struct {
     double seconds, depth_seconds[RECURSION_DEPTHS]; /* by the function's frames above a sample */
     double entry_instructions;                       /* a low estimate, for the outermost call */
     guint samples, next_rehearsal, rehearsals;
-    int instructions; /* that a rehearsal may run */
-    bool is_dependent;
+    int deepest;
+    int doublings; /* of the length of a rehearsal */
+    bool lacks_evidence, is_dependent;
 } RecursionCase;
 
 void recursion_case_clear(RecursionCase *recursion);

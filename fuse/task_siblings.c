@@ -49,7 +49,7 @@ bool sibling_case_count(SiblingCase *sibling_case, const Observation *observatio
     const ObservedFrame *frame = &observation->frames[active->frame];
     Sibling wanted = {.place = active->part,
                       .binary = frame->binary,
-                      .address = frame->address,
+                      .address = active->jump ? active->jump : frame->address,
                       .is_call = active->is_in_call};
     Sibling *sibling = active->part ? find_sibling(sibling_case, &wanted) : NULL;
     sibling_case->place = active->place;
@@ -58,7 +58,8 @@ bool sibling_case_count(SiblingCase *sibling_case, const Observation *observatio
     if (!sibling)
         return false;
     sibling->seconds += observation->seconds;
-    if (++sibling->samples >= FEWEST_SAMPLES && !sibling->kept && frame->known_registers) {
+    if (++sibling->samples >= FEWEST_SAMPLES && !sibling->kept && frame->known_registers &&
+        !active->jump) {
         sibling->kept = observation_copy(observation);
         sibling->kept_frame = active->frame;
     }
@@ -157,14 +158,16 @@ static bool is_hopeless(const SiblingCase *sibling_case)
 }
 
 void sibling_case_examine(SiblingCase *sibling_case, const TaskExaminer *examiner,
-                          const Observation *observation, int frame, const Cfg *cfg)
+                          const Observation *observation, const ActiveFunction *active,
+                          const Cfg *cfg)
 {
     guint hot = hot_set(sibling_case);
     bool has_newcomer = hot & ~sibling_case->hot_set;
     sibling_case->hot_set |= hot;
     if (!sibling_case->graph)
         sibling_case->graph = build_graph(examiner->cfgs, cfg, observation);
-    hear(sibling_case, examiner, observation, frame);
+    if (!active->jump)
+        hear(sibling_case, examiner, observation, active->frame);
     for (int i = 0; has_newcomer && i < sibling_case->count; i++) {
         Sibling *sibling = &sibling_case->siblings[i];
         if (!(hot >> i & 1) || !sibling->kept || sibling->kept->pid != observation->pid ||

@@ -31,5 +31,6 @@ void sibling_case_clear(SiblingCase *sibling_case);
 bool sibling_case_count(SiblingCase *sibling_case, const Observation *observation,
                         const ActiveFunction *active);
 void sibling_case_examine(SiblingCase *sibling_case, const TaskExaminer *examiner,
-                          const Observation *observation, int frame, const Cfg *cfg);
+                          const Observation *observation, const ActiveFunction *active,
+                          const Cfg *cfg);
 Finding sibling_case_conclude(const SiblingCase *sibling_case);

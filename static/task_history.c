@@ -1,5 +1,7 @@
 #include "static/task_history.h"
 
+#include "static/fold.h"
+
 #include <string.h>
 
 /* A call that only finds that it has nothing to do is no evidence. */
@@ -144,6 +146,35 @@ static void fill_line(Memory *memory, uint64_t start, MemoryLine *line)
     }
 }
 
+static bool is_sorted(const MemoryLine *line, int width)
+{
+    int64_t previous = INT64_MIN;
+    int rises = 0;
+    for (int at = 0; at < LINE_BYTES; at += width) {
+        uint64_t bits = 0;
+        memcpy(&bits, line->bytes + at, width);
+        int64_t key = sign_extend_from(bits, width);
+        if (key < previous)
+            return false;
+        rises += key > previous;
+        previous = key;
+    }
+    return rises > 1;
+}
+
+/* The keys are positive both as integers and as reals. */
+static void unsort(MemoryLine *line, uint64_t number)
+{
+    int width = is_sorted(line, 4) ? 4 : 8;
+    if (!is_sorted(line, width))
+        return;
+    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)number);
+    for (int at = 0; at < LINE_BYTES; at += sizeof(guint32)) {
+        guint32 key = g_rand_int(random) >> 2;
+        memcpy(line->bytes + at, &key, sizeof key);
+    }
+}
+
 MemoryLine *history_line(History *history, uint64_t address)
 {
     uint64_t number = address / LINE_BYTES;
@@ -154,6 +185,8 @@ MemoryLine *history_line(History *history, uint64_t address)
     if (!line) {
         line = g_malloc0(sizeof *line + (LINE_BYTES >> history->shift) * sizeof(Granule));
         fill_line(history->memory, number * LINE_BYTES, line);
+        if (history->unsorts)
+            unsort(line, number);
         g_hash_table_insert(history->lines, GSIZE_TO_POINTER(number), line);
     }
     history->recent[slot].number = number;

@@ -50,7 +50,8 @@ typedef struct {
 
 typedef struct {
     Memory *memory;
-    int shift; /* bytes are followed in aligned groups of 1 << shift */
+    int shift;    /* bytes are followed in aligned groups of 1 << shift */
+    bool unsorts; /* memory that is in rising order is given random keys */
     GHashTable *lines;
     struct {
         uint64_t number;

@@ -200,7 +200,9 @@ static bool run_block(Rehearsal *rehearsal)
     rehearsal->machine.is_in_function = rehearsal->at.function->cfg == rehearsal->facts->function;
     if (!task_machine_run(&rehearsal->machine, block, rehearsal->at.instruction))
         return false;
-    count_use(rehearsal);
+    /* Until it reaches the function, it only finishes what the sample interrupted. */
+    if (rehearsal->machine.history.code)
+        count_use(rehearsal);
     switch (block->end) {
     case BLOCK_FALLS:
         return take_edge(rehearsal, 0);
@@ -259,6 +261,7 @@ int64_t recursion_rehearse(RecursionFacts *facts, const RehearsalStart *start)
         .facts = facts, .start = start, .functions = functions, .cursors = cursors};
     History *history = &rehearsal.machine.history;
     history_init(history, start->memory, facts->needs_bytes ? 0 : WORD_SHIFT, facts->pairs);
+    history->unsorts = start->unsorts;
     bool goes_on = begin(&rehearsal);
     while (goes_on && history->clock < start->instructions &&
            history->clock - rehearsal.last_recursion < start->instructions / PATIENCE_DIVISOR)

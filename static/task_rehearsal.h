@@ -29,6 +29,7 @@ typedef struct {
     Memory *memory;
     CodeAddress code;
     bool is_after_call; /* `code` is in a call, which is taken to return now */
+    bool unsorts;       /* see History */
     const uint64_t *registers;
     uint32_t known_registers;
     uint64_t frame_top;   /* where the stack of the function's innermost call ends, or 0 */

@@ -160,6 +160,13 @@ SEPARATE double phases(double *first, double *second, int count)
     return 1 + fold(second, count, 0);
 }
 
+/* Its last call becomes a jump. */
+SEPARATE void last_call(double *first, double *second, int count)
+{
+    smooth(first, count);
+    smooth(second, count);
+}
+
 SEPARATE double results(double *first, double *second, int count)
 {
     double total = fold(first, count, 0);
@@ -205,6 +212,8 @@ int main(int count, char **arguments)
             total += large_calls(30 * one);
         else if (strcmp(name, "phases") == 0)
             total += phases(cells, others, CELLS * one);
+        else if (strcmp(name, "last_call") == 0)
+            last_call(cells, others, CELLS * one);
         else if (strcmp(name, "results") == 0)
             total += results(cells, others, CELLS * one);
         else
