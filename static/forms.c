@@ -377,9 +377,14 @@ static Interval range_of_atom(Instance *instance, Atom atom, int depth)
         return (Interval){0, 1};
     case OP_SIGN_EXTEND:
         return range_of_width(value->op.lane, true);
-    case OP_SELECT:
-        return interval_union(range_of_value(instance, value->arguments[1], value->block, depth),
-                              range_of_value(instance, value->arguments[2], value->block, depth));
+    case OP_SELECT: {
+        Interval first = range_of_value(instance, value->arguments[1], value->block, depth);
+        Interval second = range_of_value(instance, value->arguments[2], value->block, depth);
+        if (graph_is_minimum(instance->graph, atom) && (first.low >= 0 || second.low >= 0))
+            return (Interval){0, MIN(first.low >= 0 ? first.high : UNBOUNDED,
+                                     second.low >= 0 ? second.high : UNBOUNDED)};
+        return interval_union(first, second);
+    }
     case OP_PHI:
         if (graph_phi_loop(instance->graph, atom) != NO_LOOP || value->list.count > 4)
             return INTERVAL_ALL;

@@ -63,6 +63,21 @@ ValueId graph_split_offset(const Graph *graph, ValueId id, int64_t *offset)
     return id;
 }
 
+bool graph_is_minimum(const Graph *graph, ValueId id)
+{
+    const Value *choice = graph_value(graph, id);
+    if (choice->op.opcode != OP_SELECT)
+        return false;
+    const Value *test = graph_value(graph, choice->arguments[0]);
+    bool is_above =
+        test->op.condition == CONDITION_ABOVE || test->op.condition == CONDITION_ABOVE_EQUAL;
+    bool is_below =
+        test->op.condition == CONDITION_BELOW || test->op.condition == CONDITION_BELOW_EQUAL;
+    return test->op.opcode == OP_COMPARE && (is_above || is_below) &&
+           choice->arguments[1] == test->arguments[is_above] &&
+           choice->arguments[2] == test->arguments[is_below];
+}
+
 ValueId graph_strip_copies(const Graph *graph, ValueId id)
 {
     for (;;) {

@@ -181,6 +181,8 @@ int graph_phi_loop(const Graph *graph, ValueId id);
 bool graph_constant(const Graph *graph, ValueId id, int64_t *constant);
 /* Splits an address into a value and a constant. The value is NO_VALUE for a plain constant. */
 ValueId graph_split_offset(const Graph *graph, ValueId id, int64_t *offset);
+/* Whether a value selects the lesser of two unsigned numbers. */
+bool graph_is_minimum(const Graph *graph, ValueId id);
 /* Looks through copies and extensions. */
 ValueId graph_strip_copies(const Graph *graph, ValueId id);
 /* The instruction that made a value, or the start of its block. */

@@ -49,6 +49,58 @@ static bool follows_induction(Instance *instance, ValueId phi, Linear next, Indu
     return follows;
 }
 
+/* Rust's inclusive range adds the result of its own exit test, so as not to overflow. */
+static bool holds_on_back_edge(const Instance *instance, int loop, ValueId id)
+{
+    const Value *test = graph_value(instance->graph, id);
+    const FlowGraph *flow = &instance->outline->flow;
+    if (test->op.opcode != OP_COMPARE)
+        return false;
+    for (int block = outline_latch(instance->outline, loop);
+         loop_contains(instance->forest, loop, block); block = instance->forest->dominator[block]) {
+        const Value *exit = graph_value(instance->graph, instance->graph->blocks[block].decider);
+        if (exit->op.opcode != OP_COMPARE ||
+            memcmp(exit->arguments, test->arguments, sizeof test->arguments) != 0)
+            continue;
+        bool stays_if_taken =
+            loop_contains(instance->forest, loop, flow->targets[flow->first[block]]);
+        if (stays_if_taken !=
+                loop_contains(instance->forest, loop, flow->targets[flow->first[block] + 1]) &&
+            test->op.condition ==
+                (stays_if_taken ? exit->op.condition : condition_negated(exit->op.condition)))
+            return true;
+    }
+    return false;
+}
+
+/* For min(size, left), where the loop takes that from `left` and ends when none is: the size, which
+ * is what every iteration but the last gets. Otherwise NO_VALUE. */
+static ValueId whole_chunk(const Instance *instance, int loop, ValueId id)
+{
+    const Graph *graph = instance->graph;
+    const Value *choice = graph_value(graph, id);
+    if (!graph_is_minimum(graph, id))
+        return NO_VALUE;
+    int side = graph_phi_loop(graph, choice->arguments[1]) == loop ? 1 : 2;
+    ValueId left = choice->arguments[side];
+    if (graph_phi_loop(graph, left) != loop)
+        return NO_VALUE;
+    ValueId next = phi_argument(graph, left, PHI_NEXT);
+    const Value *rest = graph_value(graph, next);
+    int tested = instance->forest->dominator[outline_latch(instance->outline, loop)];
+    const Value *test = graph_value(graph, graph->blocks[tested].decider);
+    int64_t limit;
+    bool ends_at_none = test->op.opcode == OP_COMPARE &&
+                        test->op.condition <= CONDITION_NOT_EQUAL &&
+                        ((test->arguments[0] == next &&
+                          graph_constant(graph, test->arguments[1], &limit) && limit == 0) ||
+                         (test->arguments[0] == left && test->arguments[1] == id));
+    return ends_at_none && rest->op.opcode == OP_SUB && rest->arguments[0] == left &&
+                   rest->arguments[1] == id
+               ? choice->arguments[3 - side]
+               : NO_VALUE;
+}
+
 const Induction *instance_induction(Instance *instance, ValueId phi)
 {
     static const Induction none = {0};
@@ -68,6 +120,14 @@ const Induction *instance_induction(Instance *instance, ValueId phi)
     if (!induction.start.count)
         induction.start.constant = as_counter(instance, phi, induction.start.constant);
     int64_t own_factor = linear_take(&induction.step, phi);
+    ValueId chunk =
+        induction.step.count == 1 ? whole_chunk(instance, loop, induction.step.atoms[0]) : NO_VALUE;
+    if (chunk) {
+        Linear size = instance_form(instance, chunk, header);
+        linear_add(&induction.step, &size, linear_take(&induction.step, induction.step.atoms[0]));
+    }
+    if (induction.step.count == 1 && holds_on_back_edge(instance, loop, induction.step.atoms[0]))
+        induction.step = linear_constant(induction.step.constant + induction.step.factors[0]);
     if (!instance_block_is_live(instance, outline_latch(instance->outline, loop))) {
         induction.step = linear_constant(0);
         induction.is_induction = true;

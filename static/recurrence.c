@@ -249,8 +249,12 @@ static bool is_named_before(const Finder *finder, ValueId phi)
         name_at_first_load(graph, phi, finder->statement))
         return true;
     const char *name = recurrence_name(graph, phi, finder->statement);
-    CodeAddress before = graph_code_address(
-        graph, forest->dominator[forest->dominator[graph_value(graph, phi)->block]], G_MAXINT);
+    int block = forest->dominator[forest->dominator[graph_value(graph, phi)->block]];
+    const CfgBlock *code = graph->outline->blocks[block].code;
+    int last = code ? code->instruction_count - 1 : 0;
+    while (last > 0 && code->instructions[last].op_count == 0)
+        last--;
+    CodeAddress before = graph_code_address(graph, block, last);
     g_autoptr(GArray) variables = debug_variables(before.binary, before.address);
     for (guint i = 0; i < variables->len; i++)
         if (g_strcmp0(g_array_index(variables, Variable, i).name, name) == 0 &&
@@ -411,13 +415,15 @@ static Recurrence classify(Finder *finder, ValueId phi, int loop)
     bool is_whole = closure_init(&closure, finder->dataflow, loop, phi);
     recurrence.reduction =
         is_whole && closure_has(&closure, next) ? reduction_of(&closure) : REDUCTION_NONE;
-    if (recurrence.reduction != REDUCTION_NONE) {
+    if (recurrence.reduction != REDUCTION_NONE &&
+        (!is_induction || may_be_source_variable(finder, phi))) {
         mark_free(finder, &closure);
         note_running_stores(finder, &closure, recurrence.reduction);
         recurrence.kind = RECURRENCE_REDUCTION;
         recurrence.writer = recurrence.reader = last_writer(finder, closure.update);
         return recurrence;
     }
+    recurrence.reduction = REDUCTION_NONE;
     if (is_induction)
         return recurrence;
     recurrence.kind = is_whole ? kind_of_setting(finder, &closure, &recurrence) : RECURRENCE_FLOW;

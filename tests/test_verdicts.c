@@ -15,7 +15,7 @@ static const Build builds[] = {
     {"scalars.c", "gcc", "-O2 -g -lm"},   {"scalars.c", "clang", "-O2 -g -lm"},
     {"scalars.c", "gcc", "-O0 -g -lm"},   {"memory.c", "gcc", "-O2 -g -lm"},
     {"memory.c", "clang", "-O2 -g -lm"},  {"containers.cpp", "g++", "-O2 -g"},
-    {"arrays.f90", "gfortran", "-O3 -g"},
+    {"arrays.f90", "gfortran", "-O3 -g"}, {"iterators.rs", "rustc", "-O -g"},
 };
 
 static json_t *hottest_loop(json_t *plan, const char *file, int line)
