@@ -127,7 +127,8 @@ bool address_by_binding(const Graph *graph, Binding *binding, const AccessSite *
     ValueId place = access->arguments[ACCESS_ADDRESS], extent = access->arguments[ACCESS_EXTENT];
     uint64_t size = access->op.size;
     if (!binding_value(binding, place, address))
-        return lane_address(&(Lanes){graph, binding, g_rand_double(random)}, place, address);
+        return value_is_vector(access) &&
+               lane_address(&(Lanes){graph, binding, g_rand_double(random)}, place, address);
     if (size == 0 && extent && (!binding_value(binding, extent, &size) || size == 0))
         return false;
     *address += draw_up_to((int64_t)MIN(size, UNBOUNDED) - 1, random);

@@ -155,11 +155,13 @@ static void pass_over_loop(Interpreter *interpreter, int loop, Reach reach)
 
 static bool test_difference(const Interpreter *interpreter, ValueId id, int64_t *difference)
 {
+    if (!id)
+        return false;
     const Value *test = graph_value(interpreter->analysis->instance->graph, id);
     *difference = sign_extend_from(interpreter->bits[test->arguments[0]] -
                                        interpreter->bits[test->arguments[1]],
                                    test->op.size);
-    return id && interpreter->is_known[id];
+    return interpreter->is_known[id];
 }
 
 static void remember_addresses(Interpreter *interpreter, const SliceLoop *sliced)
