@@ -1,5 +1,7 @@
 #include "static/execute.h"
 
+enum { LONGEST_STRING = 4096 };
+
 /* Each allocation gets a range of addresses of its own that no program can map. */
 #define FIRST_ALLOCATION (UINT64_C(1) << 58)
 #define ALLOCATION_SPACING (UINT64_C(1) << 32)
@@ -33,6 +35,19 @@ static Moment time_step(Interpreter *interpreter, const Step *step)
     return time;
 }
 
+/* A library routine that is given no length reads up to a terminator. */
+static void measure_string(Interpreter *interpreter, Access *access)
+{
+    Memory *memory = binding_memory(interpreter->analysis->instance->binding);
+    uint64_t byte = 1;
+    for (access->size = 0; byte && access->size < LONGEST_STRING; access->size++)
+        if (!memory_read(memory, access->address + access->size, 1, &byte))
+            return;
+    interpreter->steps_left -= (int64_t)access->size;
+    interpreter->table_reads++;
+    access->has_address = byte == 0;
+}
+
 static void run_access(Interpreter *interpreter, const Step *step, Reach reach)
 {
     ValueId address = step->arguments[ACCESS_ADDRESS], extent = step->arguments[ACCESS_EXTENT];
@@ -52,6 +67,9 @@ static void run_access(Interpreter *interpreter, const Step *step, Reach reach)
             .bits = interpreter->bits[stored],
             .time = interpreter->times[step->id],
         };
+        if (has_address && step->op.opcode == OP_LOAD && !step->op.size && !extent &&
+            !step->is_suspect)
+            measure_string(interpreter, access);
         interpreter->observer.access(interpreter->observer.data, access);
         interpreter->times[step->id] = access->time;
         is_stored = access->is_stored, has_bits = access->has_bits, bits = access->bits;

@@ -97,6 +97,27 @@ static void add_spread(AccessSite *site, int64_t factor, Interval range)
     site->spreads[site->spread_count++] = (Spread){llabs(factor), MAX(range.high - range.low, 0)};
 }
 
+/* The highest or lowest that a form gets when each inner counter is bounded by those outside it,
+ * which is tighter than a box for a triangular nest. */
+static int64_t extreme_of(Instance *instance, Linear form, bool is_highest)
+{
+    /* Atoms are in rising order, so the counters come first, and the innermost of them before all.
+     */
+    while (form.count > 0 && form.atoms[0] < 0 && counter_loop(form.atoms[0]) != instance->loop) {
+        const Trips *trips = instance_trips(instance, counter_loop(form.atoms[0]));
+        Linear rest = form, last = instance_resolve(instance, trips->numerator);
+        int64_t factor = linear_take(&rest, form.atoms[0]);
+        bool is_at_end = (factor > 0) == is_highest;
+        bool is_exact = trips->is_counted && last.count > 0 && last.atoms[0] > form.atoms[0] &&
+                        factor % trips->divisor == 0 && instance_range(instance, &last).low >= 0;
+        if (is_at_end && !(is_exact && linear_add(&rest, &last, factor / trips->divisor)))
+            break;
+        form = rest;
+    }
+    Interval range = instance_range(instance, &form);
+    return is_highest ? range.high : range.low;
+}
+
 static void describe_address(Instance *instance, AccessSite *site)
 {
     const Linear *address = &site->address;
@@ -134,6 +155,11 @@ static void describe_address(Instance *instance, AccessSite *site)
     for (int i = 0; i < site->spread_count; i++)
         site->bytes = interval_add(site->bytes, (Interval){0, site->spreads[i].last},
                                    site->spreads[i].factor);
+    if (site->spread_count > 1 && site->is_affine) {
+        site->bytes.low = MAX(site->bytes.low, extreme_of(instance, *address, false));
+        site->bytes.high =
+            MIN(site->bytes.high, extreme_of(instance, *address, true) + site->size - 1);
+    }
 }
 
 static bool find_object(const Graph *graph, const AccessSite *site, int64_t offset, Span *object)
