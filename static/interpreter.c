@@ -158,6 +158,8 @@ static bool test_difference(const Interpreter *interpreter, ValueId id, int64_t 
     if (!id)
         return false;
     const Value *test = graph_value(interpreter->analysis->instance->graph, id);
+    if (id == NO_VALUE)
+        return false;
     *difference = sign_extend_from(interpreter->bits[test->arguments[0]] -
                                        interpreter->bits[test->arguments[1]],
                                    test->op.size);
