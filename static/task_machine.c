@@ -180,6 +180,8 @@ static Word fold_lanes(const MicroOp *op, const Word *const given[3])
 static Word compute(const MicroOp *op, const Word *const given[3])
 {
     Operation operation = {op->opcode, op->size, op->lane, op->condition};
+    if (op->opcode >= OP_LANE_COMPARE)
+        return (Word){0};
     if (op->opcode == OP_CONDITION)
         return test_condition(op->condition, given[0], given[1]);
     bool resizes = op->opcode == OP_SIGN_EXTEND ||

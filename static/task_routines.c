@@ -45,6 +45,21 @@ static Word real_result(const TaskMachine *machine, const Routine *routine)
     return (Word){0};
 }
 
+/* Unoptimised code calls abs() for real. */
+static Word integer_result(TaskMachine *machine, const Routine *routine)
+{
+    const Word *first = integer_argument(machine, 0);
+    if (routine->kind == ROUTINE_ALLOCATE)
+        return word_of(FRESH_MEMORY + ++machine->next_allocation * ALLOCATION_SPACING);
+    if (routine->returns_first_argument)
+        return *first;
+    int size = strcmp(routine->name, "abs") == 0 ? 4 : strcmp(routine->name, "labs") == 0 ? 8 : 0;
+    if (!size || first->known < size)
+        return (Word){0};
+    int64_t number = sign_extend_from(first->bits[0], size);
+    return word_of(number < 0 ? -(uint64_t)number : (uint64_t)number);
+}
+
 static bool run_effect(TaskMachine *machine, const RoutineEffect *effect, CallId *source)
 {
     uint64_t address, count = 1;
@@ -97,10 +112,8 @@ bool task_machine_call_routine(TaskMachine *machine, const Routine *routine)
     if (routine->kind > ROUTINE_RELEASE || routine->stack_argument_bytes ||
         !run_effects(machine, routine, &source))
         return false;
-    Word integer = routine->returns_first_argument ? *integer_argument(machine, 0) : (Word){0};
+    Word integer = integer_result(machine, routine);
     Word real = real_result(machine, routine);
-    if (routine->kind == ROUTINE_ALLOCATE)
-        integer = word_of(FRESH_MEMORY + ++machine->next_allocation * ALLOCATION_SPACING);
     machine->locations[abi.integer_results[0]] = integer;
     machine->locations[abi.float_results[0]] = real;
     machine->locations[abi.integer_results[1]] = machine->locations[abi.float_results[1]] =

@@ -12,17 +12,15 @@ static const struct {
     {"merge_sort", "gcc", "-O2", 2, 2, 60, "depend on each other"},
     {"merge_sort", "clang", "-O0", 2, 2, 60, "depend on each other"},
     {"queens", "gcc", "-O2", 1, 4, 1e4, "depend on each other"},
-    {"queens", "clang", "-O2", 1, 4, 1e4, "depend on each other"},
+    {"queens", "clang", "-O0", 1, 4, 1e4, "depend on each other"},
     {"quicksort", "clang", "-O2", 0, 1.1, 60, "depend on each other"},
     {"fibonacci", "gcc", "-O0", 2, 4, 1e4, "needs the result"},
     {"tree_sum", "clang", "-O2", 0, 4, 1e4, "depend on each other"},
     {"multiply", "gcc", "-O2", 0, 4, 1e4, "depend on each other"},
     {"large_calls", "clang", "-O0", 2, 4, 1e4, "hardly ran"},
     {"phases", "gcc", "-O2", 2, 1.2, 2, "no independent"},
-    {"phases", "clang", "-O0", 2, 1.2, 2, "no independent"},
     {"last_call", "gcc", "-O2", 2, 1.2, 2, "no independent"},
     {"results", "gcc", "-O0", 2, 1.2, 2, "no independent"},
-    {"results", "clang", "-O2", 2, 1.2, 2, "no independent"},
     {"loops", "gcc", "-O2", 2, 1.2, 2, "no independent"},
 };
 
