@@ -157,6 +157,8 @@ static bool test_difference(const Interpreter *interpreter, ValueId id, int64_t 
 {
     if (!id)
         return false;
+    if (id == NO_VALUE)
+        return false;
     const Value *test = graph_value(interpreter->analysis->instance->graph, id);
     if (id == NO_VALUE)
         return false;
