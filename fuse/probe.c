@@ -18,8 +18,9 @@ enum { FIRST_HITS = 600, HITS_PER_SECOND = 80, MAX_SUBJECTS = 64, MAX_SETBACKS =
 #define LESSER_GAIN 0.02
 #define ENDLESS_THRIFT 0.05
 /* Our own time for a loop's samples: some seconds at first, and then a share of the loop's. */
-#define EARLY_LOOK_SECONDS 0.05
-#define LOOK_SHARE 0.001
+#define EARLY_LOOK_SECONDS 0.25
+#define LOOK_SHARE 0.002
+#define LESSER_LOOK_SHARE 0.1 /* once it is cleared, or cannot be */
 #define RECENT_SECONDS 0.02
 /* An experiment is given up after this share of the run so far, or this long. */
 #define PATIENCE_SHARE 0.25
@@ -151,13 +152,19 @@ static int open_questions(const Subject *subject)
     return count;
 }
 
+static bool may_be_cleared(const Subject *subject)
+{
+    const Inquiry *inquiry = subject->inquiry;
+    return open_questions(subject) > 0 && inquiry_may_clear(inquiry) &&
+           !inquiry_is_cleared(inquiry);
+}
+
 static void look(Prober *prober, Subject *subject, const Observation *observation, int frame)
 {
     double sampled = subject->sighting.loop_case->tally.seconds;
     double thrift = prober->options.endless_share > 0 ? ENDLESS_THRIFT : 1;
-    double allowed = EARLY_LOOK_SECONDS + thrift * LOOK_SHARE * sampled;
-    if (subject->look_seconds >
-        allowed * (inquiry_may_clear(subject->inquiry) ? 1 : LESSER_BUDGET_SHARE))
+    double allowed = thrift * (EARLY_LOOK_SECONDS + LOOK_SHARE * sampled);
+    if (subject->look_seconds > allowed * (may_be_cleared(subject) ? 1 : LESSER_LOOK_SHARE))
         return;
     double start = own_seconds();
     draw_from_sample(subject->inquiry, observation, frame);
@@ -205,13 +212,6 @@ void prober_observe(Prober *prober, const Observation *observation, const Active
             prober->draw.samples++;
         is_inner |= is_parallel(&loop_case->tally);
     }
-}
-
-static bool may_be_cleared(const Subject *subject)
-{
-    const Inquiry *inquiry = subject->inquiry;
-    return open_questions(subject) > 0 && inquiry_may_clear(inquiry) &&
-           !inquiry_is_cleared(inquiry);
 }
 
 static bool is_running_now(const Prober *prober, const Subject *subject)

@@ -2,6 +2,7 @@
 #include "sampler/breakpoint.h"
 #include "tests/support/recording.h"
 
+#include <math.h>
 #include <unistd.h>
 
 /* Generous, so that a loaded machine changes nothing. */
@@ -30,17 +31,21 @@ static const Finding *outer_loop(const Profile *profile, const char *function)
     return &loop->finding;
 }
 
+static bool is_settled(const Finding *finding)
+{
+    return finding && finding->verdict != VERDICT_UNKNOWN && !isnan(finding->trip_count);
+}
+
 /* A starved recorder makes too few trials, and rightly says `unknown`; then the run is longer. */
 static const Finding *settle(const char *flags, const char *kernel, const char *period)
 {
     const char *program = compile_loops(flags);
     const Finding *finding = NULL;
-    for (int tenths = strcmp(period, CLEAN) ? 2 : 4;
-         tenths <= 36 && (!finding || finding->verdict == VERDICT_UNKNOWN); tenths *= 3) {
-        const char *seconds = strcmp(kernel, "once") ? format_text("%de-1", tenths) : "0";
-        finding = outer_loop(record_profile(BUDGET, program, kernel, period, seconds), kernel);
-    }
-    ck_assert_msg(finding->verdict != VERDICT_UNKNOWN, "%s: %s", kernel, finding->reason);
+    for (int tenths = strcmp(period, CLEAN) ? 2 : 4; tenths <= 64 && !is_settled(finding);
+         tenths *= 2)
+        finding = outer_loop(
+            record_profile(BUDGET, program, kernel, period, format_text("%de-1", tenths)), kernel);
+    ck_assert_msg(is_settled(finding), "%s: %s", kernel, finding->reason);
     return finding;
 }
 

@@ -13,7 +13,7 @@
 
 #define KERNEL __attribute__((noinline))
 
-enum { N = 4096, WINDOW = 15, NODES = 1023, DEPTH = 12, LONG = 8000000 };
+enum { N = 4096, WINDOW = 15, NODES = 1023, DEPTH = 12, LONG = 1000000 };
 
 typedef struct Node {
     struct Node *left, *right;
@@ -98,11 +98,13 @@ KERNEL void deposit(double *grid, const double *positions, int n)
 }
 
 /* One entry, whose conflicts all lie in its last tenth. */
-KERNEL void once(double *out, const double *table, int conflicts, int n)
+KERNEL void once(double *out, const double *table, int conflicts, int effort, int n)
 {
     for (int i = 0; i < n; i++) {
         double position = conflicts && i > n * 0.9 ? i - 2 : n + i % 1000;
-        out[i] = table[place_of(exp(log(position)))] * 0.5 + 1;
+        for (int k = 0; k < effort; k++)
+            position = exp(log(position));
+        out[i] = table[place_of(position)] * 0.5 + 1;
     }
 }
 
@@ -190,10 +192,10 @@ int main(int argc, char **argv)
                                                : conflicts;
     }
     if (!strcmp(name, "once"))
-        once(out, out, period, LONG);
+        once(out, out, period, (int)(atof(argv[3]) * 50), LONG);
     if (argc == 5 && !take_slots())
         return 3;
-    while ((double)clock() / CLOCKS_PER_SEC < atof(argv[3])) {
+    while (strcmp(name, "once") && (double)clock() / CLOCKS_PER_SEC < atof(argv[3])) {
         if (!strcmp(name, "scatter"))
             scatter(out, positions, N);
         else if (!strcmp(name, "lookup"))
