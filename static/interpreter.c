@@ -155,16 +155,10 @@ static void pass_over_loop(Interpreter *interpreter, int loop, Reach reach)
 
 static bool test_difference(const Interpreter *interpreter, ValueId id, int64_t *difference)
 {
-    if (!id)
-        return false;
     if (id == NO_VALUE)
         return false;
     const Value *test = graph_value(interpreter->analysis->instance->graph, id);
-    if (id == NO_VALUE)
-        return false;
-    *difference = sign_extend_from(interpreter->bits[test->arguments[0]] -
-                                       interpreter->bits[test->arguments[1]],
-                                   test->op.size);
+    *difference = sign_extend_from(interpreter->bits[test->arguments[0]] - interpreter->bits[test->arguments[1]], test->op.size);
     return interpreter->is_known[id];
 }
 
