@@ -312,7 +312,7 @@ static void descend(Walk *walk)
 
 static bool has_unreached_code(const Walk *walk)
 {
-    const Part *part = &g_array_index(walk->parts, Part, 0);
+    const Part *part = (const Part *)walk->parts->data;
     for (int step = 0; step < part->count; step++) {
         const Instruction *instruction = walk_instruction(walk, step);
         if (!walk_step(walk, step)->reached && !is_padding(instruction) &&

@@ -140,7 +140,7 @@ void execute_steps(Interpreter *interpreter, IndexRange steps, Reach reach)
 void execute_header(Interpreter *interpreter, const SliceBlock *header, int arm)
 {
     const Graph *graph = interpreter->analysis->instance->graph;
-    const Step *phis = &g_array_index(interpreter->slice->steps, Step, 0);
+    const Step *phis = (const Step *)interpreter->slice->steps->data;
     Arrival *arriving = interpreter->arriving;
     for (int i = header->phis.begin; i < header->phis.end; i++) {
         ValueId source = phi_argument(graph, phis[i].id, arm);

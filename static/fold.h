@@ -10,7 +10,7 @@ static inline uint64_t truncate_to(uint64_t bits, int size)
 
 static inline int64_t sign_extend_from(uint64_t bits, int size)
 {
-    int unused = size >= 8 ? 0 : 64 - 8 * size;
+    int unused = size >= 8 || size <= 0 ? 0 : 64 - 8 * size;
     return (int64_t)(bits << unused) >> unused;
 }
 

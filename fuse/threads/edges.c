@@ -314,7 +314,7 @@ static void follow_unit(Edges *edges, Lane *lane, Object *object, uint32_t units
 {
     if (object->posts->len <= units_left)
         return;
-    const Post *post = &g_array_index(object->posts, Post, 0);
+    const Post *post = (const Post *)object->posts->data;
     if (post->lane != lane)
         add_edge(edges, lane, post->step, STEP_IS_FED);
     g_array_remove_index(object->posts, 0);

@@ -115,7 +115,7 @@ void step_log_finish(StepLog *log, ThreadTrace *trace)
 {
     GArray *windows = trace->windows;
     while (log->chapters->len > 0) {
-        const Chapter *chapter = &g_array_index(log->chapters, Chapter, 0);
+        const Chapter *chapter = (const Chapter *)log->chapters->data;
         Window window = {chapter->first_number, (int)chapter->steps->len, chapter->start,
                          chapter->end, chapter->represented / length_of(chapter)};
         Window *last = windows->len ? &g_array_index(windows, Window, windows->len - 1) : NULL;
