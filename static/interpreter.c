@@ -158,7 +158,9 @@ static bool test_difference(const Interpreter *interpreter, ValueId id, int64_t 
     if (id == NO_VALUE)
         return false;
     const Value *test = graph_value(interpreter->analysis->instance->graph, id);
-    *difference = sign_extend_from(interpreter->bits[test->arguments[0]] - interpreter->bits[test->arguments[1]], test->op.size);
+    *difference = sign_extend_from(interpreter->bits[test->arguments[0]] -
+                                       interpreter->bits[test->arguments[1]],
+                                   test->op.size);
     return interpreter->is_known[id];
 }
 
