@@ -132,8 +132,7 @@ void judge_observe(Judge *judge, const Observation *observation, const ActiveLoo
     judge->seconds += observation->seconds;
     for (int i = loop_count - 1; i >= 0; i--) {
         LoopCase *loop_case = loops[i].loop_case;
-        loop_case->samples++;
-        loop_case->tally.seconds += observation->seconds;
+        loop_case_count(loop_case, observation);
         check(judge, observation, &loops[i]);
         if (loop_case_next_pending(loop_case) && !g_ptr_array_find(judge->waiting, loop_case, NULL))
             g_ptr_array_add(judge->waiting, loop_case);

@@ -21,11 +21,17 @@ enum {
 #define NEARLY_WHOLE 0.75
 #define FIRST_LAPSE_SECONDS 0.03
 
+typedef struct {
+    Ruling ruling;
+    double seconds; /* for each of the samples */
+    int samples;
+} Unconfirmed;
+
 /* One instance under examination. */
 typedef struct {
     FunctionModel *function;
     const LoopModel *model;
-    GHashTable *earlier_pages;
+    const Pending *pending; /* where an earlier hearing left it, or NULL */
     Memory memory;
     Binding *binding;
     LoopAnalysis *analysis;
@@ -47,6 +53,7 @@ LoopCase *loop_case_new(const Cfg *cfg, int loop, const LoopStatement *statement
     *loop_case = (LoopCase){.cfg = cfg,
                             .loop = loop,
                             .statement = *statement,
+                            .unconfirmed = g_array_new(false, false, sizeof(Unconfirmed)),
                             .rulings = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     return loop_case;
 }
@@ -61,9 +68,45 @@ void loop_case_free(LoopCase *loop_case)
 {
     tally_clear(&loop_case->tally);
     g_hash_table_unref(loop_case->rulings);
+    g_array_unref(loop_case->unconfirmed);
     for (int i = 0; i < MAX_PENDING; i++)
         clear_pending(&loop_case->pending[i]);
     g_free(loop_case);
+}
+
+static void add_to_tally(Tally *tally, const Unconfirmed *result)
+{
+    for (int i = 0; i < result->samples; i++)
+        tally_add_ruling(tally, &result->ruling, result->seconds);
+}
+
+/* Memory is read a moment after its sample. If the loop's phase was over by then, its tables may
+ * have held anything, so they clear the loop only once it is seen running after they were read. */
+static void add_ruling(LoopCase *loop_case, const Ruling *ruling, double seconds, int samples)
+{
+    Unconfirmed result = {*ruling, seconds, samples};
+    if (ruling->assessment.outcome >= OUTCOME_IN_DOUBT || ruling->read_ns <= loop_case->seen_ns) {
+        add_to_tally(&loop_case->tally, &result);
+        return;
+    }
+    g_array_append_val(loop_case->unconfirmed, result);
+    loop_case->tally.was_read_too_late = true;
+}
+
+void loop_case_count(LoopCase *loop_case, const Observation *observation)
+{
+    GArray *unconfirmed = loop_case->unconfirmed;
+    loop_case->samples++;
+    loop_case->tally.seconds += observation->seconds;
+    loop_case->seen_ns = MAX(loop_case->seen_ns, observation->time_ns);
+    for (guint i = unconfirmed->len; i-- > 0;) {
+        const Unconfirmed *result = &g_array_index(unconfirmed, Unconfirmed, i);
+        if (result->ruling.read_ns > loop_case->seen_ns)
+            continue;
+        add_to_tally(&loop_case->tally, result);
+        g_array_remove_index_fast(unconfirmed, i);
+    }
+    loop_case->tally.was_read_too_late = unconfirmed->len > 0;
 }
 
 static FunctionModel *function_of(const LoopCase *loop_case, ModelCache *models,
@@ -97,7 +140,10 @@ static bool open_hearing(Hearing *hearing, LoopCase *loop_case, const Examiner *
     hearing->model = loop_case_model(loop_case, examiner->models, observation);
     hearing->function = function_of(loop_case, examiner->models, observation);
     hearing->memory = observation_memory(observation, examiner->read_memory);
-    hearing->memory.earlier_pages = hearing->earlier_pages;
+    if (hearing->pending) {
+        hearing->memory.earlier_pages = hearing->pending->pages;
+        hearing->memory.read_ns = hearing->pending->read_ns;
+    }
     if (hearing->model->loop == NO_LOOP)
         return false;
     const Graph *graph = model_graph(hearing->function);
@@ -137,6 +183,7 @@ static Ruling rule(LoopCase *loop_case, Hearing *hearing)
                       (analysis->instance->is_partial && hearing->trips < FEW_LEFT * trips),
         .is_replayed = analysis->trials > 0,
         .is_shaky = binding_has_read_late(hearing->binding),
+        .read_ns = hearing->memory.read_ns,
     };
     ruling.lacks_values =
         ruling.assessment.outcome == OUTCOME_IN_DOUBT && loop_analysis_lacks_values(analysis);
@@ -193,6 +240,7 @@ static void postpone(LoopCase *loop_case, const Hearing *hearing, const Observat
     }
     Pending added = {observation_copy(observation),
                      memory_keep_pages(&hearing->memory),
+                     hearing->memory.read_ns,
                      frame,
                      signature,
                      counts ? observation->seconds : 0,
@@ -251,7 +299,7 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
     if (needs_count && analysis->dataflow)
         count_trips(loop_case, &hearing, observation->seconds);
     if (known) {
-        tally_add_ruling(tally, known, observation->seconds);
+        add_ruling(loop_case, known, observation->seconds, 1);
         if (known->evidence == EVIDENCE_PROBED && known->assessment.outcome != OUTCOME_CARRIES &&
             tally->seconds > LAPSE_FACTOR * loop_case->seconds_at_replay + FIRST_LAPSE_SECONDS)
             postpone(loop_case, &hearing, observation, frame, signature, false);
@@ -277,7 +325,7 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
     if (ruling.assessment.outcome == OUTCOME_IN_DOUBT)
         prober_take_doubt(examiner->prober, loop_case, analysis, observation, frame);
     remember(loop_case, signature, &ruling);
-    tally_add_ruling(tally, &ruling, observation->seconds);
+    add_ruling(loop_case, &ruling, observation->seconds, 1);
 }
 
 Pending *loop_case_next_pending(LoopCase *loop_case)
@@ -295,7 +343,7 @@ Pending *loop_case_next_pending(LoopCase *loop_case)
 static bool try_replay(LoopCase *loop_case, const Examiner *examiner, const Pending *pending,
                        bool is_last_attempt)
 {
-    g_auto(Hearing) hearing = {.earlier_pages = pending->pages};
+    g_auto(Hearing) hearing = {.pending = pending};
     if (!open_hearing(&hearing, loop_case, examiner, pending->observation, pending->frame))
         return true;
     uint64_t signature = loop_analysis_signature(hearing.analysis);
@@ -318,10 +366,10 @@ static bool try_replay(LoopCase *loop_case, const Examiner *examiner, const Pend
         return true;
     if (ruling.assessment.outcome != OUTCOME_IN_DOUBT || !hearing.memory.has_failed)
         remember(loop_case, signature, &ruling);
-    for (int i = 0; i < MAX(pending->samples, 1); i++)
-        tally_add_ruling(&loop_case->tally, &ruling,
-                         pending->samples ? pending->seconds / pending->samples
-                                          : pending->observation->seconds);
+    add_ruling(loop_case, &ruling,
+               pending->samples ? pending->seconds / pending->samples
+                                : pending->observation->seconds,
+               MAX(pending->samples, 1));
     return true;
 }
 

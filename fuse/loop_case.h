@@ -10,6 +10,7 @@ enum { MAX_PENDING = 4 };
 typedef struct {
     Observation *observation; /* NULL where the place is free */
     GHashTable *pages; /* what was read of the process for it, which may since have changed */
+    uint64_t read_ns;  /* of those pages */
     int frame;
     uint64_t signature;
     double seconds;
@@ -24,7 +25,9 @@ struct LoopCase {
     Tally tally;
     GHashTable *rulings; /* by signature */
     Pending pending[MAX_PENDING];
-    bool asks_callers; /* the frame alone does not say where the loop started */
+    GArray *unconfirmed; /* clean rulings on memory that was read after the loop was last seen */
+    bool asks_callers;   /* the frame alone does not say where the loop started */
+    uint64_t seen_ns;    /* the time of its latest sample */
     uint64_t samples, checks, replays, counts;
     double check_seconds, replay_seconds; /* what they cost us */
     double seconds_at_replay;             /* the loop's sampled time when it was last replayed */
@@ -42,6 +45,8 @@ typedef struct {
 LoopCase *loop_case_new(const Cfg *cfg, int loop, const LoopStatement *statement);
 void loop_case_free(LoopCase *loop_case);
 
+/* Counts a sample, whether or not it is then checked. */
+void loop_case_count(LoopCase *loop_case, const Observation *observation);
 /* Takes what the code alone says. */
 const LoopModel *loop_case_model(LoopCase *loop_case, ModelCache *models,
                                  const Observation *observation);

@@ -250,6 +250,9 @@ Finding tally_conclude(const Tally *const *copies, int copy_count)
                           : finding_unknown("it drew too few samples to be worth analysing");
     finding.evidence = worst.evidence;
     add_figures(&finding, main);
+    if (worst.outcome == OUTCOME_IN_DOUBT && decisive->was_read_too_late)
+        finding.reason = g_intern_string("it had ended by the time that its tables were read, so "
+                                         "they may have changed; record a longer run");
     if (worst.outcome == OUTCOME_IN_DOUBT)
         return finding;
     finding.critical_cycles = worst.assessment.timing.critical;

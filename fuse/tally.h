@@ -13,6 +13,7 @@ typedef struct {
     bool is_replayed;
     bool is_shaky;     /* some values were read after the sample, and may not belong together */
     bool lacks_values; /* its doubt says nothing of the loop, only of the sample */
+    uint64_t read_ns;  /* when the last of the process's memory that it rests on was read; or 0 */
 } Ruling;
 
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
     uint64_t instances[OUTCOME_COUNT];
     uint64_t whole_instances, shaky_conflicts;
     bool needed_replay, had_clean_replay;
+    bool was_read_too_late; /* a clean ruling still waits for the loop to be seen again */
     /* Instances that could not go round. Jump threading wraps such a loop about the real one. */
     uint64_t single_passes;
     Finding descriptions[OUTCOME_COUNT];

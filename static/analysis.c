@@ -281,6 +281,7 @@ void loop_analysis_test(LoopAnalysis *analysis)
     list_recurrences(analysis);
     examine_blocks(analysis);
     dependences_mark_scratch(analysis);
+    dependences_find_series(analysis);
     dependences_test(analysis);
     analysis->timing = critical_path(analysis, NULL);
 }

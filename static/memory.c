@@ -17,6 +17,12 @@ GHashTable *memory_keep_pages(const Memory *memory)
                : NULL;
 }
 
+static bool can_change(const Memory *memory, uint64_t address)
+{
+    const LoadedImage *image = memory_image_at(memory, address);
+    return !image || !binary_is_read_only(image->binary, address - image->bias);
+}
+
 /* NULL for a page that cannot be read, which is remembered too. */
 static const uint8_t *page_of(Memory *memory, uint64_t number)
 {
@@ -35,6 +41,9 @@ static const uint8_t *page_of(Memory *memory, uint64_t number)
         bytes = g_malloc(PAGE_BYTES);
         if (memory->reader(memory->source, number * PAGE_BYTES, bytes, PAGE_BYTES) != PAGE_BYTES)
             g_clear_pointer(&bytes, g_free);
+        else if (can_change(memory, number * PAGE_BYTES) ||
+                 can_change(memory, (number + 1) * PAGE_BYTES - 1))
+            memory->read_ns = (uint64_t)g_get_monotonic_time() * 1000;
         g_hash_table_insert(memory->pages, GSIZE_TO_POINTER(number), bytes);
     }
     memory->recent[slot].number = number;

@@ -21,7 +21,8 @@ typedef struct {
     MemoryReader reader; /* NULL where the process may not be read */
     int source;
 
-    bool has_failed;           /* something that was wanted could not be read */
+    bool has_failed;  /* something that was wanted could not be read */
+    uint64_t read_ns; /* when a page that can change was last read, on CLOCK_MONOTONIC; or 0 */
     GHashTable *earlier_pages; /* from memory_keep_pages(), or NULL; they outrank the process */
     GHashTable *pages;
     struct {

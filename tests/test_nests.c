@@ -7,10 +7,9 @@ START_TEST(no_generated_loop_is_wrongly_parallel)
     skip_without_program("clang");
     g_setenv("KREMPERF", build_path("kremperf"), TRUE);
     g_setenv("PYTHONPATH", source_path("."), TRUE);
-    /* A nest must outlast a sanitised recorder's lag: see the limits in docs/analysis.md. */
-    const char *summary =
-        output_of(run_program("python3", "-B", "-m", "bench.bench_nests", "--count=160",
-                              "--milliseconds=100", "--jobs=1", "--settled=0.6"));
+    /* Nests this short often end before a busy recorder has read their tables. */
+    const char *summary = output_of(
+        run_program("python3", "-B", "-m", "bench.bench_nests", "--count=160", "--settled=0.6"));
     assert_contains(summary, "160 nests");
 }
 

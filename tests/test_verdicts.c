@@ -99,8 +99,35 @@ START_TEST(a_backward_sweep_is_never_parallel)
 }
 END_TEST
 
+/* The program holds the recorder back until the conflicts in its table are gone. */
+START_TEST(a_table_that_is_read_after_its_loop_clears_nothing)
+{
+    skip_without_sampling();
+    const char *program = compile_text("gcc", "-O2 -g", "stale.c",
+                                       "#include <signal.h>\n"
+                                       "#include <unistd.h>\n"
+                                       "int target[20000];\n"
+                                       "double cells[20000];\n"
+                                       "__attribute__((noinline)) void scatter(void) {\n"
+                                       "    for (int i = 0; i < 20000; i++)\n"
+                                       "        cells[target[i]] = cells[target[i]] / 3 + i;\n"
+                                       "}\n"
+                                       "int main(void) {\n"
+                                       "    kill(getppid(), SIGSTOP);\n"
+                                       "    for (int round = 0; round < 200; round++) scatter();\n"
+                                       "    for (int i = 0; i < 20000; i++) target[i] = i;\n"
+                                       "    kill(getppid(), SIGCONT);\n"
+                                       "    usleep(500000);\n"
+                                       "}\n");
+    output_of(run_kremperf("record", program));
+    json_t *loop = hottest_loop(kremperf_json("plan", "--json"), "stale.c", 6);
+    ck_assert_str_eq(json_string_at(loop, "verdict"), "unknown");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, labelled_loops_get_their_verdicts, 0, G_N_ELEMENTS(builds));
     tcase_add_test(tests, a_backward_sweep_is_never_parallel);
+    tcase_add_test(tests, a_table_that_is_read_after_its_loop_clears_nothing);
 }

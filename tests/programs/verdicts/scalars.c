@@ -80,6 +80,18 @@ KERNEL void shift_left(int n)
         y[i] = y[i + 1] * 0.5 + 1;
 }
 
+KERNEL void count_up(int n, int step)
+{
+    for (int i = 1; i < n; i++) // expect: serial
+        packed[i] = packed[i - 1] + step;
+}
+
+KERNEL void triangle_numbers(int n)
+{
+    for (int i = 1; i < n; i++) // expect: serial
+        packed[i] = packed[i - 1] + i;
+}
+
 KERNEL long drift(int n)
 {
     long sum = 0, step = 5;
@@ -238,6 +250,8 @@ int main(void)
     REPEAT(stencil(size));
     REPEAT(named_stencil(size));
     REPEAT(shift_left(size));
+    REPEAT(count_up(size, size / 5000));
+    REPEAT(triangle_numbers(size));
     REPEAT(sink += drift(size));
     REPEAT(sink += largest_key(size));
     REPEAT(sink += fold_bits(size));
