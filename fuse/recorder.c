@@ -11,6 +11,7 @@ enum {
     /* As the worker falls behind, samples first go without their values, and then are lost. */
     VALUES_BACKLOG_BYTES = 24 << 20,
     BACKLOG_LIMIT_BYTES = 40 << 20,
+    REPLAY_BACKLOG_BYTES = 2 << 20, /* a recording can wait for the worker */
 };
 
 typedef struct {
@@ -142,9 +143,9 @@ static void record_sample(Recorder *recorder, Process *process, const Event *eve
 {
     Group *group = group_at(recorder, process->group);
     vote_for_executable(group, process->executable);
-    if (!recorder->options.is_live)
-        tree_worker_await_backlog(recorder->worker, VALUES_BACKLOG_BYTES);
     size_t backlog = tree_worker_backlog(recorder->worker);
+    if (!recorder->options.is_live && backlog > REPLAY_BACKLOG_BYTES)
+        tree_worker_await_backlog(recorder->worker, REPLAY_BACKLOG_BYTES / 2);
     if (backlog > BACKLOG_LIMIT_BYTES) {
         run_clock_observe(group->clock,
                           &(Event){.kind = EVENT_LOST, .lost = 1 + event->sample.repeats});

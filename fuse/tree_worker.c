@@ -22,6 +22,7 @@ struct TreeWorker {
     GCond has_work, has_progress;
     GQueue samples;
     size_t backlog;
+    size_t awaited_backlog; /* 0 unless the feeder waits for it */
     Request *request;
     bool is_live, is_held_back, must_quit;
 
@@ -60,8 +61,13 @@ static void place_next_sample(TreeWorker *worker)
     Observation *observation = &sample->observation;
     observation->is_live = worker->is_live && g_atomic_int_get(&sample->liveness->is_live);
     worker->backlog -= sample->bytes;
-    g_cond_signal(&worker->has_progress);
+    bool is_awaited = worker->backlog < worker->awaited_backlog;
+    if (is_awaited)
+        worker->awaited_backlog = 0;
     g_mutex_unlock(&worker->lock);
+    /* Each signal is a system call. */
+    if (is_awaited)
+        g_cond_signal(&worker->has_progress);
 
     if (worker->options.on_reading)
         tell_of_reading(&worker->options, sample);
@@ -187,7 +193,11 @@ size_t tree_worker_backlog(TreeWorker *worker)
 void tree_worker_await_backlog(TreeWorker *worker, size_t bytes)
 {
     g_mutex_lock(&worker->lock);
-    while (worker->backlog > bytes)
+    if (worker->backlog >= bytes) {
+        worker->awaited_backlog = bytes;
+        g_cond_signal(&worker->has_work);
+    }
+    while (worker->awaited_backlog)
         g_cond_wait(&worker->has_progress, &worker->lock);
     g_mutex_unlock(&worker->lock);
 }

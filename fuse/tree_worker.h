@@ -15,6 +15,7 @@ void tree_worker_free(TreeWorker *worker);
 pid_t tree_worker_thread_id(const TreeWorker *worker);
 /* The memory that waiting samples hold. */
 size_t tree_worker_backlog(TreeWorker *worker);
+/* Waits until that is less than `bytes`. */
 void tree_worker_await_backlog(TreeWorker *worker, size_t bytes);
 /* Takes the sample over. */
 void tree_worker_submit(TreeWorker *worker, QueuedSample *sample);

@@ -247,8 +247,36 @@ START_TEST(orders_and_times_the_samples_of_both_kinds_of_core)
 }
 END_TEST
 
+static void place_slowly(void *count, const PlacedSample *sample)
+{
+    if (g_atomic_int_add((gint *)count, 1) == 0)
+        g_usleep(100000);
+    ck_assert_uint_gt(sample->observation->stack_size, 0);
+}
+
+START_TEST(replay_waits_for_the_analysis_and_drops_no_values)
+{
+    static const uint8_t stack[32 << 10];
+    const int total = 2000;
+    gint placed = 0;
+    Recorder *recorder =
+        recorder_new(&(RecorderOptions){.on_placed = place_slowly, .context = &placed});
+    EventSink sink = recorder_sink(recorder);
+    for (int fed = 0; fed < total; fed++) {
+        Event event = {.kind = EVENT_SAMPLE, .pid = 1, .tid = 1, .time_ns = 1 + fed};
+        event.sample = (SampleEvent){.seconds = 1e-3, .stack = stack, .stack_size = sizeof stack};
+        event_deliver(&sink, &event);
+        ck_assert_uint_lt((fed + 1 - g_atomic_int_get(&placed)) * sizeof stack, 3 << 20);
+    }
+    g_autoptr(Profile) profile = recorder_take_profile(recorder, 0);
+    ck_assert_uint_eq(profile->run.samples, total);
+    recorder_free(recorder);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, replay_waits_for_the_analysis_and_drops_no_values);
     tcase_add_loop_test(tests, plans_from_every_form, 0, G_N_ELEMENTS(forms));
     tcase_add_test(tests, precise_samples_give_no_values);
     tcase_add_test(tests, never_analyses_a_newer_build);
