@@ -77,6 +77,14 @@ Language debug_language(Binary *binary, uint64_t address)
     return language;
 }
 
+const GPtrArray *debug_unit_files(Binary *binary, uint64_t address)
+{
+    DebugInfo *debug = debug_info_lock(binary);
+    const Unit *unit = debug_unit_at(debug, address);
+    g_mutex_unlock(&debug->lock);
+    return unit ? line_table_files(unit->lines) : NULL;
+}
+
 static char *explain_absence(const DebugInfo *debug)
 {
     const ElfImage *image = debug->binary->image;

@@ -64,6 +64,9 @@ typedef struct {
  * the position of its call. `count` is 0 without debug information. */
 const SourceFrame *debug_frames(Binary *binary, uint64_t address, size_t *count);
 Language debug_language(Binary *binary, uint64_t address);
+/* The files that the unit at an address took code or declarations from, as an array of paths, some
+ * of them NULL; NULL without debug information. */
+const GPtrArray *debug_unit_files(Binary *binary, uint64_t address);
 /* The parameters and locals in scope at an address, each where it is just before that
  * instruction runs. Returns an array of Variable that the caller unrefs. */
 GArray *debug_variables(Binary *binary, uint64_t address);

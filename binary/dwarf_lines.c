@@ -186,3 +186,8 @@ const char *line_table_file(const LineTable *table, uint64_t number)
 {
     return number < table->files->len ? g_ptr_array_index(table->files, number) : NULL;
 }
+
+GPtrArray *line_table_files(LineTable *table)
+{
+    return table->files;
+}

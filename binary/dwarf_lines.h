@@ -19,3 +19,5 @@ void line_table_free(LineTable *table);
 const LineRow *line_table_find(const LineTable *table, uint64_t address);
 /* NULL for a number that names no file. */
 const char *line_table_file(const LineTable *table, uint64_t number);
+/* The paths by number, some of them NULL. The table keeps the array. */
+GPtrArray *line_table_files(LineTable *table);

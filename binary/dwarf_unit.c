@@ -4,7 +4,7 @@
 
 #include "binary/debug_file.h"
 #include "binary/dwarf_function.h"
-#include "binary/file_view.h"
+#include "binary/source_tree.h"
 
 static ElfImage *find_dwarf(Binary *binary)
 {
@@ -25,7 +25,7 @@ static void index_units(DebugInfo *debug)
          die_replace(&root, die_next_unit(debug->file))) {
         die_append_ranges(root, root, die_offset(root), debug->unit_ranges);
         if (++count % units_per_batch == 0)
-            file_view_forget_pages(debug->file->image->bytes);
+            elf_image_forget_pages(debug->file->image);
     }
     address_array_sort(debug->unit_ranges);
 }
@@ -195,7 +195,9 @@ static Unit *read_unit(DebugInfo *debug, uint64_t offset)
     unit->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)debug_function_free);
     unit->callees = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     index_functions(unit);
-    file_view_forget_pages(debug->file->image->bytes);
+    source_tree_follow(unit);
+    elf_image_forget_pages(debug->file->image);
+    elf_image_forget_pages(debug->binary->image);
     return unit;
 }
 

@@ -2,25 +2,16 @@
 #include "binary/elf_image.h"
 
 #include "binary/binary.h"
+#include "binary/compression.h"
 #include "binary/file_view.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
-#include <libdeflate.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <zstd.h>
-
-enum { COMPRESSION_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which older C libraries lack */
-
-typedef struct {
-    unsigned format;
-    uint64_t size;
-    Cursor packed;
-} Compression;
 
 static Cursor file_range(const ElfImage *image, uint64_t offset, uint64_t size)
 {
@@ -199,7 +190,7 @@ static void clear_image(void *data)
 {
     ElfImage *image = data;
     for (size_t index = 0; index < image->section_count; index++)
-        g_free(image->sections[index].inflated.retval);
+        g_bytes_unref(image->sections[index].inflated.retval);
     g_free(image->sections);
     g_free(image->segments);
     g_free(image->build_id);
@@ -291,29 +282,9 @@ static bool read_compression(const ElfSection *section, Compression *compression
     return true;
 }
 
-static bool unpack(const Compression *compression, uint8_t *bytes)
+static void *inflate_section(void *compression)
 {
-    Cursor packed = compression->packed;
-    size_t size = compression->size;
-    if (compression->format == COMPRESSION_ZSTD)
-        return ZSTD_decompress(bytes, size, packed.next, packed.left) == size;
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    bool is_unpacked = inflater && compression->format == ELFCOMPRESS_ZLIB &&
-                       libdeflate_zlib_decompress(inflater, packed.next, packed.left, bytes, size,
-                                                  NULL) == LIBDEFLATE_SUCCESS;
-    libdeflate_free_decompressor(inflater);
-    return is_unpacked;
-}
-
-static void *inflate_section(void *data)
-{
-    /* Beyond what either format achieves, so a larger size is damage. */
-    const uint64_t best_ratio = 1 << 16;
-    const Compression *compression = data;
-    if (compression->size / best_ratio > compression->packed.left)
-        return NULL;
-    g_autofree uint8_t *bytes = g_try_malloc0(compression->size + 1);
-    return bytes && unpack(compression, bytes) ? g_steal_pointer(&bytes) : NULL;
+    return compression_unpack(compression);
 }
 
 uint64_t elf_section_size(const ElfSection *section)
@@ -331,6 +302,17 @@ Cursor elf_section_contents(ElfSection *section)
         return cursor_over(NULL, 0);
     if (!read_compression(section, &compression))
         return section->stored;
-    const uint8_t *bytes = g_once(&section->inflated, inflate_section, &compression);
-    return bytes ? cursor_over(bytes, compression.size) : (Cursor){.failed = true};
+    GBytes *bytes = g_once(&section->inflated, inflate_section, &compression);
+    return bytes ? cursor_over(g_bytes_get_data(bytes, NULL), compression.size)
+                 : (Cursor){.failed = true};
+}
+
+void elf_image_forget_pages(const ElfImage *image)
+{
+    file_view_forget_pages(g_bytes_get_data(image->bytes, NULL));
+    for (size_t index = 0; index < image->section_count; index++) {
+        const GOnce *inflated = &image->sections[index].inflated;
+        if (g_atomic_int_get(&inflated->status) == G_ONCE_STATUS_READY && inflated->retval)
+            file_view_forget_pages(g_bytes_get_data(inflated->retval, NULL));
+    }
 }

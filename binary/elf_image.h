@@ -11,8 +11,8 @@ typedef struct ElfImage ElfImage;
 typedef struct {
     const char *name;
     Elf64_Shdr header;
-    Cursor stored; /* its bytes in the file, perhaps compressed */
-    GOnce inflated;
+    Cursor stored;  /* its bytes in the file, perhaps compressed */
+    GOnce inflated; /* gives GBytes */
 } ElfSection;
 
 struct ElfImage {
@@ -49,3 +49,5 @@ Cursor elf_image_bytes_at(const ElfImage *image, uint64_t address);
 /* A section's size and bytes once decompressed; empty for NULL, and failed where it is damaged. */
 uint64_t elf_section_size(const ElfSection *section);
 Cursor elf_section_contents(ElfSection *section);
+/* Gives back the memory of what was read from the file and from its large sections. */
+void elf_image_forget_pages(const ElfImage *image);

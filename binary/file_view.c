@@ -23,14 +23,14 @@ static _Atomic(View *) views;
 static struct sigaction previous_action;
 static size_t page_size;
 
-static bool is_in_view(const void *address)
+static const View *view_holding(const void *address)
 {
     for (const View *view = views; view; view = view->next) {
         size_t size = view->size;
         if ((uintptr_t)address - (uintptr_t)view->start < size)
-            return true;
+            return view;
     }
-    return false;
+    return NULL;
 }
 
 static void *map_zeros(void *start, size_t size)
@@ -42,7 +42,7 @@ static void *map_zeros(void *start, size_t size)
 static void on_bus_error(int number, siginfo_t *fault, void *context G_GNUC_UNUSED)
 {
     char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % page_size;
-    if (fault->si_code == BUS_ADRERR && is_in_view(page) &&
+    if (fault->si_code == BUS_ADRERR && view_holding(page) &&
         map_zeros(page, page_size) != MAP_FAILED)
         return;
     sigaction(number, &previous_action, NULL);
@@ -97,10 +97,9 @@ GBytes *file_view_map(int descriptor, size_t size)
     return g_bytes_new_with_free_func(start, size, release_view, view);
 }
 
-void file_view_forget_pages(GBytes *bytes)
+void file_view_forget_pages(const void *address)
 {
-    size_t size;
-    void *start = (void *)g_bytes_get_data(bytes, &size);
-    if (is_in_view(start))
-        madvise(start, size, MADV_DONTNEED);
+    const View *view = view_holding(address);
+    if (view)
+        madvise(view->start, view->size, MADV_DONTNEED);
 }

@@ -6,6 +6,6 @@
 /* Pages that the file has lost read as zeros, and so does the byte after the last. Returns NULL,
  * with errno set, on failure. The descriptor may be closed afterwards. */
 GBytes *file_view_map(int descriptor, size_t size);
-/* Gives back the memory of pages that were read; they come back when read again. Bytes that are no
- * view are left alone. */
-void file_view_forget_pages(GBytes *bytes);
+/* Gives back the memory of the view that holds an address, if any does. Its pages come back when
+ * they are read again. */
+void file_view_forget_pages(const void *address);

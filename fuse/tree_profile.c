@@ -2,6 +2,7 @@
 #include "fuse/tree_profile.h"
 
 #include "binary/debug_info.h"
+#include "fuse/runtime_library.h"
 #include "profile/merge.h"
 
 #include <math.h>
@@ -10,7 +11,7 @@
  * and past the second a function counts as its caller. */
 enum { LOOP_REGION_LIMIT = 800, REGION_LIMIT = 2200 };
 
-static const double NOTEWORTHY_SHARE = 0.05;
+static const double NOTEWORTHY_SHARE = 0.05, HEADER_SHARE = 0.01;
 
 typedef struct {
     const RegionTree *tree;
@@ -20,6 +21,7 @@ typedef struct {
     double scale;         /* from sampled to measured seconds */
     GHashTable *images;   /* Image -> ImageUse */
     GHashTable *jit_maps; /* the set of those already refreshed */
+    GHashTable *units;    /* the set of file lists whose directories were noted */
 } Export;
 
 typedef struct {
@@ -136,6 +138,27 @@ static void count_image_use(Export *export, const RegionNode *node)
     }
 }
 
+static void note_include_directories(Export *export, const RegionNode *node)
+{
+    const Place *place = node->place;
+    if (place->site.kind != REGION_FUNCTION || place->site.is_inlined || !place->site.file ||
+        node->window.seconds < HEADER_SHARE * node_at(export->tree, 0)->window.seconds)
+        return;
+    const GPtrArray *files = debug_unit_files(place->image->binary, place->site.address);
+    if (!files || !g_hash_table_add(export->units, (void *)files))
+        return;
+    GPtrArray *directories = export->profile->include_directories;
+    for (guint i = 0; i < files->len; i++) {
+        const char *file = files->pdata[i];
+        if (!file || !g_path_is_absolute(file) || runtime_is_library_source(file))
+            continue;
+        g_autofree char *path = g_path_get_dirname(file);
+        const char *directory = g_intern_string(path);
+        if (!g_ptr_array_find(directories, directory, NULL))
+            g_ptr_array_add(directories, (void *)directory);
+    }
+}
+
 static Region *add_region(Export *export, const RegionNode *node)
 {
     Profile *profile = export->profile;
@@ -179,6 +202,7 @@ static void add_regions(Export *export)
         g_array_index(export->region_ids, guint, node->index) = region->id;
         add_cost(export, node, region);
         count_image_use(export, node);
+        note_include_directories(export, node);
     }
 }
 
@@ -231,8 +255,9 @@ Profile *tree_profile(const RegionTree *tree, Judge *judge, const RunTimes *time
 {
     g_autoptr(GHashTable) images = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) jit_maps = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) units = g_hash_table_new(NULL, NULL);
     Profile *profile = profile_new();
-    Export export = {tree, judge, profile, region_ids, 1, images, jit_maps};
+    Export export = {tree, judge, profile, region_ids, 1, images, jit_maps, units};
     double sampled = node_at(tree, 0)->window.seconds;
     if (!isnan(times->user_seconds) && sampled > 0)
         export.scale = times->user_seconds / sampled;

@@ -114,6 +114,8 @@ typedef struct {
     GArray *lines;      /* of LineCost; a line may be listed more than once */
     GArray *parameters; /* of Parameter */
     GPtrArray *notes;   /* interned sentences that the reader should see with any plan */
+    /* Interned: where the compiler found the hot code's headers. It is not stored. */
+    GPtrArray *include_directories;
     GHashTable *region_index;
 } Profile;
 

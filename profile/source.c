@@ -44,16 +44,20 @@ const SourceFile *source_find(const Profile *profile, const char *path)
     return NULL;
 }
 
-void source_attach(Profile *profile, const char *path, const char *text, size_t length)
+/* Takes over `text`. */
+static SourceFile *adopt_text(Profile *profile, const char *path, char *text, size_t length)
 {
     g_autofree char *digest = source_digest(text, length);
-    SourceFile source = {
-        .path = g_intern_string(path),
-        .digest = g_intern_string(digest),
-        .text = g_string_free(g_string_new_len(text, (gssize)length), FALSE),
-        .length = length,
-    };
+    SourceFile source = {.path = g_intern_string(path), .digest = g_intern_string(digest)};
+    source.text = text;
+    source.length = length;
     g_array_append_val(profile->sources, source);
+    return &g_array_index(profile->sources, SourceFile, profile->sources->len - 1);
+}
+
+void source_attach(Profile *profile, const char *path, const char *text, size_t length)
+{
+    adopt_text(profile, path, g_string_free(g_string_new_len(text, (gssize)length), FALSE), length);
 }
 
 size_t source_mark_length(const char *text)
@@ -95,18 +99,32 @@ static void want_file(Collector *collector, WantedFile file)
         g_array_append_val(collector->wanted, file);
 }
 
-/* The compiler's search path is not recorded, so this tries where projects keep their headers. */
+static bool want_header(Collector *collector, const WantedFile *includer, const char *directory,
+                        const char *name)
+{
+    g_autofree char *path = g_canonicalize_filename(name, directory);
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return false;
+    want_file(collector, (WantedFile){g_intern_string(path), includer->build_time, true});
+    return true;
+}
+
+/* The compiler's search path is not recorded. This tries beside the includer, then where the
+ * compiler found other headers, and then where projects keep them. */
 static void want_include(Collector *collector, const WantedFile *includer, const char *name)
 {
-    static const char *const places[] = {".", "include", "..", "../include", "../common"};
-    g_autofree char *directory = g_path_get_dirname(includer->path);
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *joined = g_build_filename(directory, places[i], name, NULL);
-        g_autofree char *path = g_canonicalize_filename(joined, NULL);
-        if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
-            want_file(collector, (WantedFile){g_intern_string(path), includer->build_time, true});
-            return;
-        }
+    static const char *const places[] = {"include", "..", "../include", "../common"};
+    const GPtrArray *known = collector->profile->include_directories;
+    g_autofree char *beside = g_path_get_dirname(includer->path);
+    bool is_found = want_header(collector, includer, beside, name);
+    for (guint i = 0; !is_found && i < known->len; i++) {
+        g_autofree char *above = g_path_get_dirname(known->pdata[i]);
+        is_found = want_header(collector, includer, known->pdata[i], name) ||
+                   (strchr(name, '/') && want_header(collector, includer, above, name));
+    }
+    for (size_t i = 0; !is_found && i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *directory = g_build_filename(beside, places[i], NULL);
+        is_found = want_header(collector, includer, directory, name);
     }
 }
 
@@ -166,16 +184,14 @@ static void collect_file(Collector *collector, WantedFile file)
     g_autofree char *text = read_text(file.path, largest, &length, &modified_time);
     if (!text || source_find(collector->profile, file.path))
         return;
-    source_attach(collector->profile, file.path, text, length);
-    GArray *sources = collector->profile->sources;
-    SourceFile *source = &g_array_index(sources, SourceFile, sources->len - 1);
+    if (length <= LARGEST_RESTORED_BYTES)
+        want_includes(collector, &file, text);
+    SourceFile *source = adopt_text(collector->profile, file.path, g_steal_pointer(&text), length);
     source->is_stale = file.build_time > 0 && modified_time > file.build_time;
     if (length <= collector->whole_bytes_left)
         collector->whole_bytes_left -= length;
     else
         cut_to_excerpts(collector, source);
-    if (length <= LARGEST_RESTORED_BYTES)
-        want_includes(collector, &file, text);
 }
 
 static int compare_hottest_first(gconstpointer left, gconstpointer right)
@@ -200,7 +216,7 @@ void source_collect(Profile *profile)
     g_autoptr(GPtrArray) hot_regions = g_ptr_array_new();
     g_autoptr(GArray) wanted = g_array_new(FALSE, FALSE, sizeof(WantedFile));
     g_autoptr(GRegex) include =
-        g_regex_new("^[ \t]*#?[ \t]*include[ \t]*[\"']([^\"'\n]+)[\"']",
+        g_regex_new("^[ \t]*#?[ \t]*include[ \t]*[\"'<]([^\"'>\n]+)[\"'>]",
                     G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
     Collector collector = {profile, hot_regions, wanted, include, WHOLE_FILES_BYTES, EXCERPT_BYTES};
     for (guint id = 0; id < profile->regions->len; id++)

@@ -1,6 +1,9 @@
 /* Lines, inlined frames and variables from each compiler and each form of DWARF. */
 #include "binary/cfi.h"
+#include "binary/internal.h"
 #include "tests/support/binaries.h"
+
+#include <unistd.h>
 
 static const char header[] =
     "static __attribute__((noinline)) double total(const double *a, int n) {\n"
@@ -221,8 +224,75 @@ START_TEST(threads_get_the_same_answers)
 }
 END_TEST
 
+static const char *file_of_total(const char *program_path)
+{
+    Binary *binary = open_binary(program_path);
+    size_t count;
+    return debug_frames(binary, function_named(binary, "total")->address, &count)->file;
+}
+
+static const char *const builds_before_a_move[] = {
+    "gcc -O2 -g program.c -o bin/a.out",
+    "clang -O2 -g program.c -o bin/a.out",
+    "cd bin && gcc -O2 -g \"$(dirname \"$PWD\")\"/program.c",
+    "gcc -O2 -g -ffile-prefix-map=\"$PWD\"=. program.c -o bin/a.out",
+};
+
+START_TEST(follows_a_source_tree_that_moved)
+{
+    write_file("old/a folder/\xc3\xa9.h", header);
+    write_file("old/program.c", program);
+    output_of(run_shell("mkdir old/bin && (cd old && %s) && mkdir far && mv old far/new",
+                        builds_before_a_move[_i]));
+    const char *moved_header = scratch_path("far/new/a folder/\xc3\xa9.h");
+    ck_assert_str_eq(file_of_total("far/new/bin/a.out"), moved_header);
+
+    output_of(run_shell("mv far/new/bin/a.out ."));
+    ck_assert_int_eq(chdir("far/new"), 0);
+    ck_assert_str_eq(file_of_total("../../a.out"), moved_header);
+
+    output_of(run_shell("sed -i 's/total/other/; s/work/rest/; s/main/side/' program.c */*.h"));
+    assert_lacks(file_of_total("../../a.out"), "far/new");
+}
+END_TEST
+
+static long anonymous_kilobytes(void)
+{
+    g_autofree char *status = NULL;
+    ck_assert(g_file_get_contents("/proc/self/status", &status, NULL, NULL));
+    return strtol(strstr(status, "RssAnon:") + strlen("RssAnon:"), NULL, 10);
+}
+
+static const char *const formats[] = {"zlib", "zstd"};
+
+START_TEST(large_compressed_section_stays_out_of_memory)
+{
+    const size_t size = 24000000;
+    build("gcc -g program.c");
+    output_of(run_shell("yes 123456789 | head -c %zu >text && "
+                        "objcopy --add-section .debug_macinfo=text a.out && "
+                        "objcopy --compress-debug-sections=%s a.out",
+                        size, formats[_i]));
+    ElfSection *section = elf_image_section(open_binary("a.out")->image, ".debug_macinfo");
+    ck_assert_uint_lt(section->stored.left, size / 10);
+    long before = anonymous_kilobytes();
+    Cursor contents = elf_section_contents(section);
+    ck_assert_int_lt(anonymous_kilobytes() - before, 12000);
+    ck_assert_uint_eq(contents.left, size);
+    ck_assert_mem_eq(contents.next + size - 10, "123456789\n", 11);
+
+    g_setenv("TMPDIR", "/nowhere", TRUE);
+    section = elf_image_section(open_binary("a.out")->image, ".debug_macinfo");
+    ck_assert(memcmp(elf_section_contents(section).next, contents.next, size) == 0);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, follows_a_source_tree_that_moved, 0,
+                        G_N_ELEMENTS(builds_before_a_move));
+    tcase_add_loop_test(tests, large_compressed_section_stays_out_of_memory, 0,
+                        G_N_ELEMENTS(formats));
     tcase_add_loop_test(tests, reads_every_form, 0, G_N_ELEMENTS(builds));
     tcase_add_test(tests, lists_each_piece);
     tcase_add_loop_test(tests, frame_offsets_are_those_of_the_running_program, 0,

@@ -1,4 +1,5 @@
 /* The record command as users meet it: statuses, files, signals, terminals and refusals. */
+#include "profile/source.h"
 #include "tests/support/recording.h"
 
 #include <pty.h>
@@ -61,6 +62,21 @@ START_TEST(paths_may_hold_spaces_accents_and_codes)
     ck_assert_str_eq(output_of(run_program("stat", "-c", "%a", path)), "600\n");
     ck_assert_str_eq(function_region(load_profile(path), "work")->site.file,
                      scratch_path("mes donn\u00e9es/caf\u00e9 noir.c"));
+}
+
+START_TEST(moved_tree_gives_its_sources_and_the_headers_on_the_search_path)
+{
+    write_file("old/far/away/bound.h", "#define BOUND(n) (n)\nextern int size;\n");
+    write_file("old/src/main.c", "#include <bound.h>\n"
+                                 "int size = 100000000;\n"
+                                 "int main(void) {\n"
+                                 "    for (volatile int i = 0; i < BOUND(size); i++) {}\n"
+                                 "}\n");
+    output_of(run_shell("(cd old && gcc -O2 -g -Ifar/away src/main.c) && mv old new"));
+    const Profile *profile = record_profile("new/a.out");
+    ck_assert_str_eq(function_region(profile, "main")->site.file, scratch_path("new/src/main.c"));
+    assert_contains(source_find(profile, scratch_path("new/src/main.c"))->text, "volatile");
+    assert_contains(source_find(profile, scratch_path("new/far/away/bound.h"))->text, "#define");
 }
 
 static const char *const endless =
@@ -193,6 +209,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, failure_runs_nothing_and_keeps_the_old_profile, 0,
                         G_N_ELEMENTS(failures));
     tcase_add_test(tests, streams_status_and_signal_state_are_the_programs);
+    tcase_add_test(tests, moved_tree_gives_its_sources_and_the_headers_on_the_search_path);
     tcase_add_test(tests, paths_may_hold_spaces_accents_and_codes);
     tcase_add_test(tests, attaching_sees_old_threads_and_leaves_the_program_running);
     tcase_add_test(tests, duration_lets_the_program_finish);
