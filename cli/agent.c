@@ -4,7 +4,7 @@
 #include "agent/server.h"
 #include "cli/command.h"
 #include "cli/duration.h"
-#include "cli/output_path.h"
+#include "cli/output.h"
 #include "cli/terminal.h"
 
 #include <math.h>

@@ -2,7 +2,6 @@
 #include "cli/command.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 GQuark cli_error_quark(void)
 {
@@ -38,6 +37,13 @@ static void drop_separator(const Command *command, int *argc, char **argv)
     }
 }
 
+static bool has_option(const GOptionEntry *options, const char *name)
+{
+    while (options && options->long_name && !g_str_equal(options->long_name, name))
+        options++;
+    return options && options->long_name;
+}
+
 bool command_parse(const Command *command, const GOptionEntry *options, int *argc, char ***argv,
                    GError **error)
 {
@@ -50,7 +56,8 @@ bool command_parse(const Command *command, const GOptionEntry *options, int *arg
         return false;
     drop_separator(command, argc, *argv);
     if (!command->arguments && *argc > 1) {
-        command_misuse(error, "unexpected argument '%s'", (*argv)[1]);
+        command_misuse(error, "unexpected argument '%s'%s", (*argv)[1],
+                       has_option(options, "input") ? "; a profile is named with -i" : "");
         return false;
     }
     return true;
@@ -72,15 +79,4 @@ int command_misuse(GError **error, const char *format, ...)
     g_propagate_error(error, g_error_new_valist(CLI_ERROR, CLI_ERROR_USAGE, format, values));
     va_end(values);
     return 0;
-}
-
-bool command_check_output(const char *output, const char *input, GError **error)
-{
-    struct stat written;
-    struct stat read;
-    if (stat(output, &written) == 0 && stat(input, &read) == 0 && written.st_dev == read.st_dev &&
-        written.st_ino == read.st_ino)
-        return command_misuse(
-            error, "%s is the input, and would be overwritten; choose another output file", output);
-    return true;
 }

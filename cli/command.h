@@ -31,9 +31,6 @@ struct Command {
 bool command_parse(const Command *command, const GOptionEntry *options, int *argc, char ***argv,
                    GError **error);
 
-/* Refuses an output file that is the input itself. */
-bool command_check_output(const char *output, const char *input, GError **error);
-
 /* Each sets `error` and returns 0, so that `run` can return its result. */
 int command_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 int command_misuse(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

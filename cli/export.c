@@ -1,8 +1,8 @@
 /* kremperf export: a profile for pprof and flame-graph tools. */
 #include "profile/export.h"
 #include "cli/inputs.h"
+#include "cli/output.h"
 
-#include <gio/gio.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -12,29 +12,6 @@ static bool is_pprof_name(const char *path)
 {
     return path && (g_str_has_suffix(path, ".gz") || g_str_has_suffix(path, ".pb") ||
                     g_str_has_suffix(path, ".pprof") || g_str_has_suffix(path, ".prof"));
-}
-
-static bool check_output(const Inputs *inputs, const char *path, GError **error)
-{
-    if (!inputs->paths)
-        return command_check_output(path, DEFAULT_PROFILE_PATH, error);
-    for (char **input = inputs->paths; *input; input++)
-        if (!command_check_output(path, *input, error))
-            return false;
-    return true;
-}
-
-static void write_output(GBytes *contents, const char *path, GError **error)
-{
-    size_t size;
-    const char *bytes = g_bytes_get_data(contents, &size);
-    if (!path) {
-        fwrite(bytes, 1, size, stdout);
-        return;
-    }
-    g_autoptr(GFile) file = g_file_new_for_path(path);
-    g_file_replace_contents(file, bytes, size, NULL, FALSE, G_FILE_CREATE_PRIVATE, NULL, NULL,
-                            error);
 }
 
 static int run(int argc, char **argv, GError **error)
@@ -61,7 +38,7 @@ static int run(int argc, char **argv, GError **error)
     if (is_pprof && !path && isatty(STDOUT_FILENO))
         return command_misuse(error,
                               "pprof's format is binary; give -o FILE, or redirect the output");
-    if (path && !check_output(&inputs, path, error))
+    if (path && !output_check(path, inputs_paths(&inputs), error))
         return 0;
     g_autoptr(Profile) profile = inputs_load(&inputs, error);
     if (!profile)
@@ -69,7 +46,12 @@ static int run(int argc, char **argv, GError **error)
     g_autoptr(GBytes) contents = is_pprof || (!is_folded && is_pprof_name(path))
                                      ? export_pprof(profile)
                                      : export_folded(profile);
-    write_output(contents, path, error);
+    size_t size;
+    const char *bytes = g_bytes_get_data(contents, &size);
+    if (path)
+        output_write(path, bytes, size, error);
+    else
+        fwrite(bytes, 1, size, stdout);
     return 0;
 }
 

@@ -2,10 +2,9 @@
 #include "cli/html_report.h"
 
 #include "cli/document.h"
+#include "cli/output.h"
 #include "cli/plan_json.h"
 #include "profile/source.h"
-
-#include <gio/gio.h>
 
 /* The assembler copies files from cli/html/ into the program, each as one string. */
 #define EMBED(name, includes)                                                      \
@@ -102,8 +101,5 @@ bool html_report_write(const Plan *plan, const HtmlPanel *panels, const char *pa
         else
             g_string_append(page, pieces[i]);
     }
-    /* It holds source text, so it is as private as the profile. */
-    g_autoptr(GFile) file = g_file_new_for_path(path);
-    return g_file_replace_contents(file, page->str, page->len, NULL, FALSE, G_FILE_CREATE_PRIVATE,
-                                   NULL, NULL, error);
+    return output_write(path, page->str, page->len, error);
 }

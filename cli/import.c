@@ -1,6 +1,7 @@
 /* kremperf import: turns a recording of perf's into a profile. */
 #include "cli/command.h"
 #include "cli/duration.h"
+#include "cli/output.h"
 #include "cli/terminal.h"
 #include "fuse/recorder.h"
 #include "planner/machine.h"
@@ -143,7 +144,7 @@ static int run(int argc, char **argv, GError **error)
         return command_misuse(error,
                               "standard input is a terminal; pipe `perf record -o -` into it");
     const char *path = output ? output : DEFAULT_PROFILE_PATH;
-    if (command_check_output(path, argv[1], error))
+    if (output_check(path, (const char *[]){argv[1], NULL}, error))
         import(argv[1], event, path, error);
     return 0;
 }

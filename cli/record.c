@@ -2,7 +2,7 @@
 #include "cli/command.h"
 #include "cli/duration.h"
 #include "cli/inputs.h"
-#include "cli/output_path.h"
+#include "cli/output.h"
 #include "cli/terminal.h"
 #include "fuse/recorder.h"
 #include "fuse/threads/thread_recorder.h"
@@ -43,6 +43,7 @@ typedef struct {
     ThreadRecorder *threads; /* NULL without --threads */
     PerfSource *source;
     int cores;
+    Progress progress;
 } Recording;
 
 static void record_options_clear(RecordOptions *options)
@@ -131,6 +132,16 @@ static Subject *open_subject(const RecordOptions *options, const ThreadRecorder 
                : NULL;
 }
 
+static void add_to_threads(void *context, const PlacedSample *sample)
+{
+    thread_recorder_add_sample(((Recording *)context)->threads, sample);
+}
+
+static void show_progress(void *context, guint done, guint total)
+{
+    progress_update(&((Recording *)context)->progress, done, total);
+}
+
 /* Everything that can fail before the program runs. */
 static bool prepare(Recording *recording, GError **error)
 {
@@ -145,8 +156,9 @@ static bool prepare(Recording *recording, GError **error)
     recording->cores = allowed_cores(pid);
     recording->path =
         output_path_expand(options->output ? options->output : DEFAULT_PROFILE_PATH, pid);
-    recording->store = store_create(recording->path, error);
-    if (!recording->store)
+    g_autofree char *program = options->command ? g_find_program_in_path(*options->command) : NULL;
+    if (!output_check(recording->path, (const char *[]){program, NULL}, error) ||
+        !(recording->store = store_create(recording->path, error)))
         return false;
     /* Probes would distort the threads' times. -1 leaves the budget to the judge. */
     int least_budget = options->with_threads ? 0 : -1;
@@ -155,8 +167,9 @@ static bool prepare(Recording *recording, GError **error)
         .is_live = true,
         .holds_back = options->with_threads && options->probe_budget <= 0,
         .steps_aside = true,
-        .on_placed = recording->threads ? thread_recorder_add_sample : NULL,
-        .context = recording->threads,
+        .on_placed = recording->threads ? add_to_threads : NULL,
+        .on_catching_up = show_progress,
+        .context = recording,
     });
     PerfSourceOptions sampling = {.pid = pid,
                                   .from_exec = options->command != NULL,
@@ -194,7 +207,9 @@ static void sample(Recording *recording)
 
 static Profile *finish_profile(Recording *recording)
 {
+    recording->progress = progress_start("analysing");
     Profile *profile = recorder_take_profile(recording->recorder, 0);
+    progress_finish(&recording->progress);
     profile->run.event = g_intern_string(perf_source_event_name(recording->source));
     profile->run.host = g_intern_string(g_get_host_name());
     profile->run.cores = recording->cores;
@@ -219,7 +234,13 @@ static void report(const Recording *recording, const Profile *profile)
         terminal_note("%" PRIu64 " records (%.1f%%) were lost; try a lower -F, or a higher "
                       "`ulimit -l`",
                       run->lost, 100.0 * (double)run->lost / (double)(run->lost + run->samples));
-    if (run->samples < FEW_SAMPLES)
+    /* A lost record may have been a process's end. */
+    if (!run->interrupted && run->lost == 0 && recorder_process_count(recording->recorder) > 0 &&
+        recording->options->command)
+        terminal_note("%s left processes running, which are no longer recorded; keep them in the "
+                      "foreground, or attach to one with -p",
+                      *recording->options->command);
+    else if (run->samples < FEW_SAMPLES)
         terminal_note("that is too few to plan from; give the program more work");
     for (guint i = 0; i < profile->notes->len; i++)
         terminal_note("%s", (const char *)profile->notes->pdata[i]);

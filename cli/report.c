@@ -1,6 +1,7 @@
 /* `kremperf report`: the region tree, as text or as one HTML file. */
 #include "cli/html_report.h"
 #include "cli/inputs.h"
+#include "cli/output.h"
 #include "cli/plan_text.h"
 #include "cli/threads/panels.h"
 #include "planner/lookup.h"
@@ -177,7 +178,8 @@ static int run_report(int argc, char **argv, GError **error)
         G_OPTION_ENTRY_NULL,
     };
     if (!command_parse(&report_command, options, &argc, &argv, error) ||
-        !check_options(&report, error))
+        !check_options(&report, error) ||
+        (html_path && !output_check(html_path, inputs_paths(&inputs), error)))
         return 0;
     g_autoptr(Profile) profile = inputs_load(&inputs, error);
     g_autoptr(Plan) plan = profile ? planning_run(&planning, profile, error) : NULL;

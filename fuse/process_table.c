@@ -36,6 +36,11 @@ void process_table_free(ProcessTable *table)
     g_free(table);
 }
 
+guint process_table_count(const ProcessTable *table)
+{
+    return g_hash_table_size(table->processes);
+}
+
 Process *process_table_find(const ProcessTable *table, pid_t pid)
 {
     return g_hash_table_lookup(table->processes, GINT_TO_POINTER(pid));

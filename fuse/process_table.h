@@ -35,6 +35,7 @@ typedef struct ProcessTable ProcessTable;
 ProcessTable *process_table_new(bool is_live, FileOpener opener);
 void process_table_free(ProcessTable *table);
 
+guint process_table_count(const ProcessTable *table);
 /* NULL for one that is not known. */
 Process *process_table_find(const ProcessTable *table, pid_t pid);
 /* Applies an event, and returns its process; NULL where that has ended or is not known. */

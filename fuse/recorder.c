@@ -231,6 +231,11 @@ void recorder_end_live(Recorder *recorder)
     step_aside(recorder, NO_CPU);
 }
 
+guint recorder_process_count(const Recorder *recorder)
+{
+    return process_table_count(recorder->processes);
+}
+
 bool recorder_has_samples(const Recorder *recorder, int number)
 {
     const Group *group = g_hash_table_lookup(recorder->groups, GINT_TO_POINTER(number));

@@ -37,6 +37,8 @@ typedef struct {
     /* Optional. Called on the worker before it reads a sample's code, with the innermost image
      * that is not the system's. */
     void (*on_reading)(void *context, const Image *image);
+    /* Optional. Called now and then while a profile is waited for, with counts of samples. */
+    void (*on_catching_up)(void *context, guint done, guint total);
     void *context;
     FileOpener opener; /* optional: for a process that may not open files itself */
 } RecorderOptions;
@@ -50,6 +52,8 @@ void recorder_teach(Recorder *recorder, BpfFilter *filter);
 /* No process may be read or probed from now on. */
 void recorder_end_live(Recorder *recorder);
 
+/* Those that have not ended. */
+guint recorder_process_count(const Recorder *recorder);
 /* Whether a group has had a sample since its last profile. */
 bool recorder_has_samples(const Recorder *recorder, int group);
 /* A group's profile for the time since its last one, once the worker has caught up. The evidence

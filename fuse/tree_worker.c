@@ -232,8 +232,14 @@ static void ask(TreeWorker *worker, Request *request)
     worker->request = request;
     worker->is_held_back = false;
     g_cond_signal(&worker->has_work);
-    while (worker->request)
-        g_cond_wait(&worker->has_progress, &worker->lock);
+    const RecorderOptions *options = &worker->options;
+    guint total = worker->samples.length;
+    while (worker->request) {
+        if (options->on_catching_up)
+            options->on_catching_up(options->context, total - worker->samples.length, total);
+        g_cond_wait_until(&worker->has_progress, &worker->lock,
+                          g_get_monotonic_time() + 100 * G_TIME_SPAN_MILLISECOND);
+    }
     g_mutex_unlock(&worker->lock);
 }
 

@@ -119,6 +119,18 @@ pid_t subject_pid(const Subject *subject)
     return subject->pid;
 }
 
+/* Two common slips read as a missing file, although the user can see it. */
+static const char *explain_failure(const char *program, int failure)
+{
+    g_autofree char *found = g_find_program_in_path(program);
+    if (failure == ENOENT && found)
+        return "its interpreter is missing; check its #! line, which must not end in a carriage "
+               "return, or its dynamic loader";
+    if (failure == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0)
+        return "it is not on the PATH; write ./ before its name";
+    return g_strerror(failure);
+}
+
 bool subject_release(Subject *subject, GError **error)
 {
     if (!subject->program)
@@ -131,7 +143,7 @@ bool subject_release(Subject *subject, GError **error)
     if (has_failed) {
         subject_await(subject);
         g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(failure), "cannot run %s: %s",
-                    subject->program, g_strerror(failure));
+                    subject->program, explain_failure(subject->program, failure));
     }
     return !has_failed;
 }

@@ -5,7 +5,11 @@
 #include "sampler/perf_record.h"
 #include "sampler/processors.h"
 #include "sampler/rate_schedule.h"
+#include "sampler/ring.h"
 #include "tests/support/harness.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
 
 static const struct perf_event_attr full_layout = {
     .type = PERF_TYPE_SOFTWARE,
@@ -59,6 +63,26 @@ START_TEST(every_truncation_is_malformed)
     for (size_t size = sizeof(uint64_t); size < sizeof full_sample; size++)
         ck_assert_int_eq(perf_record_decode(&full_layout, sample_cut_to(size), &event),
                          RECORD_MALFORMED);
+}
+
+START_TEST(record_that_wraps_the_ring_is_read_whole)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    int file = memfd_create("ring", 0);
+    ck_assert_int_eq(ftruncate(file, 2 * (off_t)page), 0);
+    struct perf_event_mmap_page *control =
+        mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    const uint8_t *record = (const uint8_t *)sample_cut_to(sizeof full_sample);
+    Ring *ring = ring_map(file, page);
+    while (control->data_head < 8 * page) {
+        for (size_t index = 0; index < sizeof full_sample; index++)
+            ((uint8_t *)control)[page + control->data_head++ % page] = record[index];
+        ck_assert_mem_eq(ring_peek(ring), record, sizeof full_sample);
+        ring_advance(ring);
+        ck_assert_uint_eq(control->data_tail, control->data_head);
+        ck_assert_ptr_null(ring_peek(ring));
+    }
+    ring_unmap(ring);
 }
 
 START_TEST(hybrid_cores_get_their_own_counters)
@@ -155,6 +179,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, every_field_of_a_sample_is_found);
     tcase_add_test(tests, every_truncation_is_malformed);
+    tcase_add_test(tests, record_that_wraps_the_ring_is_read_whole);
     tcase_add_test(tests, hybrid_cores_get_their_own_counters);
     tcase_add_test(tests, denial_names_the_setting_and_its_fix);
     tcase_add_test(tests, rate_stays_high_for_short_lived_threads);

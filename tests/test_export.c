@@ -70,13 +70,29 @@ START_TEST(never_overwrites_the_profile)
     save_profile("blur");
     assert_contains(run_kremperf("export", "-o", "./kremperf.data").err, "would be overwritten");
     assert_contains(run_kremperf("export", "-o", "absent/file").err, "absent/file");
+    assert_contains(run_kremperf("report", "--html", "kremperf.data").err, "would be overwritten");
     ck_assert_int_eq(run_kremperf("export", "--pprof", "--folded").status, 2);
     output_of(run_kremperf("export"));
 }
 END_TEST
 
+START_TEST(full_disk_is_named_and_leaves_no_part_of_a_file)
+{
+    save_profile("blur");
+    const char *report = format_text("trap '' XFSZ; ulimit -f 1; '%s' report --html page.html",
+                                     build_path("kremperf"));
+    assert_contains(run_shell("%s", report).err, "cannot write page.html");
+    ck_assert(!g_file_test("page.html", G_FILE_TEST_EXISTS));
+    write_file("page.html", "old");
+    ck_assert_int_eq(run_shell("%s", report).status, 1);
+    ck_assert_str_eq(read_file("page.html"), "old");
+    assert_contains(run_kremperf("export", "-o", "/dev/full").err, "/dev/full: No space left");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, full_disk_is_named_and_leaves_no_part_of_a_file);
     tcase_add_test(tests, folds_stacks_with_loops_as_frames);
     tcase_add_test(tests, names_cannot_break_a_line_or_a_stack);
     tcase_add_test(tests, pprof_is_gzipped);

@@ -28,6 +28,7 @@ static const struct {
     {"-F 2000000000 touch ran", 125, "sysctl kernel.perf_event_max_sample_rate"},
     {"--duration soon touch ran", 125, "--duration"},
     {"-o absent/profile touch ran", 125, "absent/profile"},
+    {"-o - touch ran", 125, "standard output"},
 };
 
 START_TEST(failure_runs_nothing_and_keeps_the_old_profile)
@@ -38,6 +39,22 @@ START_TEST(failure_runs_nothing_and_keeps_the_old_profile)
     assert_contains(run.err, failures[_i].message);
     ck_assert_str_eq(read_file("kremperf.data"), "old");
     ck_assert_str_eq(output_of(run_shell("ls -A | grep -v cache")), "kremperf.data\n");
+}
+
+START_TEST(common_slips_are_named)
+{
+    output_of(run_shell("cp /bin/true local && printf '#!/bin/sh\\r\\n' >dos && chmod +x dos"));
+    assert_contains(run_script("\"$kremperf\" record local").err, "write ./ before");
+    assert_contains(run_script("\"$kremperf\" record ./dos").err, "carriage return");
+    assert_contains(run_script("\"$kremperf\" record -o local ./local").err, "overwritten");
+    output_of(run_program("cmp", "local", "/bin/true"));
+}
+
+START_TEST(processes_left_behind_are_mentioned)
+{
+    Run left = run_script("mkfifo gate; \"$kremperf\" record sh -c 'cat gate &'; : >gate");
+    assert_contains(left.err, "left processes running");
+    assert_lacks(run_script("\"$kremperf\" record sh -c 'sleep 0 & wait'").err, "left processes");
 }
 
 START_TEST(streams_status_and_signal_state_are_the_programs)
@@ -168,13 +185,19 @@ START_TEST(setuid_program_is_refused)
     assert_contains(run.err, "is setuid");
 }
 
-START_TEST(program_of_32_bits_is_refused)
+START_TEST(program_for_another_processor_is_refused)
 {
     const char *program =
         compile_text("gcc", "-m32 -nostdlib -static", "small.c", "void _start(void) {}");
     Run run = run_kremperf("record", program);
     ck_assert_int_eq(run.status, 125);
-    assert_contains(run.err, "32-bit");
+    assert_contains(run.err, "32-bit x86");
+
+    output_of(
+        run_shell("cp /bin/true arm && printf '\\267' | dd of=arm bs=1 seek=18 conv=notrunc"));
+    run = run_kremperf("record", "./arm");
+    ck_assert_int_eq(run.status, 125);
+    assert_contains(run.err, "64-bit Arm");
 }
 
 START_TEST(full_disk_keeps_the_old_profile)
@@ -208,6 +231,8 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, failure_runs_nothing_and_keeps_the_old_profile, 0,
                         G_N_ELEMENTS(failures));
+    tcase_add_test(tests, common_slips_are_named);
+    tcase_add_test(tests, processes_left_behind_are_mentioned);
     tcase_add_test(tests, streams_status_and_signal_state_are_the_programs);
     tcase_add_test(tests, moved_tree_gives_its_sources_and_the_headers_on_the_search_path);
     tcase_add_test(tests, paths_may_hold_spaces_accents_and_codes);
@@ -216,7 +241,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, termination_is_passed_on_and_keeps_the_profile);
     tcase_add_test(tests, job_control_and_ctrl_c_work_on_a_terminal);
     tcase_add_test(tests, setuid_program_is_refused);
-    tcase_add_test(tests, program_of_32_bits_is_refused);
+    tcase_add_test(tests, program_for_another_processor_is_refused);
     tcase_add_test(tests, full_disk_keeps_the_old_profile);
     tcase_add_test(tests, rings_shrink_to_the_locked_memory_limit_or_it_is_named);
 }

@@ -111,6 +111,47 @@ START_TEST(rebuilt_binary_is_analysed_as_it_ran)
     ck_assert_double_eq(function_seconds(profile, "newer"), 0);
 }
 
+START_TEST(deleted_binary_keeps_its_lines)
+{
+    const Profile *profile = record_profile(compile_burner(
+        "gone.c", "", "BURNER(work) int main(void) { unlink(\"gone\"); work(150); return 0; }"));
+    ck_assert(!g_file_test("gone", G_FILE_TEST_EXISTS));
+    ck_assert_str_eq(function_region(profile, "work")->site.file, scratch_path("gone.c"));
+}
+
+START_TEST(function_behind_an_ifunc_hangs_from_its_caller)
+{
+    const Profile *profile =
+        record_profile(compile_burner("chosen.c", "",
+                                      "BURNER(fast) void *pick(void) { return fast; }\n"
+                                      "void work(int) __attribute__((ifunc(\"pick\")));\n"
+                                      "int main(void) { work(60); return 0; }"));
+    ck_assert_str_eq(call_path(function_region(profile, "fast")), "main/fast");
+}
+
+START_TEST(incomplete_stacks_are_counted_and_reported)
+{
+    const Profile *profile = record_profile(
+        compile_burner("blind.c", "",
+                       "BURNER(seen) void blind(long count);\n"
+                       "__asm__(\".text; blind: push %rbp; mov $8, %ebp; 1: dec %rdi; jnz 1b;\"\n"
+                       "  \"pop %rbp; ret; .type blind, @function\");\n"
+                       "int main(void) { seen(100); FOR_MILLISECONDS(100) blind(1000000); }"));
+    ck_assert_double_eq_tol((double)profile->run.incomplete_stacks / (double)profile->run.samples,
+                            0.5, 0.2);
+    assert_contains(output_of(run_kremperf("plan")), "% of the stacks are incomplete");
+}
+
+START_TEST(without_counters_time_is_never_shown_as_cycles)
+{
+    const Profile *profile =
+        record_profile(compile_burner("clock.c", "", "BURNER(work) int main(void) { work(40); }"));
+    if (g_str_equal(profile->run.event, "cycles"))
+        skip_test("this machine has hardware counters");
+    ck_assert_double_eq(profile->root->total.cycles, 0);
+    assert_contains(output_of(run_kremperf("plan")), "samples of cpu-clock");
+}
+
 START_TEST(container_files_are_found_under_its_root)
 {
     skip_without_root();
@@ -214,6 +255,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, library_replaces_another_at_its_address);
     tcase_add_loop_test(tests, any_layout_resolves_and_unwinds, 0, G_N_ELEMENTS(layouts));
     tcase_add_test(tests, rebuilt_binary_is_analysed_as_it_ran);
+    tcase_add_test(tests, deleted_binary_keeps_its_lines);
+    tcase_add_test(tests, function_behind_an_ifunc_hangs_from_its_caller);
+    tcase_add_test(tests, incomplete_stacks_are_counted_and_reported);
+    tcase_add_test(tests, without_counters_time_is_never_shown_as_cycles);
     tcase_add_test(tests, container_files_are_found_under_its_root);
     tcase_add_test(tests, jit_and_vdso_code_are_named);
     tcase_add_test(tests, text_moved_to_anonymous_memory_keeps_its_names);
