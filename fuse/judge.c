@@ -5,11 +5,14 @@
 #include "fuse/probe.h"
 #include "sampler/thread_clock.h"
 
+#include <math.h>
+
 enum {
     FEWEST_SAMPLES = 2,
     FREE_CHECKS = 4,
     REPLAY_STEPS = 24000000,
-    LATE_REPLAY_STEPS = 1000000, /* once the program has ended and the user is waiting */
+    LEAST_REPLAY_STEPS = 1000000, /* what even a small loop's replay costs */
+    LATE_REPLAY_STEPS = 1000000,  /* once the program has ended and the user is waiting */
 };
 
 #define HOT_SHARE 0.002
@@ -166,12 +169,20 @@ static int urgency_of(const LoopCase *loop_case)
            (loop_case->tally.model.assessment.outcome != OUTCOME_CARRIES);
 }
 
-/* First replays come first, then loops that may be parallel, then the hottest. */
-static bool is_more_urgent(const LoopCase *loop_case, const LoopCase *other)
+/* The time that a replay would settle, for each step that it may take. */
+static double yield_of(LoopCase *loop_case)
+{
+    return loop_case->tally.seconds /
+           (LEAST_REPLAY_STEPS + fmin(loop_case_next_pending(loop_case)->size, REPLAY_STEPS));
+}
+
+/* First replays come first, then loops that may be parallel. A long replay of a time-step loop must
+ * not keep the loops inside it waiting until the program has ended. */
+static bool is_more_urgent(LoopCase *loop_case, LoopCase *other)
 {
     if (urgency_of(loop_case) != urgency_of(other))
         return urgency_of(loop_case) > urgency_of(other);
-    return loop_case->tally.seconds > other->tally.seconds;
+    return yield_of(loop_case) > yield_of(other);
 }
 
 static void replay(Judge *judge, LoopCase *loop_case, const Examiner *examiner)

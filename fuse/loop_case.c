@@ -226,6 +226,12 @@ static bool outweighs(const Pending *pending, const Pending *other)
     return pending->observation->time_ns > other->observation->time_ns;
 }
 
+static double size_of(const Hearing *hearing)
+{
+    return hearing->trips / hearing->model->unrolling.factor *
+           workload_of_iteration(hearing->analysis->instance, 0.5);
+}
+
 /* The newest sample of an instance is kept, since its memory is the likeliest to be unchanged. */
 static void postpone(LoopCase *loop_case, const Hearing *hearing, const Observation *observation,
                      int frame, uint64_t signature, bool counts)
@@ -245,7 +251,8 @@ static void postpone(LoopCase *loop_case, const Hearing *hearing, const Observat
                      signature,
                      counts ? observation->seconds : 0,
                      counts,
-                     hearing->trips};
+                     hearing->trips,
+                     size_of(hearing)};
     added.seconds += place ? place->seconds : 0;
     added.samples += place ? place->samples : 0;
     place = place ? place : lightest;
@@ -308,9 +315,7 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
     if (!is_waiting && model_learn(hearing.function, analysis))
         return;
     if (is_waiting || loop_analysis_wants_replay(analysis)) {
-        double size = hearing.trips / hearing.model->unrolling.factor *
-                      workload_of_iteration(analysis->instance, 0.5);
-        if (is_waiting || !(size < SHORT_REPLAY_INSTRUCTIONS) ||
+        if (is_waiting || !(size_of(&hearing) < SHORT_REPLAY_INSTRUCTIONS) ||
             workload_is_irregular(analysis->instance)) {
             tally->needed_replay = true;
             postpone(loop_case, &hearing, observation, frame, signature, true);

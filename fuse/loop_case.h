@@ -16,6 +16,7 @@ typedef struct {
     double seconds;
     int samples;
     double trips;
+    double size; /* in instructions; NAN where not known */
 } Pending;
 
 struct LoopCase {

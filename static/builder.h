@@ -61,6 +61,8 @@ ValueId builder_constant(Builder *builder, uint64_t constant);
 ValueId builder_image_address(Builder *builder, Binary *binary, uint64_t address);
 ValueId builder_operate(Builder *builder, Operation op, ValueId first, ValueId second,
                         ValueId third);
+/* The low bytes of an argument that an operation reads; UINT8_MAX for all. */
+int operation_argument_size(Operation op, int index);
 ValueId builder_offset(Builder *builder, ValueId address, int64_t offset);
 ValueId builder_extract(Builder *builder, ValueId whole, int offset, int size);
 
@@ -86,6 +88,7 @@ void builder_call(Builder *builder);
 void builder_return(Builder *builder);
 bool call_spoils_memory(const OutlineBlock *block);
 
-/* origins.c and graph_finish.c. */
+/* liveness.c, origins.c and graph_finish.c. */
+void graph_mark_live(Graph *graph);
 void graph_find_origins(Graph *graph);
 void graph_finish(Graph *graph);

@@ -1,6 +1,7 @@
 /* Calls that stay calls: library routines by their listed effects, and the rest as unknown. */
 #include "static/abi.h"
 #include "static/builder.h"
+#include "static/format_string.h"
 
 #include <string.h>
 
@@ -113,7 +114,8 @@ static ValueId access_of(Builder *builder, const RoutineEffect *effect, Opcode o
     }
     if (opcode == OP_LOAD)
         return builder_load(builder, op, address, extent);
-    if (graph_constant(builder->graph, stored, &bytes)) {
+    if (graph_constant(builder->graph, stored, &bytes) ||
+        builder_value(builder, stored)->op.opcode == OP_BROADCAST) {
         builder_store(builder, op, address, stored, extent);
         return NO_VALUE;
     }
@@ -122,6 +124,37 @@ static ValueId access_of(Builder *builder, const RoutineEffect *effect, Opcode o
     content.arguments[0] = stored;
     builder_store(builder, op, address, builder_append(builder, content), extent);
     return NO_VALUE;
+}
+
+static bool read_format(const Builder *builder, ValueId pointer, FormatArguments *taken)
+{
+    int64_t address;
+    ValueId base = graph_split_offset(builder->graph, pointer, &address);
+    if (base && graph_value(builder->graph, base)->op.opcode != OP_IMAGE)
+        return false;
+    Binary *binary =
+        base ? graph_value(builder->graph, base)->image : outline_binary(builder->outline, 0);
+    size_t available = 0;
+    const char *text = (const char *)binary_bytes(binary, address, &available);
+    return binary_is_read_only(binary, address) && format_string_parse(text, available, taken);
+}
+
+static void list_formatted(Builder *builder, const Routine *routine, GArray *values)
+{
+    int first = routine->integer_arguments;
+    FormatArguments taken;
+    if (!read_format(builder, g_array_index(values, ValueId, first - 1), &taken) ||
+        first + taken.integers > ABI_INTEGER_ARGUMENTS || taken.floats > ABI_FLOAT_ARGUMENTS) {
+        builder_append(builder, here(builder, OP_UNKNOWN));
+        return;
+    }
+    list_registers(builder, &abi.integer_arguments[first], taken.integers, values);
+    list_registers(builder, abi.float_arguments, taken.floats, values);
+    for (int i = 0; i < taken.integers; i++) {
+        RoutineEffect string = {.pointer = (int8_t)(first + i), .count = ROUTINE_NO_ARGUMENT};
+        ValueId text = taken.strings >> i & 1 ? access_of(builder, &string, OP_LOAD, NO_VALUE) : 0;
+        g_array_append_val(values, text);
+    }
 }
 
 static ValueId as_operation(Builder *builder, const Routine *routine, const GArray *arguments)
@@ -185,6 +218,15 @@ static void spoil_registers(Builder *builder, uint64_t kept, bool follows_conven
     }
 }
 
+static ValueId fill_of(Builder *builder)
+{
+    ValueId byte = builder_read(builder, abi.integer_arguments[1]);
+    Operation op = {.opcode = OP_BROADCAST, .size = LARGEST_PLAIN_ACCESS, .lane = 1};
+    return byte == builder_constant(builder, 0)
+               ? byte
+               : builder_operate(builder, op, byte, NO_VALUE, NO_VALUE);
+}
+
 void builder_call(Builder *builder)
 {
     const OutlineBlock *block = &builder->outline->blocks[builder->block];
@@ -203,6 +245,8 @@ void builder_call(Builder *builder)
             g_array_append_val(arguments, loaded);
         }
     }
+    if (routine && routine->is_formatted)
+        list_formatted(builder, routine, arguments);
     if (call_spoils_memory(block))
         builder_list_shared_cells(builder, arguments);
     Value node =
@@ -210,12 +254,10 @@ void builder_call(Builder *builder)
     node.latency = LATENCY_LIBRARY_CALL;
     ValueId call =
         builder_append_listed(builder, node, (ValueId *)arguments->data, (int)arguments->len);
-    ValueId zero = builder_constant(builder, 0);
-    bool clears = routine && strstr(routine->name, "memset") &&
-                  builder_read(builder, abi.integer_arguments[1]) == zero;
+    ValueId stored = routine && strcmp(routine->name, "memset") == 0 ? fill_of(builder) : call;
     for (int i = 0; routine && i < ROUTINE_MAX_EFFECTS; i++)
         if (routine->effects[i].writes)
-            access_of(builder, &routine->effects[i], OP_STORE, clears ? zero : call);
+            access_of(builder, &routine->effects[i], OP_STORE, stored);
     if (call_spoils_memory(block))
         builder->memory_version = builder->graph->values->len;
 

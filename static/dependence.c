@@ -54,6 +54,19 @@ static DependenceKind kind_of(const AccessSite *earlier, const AccessSite *later
     return earlier->is_write ? DEPENDENCE_FLOW : DEPENDENCE_ANTI;
 }
 
+/* A load may get from its own iteration what the one before also wrote. */
+static bool may_be_refilled(const LoopAnalysis *analysis, int index)
+{
+    const AccessSite *load = site_at(analysis->sites, index);
+    for (int i = 0; !load->is_write && load->is_fixed && i < index; i++) {
+        const AccessSite *store = site_at(analysis->sites, i);
+        if (store->is_write && store->is_fixed && store->always_fills &&
+            sites_share_object(analysis->instance->graph, store, load))
+            return true;
+    }
+    return false;
+}
+
 /* Returns false where the pair is not one whose distance can be worked out. */
 static bool test_exactly(LoopAnalysis *analysis, int store, int other)
 {
@@ -61,7 +74,7 @@ static bool test_exactly(LoopAnalysis *analysis, int store, int other)
     const AccessSite *first = site_at(analysis->sites, store),
                      *second = site_at(analysis->sites, other);
     if (sites_distance(first, second) < 0 || !runs_every_time(analysis, first) ||
-        !runs_every_time(analysis, second))
+        !runs_every_time(analysis, second) || may_be_refilled(analysis, other))
         return false;
     for (int i = 0; i < 2; i++) {
         const AccessSite *earlier = site_at(analysis->sites, ends[i]),

@@ -62,9 +62,10 @@ static void run_access(Interpreter *interpreter, const Step *step, Reach reach)
             .has_address = has_address && (step->op.size || interpreter->is_known[extent]),
             .address = interpreter->bits[address],
             .size = step->op.size ? step->op.size : interpreter->bits[extent],
-            .has_bits = interpreter->is_known[stored] &&
-                        ((step->op.size && step->op.size <= 8) || interpreter->bits[stored] == 0),
-            .bits = interpreter->bits[stored],
+            .has_bits = step->is_fill ||
+                        (interpreter->is_known[stored] &&
+                         ((step->op.size && step->op.size <= 8) || interpreter->bits[stored] == 0)),
+            .bits = step->is_fill ? step->word : interpreter->bits[stored],
             .time = interpreter->times[step->id],
         };
         if (has_address && step->op.opcode == OP_LOAD && !step->op.size && !extent &&

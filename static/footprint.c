@@ -19,7 +19,8 @@ typedef struct {
     uint64_t begin;
     uint32_t size;
     int32_t iteration;
-    int32_t site;
+    int16_t site;
+    bool is_shared;
 } Write;
 
 typedef struct {
@@ -28,20 +29,24 @@ typedef struct {
     Interpreter *interpreter;
     const bool *summarised;
     GArray *writes;
+    int32_t *depths;   /* by iteration: the chain that leads to it; NULL unless all of them run */
     bool checks_reads; /* the second pass, once the writes are sorted and apart */
     bool has_overflowed;
 } Survey;
 
-static void note_overlap(Survey *survey, const Write *write, int site, int64_t iteration)
+static void note_overlap(Survey *survey, Write *write, int site, int64_t iteration)
 {
     Footprint *footprint = survey->footprint;
     int64_t low = MIN(write->iteration, iteration), high = MAX(write->iteration, iteration);
     footprint->overlaps[site] = footprint->overlaps[write->site] = true;
-    if (!footprint->overlap_count++ ||
+    footprint->widest = MAX(footprint->widest, high - low);
+    if (!footprint->overlap_count ||
         high - low < footprint->witnesses[1] - footprint->witnesses[0]) {
         footprint->witnesses[0] = low;
         footprint->witnesses[1] = high;
     }
+    footprint->overlap_count += !write->is_shared;
+    write->is_shared = true;
 }
 
 static void add_write(Survey *survey, int site, uint64_t begin, uint64_t size)
@@ -53,20 +58,30 @@ static void add_write(Survey *survey, int site, uint64_t begin, uint64_t size)
         if (near->iteration != iteration)
             break;
         if (high - low <= near->size + size && high - low <= UINT32_MAX) {
-            *near = (Write){low, (uint32_t)(high - low), iteration, near->site};
+            *near = (Write){low, (uint32_t)(high - low), iteration, near->site, false};
             return;
         }
     }
-    Write write = {begin, (uint32_t)size, iteration, site};
+    Write write = {begin, (uint32_t)size, iteration, (int16_t)site, false};
     survey->has_overflowed |= survey->writes->len == MAX_WRITES || size > UINT32_MAX;
     if (!survey->has_overflowed)
         g_array_append_val(survey->writes, write);
 }
 
+static void extend_chain(Survey *survey, int64_t writer)
+{
+    int64_t reader = survey->interpreter->iteration;
+    if (!survey->depths || writer >= reader || reader >= survey->footprint->iterations)
+        return;
+    survey->depths[reader] = MAX(survey->depths[reader], survey->depths[writer] + 1);
+    survey->footprint->longest_chain =
+        MAX(survey->footprint->longest_chain, survey->depths[reader]);
+}
+
 /* A load whose value the replay used must not meet even its own iteration's writes. */
 static void check_read(Survey *survey, const Step *load, uint64_t begin, uint64_t size)
 {
-    const Write *writes = (const Write *)survey->writes->data;
+    Write *writes = (Write *)survey->writes->data;
     guint low = 0, high = survey->writes->len;
     while (low < high) {
         guint middle = low + (high - low) / 2;
@@ -81,7 +96,9 @@ static void check_read(Survey *survey, const Step *load, uint64_t begin, uint64_
         if (writes[low].iteration != survey->interpreter->iteration ||
             (load->is_evaluated && !load->is_suspect)) {
             note_overlap(survey, &writes[low], load->site, survey->interpreter->iteration);
-            return;
+            extend_chain(survey, writes[low].iteration);
+            if (survey->footprint->widest > 1)
+                return;
         }
     }
 }
@@ -221,8 +238,11 @@ static void separate_writes(Survey *survey)
         uint64_t end = write.begin + write.size,
                  taken = kept ? writes[kept - 1].begin + writes[kept - 1].size : 0;
         if (write.begin < taken) {
-            if (writes[kept - 1].iteration != write.iteration)
-                note_overlap(survey, &writes[kept - 1], write.site, write.iteration);
+            if (writes[kept - 1].iteration != write.iteration) {
+                note_overlap(survey, &write, writes[kept - 1].site, writes[kept - 1].iteration);
+                /* Trimming hides who else wrote these bytes. */
+                survey->footprint->widest = UNBOUNDED;
+            }
             if (end <= taken)
                 continue;
             write.size = (uint32_t)(end - taken);
@@ -283,6 +303,10 @@ Footprint *footprint_new(LoopAnalysis *analysis, const bool *traced, const bool 
                    !repeats_store(&survey, traced, site);
         has_reads |= reads[i];
     }
+    /* Where writes overlap, a byte's last writer is no longer known. */
+    bool has_chains = has_reads && footprint->share == 1 && !footprint->overlap_count;
+    g_autofree int32_t *depths = g_new0(int32_t, has_chains ? footprint->iterations : 0);
+    survey.depths = depths;
     survey.checks_reads = true;
     footprint->is_exact = !survey.has_overflowed && footprint->is_complete;
     if (footprint->is_exact && has_reads && !run_pass(&survey, reads, steps * 2))

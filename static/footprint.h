@@ -11,13 +11,14 @@ typedef struct {
     bool is_exact;    /* and so is `overlaps` */
     int64_t iterations;
     int64_t table_reads;
-    int unknown_call; /* a block, or NO_BLOCK */
-    Interval *bytes;  /* by site: all that a traced one touched */
-    bool *is_lost;    /* by site: it ran with an unknown address */
-    bool *overlaps;   /* by site: it may share bytes with another iteration */
-    int64_t overlap_count;
-    int64_t witnesses[2]; /* the two nearest iterations that do */
-
+    int unknown_call;      /* a block, or NO_BLOCK */
+    Interval *bytes;       /* by site: all that a traced one touched */
+    bool *is_lost;         /* by site: it ran with an unknown address */
+    bool *overlaps;        /* by site: it may share bytes with another iteration */
+    int64_t overlap_count; /* the writes whose bytes do */
+    int64_t witnesses[2];  /* the two nearest iterations that do */
+    int64_t widest;        /* the distance between the two farthest */
+    int64_t longest_chain; /* of iterations that each read what the last wrote; 0 if not known */
 } Footprint;
 
 /* Of the stores that are `summarised`, only the whole extent is kept. */

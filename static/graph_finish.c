@@ -138,29 +138,6 @@ static void restore_additions(Graph *graph)
     }
 }
 
-static void mark_live(Graph *graph)
-{
-    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(ValueId));
-    for (ValueId id = 1; id < (ValueId)graph->values->len; id++) {
-        Opcode opcode = graph_value(graph, id)->op.opcode;
-        if (opcode == OP_STORE || opcode == OP_CALL || opcode == OP_ORDERED || opcode == OP_UNKNOWN)
-            g_array_append_val(pending, id);
-    }
-    for (int block = 0; block < graph->outline->block_count; block++)
-        g_array_append_val(pending, graph->blocks[block].decider);
-    while (pending->len) {
-        ValueId id = g_array_index(pending, ValueId, pending->len - 1);
-        g_array_set_size(pending, pending->len - 1);
-        Value *value = &g_array_index(graph->values, Value, id);
-        if (id == NO_VALUE || value->is_live)
-            continue;
-        value->is_live = true;
-        int count;
-        const ValueId *arguments = value_arguments(graph, value, &count);
-        g_array_append_vals(pending, arguments, count);
-    }
-}
-
 static void list_users(Graph *graph)
 {
     int count = (int)graph->values->len;
@@ -284,7 +261,7 @@ void graph_finish(Graph *graph)
     sort_values(graph);
     index_blocks(graph);
     restore_additions(graph);
-    mark_live(graph);
+    graph_mark_live(graph);
     list_users(graph);
     graph_find_origins(graph);
 }

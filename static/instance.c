@@ -92,6 +92,28 @@ bool instance_always_runs(Instance *instance, int block, int loop)
     }
 }
 
+bool instance_block_reaches(Instance *instance, int from, int to)
+{
+    const LoopForest *forest = instance->forest;
+    const FlowGraph *flow = &instance->outline->flow;
+    int first = forest->position[from], last = forest->position[to];
+    if (last < first || node_dominates(forest, from, to))
+        return last >= first;
+    g_autofree bool *is_reached = g_new0(bool, last - first + 1);
+    is_reached[0] = true;
+    for (int i = first; i < last; i++) {
+        int block = forest->order[i];
+        for (int edge = flow->first[block]; is_reached[i - first] && edge < flow->first[block + 1];
+             edge++) {
+            int position = forest->position[flow->targets[edge]];
+            if (position > i && position <= last &&
+                instance_edge_is_live(instance, block, flow->targets[edge]))
+                is_reached[position - first] = true;
+        }
+    }
+    return is_reached[last - first];
+}
+
 static void find_live_blocks(Instance *instance)
 {
     const Loop *extent = &instance->forest->loops[instance->loop];

@@ -67,6 +67,8 @@ bool instance_edge_is_live(Instance *instance, int from, int to);
 bool instance_arm_is_live(Instance *instance, ValueId phi, int index);
 /* Runs in every iteration of `loop`, and in every iteration of the loops between. */
 bool instance_always_runs(Instance *instance, int block, int loop);
+/* Whether one iteration can run a block and then a later one. */
+bool instance_block_reaches(Instance *instance, int from, int to);
 /* The successor of a dispatch that a run-time address leads to, or NO_BLOCK. */
 int instance_dispatch(const Instance *instance, int block, uint64_t target);
 

@@ -1,9 +1,10 @@
 /* What each routine of the run-time libraries does. One that follows pointers further than an
- * effect can say, such as qsort or sprintf, is left out, so that its code is analysed instead. */
+ * effect can say, such as qsort, is left out, so that its code is analysed instead. */
 #include "static/library_table.h"
 
 #define TAKES(integers, floats) .integer_arguments = (integers), .float_arguments = (floats)
 #define PURE(integers, floats) .kind = ROUTINE_PURE, TAKES(integers, floats)
+#define FORMATS(integers) PURE(integers, 0), .is_formatted = true
 #define STATE(integers) .kind = ROUTINE_STATE, TAKES(integers, 0)
 #define ALLOCATE(integers) .kind = ROUTINE_ALLOCATE, TAKES(integers, 0)
 #define RELEASE .kind = ROUTINE_RELEASE, TAKES(1, 0)
@@ -83,6 +84,10 @@ const RoutineFamily library_families[] = {
     {"strncat", {PURE(3, 0), RETURNS_FIRST, .effects = {{READS(1, STRING)}, {UPDATES(0, STRING)}}}},
     {"strtol strtoll strtoul strtoull strtoimax strtoumax",
      {PURE(3, 0), .effects = {{READS(0, STRING)}, {WRITES(1, BYTES(8))}}}},
+    {"sprintf", {FORMATS(2), .effects = {{WRITES(0, STRING)}}}},
+    {"snprintf", {FORMATS(3), .effects = {{WRITES(0, COUNTED(1))}}}},
+    {"__sprintf_chk", {FORMATS(4), .effects = {{WRITES(0, STRING)}}}},
+    {"__snprintf_chk", {FORMATS(5), .effects = {{WRITES(0, COUNTED(1))}}}},
     {"strtod strtof strtold", {PURE(2, 0), .effects = {{READS(0, STRING)}, {WRITES(1, BYTES(8))}}}},
 
     /* Functions of their registers alone. */

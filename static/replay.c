@@ -36,6 +36,14 @@ static int64_t last_iteration(const LoopAnalysis *analysis)
     return instance_trips(analysis->instance, analysis->instance->loop)->last_bound;
 }
 
+static bool has_memory_carry(const LoopAnalysis *analysis)
+{
+    for (guint i = 0; i < analysis->carries->len; i++)
+        if (g_array_index(analysis->carries, Carry, i).sink_site != NO_SITE)
+            return true;
+    return false;
+}
+
 static bool is_scratch_store(const Shadow *shadow, int index)
 {
     const AccessSite *store = site_at(shadow->interpreter->analysis->sites, index);
@@ -210,6 +218,11 @@ static void retest(LoopAnalysis *analysis)
     dependences_test(analysis);
 }
 
+static bool is_summarised(const AccessSite *site)
+{
+    return site->is_write && (site->is_fixed || site->collides);
+}
+
 /* Returns false where the loop stays in doubt whatever the trials show. */
 static bool survey(LoopAnalysis *analysis, int64_t steps, Footprint **result)
 {
@@ -219,7 +232,7 @@ static bool survey(LoopAnalysis *analysis, int64_t steps, Footprint **result)
     bool is_needed = analysis->doubt.kind == DOUBT_TARGETS;
     for (int i = 0; i < count; i++) {
         const AccessSite *site = site_at(analysis->sites, i);
-        summarised[i] = site->is_write && (site->is_fixed || site->collides);
+        summarised[i] = is_summarised(site);
         traced[i] = is_in_question(site) && !site->is_anywhere;
         is_needed |=
             traced[i] && (!interval_is_bounded(site->bytes) || (site->is_write && !summarised[i]));
@@ -292,18 +305,50 @@ static int64_t run_trials(Shadow *shadow, const GArray *trials, bool *is_whole)
     return done;
 }
 
+/* Whether a fixed access that no trial reached would have met one that did run. */
+static bool is_untried_rival(const Shadow *shadow, int index)
+{
+    const LoopAnalysis *analysis = shadow->interpreter->analysis;
+    const AccessSite *site = site_at(analysis->sites, index);
+    for (int i = 0; !shadow->sites[index].has_run && !site->is_covered && i < site_count(analysis);
+         i++) {
+        const AccessSite *other = site_at(analysis->sites, i);
+        bool is_exposed = site->is_write ? shadow->sites[i].has_exposed_read
+                                         : other->is_write && shadow->sites[i].has_run;
+        if (is_exposed && (!site->reduction || site->reduction != other->reduction) &&
+            sites_may_conflict(analysis->instance->graph, site, other))
+            return true;
+    }
+    return false;
+}
+
 /* Whether what some iterations showed of a site holds for the others too. */
 static bool behaves_as_scratch(const Shadow *shadow, int index)
 {
     const AccessSite *site = site_at(shadow->interpreter->analysis->sites, index);
     const SiteRecord *record = &shadow->sites[index];
+    if (is_untried_rival(shadow, index))
+        return false;
     if (site->is_write)
         return is_scratch_store(shadow, index) || (record->has_run && !record->writes_first) ||
                (site->is_fixed && !record->has_run) || (site->reduction && site->is_fixed);
     return site->is_fixed || (record->has_run && !record->has_exposed_read);
 }
 
-static void judge_trials(LoopAnalysis *analysis, const Shadow *shadow, int64_t done, bool is_whole)
+/* Whether the footprint left only neighbours in question, as the rows of a red-black sweep are.
+ * Each pair of them that ran is then a trial. */
+static bool only_neighbours_meet(const LoopAnalysis *analysis, const Footprint *footprint)
+{
+    for (int i = 0; footprint && i < site_count(analysis); i++) {
+        const AccessSite *site = site_at(analysis->sites, i);
+        if (site->rival != NO_SITE && (footprint->is_lost[i] || is_summarised(site)))
+            return false;
+    }
+    return footprint && footprint->is_exact && footprint->widest == 1;
+}
+
+static void judge_trials(LoopAnalysis *analysis, const Shadow *shadow, int64_t done, bool is_whole,
+                         bool is_by_pairs)
 {
     int uncertain = adopt_conflicts(analysis, shadow);
     bool is_uniform = shadow->interpreter->slice->is_uniform;
@@ -317,13 +362,13 @@ static void judge_trials(LoopAnalysis *analysis, const Shadow *shadow, int64_t d
         site->exposed_byte = record->exposed_byte;
         if (record->is_lost || !site->value || site->is_anywhere)
             doubt = (Doubt){DOUBT_ADDRESS, site->point, i};
-        else if (!is_whole &&
+        else if (!is_whole && !(is_by_pairs && record->has_run) &&
                  (!behaves_as_scratch(shadow, i) || done < (is_uniform ? 1 : ENOUGH_TRIALS)))
             doubt = (Doubt){DOUBT_TOO_LONG, site->point, i};
     }
     analysis->doubt = doubt;
-    analysis->trials = done;
-    analysis->is_complete = is_whole || (is_uniform && doubt.kind == DOUBT_NONE);
+    analysis->trials = is_by_pairs ? done / 2 : done;
+    analysis->is_complete = is_whole || (is_uniform && !is_by_pairs && doubt.kind == DOUBT_NONE);
     if (uncertain != NO_SITE && doubt.kind == DOUBT_NONE)
         loop_analysis_doubt(analysis, DOUBT_ADDRESS, uncertain);
     else if (shadow->rewritten != NO_SITE)
@@ -333,9 +378,15 @@ static void judge_trials(LoopAnalysis *analysis, const Shadow *shadow, int64_t d
     finds_unknown_call(analysis, shadow->interpreter->unknown_call);
 }
 
-static void try_iterations(LoopAnalysis *analysis, int64_t steps, const Footprint *footprint,
-                           bool follows_bytes)
+typedef struct {
+    int64_t steps;
+    const Footprint *footprint; /* or NULL */
+    bool follows_bytes, runs_all;
+} TrialPlan;
+
+static void try_iterations(LoopAnalysis *analysis, TrialPlan plan)
 {
+    const Footprint *footprint = plan.footprint;
     g_autofree bool *traced = g_new0(bool, site_count(analysis) + 1);
     bool is_all_fixed = true;
     for (int i = 0; i < site_count(analysis); i++) {
@@ -343,7 +394,8 @@ static void try_iterations(LoopAnalysis *analysis, int64_t steps, const Footprin
         traced[i] = site->rival != NO_SITE || site->is_private || site->is_local;
         is_all_fixed &= site->rival == NO_SITE || site->is_fixed;
     }
-    ShadowOptions options = {.traced = traced, .follows_bytes = follows_bytes, .steps = steps};
+    ShadowOptions options = {
+        .traced = traced, .follows_bytes = plan.follows_bytes, .steps = plan.steps};
     g_autoptr(Shadow) shadow = shadow_new(analysis, &options);
     /* What an iteration stores and loads again may then decide where it goes next. */
     if (shadow->interpreter->slice->reads_suspect) {
@@ -352,20 +404,30 @@ static void try_iterations(LoopAnalysis *analysis, int64_t steps, const Footprin
         shadow = shadow_new(analysis, &options);
     }
     double work = fmax(analysis->inner_work, workload_of_iteration(analysis->instance, 0.5));
-    double affordable = (double)steps / (2 * work + 1);
+    double affordable = (double)plan.steps / (2 * work + 1);
     bool has_witness = footprint && footprint->overlap_count;
     int64_t wanted = (int64_t)affordable;
-    if (is_all_fixed && shadow->interpreter->slice->is_uniform)
+    bool can_run_all = wanted > last_iteration(analysis);
+    if (is_all_fixed && shadow->interpreter->slice->is_uniform && !plan.runs_all)
         wanted = 1;
-    else if (is_all_fixed || has_witness || wanted <= last_iteration(analysis))
-        wanted = CLAMP(wanted, has_witness ? 1 : ENOUGH_TRIALS + 2, 2 * ENOUGH_TRIALS);
+    else if (!can_run_all || ((is_all_fixed || has_witness) && !plan.runs_all))
+        wanted = CLAMP(wanted, has_witness ? 1 : ENOUGH_TRIALS + 2, 2 * ENOUGH_TRIALS + 8);
     g_autoptr(GArray) trials = choose_trials(analysis, wanted, footprint);
     bool is_whole;
     int64_t done = run_trials(shadow, trials, &is_whole);
-    if (shadow->is_misaligned)
-        try_iterations(analysis, steps, footprint, true);
-    else
-        judge_trials(analysis, shadow, done, is_whole);
+    if (shadow->is_misaligned) {
+        plan.follows_bytes = true;
+        try_iterations(analysis, plan);
+        return;
+    }
+    judge_trials(analysis, shadow, done, is_whole,
+                 !can_run_all && done >= 2 * (int64_t)ENOUGH_TRIALS &&
+                     only_neighbours_meet(analysis, footprint));
+    if (analysis->doubt.kind == DOUBT_TOO_LONG && can_run_all && !plan.runs_all &&
+        wanted <= last_iteration(analysis) && !has_memory_carry(analysis)) {
+        plan.runs_all = true;
+        try_iterations(analysis, plan);
+    }
 }
 
 /* A dependence that only the footprint found is rare or distant, so its chains are short. */
@@ -376,20 +438,13 @@ static void time_rare_conflicts(LoopAnalysis *analysis, const Footprint *footpri
     bool has_flow = false;
     for (guint i = 0; i < analysis->carries->len; i++)
         has_flow |= g_array_index(analysis->carries, Carry, i).kind == DEPENDENCE_FLOW;
+    double links = footprint->longest_chain && footprint->is_exact
+                       ? (double)footprint->longest_chain
+                       : (double)footprint->overlap_count / (footprint->share * footprint->share);
     if (has_flow)
         analysis->timing.recurrence =
             fmax(analysis->timing.recurrence,
-                 analysis->timing.critical *
-                     fmin(1 / distance, (double)footprint->overlap_count /
-                                            (trips * footprint->share * footprint->share)));
-}
-
-static bool has_memory_carry(const LoopAnalysis *analysis)
-{
-    for (guint i = 0; i < analysis->carries->len; i++)
-        if (g_array_index(analysis->carries, Carry, i).sink_site != NO_SITE)
-            return true;
-    return false;
+                 analysis->timing.critical * fmin(1 / distance, links / trips));
 }
 
 void loop_analysis_replay(LoopAnalysis *analysis, int64_t steps)
@@ -420,7 +475,7 @@ void loop_analysis_replay(LoopAnalysis *analysis, int64_t steps)
         return;
     }
     if (analysis->doubt.kind == DOUBT_OVERLAP)
-        try_iterations(analysis, steps, footprint, false);
+        try_iterations(analysis, (TrialPlan){.steps = steps, .footprint = footprint});
     if (!has_memory_carry(analysis))
         return;
     analysis->doubt.kind = DOUBT_NONE;

@@ -22,9 +22,13 @@ static bool atom_starts_fixed(LoopAnalysis *analysis, Atom atom, int depth)
         return true;
     const Value *value = graph_value(instance->graph, atom);
     int loop = graph_phi_loop(instance->graph, atom);
-    if (value->op.opcode != OP_PHI || loop == instance->loop || depth == 0)
+    int count;
+    const ValueId *arms = value_arguments(instance->graph, value, &count);
+    bool computes = !value->is_listed && value->op.opcode != OP_LOAD && arms[0] &&
+                    instance_is_function(instance, atom);
+    if ((value->op.opcode != OP_PHI && !computes) || loop == instance->loop || depth == 0)
         return false;
-    for (int i = 0; i < (loop == NO_LOOP ? value->list.count : 1); i++) {
+    for (int i = value->op.opcode == OP_SELECT; i < (loop == NO_LOOP ? count : 1); i++) {
         ValueId arm = dataflow_argument(analysis->dataflow, atom, i);
         Linear form = instance_resolve(instance, instance_form(instance, arm, value->block));
         if (!form_starts_fixed(analysis, &form, depth - 1))

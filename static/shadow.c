@@ -243,9 +243,7 @@ static void follow(void *data, Access *access)
         write_cell(shadow, cell, access);
         cell->has_bits = access->has_bits && access->reach == REACH_SURE;
         if (cell->has_bits)
-            cell->bits = access->bits
-                             ? truncate_to(access->bits >> (8 * width * (index - first)), width)
-                             : 0;
+            cell->bits = truncate_to(access->bits >> (8 * width * (index - first) % 64), width);
     }
 }
 

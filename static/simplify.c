@@ -326,7 +326,7 @@ static ValueId folded(Builder *builder, Operation op, const ValueId arguments[3]
     return fold_operation(op, bits, &result) ? builder_constant(builder, result) : NO_VALUE;
 }
 
-static int argument_size(Operation op, int index)
+int operation_argument_size(Operation op, int index)
 {
     if (op.opcode == OP_CONCAT)
         return index == 0 ? op.lane : op.size - op.lane;
@@ -348,7 +348,7 @@ ValueId builder_operate(Builder *builder, Operation op, ValueId first, ValueId s
                                op.size);
     ValueId arguments[3] = {first, second, third};
     for (int i = 0; i < 3; i++)
-        arguments[i] = narrow(builder, arguments[i], argument_size(op, i));
+        arguments[i] = narrow(builder, arguments[i], operation_argument_size(op, i));
     ValueId simpler = folded(builder, op, arguments);
     if (simpler)
         return simpler;

@@ -86,82 +86,6 @@ static bool lasts_one_iteration(const Instance *instance, const AccessSite *site
            is_declared_inside(instance->graph, &high, statement);
 }
 
-static void add_spread(AccessSite *site, int64_t factor, Interval range)
-{
-    if (range.low <= -UNBOUNDED || factor == INT64_MIN || range.high >= UNBOUNDED)
-        site->is_wild = true;
-    if (range.low <= -UNBOUNDED || factor == INT64_MIN || (factor < 0 && range.high >= UNBOUNDED))
-        return;
-    int64_t lowest = (int64_t)((uint64_t)factor * (factor > 0 ? range.low : range.high));
-    site->symbols.constant = (int64_t)((uint64_t)site->symbols.constant + lowest);
-    site->spreads[site->spread_count++] = (Spread){llabs(factor), MAX(range.high - range.low, 0)};
-}
-
-/* The highest or lowest that a form gets when each inner counter is bounded by those outside it,
- * which is tighter than a box for a triangular nest. */
-static int64_t extreme_of(Instance *instance, Linear form, bool is_highest)
-{
-    /* Atoms are in rising order, so the counters come first, and the innermost of them before all.
-     */
-    while (form.count > 0 && form.atoms[0] < 0 && counter_loop(form.atoms[0]) != instance->loop) {
-        const Trips *trips = instance_trips(instance, counter_loop(form.atoms[0]));
-        Linear rest = form, last = instance_resolve(instance, trips->numerator);
-        int64_t factor = linear_take(&rest, form.atoms[0]);
-        bool is_at_end = (factor > 0) == is_highest;
-        bool is_exact = trips->is_counted && last.count > 0 && last.atoms[0] > form.atoms[0] &&
-                        factor % trips->divisor == 0 && instance_range(instance, &last).low >= 0;
-        if (is_at_end && !(is_exact && linear_add(&rest, &last, factor / trips->divisor)))
-            break;
-        form = rest;
-    }
-    Interval range = instance_range(instance, &form);
-    return is_highest ? range.high : range.low;
-}
-
-static void describe_address(Instance *instance, AccessSite *site)
-{
-    const Linear *address = &site->address;
-    site->symbols = *address;
-    site->is_affine = true;
-    site->last_iteration = instance_last_iteration(instance, instance->loop, site->point.block);
-    for (int i = 0; i < address->count; i++) {
-        Atom atom = address->atoms[i];
-        if (!instance_atom_varies(instance, atom, instance->loop))
-            continue;
-        int64_t factor = linear_take(&site->symbols, atom);
-        site->is_affine &= atom < 0;
-        if (atom < 0 && atom != counter_atom(instance->loop)) {
-            const Trips *trips = instance_trips(instance, counter_loop(atom));
-            site->is_ragged |=
-                !trips->is_counted || trips->numerator.count || trips->early_exit != NO_BLOCK;
-        }
-        if (atom == counter_atom(instance->loop))
-            site->stride = factor;
-        else if (atom < 0)
-            add_spread(site, factor,
-                       (Interval){0, instance_last_iteration(instance, counter_loop(atom),
-                                                             site->point.block)});
-        else
-            add_spread(site, factor, instance_atom_range(instance, atom));
-    }
-    site->is_wild |= site->size >= UNBOUNDED;
-    site->bytes = INTERVAL_ALL;
-    if (site->is_wild || site->symbols.count)
-        return;
-    site->bytes =
-        interval_add((Interval){0, site->size - 1}, (Interval){1, 1}, site->symbols.constant);
-    site->bytes =
-        interval_add(site->bytes, (Interval){0, MAX(site->last_iteration, 0)}, site->stride);
-    for (int i = 0; i < site->spread_count; i++)
-        site->bytes = interval_add(site->bytes, (Interval){0, site->spreads[i].last},
-                                   site->spreads[i].factor);
-    if (site->spread_count > 1 && site->is_affine) {
-        site->bytes.low = MAX(site->bytes.low, extreme_of(instance, *address, false));
-        site->bytes.high =
-            MIN(site->bytes.high, extreme_of(instance, *address, true) + site->size - 1);
-    }
-}
-
 static bool find_object(const Graph *graph, const AccessSite *site, int64_t offset, Span *object)
 {
     if (site->origin.kind == ORIGIN_STACK) {
@@ -302,7 +226,7 @@ static void add_cells(Instance *instance, int block, GArray *sites, GHashTable *
             !g_hash_table_add(listed, GINT_TO_POINTER(2 * access->cell + access->is_write)))
             continue;
         AccessSite site = site_of_cell(instance, access);
-        describe_address(instance, &site);
+        site_describe_address(instance, &site);
         g_array_append_val(sites, site);
     }
 }
@@ -350,7 +274,7 @@ GArray *sites_collect(Instance *instance, const LoopStatement *statement)
                 continue;
             AccessSite site = site_of_access(instance, id);
             site.is_local = lasts_one_iteration(instance, &site, statement);
-            describe_address(instance, &site);
+            site_describe_address(instance, &site);
             identify_object(instance, &site);
             keep_inside_object(instance, &site);
             if (site.size > 0 && !is_constant_data(instance, &site))

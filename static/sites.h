@@ -51,6 +51,9 @@ typedef struct {
 /* Returns an array of AccessSite in the order of the code. Loads of constants are left out. */
 GArray *sites_collect(Instance *instance, const LoopStatement *statement);
 
+/* Fills in the fields from `symbols` to `bytes`, given the address and the size. */
+void site_describe_address(Instance *instance, AccessSite *site);
+
 static inline AccessSite *site_at(const GArray *sites, int index)
 {
     return &g_array_index(sites, AccessSite, index);

@@ -164,6 +164,37 @@ static void want_stored_values(Slicer *slicer, bool *is_served)
     }
 }
 
+static bool loads_one_word(Instance *instance, const Value *load, uint64_t *word)
+{
+    Linear place = instance_form(instance, load->arguments[ACCESS_ADDRESS], load->block);
+    bool is_alike = load->block == 0 && !place.count && instance->binding;
+    for (int offset = 0; is_alike && offset < load->op.size; offset += 8) {
+        uint64_t first = *word;
+        is_alike =
+            memory_read(binding_memory(instance->binding), place.constant + offset, 8, word) &&
+            (offset == 0 || *word == first);
+    }
+    return is_alike;
+}
+
+/* Tables are cleared to -1 or to a large number by wide stores, and then steer the loop. */
+static bool repeats_word(Instance *instance, ValueId id, uint64_t *word)
+{
+    const Value *value = graph_value(instance->graph, graph_strip_copies(instance->graph, id));
+    if (value->op.size <= 8 || value->is_listed)
+        return false;
+    if (value->op.opcode == OP_LOAD)
+        return loads_one_word(instance, value, word);
+    *word = UINT64_MAX;
+    if (value->op.opcode != OP_BROADCAST || value->op.lane > 8)
+        return value->op.opcode == OP_LANE_COMPARE && value->op.condition == CONDITION_EQUAL &&
+               value->arguments[0] == value->arguments[1];
+    Linear lane = instance_form(instance, value->arguments[0], value->block);
+    *word = truncate_to(lane.constant, value->op.lane) *
+            (UINT64_MAX / truncate_to(UINT64_MAX, value->op.lane));
+    return lane.count == 0;
+}
+
 static void add_step(Slicer *slicer, ValueId id)
 {
     const Value *value = graph_value(slicer->instance->graph, id);
@@ -181,6 +212,8 @@ static void add_step(Slicer *slicer, ValueId id)
     };
     if (!value->is_listed)
         memcpy(step.arguments, value->arguments, sizeof step.arguments);
+    step.is_fill = value->op.opcode == OP_STORE && slicer->request->follows_data &&
+                   repeats_word(slicer->instance, value->arguments[ACCESS_VALUE], &step.word);
     if (step.is_evaluated || step.site != NO_SITE ||
         (slicer->request->weights && dataflow_has(dataflow, id, USE_NEEDED)))
         g_array_append_val(slicer->slice->steps, step);

@@ -21,6 +21,8 @@ typedef struct {
     bool is_evaluated;
     bool is_suspect; /* a load of memory that the loop writes, which may be newer than the sample */
     bool is_free, is_ordered;
+    bool is_fill; /* a store of one eight-byte word, again and again */
+    uint64_t word;
 } Step;
 
 typedef struct {

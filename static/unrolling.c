@@ -9,6 +9,7 @@ enum { MAX_SEARCH_DEPTH = 10, MAX_FACTOR = 1024 };
 typedef struct {
     SourceFrame position;
     Opcode opcode;
+    int block; /* of its latest copy */
     int elements;
     int most;    /* that its stride has room for */
     bool is_own; /* the source text shows it to be in no inner loop */
@@ -81,14 +82,19 @@ static void count_expression(LoopAnalysis *analysis, GArray *expressions, ValueI
     int lane = lane_of(graph, id);
     Expression found = {.position = position_of(graph, id),
                         .opcode = value->op.opcode,
+                        .block = value->block,
                         .elements = MAX(value->op.size / lane, 1),
                         .most = stride ? (int)MIN(llabs(stride) / lane, MAX_FACTOR) : MAX_FACTOR,
                         .is_own = is_own(&analysis->statement, graph, id)};
     for (guint i = 0; i < expressions->len; i++) {
         Expression *known = &g_array_index(expressions, Expression, i);
         if (known->opcode == found.opcode && known->position.line == found.position.line &&
-            known->position.column == found.position.column &&
+            (known->position.column == found.position.column || !found.position.line) &&
             known->position.function == found.position.function) {
+            /* Copies on the two sides of a branch serve one iteration. */
+            if (!instance_block_reaches(analysis->instance, known->block, found.block))
+                return;
+            known->block = found.block;
             known->elements += found.elements;
             known->most = MIN(known->most, found.most);
             return;
@@ -97,9 +103,21 @@ static void count_expression(LoopAnalysis *analysis, GArray *expressions, ValueI
     g_array_append_val(expressions, found);
 }
 
-/* Sets `dividend` to the value that was divided first. */
-static int power_dividing(const Graph *graph, ValueId id, int depth, int shifted, ValueId *dividend)
+/* The exit test of a loop that ends before the instance's starts, if this phi is in its header. */
+static ValueId test_of_earlier_loop(const Instance *instance, ValueId phi)
 {
+    const Graph *graph = instance->graph;
+    int loop = graph_phi_loop(graph, phi);
+    if (loop == NO_LOOP || instance_has_loop(instance, loop, instance->loop))
+        return NO_VALUE;
+    return graph->blocks[instance->forest->dominator[outline_latch(graph->outline, loop)]].decider;
+}
+
+/* Sets `dividend` to the value that was divided first. */
+static int power_dividing(const Instance *instance, ValueId id, int depth, int shifted,
+                          ValueId *dividend)
+{
+    const Graph *graph = instance->graph;
     const Value *value = graph_value(graph, id);
     int64_t constant;
     int own = 1, below = 1, count;
@@ -137,7 +155,7 @@ static int power_dividing(const Graph *graph, ValueId id, int depth, int shifted
         *dividend = arguments[0];
     for (int i = value->op.opcode == OP_SELECT; i < count && depth > 0; i++) {
         ValueId deeper = NO_VALUE;
-        int power = power_dividing(graph, arguments[i], depth - 1, shifted, &deeper);
+        int power = power_dividing(instance, arguments[i], depth - 1, shifted, &deeper);
         if (power > below)
             below = power, *dividend = deeper;
     }
@@ -185,16 +203,37 @@ static int copies_of_inner_loops(const Instance *instance)
     return count & -count;
 }
 
+/* LLVM may run the remainder first, and then only that loop's count was divided. */
+static int power_dividing_remainder(const Instance *instance)
+{
+    const Graph *graph = instance->graph;
+    int power = 1;
+    for (ValueId phi = instance->values.begin; graph_phi_loop(graph, phi) == instance->loop;
+         phi++) {
+        ValueId start = phi_argument(graph, phi, PHI_INITIAL), dividend;
+        const Value *merge = graph_value(graph, start);
+        for (int i = 0; merge->op.opcode == OP_PHI && i < merge->list.count; i++) {
+            int64_t offset;
+            ValueId test = test_of_earlier_loop(
+                instance, graph_split_offset(graph, phi_argument(graph, start, i), &offset));
+            power = MAX(power, power_dividing(instance, test, MAX_SEARCH_DEPTH, 1, &dividend));
+        }
+    }
+    return power;
+}
+
 static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividend)
 {
     Instance *instance = analysis->instance;
     int exit = instance_trips(instance, instance->loop)->counting_block;
     if (exit == NO_BLOCK)
         return 1;
-    int divisor = power_dividing(instance->graph, instance->graph->blocks[exit].decider,
-                                 MAX_SEARCH_DEPTH, 1, dividend);
+    int divisor = power_dividing(instance, instance->graph->blocks[exit].decider, MAX_SEARCH_DEPTH,
+                                 1, dividend);
     if (loop_analysis_has_inner_loops(analysis))
         return MIN(divisor, copies_of_inner_loops(instance));
+    if (divisor == 1)
+        divisor = power_dividing_remainder(instance);
     int lanes = 1;
     g_autoptr(GArray) expressions = list_expressions(analysis, is_vector, &lanes);
     int most = 1, fewest_own = 0, fewest_own_stores = 0;

@@ -46,7 +46,7 @@ END_TEST
 START_TEST(routines_that_effects_cannot_describe_are_unknown)
 {
     static const char *const unknown[] = {
-        "",          "qsort",           "__sprintf_chk", "_ZGVdN4vvv_sincos", "_ZGVdN4v_mine",
+        "",          "qsort",           "__vsprintf_chk", "_ZGVdN4vvv_sincos", "_ZGVdN4v_mine",
         "sin_table", "__model_MOD_exp",
     };
     for (size_t index = 0; index < G_N_ELEMENTS(unknown); index++)
