@@ -5,6 +5,7 @@
 #include "agent/channel.h"
 #include "agent/error.h"
 #include "agent/labels.h"
+#include "common/seconds.h"
 
 #include <errno.h>
 #include <math.h>
@@ -139,5 +140,5 @@ double analyst_processor_seconds(const Analyst *analyst)
     struct timespec time = {0};
     if (analyst && analyst->pid > 0 && clock_getcpuclockid(analyst->pid, &clock) == 0)
         clock_gettime(clock, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+    return timespec_seconds(time);
 }

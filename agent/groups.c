@@ -50,14 +50,6 @@ Groups *groups_new(void)
     return groups;
 }
 
-void groups_free(Groups *groups)
-{
-    if (!groups)
-        return;
-    g_hash_table_unref(groups->by_name);
-    g_free(groups);
-}
-
 static Group *find_group(Groups *groups, const char *executable, const char *cgroup, bool may_add)
 {
     g_autofree char *name = g_strconcat(executable, "\n", cgroup, NULL);

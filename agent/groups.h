@@ -5,8 +5,8 @@
 
 typedef struct Groups Groups;
 
+/* It lives as long as the analysis process. */
 Groups *groups_new(void);
-void groups_free(Groups *groups);
 
 /* The number of the group, which is added where it is new. Either name may be NULL. */
 int groups_number(Groups *groups, const char *executable, const char *cgroup);

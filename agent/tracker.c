@@ -54,14 +54,6 @@ Tracker *tracker_new(const TrackerLookups *lookups, EventSink next)
     return tracker;
 }
 
-void tracker_free(Tracker *tracker)
-{
-    if (!tracker)
-        return;
-    g_hash_table_unref(tracker->processes);
-    g_free(tracker);
-}
-
 static Tracked *find(const Tracker *tracker, pid_t pid)
 {
     return g_hash_table_lookup(tracker->processes, GINT_TO_POINTER(pid));

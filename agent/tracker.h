@@ -16,8 +16,8 @@ typedef struct {
     void *context;
 } TrackerLookups;
 
+/* It lives as long as the analysis process. */
 Tracker *tracker_new(const TrackerLookups *lookups, EventSink next);
-void tracker_free(Tracker *tracker);
 
 EventSink tracker_sink(Tracker *tracker);
 /* Of a process that has been passed on. One that ended too soon is taken to be in its parent's. */

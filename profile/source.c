@@ -1,6 +1,8 @@
 /* Collects the source text of hot regions, within a budget that keeps a profile small. */
 #include "profile/source.h"
 
+#include "common/seconds.h"
+
 #include <string.h>
 #include <sys/stat.h>
 
@@ -86,7 +88,7 @@ static char *read_text(const char *path, size_t largest, size_t *length, double 
         (size_t)status.st_size > largest || !g_file_get_contents(path, &text, length, NULL) ||
         strlen(text) != *length)
         return NULL;
-    *modified_time = (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec * 1e-9;
+    *modified_time = timespec_seconds(status.st_mtim);
     return g_steal_pointer(&text);
 }
 

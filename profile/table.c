@@ -101,7 +101,8 @@ static int64_t find_or_add_string(Session *session, const char *text)
     return sqlite3_last_insert_rowid(store_database(session->store));
 }
 
-int64_t session_string_id(Session *session, const char *text)
+/* The id of an interned string, which is added where it is new. NULL has id 0. */
+static int64_t session_string_id(Session *session, const char *text)
 {
     gsize id = GPOINTER_TO_SIZE(g_hash_table_lookup(session->string_ids, text));
     if (text && !id) {

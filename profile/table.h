@@ -36,8 +36,6 @@ void session_damaged(Session *session, const char *what);
 sqlite3_stmt *session_statement(Session *session, const char *sql);
 /* Steps a statement: true while there is a row. */
 bool session_step(Session *session, sqlite3_stmt *statement);
-/* The id of an interned string, which is added where it is new. NULL has id 0. */
-int64_t session_string_id(Session *session, const char *text);
 
 /* Adds a row, or replaces the one with the same primary key. Returns its rowid. */
 int64_t table_put(Session *session, const Table *table, const int64_t *keys, const void *record);

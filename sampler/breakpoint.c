@@ -105,13 +105,6 @@ void breakpoint_close(Breakpoint *breakpoint)
     g_free(breakpoint);
 }
 
-bool breakpoint_aim(Breakpoint *breakpoint, uint64_t address)
-{
-    breakpoint->attr.bp_addr = address;
-    return breakpoint->from_ns == 0 &&
-           ioctl(breakpoint->fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &breakpoint->attr) == 0;
-}
-
 static bool thread_has_gone(const Breakpoint *breakpoint)
 {
     struct pollfd watched = {.fd = breakpoint->fd};

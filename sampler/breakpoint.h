@@ -51,8 +51,6 @@ typedef struct Breakpoint Breakpoint;
 Breakpoint *breakpoint_open(const BreakpointRequest *request, GError **error);
 void breakpoint_close(Breakpoint *breakpoint);
 
-/* Aims a watchpoint that has not been armed yet at another cell of the same length. */
-bool breakpoint_aim(Breakpoint *breakpoint, uint64_t address);
 /* Works once for each Breakpoint. False if its thread has gone. */
 bool breakpoint_arm(Breakpoint *breakpoint);
 void breakpoint_disarm(Breakpoint *breakpoint);

@@ -2,6 +2,8 @@
  * or have been deleted or rebuilt, so each candidate is checked against what the kernel said. */
 #include "sampler/image_cache.h"
 
+#include "common/seconds.h"
+
 #include <elf.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -98,15 +100,10 @@ static const Image *vdso_image(ImageCache *cache, const char *name)
     return image;
 }
 
-static double modified_time(const struct stat *status)
-{
-    return (double)status->st_mtim.tv_sec + (double)status->st_mtim.tv_nsec * 1e-9;
-}
-
 /* Devices are not compared: overlayfs and btrfs give stat() another than the mapping's. */
 static bool is_mapped_file(const struct stat *status, const Event *event)
 {
-    double age = (double)g_get_real_time() * 1e-6 - modified_time(status);
+    double age = (double)g_get_real_time() * 1e-6 - timespec_seconds(status->st_mtim);
     bool is_newer = age >= 0 && age < (double)(event_clock_ns() - event->time_ns) * 1e-9;
     return !is_newer && (event->mapping.inode == 0 || status->st_ino == event->mapping.inode);
 }
@@ -117,7 +114,8 @@ static bool may_be_recorded_file(const struct stat *status, const MappingEvent *
 {
     return mapping->build_id_size > 0 ||
            ((mapping->inode == 0 || status->st_ino == mapping->inode) &&
-            (mapping->recorded_time == 0 || modified_time(status) <= mapping->recorded_time));
+            (mapping->recorded_time == 0 ||
+             timespec_seconds(status->st_mtim) <= mapping->recorded_time));
 }
 
 static bool has_build_id(Binary *binary, const MappingEvent *mapping)
@@ -168,7 +166,7 @@ static const Image *image_of_descriptor(ImageCache *cache, int fd, const char *r
         return NULL;
     g_autofree char *identity =
         g_strdup_printf("%ju %ju %jd %.6f", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
-                        (intmax_t)status.st_size, modified_time(&status));
+                        (intmax_t)status.st_size, timespec_seconds(status.st_mtim));
     Image *image = g_hash_table_lookup(cache->images, identity);
     if (!image) {
         g_autoptr(GError) error = NULL;
@@ -180,7 +178,7 @@ static const Image *image_of_descriptor(ImageCache *cache, int fd, const char *r
         image->device = status.st_dev;
         image->inode = status.st_ino;
         image->problem = error ? g_intern_string(error->message) : NULL;
-        image->modified_time = modified_time(&status);
+        image->modified_time = timespec_seconds(status.st_mtim);
     }
     return !image->binary || has_build_id(image->binary, &event->mapping) ? image : NULL;
 }

@@ -1,6 +1,7 @@
 /* Reads /proc/PID/task. */
 #include "sampler/thread_clock.h"
 
+#include "common/seconds.h"
 #include "sampler/event.h"
 #include "sampler/process_scan.h"
 
@@ -38,5 +39,5 @@ double own_seconds(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    return timespec_seconds(now);
 }

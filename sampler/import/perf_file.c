@@ -1,6 +1,8 @@
 /* Reads the container that `perf record` writes, a record at a time. */
 #include "sampler/import/perf_file.h"
 
+#include "common/seconds.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -147,7 +149,7 @@ PerfFile *perf_file_open_stream(FILE *stream, const char *name, GError **error)
     rewind(stream);
     struct stat status;
     if (fstat(fileno(stream), &status) == 0)
-        file->modified_time = (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec * 1e-9;
+        file->modified_time = timespec_seconds(status.st_mtim);
     return read_header(file, error) ? g_steal_pointer(&file) : NULL;
 }
 
