@@ -47,9 +47,11 @@ typedef struct {
     const char *name;
     const char *type_name;
     VariableKind kind;
-    uint64_t size; /* 0 where only the running program knows it */
-    int line;      /* of its declaration */
-    int depth;     /* the index of its function among debug_frames() */
+    uint64_t size;          /* 0 where only the running program knows it */
+    int line;               /* of its declaration */
+    int depth;              /* the index of its function among debug_frames() */
+    uint64_t scope_address; /* one in the main part of its block or inlined call; 0 if that has no
+                               code */
     bool is_parameter;
     bool is_artificial;
     PlaceKind place;

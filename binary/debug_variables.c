@@ -44,7 +44,9 @@ static void read_declaration(Reader *reader, Die die)
     if (!declaration.description.name)
         return;
     g_hash_table_add(reader->names, (char *)declaration.description.name);
-    declaration.description.depth = debug_function_scope(reader->function, reader->scope)->depth;
+    const Scope *scope = debug_function_scope(reader->function, reader->scope);
+    declaration.description.depth = scope->depth;
+    declaration.description.scope_address = scope->address;
     /* The copy of a static local in an inlined call leaves its address to the origin. */
     declaration.locations =
         die_locations(&reader->layout, die_has(die, DW_AT_location) ? die : declared);

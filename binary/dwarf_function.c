@@ -25,8 +25,15 @@ static void read_scope(DebugFunction *function, Die die, int parent, int nesting
                    .has_code = die_has_code(die)};
     if (parent >= 0)
         scope.depth = debug_function_scope(function, parent)->depth + !scope.is_block;
-    g_array_append_val(function->scopes, scope);
+    unsigned first = function->ranges->len;
     die_append_ranges(function->unit->root, die, (uint64_t)index, function->ranges);
+    uint64_t longest = 0;
+    for (unsigned i = first; i < function->ranges->len; i++) {
+        const AddressRange *range = &g_array_index(function->ranges, AddressRange, i);
+        if (range->end - range->start > longest)
+            longest = range->end - range->start, scope.address = range->start;
+    }
+    g_array_append_val(function->scopes, scope);
     for (g_auto(Die) child = die_first_child(die); child.handle; die_advance(&child)) {
         unsigned tag = die_tag(child);
         if (nesting < DIE_DEPTH_LIMIT && (tag == DW_TAG_inlined_subroutine || is_block(tag)))

@@ -4,11 +4,12 @@
 #include "binary/dwarf_unit.h"
 
 typedef struct {
-    uint64_t offset; /* of its entry */
-    int parent;      /* -1 for the function itself, which comes first */
-    int depth;       /* how many inlined calls deep it lies */
-    bool is_block;   /* rather than the function or an inlined call */
-    bool has_code;   /* a block without addresses is in scope wherever its parent is */
+    uint64_t offset;  /* of its entry */
+    uint64_t address; /* the start of its longest range, or 0 */
+    int parent;       /* -1 for the function itself, which comes first */
+    int depth;        /* how many inlined calls deep it lies */
+    bool is_block;    /* rather than the function or an inlined call */
+    bool has_code;    /* a block without addresses is in scope wherever its parent is */
     /* For a function or a call: the callee, at the position of the call. Read on first use. */
     SourceFrame call;
 } Scope;

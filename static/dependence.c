@@ -1,5 +1,7 @@
 #include "static/dependence.h"
 
+#include "static/lifetime.h"
+
 /* The stores, with their extents side by side, since most pairs part on those alone. */
 typedef struct {
     Interval bytes;
@@ -97,10 +99,17 @@ static void test_pair(LoopAnalysis *analysis, int store_index, int other_index)
                          *access = is_cell(store) ? other : store;
         if (is_cell(access) || !sites_may_meet(graph, cell, access))
             return;
-        if (!access->is_wild && access->is_affine &&
-            linear_same_terms(&cell->symbols, &access->symbols)) {
-            g_array_append_val(analysis->wanted_pins, graph_cell(graph, cell->cell)->span);
-        }
+        const Cell *slot = graph_cell(graph, cell->cell);
+        /* A container's header that its own nodes point to has to be followed as memory. */
+        const StackObject *container =
+            slot->escapes && slot->context == 0 && !access->is_affine
+                ? lifetime_inner_object(analysis->instance, &analysis->statement, &slot->span)
+                : NULL;
+        if (container)
+            g_array_append_val(analysis->wanted_pins, container->span);
+        else if (!access->is_wild && access->is_affine &&
+                 linear_same_terms(&cell->symbols, &access->symbols))
+            g_array_append_val(analysis->wanted_pins, slot->span);
     } else if (store->is_local || other->is_local || (store->is_apart && other->is_apart) ||
                !sites_may_conflict(graph, store, other)) {
         return;

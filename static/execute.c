@@ -48,11 +48,22 @@ static void measure_string(Interpreter *interpreter, Access *access)
     access->has_address = byte == 0;
 }
 
+static bool is_transient(const Interpreter *interpreter, uint64_t address)
+{
+    for (guint i = 0; i < interpreter->transients->len; i++) {
+        const Interval *bytes = &g_array_index(interpreter->transients, Interval, i);
+        if ((int64_t)address >= bytes->low && (int64_t)address <= bytes->high)
+            return true;
+    }
+    return address >= FIRST_ALLOCATION && address < FIRST_ALLOCATION + interpreter->next_allocation;
+}
+
 static void run_access(Interpreter *interpreter, const Step *step, Reach reach)
 {
     ValueId address = step->arguments[ACCESS_ADDRESS], extent = step->arguments[ACCESS_EXTENT];
     ValueId stored = step->arguments[ACCESS_VALUE];
     bool has_address = interpreter->is_known[address], has_bits = false, is_stored = false;
+    bool is_short_lived = has_address && is_transient(interpreter, interpreter->bits[address]);
     uint64_t bits = 0;
     if (step->site != NO_SITE) {
         Access *access = &interpreter->accesses[step->site];
@@ -60,6 +71,7 @@ static void run_access(Interpreter *interpreter, const Step *step, Reach reach)
             .step = step,
             .reach = step->op.size && extent ? REACH_MAYBE : reach,
             .has_address = has_address && (step->op.size || interpreter->is_known[extent]),
+            .is_transient = is_short_lived,
             .address = interpreter->bits[address],
             .size = step->op.size ? step->op.size : interpreter->bits[extent],
             .has_bits = step->is_fill ||
@@ -69,7 +81,7 @@ static void run_access(Interpreter *interpreter, const Step *step, Reach reach)
             .time = interpreter->times[step->id],
         };
         if (has_address && step->op.opcode == OP_LOAD && !step->op.size && !extent &&
-            !step->is_suspect)
+            !step->is_suspect && !is_short_lived)
             measure_string(interpreter, access);
         interpreter->observer.access(interpreter->observer.data, access);
         interpreter->times[step->id] = access->time;
@@ -79,7 +91,8 @@ static void run_access(Interpreter *interpreter, const Step *step, Reach reach)
         return;
     if (!is_stored) {
         Memory *memory = binding_memory(interpreter->analysis->instance->binding);
-        has_bits = has_address && (!step->is_suspect || interpreter->observer.trusts_suspects) &&
+        has_bits = has_address && !is_short_lived &&
+                   (!step->is_suspect || interpreter->observer.trusts_suspects) &&
                    memory_read(memory, interpreter->bits[address], step->op.size, &bits);
         interpreter->table_reads += has_bits;
     }

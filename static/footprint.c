@@ -120,6 +120,8 @@ static void on_access(void *data, Access *access)
 {
     Survey *survey = data;
     access->has_bits = false;
+    if (access->is_transient)
+        return;
     if (access->has_address)
         touch(survey, access->step, access->address, access->size);
     else
@@ -132,7 +134,7 @@ static void on_repeat(void *data, const Access *last, int64_t stride, int64_t co
     uint64_t gap = stride < 0 ? -(uint64_t)stride : (uint64_t)stride;
     bool needs_only_extent = !survey->checks_reads && (last->step->op.opcode == OP_LOAD ||
                                                        survey->summarised[last->step->site]);
-    if (!last->has_address)
+    if (!last->has_address || last->is_transient)
         return;
     if (gap <= WIDEST_UNROLL * last->size || needs_only_extent) {
         touch(survey, last->step, last->address - (stride < 0 ? gap * count : 0),

@@ -1,6 +1,7 @@
 #include "static/interpreter.h"
 
 #include "static/execute.h"
+#include "static/lifetime.h"
 
 /* Iterations of a loop whose exit cannot be worked out, when only its timing is wanted. */
 enum { GUESSED_TRIPS = 16 };
@@ -380,6 +381,7 @@ Interpreter *interpreter_new(LoopAnalysis *analysis, const SliceRequest *request
         .iteration = -1,
         .steps_left = steps,
         .unknown_call = NO_BLOCK,
+        .transients = lifetime_list_addresses(analysis->instance, &analysis->statement),
         .bits = g_new0(uint64_t, count),
         .earlier = g_new0(uint64_t, count),
         .accesses = g_new0(Access, analysis->sites->len + 1),
@@ -409,6 +411,7 @@ void interpreter_free(Interpreter *interpreter)
     if (!interpreter)
         return;
     slice_free(interpreter->slice);
+    g_array_unref(interpreter->transients);
     void *arrays[] = {interpreter->bits,         interpreter->earlier, interpreter->accesses,
                       interpreter->is_known,     interpreter->times,   interpreter->arrivals,
                       interpreter->is_sure_join, interpreter->exits,   interpreter->arriving};

@@ -23,6 +23,7 @@ typedef struct {
     const Step *step;
     Reach reach;
     bool has_address;
+    bool is_transient; /* its memory lasts for one iteration */
     uint64_t address, size;
     /* A store's value and time. For a load, set by an observer that saw the bytes stored. */
     bool has_bits, is_stored;
@@ -56,6 +57,7 @@ typedef struct {
     int unknown_call; /* the block of a call that went to code outside the graph, or NO_BLOCK */
     Moment end;       /* of the run so far, and of the latest iteration */
 
+    GArray *transients; /* of Interval */
     uint64_t *bits;
     uint64_t *earlier; /* the value of a phi, or the address of an access, an iteration ago */
     Access *accesses;  /* the latest of each site */

@@ -4,6 +4,7 @@
 #include "static/recurrence.h"
 
 #include "static/abi.h"
+#include "static/lifetime.h"
 
 #include <math.h>
 
@@ -396,10 +397,26 @@ static ValueId last_writer(const Finder *finder, ValueId id)
     return id;
 }
 
+/* A variable that is set in parts seems to keep the rest, even where its life has ended. */
+static bool is_dead_between_iterations(const Finder *finder, ValueId phi)
+{
+    int cell = graph_value(finder->graph, phi)->variable - LOCATION_COUNT;
+    if (cell < 0)
+        return false;
+    const Cell *slot = graph_cell(finder->graph, cell);
+    const StackObject *object =
+        slot->context == 0 ? lifetime_inner_object(finder->instance, finder->statement, &slot->span)
+                           : NULL;
+    return slot->context > 0 ||
+           (object && object->variable.kind >= VARIABLE_ARRAY && !object->variable.is_piece);
+}
+
 static Recurrence classify(Finder *finder, ValueId phi, int loop)
 {
     ValueId next = phi_argument(finder->graph, phi, PHI_NEXT);
     Recurrence recurrence = {.phi = phi, .loop = loop, .kind = RECURRENCE_INDUCTION};
+    if (loop == finder->instance->loop && is_dead_between_iterations(finder, phi))
+        return (Recurrence){.phi = phi, .loop = loop, .kind = RECURRENCE_HARMLESS};
     const Induction *induction = instance_induction(finder->instance, phi);
     bool is_induction = induction->is_induction || is_vector_induction(finder, phi, loop);
     if (induction->is_induction && !induction->step.count && !induction->step.constant) {

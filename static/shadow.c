@@ -187,7 +187,9 @@ static void follow_load(Shadow *shadow, Access *access, uint64_t first, uint64_t
     access->bits = 0;
     for (uint64_t index = first; index <= last; index++) {
         ShadowCell *cell = cell_at(shadow, index, site->rival != NO_SITE || site->may_collide);
-        if (cell)
+        if (cell && access->is_transient && cell->written != shadow->round)
+            cell = NULL;
+        if (cell && !access->is_transient)
             read_cell(shadow, cell, access, index << shadow->shift);
         has_all = has_all && cell && cell->written && cell->has_bits;
         if (!cell || !cell->written)
@@ -218,7 +220,7 @@ static void follow(void *data, Access *access)
     SiteRecord *record = &shadow->sites[access->step->site];
     int width = 1 << shadow->shift;
     record->has_run = true;
-    if (!access->has_address && !record->is_lost)
+    if (!access->has_address && !record->is_lost && !access->is_transient)
         note_lost(shadow, access->step->site);
     if (!access->has_address || access->size == 0)
         return;
@@ -240,7 +242,11 @@ static void follow(void *data, Access *access)
     record->time = access->time;
     for (uint64_t index = first; index <= last; index++) {
         ShadowCell *cell = cell_at(shadow, index, true);
-        write_cell(shadow, cell, access);
+        if (access->is_transient)
+            *cell = (ShadowCell){
+                .time = access->time, .written = shadow->round, .writer = access->step->site};
+        else
+            write_cell(shadow, cell, access);
         cell->has_bits = access->has_bits && access->reach == REACH_SURE;
         if (cell->has_bits)
             cell->bits = truncate_to(access->bits >> (8 * width * (index - first) % 64), width);

@@ -1,5 +1,7 @@
 #include "static/sites.h"
 
+#include "static/lifetime.h"
+
 static bool is_copy_within(const Outline *outline, int context, int outer)
 {
     return context != NO_CONTEXT &&
@@ -56,34 +58,6 @@ bool recursion_only_reads(const Graph *graph, int call_block)
         }
     }
     return true;
-}
-
-static bool is_declared_inside(const Graph *graph, const Span *place,
-                               const LoopStatement *statement)
-{
-    for (guint i = 0; i < graph->stack_objects->len; i++) {
-        const StackObject *object = &g_array_index(graph->stack_objects, StackObject, i);
-        if (spans_overlap(&object->span, place) && object->variable.depth == statement->depth &&
-            object->variable.line > statement->line && object->variable.line <= statement->end_line)
-            return true;
-    }
-    return false;
-}
-
-static bool lasts_one_iteration(const Instance *instance, const AccessSite *site,
-                                const LoopStatement *statement)
-{
-    Origin origin = site->origin;
-    if (origin.kind != ORIGIN_STACK)
-        return origin.kind == ORIGIN_FRESH && range_contains(instance->values, origin.root);
-    if (range_contains(instance->values, origin.root))
-        return true;
-    Span low, high;
-    if (frame_owner(instance->graph, site->point.block, origin, origin.low, &low) > 0)
-        return true;
-    return frame_owner(instance->graph, site->point.block, origin, origin.high, &high) == 0 &&
-           is_declared_inside(instance->graph, &low, statement) &&
-           is_declared_inside(instance->graph, &high, statement);
 }
 
 static bool find_object(const Graph *graph, const AccessSite *site, int64_t offset, Span *object)
@@ -273,7 +247,7 @@ GArray *sites_collect(Instance *instance, const LoopStatement *statement)
             if (!value_is_access(graph_value(graph, id)) || !graph_value(graph, id)->is_live)
                 continue;
             AccessSite site = site_of_access(instance, id);
-            site.is_local = lasts_one_iteration(instance, &site, statement);
+            site.is_local = lifetime_is_one_iteration(instance, statement, &site);
             site_describe_address(instance, &site);
             identify_object(instance, &site);
             keep_inside_object(instance, &site);
