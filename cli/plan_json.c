@@ -264,6 +264,7 @@ static json_t *summary_json(const Plan *plan)
         json_pack("{s:i, s:s, s:i}", "schema", SCHEMA_VERSION, "personality",
                   plan->scenario.nests ? "cilk" : "openmp", "cores", plan->scenario.cores);
     put_forecast(document, &plan->forecast);
+    put(document, "patch_speedup", json_real(plan->patched.speedup));
     put(document, "run", run_json(plan->profile));
     put(document, "machine", machine_to_json(&plan->survey->machine));
     put(document, "plan", steps_json(plan));

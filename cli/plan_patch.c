@@ -35,6 +35,9 @@ static void print_remarks(const Plan *plan)
         else if (step->candidate->advice.note)
             terminal_note("step %u, %s: %s", index + 1, location, step->candidate->advice.note);
     }
+    if (plan->pragma_count && plan->pragma_count < plan->steps->len)
+        terminal_note("on %d cores the patch alone gives about %.2fx, and %.2fx with those edits",
+                      plan->scenario.cores, plan->patched.speedup, plan->forecast.speedup);
 }
 
 bool plan_patch_print(const Plan *plan, GError **error)

@@ -13,6 +13,9 @@ static const double INNER_HANDICAP = 0.01;
 
 /* Shares of the run that a step must save. Harder edits must earn more. */
 static const double LEAST_SAVING = 0.003, LEAST_EDIT_SAVING = 0.01, LEAST_PIPELINE_SAVING = 0.02;
+/* A ready pragma may instead save this share of the time that the other steps leave. On many cores,
+ * loops that were small in the serial run make up most of that. */
+static const double LEAST_FINAL_SAVING = 0.01;
 /* Against its rivals, the parallel time of a loop without a ready pragma counts this much more. */
 static const double EDIT_HANDICAP = 1.15;
 
@@ -64,8 +67,9 @@ Obstacle choose_obstacle(const Survey *survey, const Scenario *scenario, const C
         return OBSTACLE_DEEP_DEPENDENCE;
     bool is_barely_seen =
         survey->profile->root->total.samples > 0 && candidate->total.samples < LEAST_SAMPLES;
+    double least = fmin(LEAST_SAVING, LEAST_FINAL_SAVING / scenario->cores);
     bool is_small = survey->contexts[0].in_focus &&
-                    candidate->total.seconds / survey->concurrency < LEAST_SAVING * survey->seconds;
+                    candidate->total.seconds / survey->concurrency < least * survey->seconds;
     return is_barely_seen || is_small ? OBSTACLE_COLD : OBSTACLE_NONE;
 }
 
@@ -74,6 +78,7 @@ typedef struct {
     const Survey *survey;
     const Scenario *scenario;
     double focus_seconds;
+    double least_ready_saving; /* in seconds, for a step with a pragma */
     GHashTable *allowed; /* the candidates still in the running */
 } Search;
 
@@ -93,7 +98,8 @@ static double saving_alone(const Search *search, Candidate *candidate)
 static bool earns_a_step(const Search *search, const Candidate *candidate, double saving)
 {
     double least = is_pipeline(search->scenario, candidate) ? LEAST_PIPELINE_SAVING : LEAST_SAVING;
-    return saving > 0 && saving >= least * search->focus_seconds;
+    return saving > 0 && saving >= (candidate->advice.pragma ? search->least_ready_saving
+                                                             : least * search->focus_seconds);
 }
 
 static GPtrArray *find_worthwhile(const Search *search)
@@ -247,19 +253,33 @@ static void drop_minor_edits(const Search *search, GPtrArray *steps)
             g_ptr_array_remove_index(steps, i);
 }
 
+static GPtrArray *search_steps(const Search *search)
+{
+    g_autoptr(GPtrArray) worthwhile = find_worthwhile(search);
+    for (guint i = 0; i < worthwhile->len; i++)
+        g_hash_table_add(search->allowed, g_ptr_array_index(worthwhile, i));
+    g_autoptr(GPtrArray) pool =
+        search->scenario->nests ? g_ptr_array_ref(worthwhile) : choose_without_nesting(search);
+    GPtrArray *steps = choose_greedily(search, pool);
+    drop_superseded(search, steps);
+    drop_minor_edits(search, steps);
+    return steps;
+}
+
 GPtrArray *choose_steps(const Survey *survey, const Scenario *scenario)
 {
     g_autoptr(GHashTable) allowed = g_hash_table_new(NULL, NULL);
-    Search search = {survey, scenario, focus_seconds(survey), allowed};
-    g_autoptr(GPtrArray) worthwhile = find_worthwhile(&search);
-    for (guint i = 0; i < worthwhile->len; i++)
-        g_hash_table_add(allowed, g_ptr_array_index(worthwhile, i));
-    g_autoptr(GPtrArray) pool =
-        scenario->nests ? g_ptr_array_ref(worthwhile) : choose_without_nesting(&search);
-    GPtrArray *steps = choose_greedily(&search, pool);
-    drop_superseded(&search, steps);
-    drop_minor_edits(&search, steps);
-    if (survey->seconds - run_seconds(&search, steps) < LEAST_PLAN_SAVING * search.focus_seconds)
+    double seconds = focus_seconds(survey);
+    Search search = {survey, scenario, seconds, LEAST_SAVING * seconds, allowed};
+    GPtrArray *steps = search_steps(&search);
+    double saving = survey->seconds - run_seconds(&search, steps);
+    double least_final_saving = LEAST_FINAL_SAVING * (seconds - saving);
+    if (saving < LEAST_PLAN_SAVING * seconds) {
         g_ptr_array_set_size(steps, 0);
+    } else if (least_final_saving < search.least_ready_saving) {
+        search.least_ready_saving = least_final_saving;
+        g_ptr_array_unref(steps);
+        steps = search_steps(&search);
+    }
     return steps;
 }

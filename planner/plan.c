@@ -201,6 +201,17 @@ static void describe_step(const Plan *plan, Step *step)
     step->note = word_cautions(plan, step, candidate->advice.note);
 }
 
+static void forecast_patch(Plan *plan)
+{
+    g_autoptr(GPtrArray) ready = g_ptr_array_new();
+    for (guint i = 0; i < plan->steps->len; i++)
+        if (g_array_index(plan->steps, Step, i).pragma)
+            g_ptr_array_add(ready, g_array_index(plan->steps, Step, i).candidate);
+    plan->pragma_count = ready->len;
+    plan->patched = predict_forecast(plan->survey, plan->scenario, (Candidate *const *)ready->pdata,
+                                     ready->len);
+}
+
 static void make_steps(Plan *plan)
 {
     const Survey *survey = plan->survey;
@@ -290,6 +301,7 @@ Plan *plan_new(const Profile *profile, const PlanOptions *options, GError **erro
         (options->excluded && !exclude(plan, options->excluded, error)))
         return NULL;
     make_steps(plan);
+    forecast_patch(plan);
     leftovers_list(plan);
     plan->blocker = leftovers_find_blocker(plan);
     plan->why_empty = plan->steps->len ? NULL : remarks_why_empty(plan);

@@ -50,6 +50,8 @@ typedef struct {
     GArray *steps;     /* of Step */
     GArray *leftovers; /* of Leftover, hottest first */
     Forecast forecast;
+    Forecast patched; /* of the steps that have a pragma, without the others */
+    guint pragma_count;
     Forecast curve[PLAN_CURVE_POINTS];
     Blocker blocker;
     char *why_empty;  /* NULL where there are steps */

@@ -15,6 +15,7 @@ static const double LEAST_CONCURRENCY = 1.15;
 
 /* A loop that holds this much parallel work would take its cores away. */
 static const double NOTABLE_PARALLEL_SHARE = 0.1;
+static const double BRIEF_CONTEXT_SHARE = 0.05;
 
 static bool is_system_row(const Region *region)
 {
@@ -201,6 +202,27 @@ static void total_candidate(const Survey *survey, Candidate *candidate)
     }
 }
 
+/* Until samples give its strides, `a[i][j] -= x` is proved only to be a reduction into `a`. */
+static bool is_unexamined_update(const Finding *finding)
+{
+    bool holds = finding->verdict == VERDICT_REDUCTION && finding->evidence == EVIDENCE_PROVED;
+    for (guint i = 0; i < finding_dependence_count(finding); i++) {
+        const Dependence *dependence = finding_dependence(finding, i);
+        holds &= dependence->kind != DEPENDENCE_REDUCTION || dependence->is_array;
+    }
+    return holds;
+}
+
+/* A brief context may have missed the samples that showed the hottest to need no reduction. Where
+ * it took probes to show that, the addresses are data, and may well collide for another caller. */
+static bool lacks_samples(const Region *region, const Region *hottest)
+{
+    return hottest->finding.verdict == VERDICT_DOALL &&
+           hottest->finding.evidence == EVIDENCE_SAMPLED && !hottest->finding.irregular &&
+           region->total.seconds < BRIEF_CONTEXT_SHARE * hottest->total.seconds &&
+           is_unexamined_update(&region->finding);
+}
+
 static void merge_contexts(const Survey *survey, Candidate *candidate)
 {
     g_ptr_array_sort(candidate->contexts, compare_regions);
@@ -216,6 +238,10 @@ static void merge_contexts(const Survey *survey, Candidate *candidate)
     double settled_seconds = 0, doubt_seconds = 0;
     for (guint i = 0; i < candidate->contexts->len; i++) {
         const Region *region = g_ptr_array_index(candidate->contexts, i);
+        if (lacks_samples(region, candidate->region)) {
+            candidate->unsettled_count++;
+            continue;
+        }
         bool is_settled = region->finding.verdict != VERDICT_UNKNOWN;
         double *seconds = is_settled ? &settled_seconds : &doubt_seconds;
         finding_merge(is_settled ? &candidate->finding : &doubt, *seconds, &region->finding,
@@ -223,7 +249,7 @@ static void merge_contexts(const Survey *survey, Candidate *candidate)
         *seconds += region->total.seconds;
         candidate->unsettled_count += !is_settled;
     }
-    if (candidate->unsettled_count && !doubt.reason && settled_seconds > 0)
+    if (doubt_seconds > 0 && !doubt.reason && settled_seconds > 0)
         doubt.reason = g_intern_static_string("it was not analysed in every calling context");
     finding_merge(&candidate->finding, settled_seconds, &doubt, doubt_seconds);
     finding_clear(&doubt);
