@@ -171,6 +171,7 @@ static json_t *step_json(const Step *step)
     put_forecast(object, &step->forecast);
     put(object, "pragma", document_text(step->pragma));
     put(object, "change", document_text(step->change));
+    put(object, "in_patch", json_boolean(step->is_ready));
     put(object, "note", document_text(step->note));
     put(object, "location", owned_text(lookup_location(&step->region->site)));
     put(object, "coverage", document_number(step->coverage));

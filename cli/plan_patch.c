@@ -17,7 +17,8 @@ static void print_diff(const GString *diff)
     g_auto(GStrv) lines = g_strsplit(diff->str, "\n", -1);
     for (char **line = lines; line[0] && line[1]; line++) {
         g_autofree char *safe = terminal_safe(g_strchomp(*line));
-        printf("%s%s%s\n", terminal_style(stdout, safe[0] == '+' ? STYLE_GREEN : STYLE_PLAIN), safe,
+        Style style = safe[0] == '+' ? STYLE_GREEN : safe[0] == '-' ? STYLE_RED : STYLE_PLAIN;
+        printf("%s%s%s\n", terminal_style(stdout, style), safe,
                terminal_style(stdout, STYLE_PLAIN));
     }
 }
@@ -29,27 +30,28 @@ static void print_remarks(const Plan *plan)
     for (guint index = 0; index < plan->steps->len; index++) {
         const Step *step = &g_array_index(plan->steps, Step, index);
         g_autofree char *location = lookup_location(&step->region->site);
-        if (!step->pragma)
+        if (!step->is_ready)
             terminal_note("step %u, %s, needs an edit by hand. %s", index + 1, location,
                           step->change);
         else if (step->candidate->advice.note)
             terminal_note("step %u, %s: %s", index + 1, location, step->candidate->advice.note);
     }
-    if (plan->pragma_count && plan->pragma_count < plan->steps->len)
+    if (plan->ready_count && plan->ready_count < plan->steps->len)
         terminal_note("on %d cores the patch alone gives about %.2fx, and %.2fx with those edits",
                       plan->scenario.cores, plan->patched.speedup, plan->forecast.speedup);
 }
 
 bool plan_patch_print(const Plan *plan, GError **error)
 {
-    g_autofree PatchEdit *edits = g_new(PatchEdit, plan->steps->len);
+    g_autofree PatchStep *steps = g_new(PatchStep, plan->steps->len);
     for (guint index = 0; index < plan->steps->len; index++) {
         const Step *step = &g_array_index(plan->steps, Step, index);
-        edits[index] = (PatchEdit){step->region->site.file, step->region->site.line, step->pragma};
+        const Site *site = &step->region->site;
+        steps[index] = (PatchStep){site->file, site->line, &step->candidate->advice};
     }
     g_autofree char *here = g_get_current_dir();
     g_auto(Patch) patch = {0};
-    if (!patch_build(plan->profile, edits, plan->steps->len, here, &patch, error))
+    if (!patch_build(plan->profile, steps, plan->steps->len, here, &patch, error))
         return false;
     print_diff(patch.diff);
     print_remarks(plan);

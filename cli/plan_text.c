@@ -154,8 +154,8 @@ static void print_steps(const Plan *plan)
     layout_line(0, STYLE_BOLD, "%s plan for %d cores: %.2fx (likely %.1f-%.1f)", personality,
                 plan->scenario.cores, plan->forecast.speedup, plan->forecast.low,
                 plan->forecast.high);
-    if (plan->pragma_count && plan->pragma_count < plan->steps->len)
-        layout_line(0, STYLE_PLAIN, "The pragmas alone, without the edits by hand: %.2fx",
+    if (plan->ready_count && plan->ready_count < plan->steps->len)
+        layout_line(0, STYLE_PLAIN, "With only what `--patch` writes: %.2fx",
                     plan->patched.speedup);
     putchar('\n');
     print_table(plan);

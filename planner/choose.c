@@ -79,20 +79,26 @@ typedef struct {
     const Scenario *scenario;
     double focus_seconds;
     double least_ready_saving; /* in seconds, for a step with a pragma */
-    GHashTable *allowed; /* the candidates still in the running */
+    GHashTable *allowed;       /* the candidates still in the running */
 } Search;
+
+/* Between parallel neighbours, data has to move for a loop whether or not it is parallel too. So
+ * movement decides between rivals and against a step that loses, but not whether one earns enough.
+ */
+static double seconds_without_movement(const Search *search, Candidate *const *chosen, guint count)
+{
+    Estimate run = predict_run(search->survey, search->scenario, chosen, count);
+    return estimate_total(&run) - run.seconds[LIMIT_MOVEMENT];
+}
 
 static double run_seconds(const Search *search, const GPtrArray *chosen)
 {
-    Estimate run = predict_run(search->survey, search->scenario, (Candidate *const *)chosen->pdata,
-                               chosen->len);
-    return estimate_total(&run);
+    return seconds_without_movement(search, (Candidate *const *)chosen->pdata, chosen->len);
 }
 
 static double saving_alone(const Search *search, Candidate *candidate)
 {
-    Estimate run = predict_run(search->survey, search->scenario, &candidate, 1);
-    return search->survey->seconds - estimate_total(&run);
+    return search->survey->seconds - seconds_without_movement(search, &candidate, 1);
 }
 
 static bool earns_a_step(const Search *search, const Candidate *candidate, double saving)
@@ -130,7 +136,7 @@ static double merit_of(const Search *search, const Region *region, double inner_
         return 0;
     Estimate estimate = predict_context(search->survey, search->scenario, region);
     double seconds = estimate_total(&estimate);
-    double handicap = context->candidate->advice.pragma ? 1 : EDIT_HANDICAP;
+    double handicap = advice_is_ready(&context->candidate->advice) ? 1 : EDIT_HANDICAP;
     /* With no rival inside it, any real saving wins. */
     return fmax(context->seconds - seconds * handicap,
                 (context->seconds - seconds) * LEAST_OWN_GAIN);
@@ -244,12 +250,12 @@ static void drop_minor_edits(const Search *search, GPtrArray *steps)
 {
     for (guint i = 0; i < steps->len; i++) {
         Candidate *candidate = g_ptr_array_index(steps, i);
-        if (!candidate->advice.pragma &&
+        if (!advice_is_ready(&candidate->advice) &&
             saving_alone(search, candidate) >= LEAST_EDIT_SAVING * search->focus_seconds)
             return;
     }
     for (guint i = steps->len; i-- > 0;)
-        if (!((const Candidate *)g_ptr_array_index(steps, i))->advice.pragma)
+        if (!advice_is_ready(&((const Candidate *)g_ptr_array_index(steps, i))->advice))
             g_ptr_array_remove_index(steps, i);
 }
 
@@ -272,7 +278,8 @@ GPtrArray *choose_steps(const Survey *survey, const Scenario *scenario)
     double seconds = focus_seconds(survey);
     Search search = {survey, scenario, seconds, LEAST_SAVING * seconds, allowed};
     GPtrArray *steps = search_steps(&search);
-    double saving = survey->seconds - run_seconds(&search, steps);
+    Estimate run = predict_run(survey, scenario, (Candidate *const *)steps->pdata, steps->len);
+    double saving = survey->seconds - estimate_total(&run);
     double least_final_saving = LEAST_FINAL_SAVING * (seconds - saving);
     if (saving < LEAST_PLAN_SAVING * seconds) {
         g_ptr_array_set_size(steps, 0);

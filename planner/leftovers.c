@@ -90,13 +90,18 @@ typedef struct {
     double near_seconds;
 } Remainder;
 
-/* The loop around it is the one to list: it is parallel too, or this is only its callee. */
+/* The loop around it is the one to list: it is parallel too, it has the same line and verdict, or
+ * this is only its callee. */
 static bool is_told_by_parent(const Region *region)
 {
     const Region *parent = region->parent;
-    return parent->site.kind == REGION_LOOP &&
-           (region->site.kind == REGION_LOOP ? verdict_is_parallel(parent->finding.verdict)
-                                             : region->finding.verdict != VERDICT_TASKS);
+    if (parent->site.kind != REGION_LOOP)
+        return false;
+    if (region->site.kind != REGION_LOOP)
+        return region->finding.verdict != VERDICT_TASKS;
+    return verdict_is_parallel(parent->finding.verdict) ||
+           (region->site.line && region->site.line == parent->site.line &&
+            region->finding.verdict == parent->finding.verdict);
 }
 
 static Remainder *find_remainders(const Plan *plan, GHashTable *planned)

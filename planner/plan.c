@@ -4,6 +4,7 @@
 #include "planner/choose.h"
 #include "planner/leftovers.h"
 #include "planner/lookup.h"
+#include "planner/movement.h"
 #include "planner/remarks.h"
 #include "planner/wording.h"
 #include "profile/source.h"
@@ -78,6 +79,9 @@ static const char *find_source_problem(const Profile *profile, const Candidate *
     const SourceFile *source = source_find(profile, site->file);
     if (!site->file || !site->line)
         return "It has no source line. Build with -g and record again to get a pragma.";
+    if (!source && strstr(site->file, "/include/c++/"))
+        return "It is in the C++ library. Write the call that leads here as a `for` loop, or give "
+               "it a parallel execution policy.";
     if (source && source->is_stale)
         return "Its source changed after the build. Rebuild and record again to get a pragma.";
     if (candidate->loops_before)
@@ -98,6 +102,7 @@ void plan_advise(const Plan *plan, Candidate *candidate)
     }
     g_autoptr(GArray) nested = list_nested_loops(plan->survey, candidate->region);
     g_autoptr(GArray) enclosing = list_enclosing_lines(candidate->region);
+    const Context *context = survey_context(plan->survey, candidate->region);
     AdviceRequest request = {
         .file = site->file,
         .line = site->line,
@@ -106,6 +111,8 @@ void plan_advise(const Plan *plan, Candidate *candidate)
         .nested_count = nested->len,
         .cores = plan->scenario.cores,
         .enclosing_lines = (const int *)enclosing->data,
+        .entry_seconds = context->seconds / context->entries,
+        .tile = predict_tile(plan->survey, &plan->scenario, candidate->region),
     };
     candidate->advice = adviser_advise(plan->adviser, &request);
 }
@@ -195,8 +202,8 @@ static void describe_step(const Plan *plan, Step *step)
             plan, step, candidate->region->is_recursive ? cutoff : candidate->advice.change);
         return;
     }
-    step->pragma =
-        verdict_is_parallel(candidate->finding.verdict) ? candidate->advice.pragma : NULL;
+    step->pragma = candidate->advice.pragma;
+    step->is_ready = advice_is_ready(&candidate->advice);
     step->change = g_strdup(candidate->advice.change);
     step->note = word_cautions(plan, step, candidate->advice.note);
 }
@@ -205,9 +212,9 @@ static void forecast_patch(Plan *plan)
 {
     g_autoptr(GPtrArray) ready = g_ptr_array_new();
     for (guint i = 0; i < plan->steps->len; i++)
-        if (g_array_index(plan->steps, Step, i).pragma)
+        if (g_array_index(plan->steps, Step, i).is_ready)
             g_ptr_array_add(ready, g_array_index(plan->steps, Step, i).candidate);
-    plan->pragma_count = ready->len;
+    plan->ready_count = ready->len;
     plan->patched = predict_forecast(plan->survey, plan->scenario, (Candidate *const *)ready->pdata,
                                      ready->len);
 }
@@ -220,6 +227,7 @@ static void make_steps(Plan *plan)
         if (choose_obstacle(survey, &plan->scenario, candidate) == OBSTACLE_NONE)
             plan_advise(plan, candidate);
     }
+    movement_estimate(plan->survey, plan->adviser);
     g_autoptr(GPtrArray) chosen = choose_steps(survey, &plan->scenario);
     Candidate *const *candidates = (Candidate *const *)chosen->pdata;
     g_autoptr(GHashTable) step_of = g_hash_table_new(NULL, NULL);

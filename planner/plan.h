@@ -21,6 +21,7 @@ typedef struct {
     const char *pragma;   /* NULL where the source must change first */
     char *change;         /* NULL where there is a pragma */
     char *note;           /* a caution, or NULL */
+    bool is_ready;        /* a patch carries it out */
 } Step;
 
 /* A hot region that stays serial. */
@@ -50,8 +51,8 @@ typedef struct {
     GArray *steps;     /* of Step */
     GArray *leftovers; /* of Leftover, hottest first */
     Forecast forecast;
-    Forecast patched; /* of the steps that have a pragma, without the others */
-    guint pragma_count;
+    Forecast patched; /* of the steps that are ready, without the others */
+    guint ready_count;
     Forecast curve[PLAN_CURVE_POINTS];
     Blocker blocker;
     char *why_empty;  /* NULL where there are steps */

@@ -16,6 +16,17 @@ static const double LONGEST_LEVEL_SECONDS = 3e-7;
 static const double COPY_SHARE = 0.3;
 /* A typical loop changes some of the lines that it reads, and those travel twice. */
 static const double WRITE_BACK_FACTOR = 1.4;
+/* Each row of a tile starts its loop and its streams of memory afresh. */
+static const double ROW_RESTART_SECONDS = 1e-8;
+/* The cache lines that a core fetches from others in the time of one hand-off. */
+static const double LINES_IN_FLIGHT = 16;
+/* Between cores on different dies, where the system may put the threads at any time. */
+static const double FAR_HAND_OFF_SECONDS = 1.5e-7, FAR_FORK_JOIN_SECONDS = 1.2e-6;
+/* What a loop may lose when the compiler moves it into a function of its own, for the threads. */
+static const double OUTLINING_SHARE = 0.08;
+/* By how much the bandwidth of all cores may differ from what was measured. */
+static const double BANDWIDTH_DOUBT = 1.4;
+static const double SOLE_WORK_SHARE = 0.9;
 static const double NORMAL_95_PERCENT = 1.96;
 
 /* A region as the model needs it. Times are for all its entries. */
@@ -54,6 +65,7 @@ static const struct {
     [LIMIT_IMBALANCE] = {"imbalance", "uneven work between threads"},
     [LIMIT_OVERHEAD] = {"overhead", "forking, joining and synchronising"},
     [LIMIT_BANDWIDTH] = {"bandwidth", "memory bandwidth"},
+    [LIMIT_MOVEMENT] = {"movement", "data moving between the cores' caches"},
 };
 
 const char *limit_name(Limit limit)
@@ -89,6 +101,42 @@ static double closest_true_dependence(const Finding *finding)
     if (isinf(closest))
         return has_false_one ? 0 : 1;
     return closest;
+}
+
+/* A wavefront with one band of rows for each thread, which keeps each row in the cache that a
+ * plain loop over the same rows would leave it in. */
+typedef struct {
+    Tile tile;
+    double bands, tiles_per_band;
+} Wavefront;
+
+/* A post and a wait each take a line from the other core, and give it back. */
+static double tile_overhead(const MachineModel *machine, double rows)
+{
+    return 4 * machine->reduction_seconds + rows * ROW_RESTART_SECONDS;
+}
+
+/* Narrow tiles start the last band sooner, and wide ones synchronise less often. */
+static Wavefront wavefront_of(const Survey *survey, const Region *region, double cores)
+{
+    const Region *inner = survey_inner_loop(region);
+    const Context *context = survey_context(survey, region);
+    double rows = round(region->finding.trip_count);
+    double columns = inner ? round(inner->finding.trip_count) : NAN;
+    if (!(rows >= 2 && columns >= 2) || rows > G_MAXINT || columns > G_MAXINT)
+        return (Wavefront){0};
+    double height = ceil(rows / fmax(floor(cores), 2)), bands = ceil(rows / height);
+    double overhead = tile_overhead(&survey->machine, height);
+    double best = sqrt(context->seconds / context->entries * (1 - 1 / bands) / overhead);
+    double width = ceil(columns / fmax(best, 1));
+    return (Wavefront){{(int)height, (int)width}, bands, ceil(columns / width)};
+}
+
+Tile predict_tile(const Survey *survey, const Scenario *scenario, const Region *region)
+{
+    return scenario->nests
+               ? (Tile){0}
+               : wavefront_of(survey, region, scenario->cores / survey->concurrency).tile;
 }
 
 static Shape shape_of(const Survey *survey, const Scenario *scenario, const Region *region)
@@ -137,7 +185,8 @@ static double bandwidth_of(const MachineModel *machine, double cores, Outlook ou
 {
     /* A machine with more cores than the model's has more channels too, but how many is a guess. */
     double growth = pow(fmax(cores / machine->cores, 1), 0.6 + 0.3 * outlook);
-    return fmin(cores * machine->core_bandwidth, machine->total_bandwidth * growth);
+    return fmin(cores * machine->core_bandwidth,
+                machine->total_bandwidth * growth * pow(BANDWIDTH_DOUBT, outlook));
 }
 
 /* What a context moves to and from memory, as far as its own footprint shows. */
@@ -168,6 +217,51 @@ static double memory_seconds(const Survey *survey, const Region *region, const S
     /* It ran on one core, so it moved no more than one core can. */
     bytes = fmin(bytes, shape->seconds * machine->core_bandwidth);
     return bytes / fmax(bandwidth_of(machine, threads, outlook), machine->core_bandwidth);
+}
+
+/* What a context takes over from the code around it. Where it is all that an outer loop does, that
+ * happens once for each entry to the outer loop. */
+static double handed_over_bytes(const Survey *survey, const Region *region)
+{
+    double bytes = INFINITY;
+    for (const Region *around = region;
+         around && region->total.seconds >= SOLE_WORK_SHARE * around->total.seconds;
+         around = around->parent)
+        if (around->finding.entry_bytes > 0)
+            bytes =
+                fmin(bytes, around->finding.entry_bytes * survey_context(survey, around)->entries);
+    return bytes;
+}
+
+/* What each thread waits for lines that are in another's cache. Data that is too large for the
+ * caches comes from memory in any case. */
+static double movement_seconds(const Survey *survey, const MachineModel *machine,
+                               const Region *region, const Shape *shape, double threads)
+{
+    const Context *context = survey_context(survey, region);
+    if (!(region->finding.entry_bytes < machine->shared_cache_bytes))
+        return 0;
+    double bytes =
+        fmin(handed_over_bytes(survey, region), shape->seconds * machine->core_bandwidth);
+    double lines = context->moving_share * bytes / CACHE_LINE_BYTES;
+    /* Scattered stores take lines from each other even where no two share a cell. Nothing waits
+     * for a store, so twice as many are in flight. */
+    if (context->candidate->advice.scatters && isfinite(shape->width))
+        lines += context->entries * shape->width / 2;
+    return lines * (1 - 1 / threads) / threads * machine->reduction_seconds / LINES_IN_FLIGHT;
+}
+
+/* The machine with its costs of communication at one end of their range. */
+static MachineModel machine_for(const Survey *survey, Outlook outlook)
+{
+    MachineModel machine = survey->machine;
+    machine.fork_join_seconds *= pow(2, -outlook);
+    machine.reduction_seconds *= pow(2, -outlook);
+    if (outlook == OUTLOOK_LOW) {
+        machine.fork_join_seconds = fmax(machine.fork_join_seconds, FAR_FORK_JOIN_SECONDS);
+        machine.reduction_seconds = fmax(machine.reduction_seconds, FAR_HAND_OFF_SECONDS);
+    }
+    return machine;
 }
 
 static double entry_overhead(const MachineModel *machine, const Finding *finding, double threads)
@@ -204,6 +298,15 @@ static void add_doacross_costs(const MachineModel *machine, const Shape *shape, 
     estimate->seconds[LIMIT_OVERHEAD] += hand_offs * hand_off_seconds;
 }
 
+static void add_wavefront_costs(const MachineModel *machine, const Wavefront *wavefront,
+                                const Shape *shape, double spread, Estimate *estimate)
+{
+    double filling = wavefront->bands - 1;
+    estimate->seconds[LIMIT_PARALLELISM] += spread * filling / wavefront->tiles_per_band;
+    estimate->seconds[LIMIT_OVERHEAD] += shape->entries * (wavefront->tiles_per_band + filling) *
+                                         tile_overhead(machine, wavefront->tile.rows);
+}
+
 static Estimate predict_on(const Survey *survey, const Scenario *scenario, const Region *region,
                            double cores)
 {
@@ -212,23 +315,37 @@ static Estimate predict_on(const Survey *survey, const Scenario *scenario, const
     if (cores <= 1 || region->already_parallel)
         return (Estimate){.seconds[LIMIT_CORES] = shape.seconds};
 
+    bool is_pipeline =
+        candidate->finding.verdict == VERDICT_DOACROSS && candidate != scenario->freed;
+    Wavefront wavefront = is_pipeline && candidate->advice.edits
+                              ? wavefront_of(survey, region, cores)
+                              : (Wavefront){0};
+    if (wavefront.bands > 0) {
+        shape.width = round(region->finding.trip_count);
+        shape.is_discrete = true;
+    }
     double threads = fmin(cores, shape.width);
     double spread = shape.seconds * busiest_share(&shape, cores);
     /* Without a pragma the programmer is free to choose a schedule that fits. */
     bool is_balanced = scenario->nests || !candidate->advice.pragma || candidate->advice.balanced;
     double uneven = spread * imbalance_factor(&shape, is_balanced, threads, scenario->outlook);
     double memory = memory_seconds(survey, region, &shape, threads, scenario->outlook);
+    double outlining = scenario->outlook == OUTLOOK_LOW ? OUTLINING_SHARE * spread : 0;
+    MachineModel machine = machine_for(survey, scenario->outlook);
     Estimate estimate = {{
         [LIMIT_CORES] = shape.seconds / cores,
         [LIMIT_PARALLELISM] = fmax(spread - shape.seconds / cores, 0),
         [LIMIT_IMBALANCE] = uneven,
         [LIMIT_BANDWIDTH] = fmax(memory - spread - uneven, 0),
         [LIMIT_OVERHEAD] = shape.entries / survey->concurrency *
-                           entry_overhead(&survey->machine, &candidate->finding, cores),
+                               entry_overhead(&machine, &candidate->finding, cores) +
+                           outlining,
+        [LIMIT_MOVEMENT] = movement_seconds(survey, &machine, region, &shape, threads),
     }};
-    if (candidate->finding.verdict == VERDICT_DOACROSS && candidate != scenario->freed)
-        add_doacross_costs(&survey->machine, &shape, &candidate->finding, cores, &estimate);
-    estimate.seconds[LIMIT_OVERHEAD] *= pow(2, -scenario->outlook);
+    if (wavefront.bands > 0)
+        add_wavefront_costs(&machine, &wavefront, &shape, spread, &estimate);
+    else if (is_pipeline)
+        add_doacross_costs(&machine, &shape, &candidate->finding, cores, &estimate);
     return estimate;
 }
 

@@ -13,6 +13,7 @@ typedef enum {
     LIMIT_IMBALANCE,
     LIMIT_OVERHEAD,
     LIMIT_BANDWIDTH,
+    LIMIT_MOVEMENT,
     LIMIT_COUNT,
 } Limit;
 
@@ -42,6 +43,8 @@ Limit estimate_limit(const Estimate *estimate, Limit first);
 const char *limit_name(Limit limit);
 const char *limit_description(Limit limit);
 
+/* The tile that suits a nest as a wavefront; zeros where its trips are not known. */
+Tile predict_tile(const Survey *survey, const Scenario *scenario, const Region *region);
 /* One context, parallelised alone. */
 Estimate predict_context(const Survey *survey, const Scenario *scenario, const Region *region);
 /* The whole run, with every context of `count` candidates parallelised. */

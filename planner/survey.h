@@ -25,6 +25,7 @@ typedef struct {
     double seconds;          /* of the wall time, with its descendants */
     double parallel_seconds; /* the processor time in it that already ran in parallel */
     double entries;          /* measured or estimated */
+    double moving_share;     /* of its data, what the loops beside it divide otherwise */
     bool entries_are_guessed;
     bool in_focus;
     guint order, order_end; /* its subtree's positions in a depth-first walk */

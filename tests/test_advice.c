@@ -110,13 +110,12 @@ static GArray *advise_all(const char *name, const char *text)
     for (guint index = 0; index < loops->len; index++)
         nested[index] = (NestedLoop){all[index].line, &all[index].finding};
     for (guint index = 0; index < loops->len; index++) {
-        AdviceRequest request = {format_text("/src/%s", name),
-                                 all[index].line,
-                                 &all[index].finding,
-                                 nested + index + 1,
-                                 loops->len - index - 1,
-                                 CORES,
-                                 NULL};
+        AdviceRequest request = {.file = format_text("/src/%s", name),
+                                 .line = all[index].line,
+                                 .finding = &all[index].finding,
+                                 .nested = nested + index + 1,
+                                 .nested_count = loops->len - index - 1,
+                                 .cores = CORES};
         all[index].advice = adviser_advise(adviser, &request);
     }
     return loops;
@@ -305,8 +304,11 @@ START_TEST(a_nest_that_the_profile_shows_otherwise_gets_no_pragma)
     const char *text = "void f(int n, int **a) {\nfor (int i = 0; i < n; i++)\nfor (int j = 0; j < "
                        "n; j++) a[j][i] = 0; }";
     Finding finding = finding_with(VERDICT_DOALL);
-    AdviceRequest request = {"/src/a.c", VIEWS[_i].line, &finding,           NULL,
-                             0,          CORES,          VIEWS[_i].enclosing};
+    AdviceRequest request = {.file = "/src/a.c",
+                             .line = VIEWS[_i].line,
+                             .finding = &finding,
+                             .cores = CORES,
+                             .enclosing_lines = VIEWS[_i].enclosing};
     Advice advice = adviser_advise(adviser_of("a.c", text), &request);
     assert_contains(advice.pragma ? advice.pragma : advice.change, VIEWS[_i].said);
     advice_clear(&advice);
@@ -352,8 +354,9 @@ START_TEST(each_blocker_has_its_remedy)
     Finding finding = finding_with(BLOCKERS[_i].verdict);
     g_array_append_val(finding.dependences, BLOCKERS[_i].dependence);
     NestedLoop inner = {3, &finding};
-    Advice advice = adviser_advise(
-        adviser_of("a.c", ""), &(AdviceRequest){"/src/a.c", 2, &finding, &inner, 1, CORES, NULL});
+    Advice advice =
+        adviser_advise(adviser_of("a.c", ""),
+                       &(AdviceRequest){"/src/a.c", 2, &finding, &inner, 1, .cores = CORES});
     ck_assert_ptr_null(advice.pragma);
     assert_contains(advice.change, BLOCKERS[_i].said);
     advice_clear(&advice);

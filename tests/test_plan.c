@@ -370,6 +370,142 @@ START_TEST(stale_source_gets_no_pragma)
     assert_contains(json_string_at(plan, "plan.0.change"), "changed after the build");
 }
 
+/* Attaches a text in which each of `statements` is the body of a nest over i and j, at lines 10,
+ * 20 and so on. */
+static Profile *profile_with_nests(const char *const *statements)
+{
+    const char *text = "double a[400][400], b[400][400]; int k[400];\nint main(void) {";
+    for (; *statements; statements++)
+        text = format_text("%s\n\n\n\n\n\n\n\nfor (int i = 0; i < 400; i++)\n%s;\n", text,
+                           *statements);
+    text = format_text("%s}\n", text);
+    Profile *profile = made_profile();
+    source_attach(profile, MADE_FILE, text, strlen(text));
+    return profile;
+}
+
+#define EACH_J "for (int j = 0; j < 400; j++) "
+
+/* Half of the array is then in the wrong cache half of the time: 1000 times 20,000 lines, of which
+ * each of two threads fetches a quarter, at 100 / 16 ns each, for each of two loops. */
+static const struct {
+    const char *statements[3];
+    double movement_seconds;
+} neighbours[] = {
+    {{EACH_J "a[i][j] += 1", EACH_J "a[i][j] *= 2"}, 0},
+    {{EACH_J "a[i][j] += 1", EACH_J "a[j][i] *= 2"}, 0.031},
+    {{EACH_J "a[i][j] += 1", EACH_J "a[399 - i][j] *= 2"}, 0.031},
+    {{EACH_J "a[i][j] += 1", EACH_J "b[j][i] *= 2"}, 0},
+};
+
+START_TEST(loops_that_divide_an_array_differently_pay_for_moving_it)
+{
+    Profile *profile = profile_with_nests(neighbours[_i].statements);
+    Region *rounds = made_loop(profile, made_main(profile), 3, VERDICT_SERIAL, 1000, 0);
+    for (int line = 10; line <= 20; line += 10)
+        made_loop(profile, rounds, line, VERDICT_DOALL, 400, 0.15)->finding.entry_bytes = 1.28e6;
+    json_t *plan = plan_of(profile, "--cores", "2");
+    ck_assert_double_eq_tol(0.3 / json_number_at(plan, "speedup"),
+                            0.15 * 1.03 + 0.002 + neighbours[_i].movement_seconds, 0.002);
+}
+
+START_TEST(short_scattered_stores_are_not_planned_for_two_cores)
+{
+    Profile *profile =
+        profile_with_nests((const char *[]){"a[0][k[i]] = i", "b[0][i] = k[i]", NULL});
+    for (int line = 10; line <= 20; line += 10) {
+        Region *loop = made_loop(profile, made_main(profile), line, VERDICT_DOALL, 1e5, 0.1);
+        loop->finding.evidence = EVIDENCE_PROBED;
+        loop->finding.entry_bytes = 1e6;
+        loop->entries = 1000;
+    }
+    ck_assert_str_eq(planned_lines(plan_of(profile, "--cores", "2")), "20");
+}
+
+START_TEST(uneven_work_is_queued_only_where_chunks_are_long)
+{
+    Profile *profile = profile_with_nests((const char *[]){"while (k[i] > 1) k[i] /= 2", NULL});
+    Region *loop = made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 400, 1);
+    loop->finding.irregular = true;
+    assert_contains(json_string_at(plan_of(profile, "--cores", "2"), "plan.0.pragma"),
+                    "schedule(dynamic,4)");
+    loop->entries = 1e4;
+    assert_contains(json_string_at(plan_of(profile, "--cores", "2"), "plan.0.pragma"),
+                    "schedule(static,4)");
+}
+
+START_TEST(a_small_loop_is_planned_once_it_is_much_of_what_remains)
+{
+    Profile *profile = profile_with_nests((const char *[]){"a[i][0] = 1", "b[i][0] = 2", NULL});
+    made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 6400, 9.98);
+    made_loop(profile, made_main(profile), 20, VERDICT_DOALL, 6400, 0.02);
+    ck_assert_str_eq(planned_lines(plan_of(profile, "--cores", "2")), "10");
+    ck_assert_str_eq(planned_lines(plan_of(profile, "--cores", "32")), "10 20");
+}
+
+START_TEST(a_patch_is_promised_only_the_steps_that_it_holds)
+{
+    Profile *profile = profile_with_nests((const char *[]){"a[i][0] = 1", "break", NULL});
+    made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 400, 0.5);
+    made_loop(profile, made_main(profile), 20, VERDICT_DOALL, 400, 0.5);
+    json_t *plan = plan_of(profile, "--cores", "2");
+    assert_near(json_number_at(plan, "speedup"), 2);
+    assert_near(json_number_at(plan, "patch_speedup"), 4.0 / 3);
+    assert_contains(output_of(run_kremperf("plan", "-i", "p.data", "--cores", "2")),
+                    "With only what `--patch` writes: 1.3");
+}
+
+/* A loop that is independent where it is hot, and was proved only to be a reduction elsewhere. */
+static const struct {
+    Evidence hot_evidence;
+    double other_seconds;
+    const char *verdict;
+} brief_updates[] = {{EVIDENCE_SAMPLED, 0.002, "doall"},
+                     {EVIDENCE_SAMPLED, 0.2, "reduction"},
+                     {EVIDENCE_PROBED, 0.002, "reduction"}};
+
+START_TEST(a_context_without_samples_adds_no_reduction)
+{
+    Profile *profile = made_profile();
+    made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 800, 1)->finding.evidence =
+        brief_updates[_i].hot_evidence;
+    Region *other = made_loop(profile, made_function(profile, made_main(profile), "b", 3, 0), 10,
+                              VERDICT_REDUCTION, 800, brief_updates[_i].other_seconds);
+    other->finding.evidence = EVIDENCE_PROVED;
+    finding_add_dependence(&other->finding,
+                           &(Dependence){.kind = DEPENDENCE_REDUCTION, .is_array = true});
+    ck_assert_str_eq(json_string_at(plan_of(profile, "--cores", "8"), "plan.0.verdict"),
+                     brief_updates[_i].verdict);
+}
+
+START_TEST(a_nest_on_one_line_is_left_over_once)
+{
+    Profile *profile = made_profile();
+    made_loop(profile, made_loop(profile, made_main(profile), 10, VERDICT_SERIAL, 80, 0), 10,
+              VERDICT_SERIAL, 80, 1);
+    ck_assert_uint_eq(json_array_size(json_at(plan_of(profile, "--openmp"), "unplanned")), 1);
+}
+
+START_TEST(a_loop_of_the_cxx_library_is_advised_at_its_call)
+{
+    Profile *profile = made_profile();
+    made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 800, 1)->site.file =
+        g_intern_string("/usr/include/c++/12/bits/stl_algo.h");
+    assert_contains(json_string_at(plan_of(profile, "--openmp"), "plan.0.change"),
+                    "execution policy");
+}
+
+/* An entry of 2.7 us gains on neighbouring cores, and nothing on cores of different dies. */
+START_TEST(the_range_allows_for_distant_cores)
+{
+    Profile *profile = made_profile();
+    profile->machine.fork_join_seconds = 4e-7;
+    made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 1000, 2.7)->entries = 1e6;
+    json_t *plan = plan_of(profile, "--cores", "2");
+    assert_near(json_number_at(plan, "speedup"), 2.7 / (1.35 + 0.4));
+    assert_near(json_number_at(plan, "speedup_low"), 2.7 / (1.35 + 1.2));
+}
+
 #define add_table_test(tests, test, table) tcase_add_loop_test(tests, test, 0, G_N_ELEMENTS(table))
 
 void add_tests(TCase *tests)
@@ -398,4 +534,13 @@ void add_tests(TCase *tests)
     add_table_test(tests, empty_plan_explains_itself, empty_plans);
     tcase_add_test(tests, stripped_program_is_planned_by_address);
     tcase_add_test(tests, stale_source_gets_no_pragma);
+    add_table_test(tests, loops_that_divide_an_array_differently_pay_for_moving_it, neighbours);
+    tcase_add_test(tests, short_scattered_stores_are_not_planned_for_two_cores);
+    tcase_add_test(tests, uneven_work_is_queued_only_where_chunks_are_long);
+    tcase_add_test(tests, a_small_loop_is_planned_once_it_is_much_of_what_remains);
+    tcase_add_test(tests, a_patch_is_promised_only_the_steps_that_it_holds);
+    add_table_test(tests, a_context_without_samples_adds_no_reduction, brief_updates);
+    tcase_add_test(tests, a_nest_on_one_line_is_left_over_once);
+    tcase_add_test(tests, a_loop_of_the_cxx_library_is_advised_at_its_call);
+    tcase_add_test(tests, the_range_allows_for_distant_cores);
 }

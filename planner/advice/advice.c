@@ -5,11 +5,16 @@
 #include "planner/advice/loop_match.h"
 #include "planner/advice/pragma.h"
 #include "planner/advice/remedy.h"
+#include "planner/advice/split.h"
+#include "planner/advice/wavefront/wavefront.h"
 
 #include <math.h>
+#include <string.h>
 
 /* With this many chunks each, threads finish within a few percent of each other. */
 enum { CHUNKS_PER_THREAD = 32 };
+/* A shorter chunk is not worth fetching from a queue, and its data from another core's cache. */
+static const double LEAST_DYNAMIC_CHUNK_SECONDS = 2e-5;
 static const double NOTABLE_IMBALANCE = 0.1;
 static const double GOOD_EFFICIENCY = 0.85;
 
@@ -143,8 +148,30 @@ static char *choose_schedule(const AdviceRequest *request, const Trace *trace, d
     if (isnan(trips))
         return g_strdup(is_sloped ? "schedule(static,1)" : "schedule(guided)");
     double chunk = exp2(floor(log2(fmax(1, trips / (request->cores * CHUNKS_PER_THREAD)))));
-    return g_strdup_printf("schedule(%s,%.0f)", finding->irregular ? "dynamic" : "static",
+    double chunk_seconds = request->entry_seconds * chunk / trips;
+    bool is_dynamic =
+        finding->irregular && !(chunk_seconds > 0 && chunk_seconds < LEAST_DYNAMIC_CHUNK_SECONDS);
+    return g_strdup_printf("schedule(%s,%.0f)", is_dynamic ? "dynamic" : "static",
                            fmin(chunk, G_MAXINT));
+}
+
+static bool scatters_stores(const Trace *trace, const Sharing *sharing)
+{
+    for (guint index = 0; index < trace->variables->len; index++) {
+        const TracedVariable *variable = g_ptr_array_index(trace->variables, index);
+        bool has_copies = false;
+        for (guint clause = 0; clause < sharing->clauses->len; clause++) {
+            const char *item = g_array_index(sharing->clauses, Clause, clause).item;
+            has_copies |= g_str_has_prefix(item, variable->spelling) &&
+                          strchr("[", item[strlen(variable->spelling)]);
+        }
+        for (guint at = 0; variable->is_shared && !has_copies && at < variable->uses->len; at++) {
+            const Use *use = traced_use(variable, at);
+            if (use_writes(use) && use->is_unconditional && use->variation == VARIATION_UNKNOWN)
+                return true;
+        }
+    }
+    return false;
 }
 
 static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, const Statement *loop)
@@ -168,11 +195,41 @@ static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, con
         .note = sentences_of(sharing.notes),
         .collapse = collapse.depth,
         .balanced = schedule || !trace->may_be_uneven,
+        .scatters =
+            request->finding->evidence == EVIDENCE_PROBED && scatters_stores(trace, &sharing),
     };
+}
+
+/* NULL unless one loop of a text that can be parsed begins on the line. */
+static const Statement *only_loop_at(Sources *sources, const char *file, int line)
+{
+    if (!sources_has(sources, file) || sources_has_bare_return(sources, file) ||
+        g_str_has_suffix(file, ".rs"))
+        return NULL;
+    g_autoptr(GPtrArray) loops = sources_loops_at(sources, file, line);
+    return loops->len == 1 ? g_ptr_array_index(loops, 0) : NULL;
+}
+
+static GArray *find_wavefront(Sources *sources, const AdviceRequest *request)
+{
+    if (request->finding->verdict != VERDICT_DOACROSS || request->tile.rows < 1)
+        return NULL;
+    const Statement *loop = only_loop_at(sources, request->file, request->line);
+    return loop ? wavefront_edits(sources, loop, request->tile) : NULL;
 }
 
 Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
 {
+    GArray *edits = find_wavefront(adviser->sources, request);
+    if (edits)
+        return (Advice){
+            .change = g_strdup_printf("Run the nest as a wavefront, in tiles of %d by %d that each "
+                                      "wait for the one above; `plan --patch` writes that.",
+                                      request->tile.rows, request->tile.columns),
+            .edits = edits,
+            .note = g_strdup("Its threads spin while they wait, so give each a core of its own."),
+            .collapse = 1,
+        };
     if (!is_parallel(request->finding) ||
         (request->file && g_str_has_suffix(request->file, ".rs"))) {
         g_autofree char *remedy = is_parallel(request->finding) ? remedy_for_rust(request->finding)
@@ -192,8 +249,20 @@ Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
     return advise_on_loop(adviser->sources, request, g_ptr_array_index(loops, 0));
 }
 
+GArray *adviser_splits(Adviser *adviser, const char *file, int line)
+{
+    const Statement *loop = only_loop_at(adviser->sources, file, line);
+    return loop ? splits_of(adviser->sources, loop) : g_array_new(FALSE, FALSE, sizeof(Split));
+}
+
+bool advice_is_ready(const Advice *advice)
+{
+    return advice->pragma || advice->edits;
+}
+
 void advice_clear(Advice *advice)
 {
+    g_clear_pointer(&advice->edits, g_array_unref);
     g_clear_pointer(&advice->pragma, g_free);
     g_clear_pointer(&advice->change, g_free);
     g_clear_pointer(&advice->note, g_free);

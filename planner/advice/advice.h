@@ -18,6 +18,11 @@ typedef struct {
     const Finding *finding;
 } NestedLoop;
 
+/* The iterations of a nest that one thread runs between two synchronisations. */
+typedef struct {
+    int rows, columns;
+} Tile;
+
 typedef struct {
     const char *file;
     int line;
@@ -27,17 +32,41 @@ typedef struct {
     int cores;
     /* The lines of the loops around it in the same function, then 0; NULL where not known. */
     const int *enclosing_lines;
+    double entry_seconds; /* as measured; 0 where not known */
+    Tile tile;            /* that would suit a wavefront; zeros where none would */
 } AdviceRequest;
+
+typedef enum { EDIT_ABOVE, EDIT_REPLACE, EDIT_BELOW } EditKind;
+
+/* Each line of the text takes the indentation of the line that is edited. */
+typedef struct {
+    int line;
+    EditKind kind;
+    char *text;
+} LineEdit;
 
 /* A pragma is one line, except where Fortran's limit on length forces continuation lines. */
 typedef struct {
     char *pragma;  /* goes above the loop; NULL where the source must change first */
     char *change;  /* why there is no pragma, and what to do; NULL where there is one */
+    GArray *edits; /* of LineEdit, which make that change; NULL where it must be made by hand */
     char *note;    /* a caution that goes with the pragma, or NULL */
     int collapse;  /* the loops that the pragma spreads over threads: 1 or more */
     bool balanced; /* its iterations are even, or its schedule evens them out */
+    bool scatters; /* each iteration stores to a shared cell that data picks */
 } Advice;
 
 /* Takes a loop of any verdict: a doacross or serial one gets a `change`. */
 Advice adviser_advise(Adviser *adviser, const AdviceRequest *request);
+/* How the iterations of a loop divide one array. */
+typedef struct {
+    const void *array; /* the same for all loops that name the variable */
+    uint64_t stride;   /* equal for two loops that run along the same dimension in the same way */
+    bool is_written;
+} Split;
+
+/* The Splits of the loop at a line, in an array that the caller unrefs. */
+GArray *adviser_splits(Adviser *adviser, const char *file, int line);
+/* Whether a patch can carry it out. */
+bool advice_is_ready(const Advice *advice);
 void advice_clear(Advice *advice);

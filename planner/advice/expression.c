@@ -45,6 +45,13 @@ bool expression_mentions(const Expression *expression, const Symbol *symbol)
     return false;
 }
 
+const Expression *expression_uncast(const Expression *expression)
+{
+    while (expression->kind == EXPRESSION_CAST)
+        expression = expression->first;
+    return expression;
+}
+
 const Symbol *expression_root(const Expression *expression)
 {
     while (expression->kind == EXPRESSION_INDEX || expression->kind == EXPRESSION_MEMBER ||

@@ -9,6 +9,7 @@ bool expression_is(const Expression *expression, ExpressionKind kind, const char
 bool expression_is_variable(const Expression *expression, const Symbol *symbol);
 bool expression_equal(const Expression *left, const Expression *right);
 bool expression_mentions(const Expression *expression, const Symbol *symbol);
+const Expression *expression_uncast(const Expression *expression);
 /* The variable that subscripts, members and dereferences start from, or NULL. */
 const Symbol *expression_root(const Expression *expression);
 /* The name of the routine or method that a call names; NULL for anything else. */

@@ -15,7 +15,7 @@ typedef struct {
     char *path;
     char *text;
     gsize length;
-    GArray *edits; /* of PatchEdit, by line */
+    GArray *edits; /* of LineEdit, by line */
 } PatchedFile;
 
 static void patched_file_free(gpointer data)
@@ -70,20 +70,29 @@ static PatchedFile *file_for(GPtrArray *files, const char *recorded_path)
             return g_ptr_array_index(files, index);
     PatchedFile *file = g_new0(PatchedFile, 1);
     *file = (PatchedFile){.recorded_path = recorded_path,
-                          .edits = g_array_new(FALSE, FALSE, sizeof(PatchEdit))};
+                          .edits = g_array_new(FALSE, FALSE, sizeof(LineEdit))};
     g_ptr_array_add(files, file);
     return file;
 }
 
-static void add_edit(PatchedFile *file, const PatchEdit *edit)
+static int compare_edits(gconstpointer left, gconstpointer right)
 {
-    guint place = 0;
-    while (place < file->edits->len &&
-           g_array_index(file->edits, PatchEdit, place).line < edit->line)
-        place++;
-    if (edit->pragma && (place == file->edits->len ||
-                         g_array_index(file->edits, PatchEdit, place).line != edit->line))
-        g_array_insert_val(file->edits, place, *edit);
+    const LineEdit *a = left, *b = right;
+    return a->line != b->line ? a->line - b->line : (int)a->kind - (int)b->kind;
+}
+
+/* A header's loop may be a step of each build that holds it. */
+static void add_step(PatchedFile *file, const PatchStep *step)
+{
+    for (guint index = 0; index < file->edits->len; index++)
+        if (g_array_index(file->edits, LineEdit, index).line == step->line)
+            return;
+    const Advice *advice = step->advice;
+    if (advice->pragma)
+        g_array_append_vals(file->edits, &(LineEdit){step->line, EDIT_ABOVE, advice->pragma}, 1);
+    else if (advice->edits)
+        g_array_append_vals(file->edits, advice->edits->data, advice->edits->len);
+    g_array_sort(file->edits, compare_edits);
 }
 
 /* A diff cannot reach above the directory that it is applied in. */
@@ -127,8 +136,7 @@ static GPtrArray *line_starts(const PatchedFile *file)
 }
 
 /* Takes the loop's indentation and line ending. Returns the number of lines. */
-static int append_pragma(GString *hunk, const PatchedFile *file, const char *pragma,
-                         const char *loop)
+static int append_text(GString *hunk, const PatchedFile *file, const char *added, const char *loop)
 {
     Dialect dialect = dialect_of_path(file->path);
     int indent = (int)strspn(loop, " \t");
@@ -137,17 +145,40 @@ static int append_pragma(GString *hunk, const PatchedFile *file, const char *pra
     const char *newline = strchr(loop, '\n');
     newline = newline ? newline : strchr(file->text, '\n');
     bool has_return = newline && newline > file->text && newline[-1] == '\r';
-    g_auto(GStrv) lines = g_strsplit(pragma, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(added, "\n", -1);
     for (char **line = lines; *line; line++)
         g_string_append_printf(hunk, "+%.*s%s%s\n", indent, loop, *line, has_return ? "\r" : "");
     return (int)g_strv_length(lines);
 }
 
+static void append_line(GString *hunk, char mark, const char *text, const char *after)
+{
+    g_string_append_len(g_string_append_c(hunk, mark), text, after - text);
+    if (after[-1] != '\n')
+        g_string_append(hunk, "\n\\ No newline at end of file\n");
+}
+
+/* Writes one line with its edits, which it steps past. Returns the number of lines gained. */
+static int append_edited(GString *hunk, const PatchedFile *file, const GPtrArray *starts, int line,
+                         const LineEdit **edit)
+{
+    const LineEdit *end = &g_array_index(file->edits, LineEdit, file->edits->len);
+    const char *text = g_ptr_array_index(starts, line - 1);
+    int added = 0;
+    while (*edit < end && (*edit)->line == line && (*edit)->kind == EDIT_ABOVE)
+        added += append_text(hunk, file, (*edit)++->text, text);
+    bool is_replaced = *edit < end && (*edit)->line == line && (*edit)->kind == EDIT_REPLACE;
+    append_line(hunk, is_replaced ? '-' : ' ', text, g_ptr_array_index(starts, line));
+    while (*edit < end && (*edit)->line == line)
+        added += append_text(hunk, file, (*edit)++->text, text);
+    return added - is_replaced;
+}
+
 static void append_hunks(GString *diff, const PatchedFile *file)
 {
     g_autoptr(GPtrArray) starts = line_starts(file);
-    const PatchEdit *edit = (const PatchEdit *)file->edits->data;
-    const PatchEdit *end = edit + file->edits->len;
+    const LineEdit *edit = (const LineEdit *)file->edits->data;
+    const LineEdit *end = edit + file->edits->len;
     int line_count = (int)starts->len - 1;
     for (int earlier = 0; edit < end && edit->line <= line_count;) {
         g_autoptr(GString) hunk = g_string_new(NULL);
@@ -155,16 +186,12 @@ static void append_hunks(GString *diff, const PatchedFile *file)
         int added = 0;
         int line = first;
         for (int last = edit->line; line <= MIN(last, line_count); line++) {
-            const char *text = g_ptr_array_index(starts, line - 1);
-            const char *after = g_ptr_array_index(starts, line);
-            if (edit < end && edit->line == line) {
-                added += append_pragma(hunk, file, (edit++)->pragma, text);
-                bool is_joined = edit < end && edit->line <= line + 2 * CONTEXT_LINES;
-                last = is_joined ? edit->line : line + CONTEXT_LINES - 1;
-            }
-            g_string_append_len(g_string_append_c(hunk, ' '), text, after - text);
-            if (after[-1] != '\n')
-                g_string_append(hunk, "\n\\ No newline at end of file\n");
+            const LineEdit *before = edit;
+            added += append_edited(hunk, file, starts, line, &edit);
+            if (edit == before)
+                continue;
+            bool is_joined = edit < end && edit->line <= line + 2 * CONTEXT_LINES;
+            last = is_joined ? edit->line : line + CONTEXT_LINES - (edit[-1].kind == EDIT_ABOVE);
         }
         g_string_append_printf(diff, "@@ -%d,%d +%d,%d @@\n", first, line - first, first + earlier,
                                line - first + added);
@@ -173,18 +200,18 @@ static void append_hunks(GString *diff, const PatchedFile *file)
     }
 }
 
-bool patch_build(const Profile *profile, const PatchEdit *edits, size_t count,
+bool patch_build(const Profile *profile, const PatchStep *steps, size_t count,
                  const char *directory, Patch *patch, GError **error)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(patched_file_free);
     for (size_t index = 0; index < count; index++) {
-        const SourceFile *source = source_find(profile, edits[index].file);
-        if (!source || (!edits[index].pragma && !source->is_stale))
+        const SourceFile *source = source_find(profile, steps[index].file);
+        if (!source || (!advice_is_ready(steps[index].advice) && !source->is_stale))
             continue;
         PatchedFile *file = file_for(files, source->path);
         if (!file->text && !read_unchanged(file, source, directory, error))
             return false;
-        add_edit(file, &edits[index]);
+        add_step(file, &steps[index]);
     }
     *patch = (Patch){g_string_new(NULL), common_directory(files, directory)};
     for (guint index = 0; index < files->len; index++) {

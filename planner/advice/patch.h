@@ -1,16 +1,18 @@
 /* Writes pragmas into source files, as a unified diff. */
 #pragma once
 
+#include "planner/advice/advice.h"
 #include "profile/profile.h"
 
 #define PATCH_ERROR (patch_error_quark())
 GQuark patch_error_quark(void);
 
+/* One step of a plan. */
 typedef struct {
     const char *file; /* as the profile knows it */
     int line;
-    const char *pragma; /* NULL for a step that has none */
-} PatchEdit;
+    const Advice *advice;
+} PatchStep;
 
 typedef struct {
     GString *diff;
@@ -19,7 +21,7 @@ typedef struct {
 
 /* Looks for each file under `directory`, since the tree may have moved, and else where it was
  * recorded. Fails where one is not found, or is not the text that was built. */
-bool patch_build(const Profile *profile, const PatchEdit *edits, size_t count,
+bool patch_build(const Profile *profile, const PatchStep *steps, size_t count,
                  const char *directory, Patch *patch, GError **error);
 void patch_clear(Patch *patch);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Patch, patch_clear)

@@ -70,6 +70,18 @@ bool sources_has_bare_return(const Sources *sources, const char *path)
     return false;
 }
 
+char *sources_line(const Sources *sources, const char *path, int line)
+{
+    size_t length = 0, start = 0;
+    const char *text = g_bytes_get_data(find_file(sources, path)->text, &length);
+    for (; start < length && line > 1; start++)
+        line -= text[start] == '\n';
+    size_t end = start;
+    while (end < length && text[end] != '\n' && text[end] != '\r')
+        end++;
+    return end > start ? g_strndup(text + start, end - start) : g_strdup("");
+}
+
 static const char *extension_of(const char *path)
 {
     const char *dot = strrchr(path, '.');

@@ -12,6 +12,8 @@ void sources_add(Sources *sources, const char *path, const char *text, size_t le
 bool sources_has(const Sources *sources, const char *path);
 /* Compilers end a line at a carriage return by itself, and tools that take a patch do not. */
 bool sources_has_bare_return(const Sources *sources, const char *path);
+/* A copy of one line without its ending; empty where there is no such line. */
+char *sources_line(const Sources *sources, const char *path, int line);
 Dialect dialect_of_path(const char *path);
 
 /* The caller unrefs each of these arrays. */

@@ -148,6 +148,7 @@ struct Statement {
     const char *label;       /* also "default" for that case */
     LoopKind loop;
     bool starts_line;      /* nothing is before it on its line, and no macro wrote it */
+    bool ends_line;        /* nothing is after it on its last line; known for C and C++ */
     const char *directive; /* a loop's own pragma, or one inside it that forbids another */
 };
 

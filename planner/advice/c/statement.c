@@ -277,6 +277,7 @@ Statement *c_parse_statement(CParser *parser)
     }
     if (cursor->at > begin.at)
         statement->end_line = cursor->tokens[cursor->at - 1].position.line;
+    statement->ends_line = cursor_peek(cursor, 0)->starts_line;
     return statement;
 }
 

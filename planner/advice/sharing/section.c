@@ -18,16 +18,9 @@ typedef struct {
 static const Expression *length_of(Sources *sources, const Symbol *pointer, const Routine *routine,
                                    int depth, bool *is_assumed);
 
-static const Expression *uncast(const Expression *expression)
-{
-    while (expression->kind == EXPRESSION_CAST)
-        expression = expression->first;
-    return expression;
-}
-
 static bool is_sizeof(const Expression *expression)
 {
-    return expression_is(uncast(expression), EXPRESSION_NUMBER, "sizeof");
+    return expression_is(expression_uncast(expression), EXPRESSION_NUMBER, "sizeof");
 }
 
 /* The length in `length * sizeof x`, or NULL. */
@@ -35,7 +28,7 @@ static const Expression *other_factor(const Expression *one, const Expression *o
 {
     if (is_sizeof(one) == is_sizeof(other))
         return NULL;
-    return uncast(is_sizeof(one) ? other : one);
+    return expression_uncast(is_sizeof(one) ? other : one);
 }
 
 static const Expression *length_in_bytes(const Expression *bytes)
@@ -46,7 +39,7 @@ static const Expression *length_in_bytes(const Expression *bytes)
 
 static const Expression *allocated_length(const Expression *value)
 {
-    value = uncast(value);
+    value = expression_uncast(value);
     const Expression *first = value->first;
     if (value->kind == EXPRESSION_NEW)
         return first && first->kind != EXPRESSION_LIST ? first : NULL;
@@ -264,7 +257,7 @@ static const Expression *length_in_subscript(const Statement *loop, const Traced
 {
     const Expression *target = common_target(variable);
     const Expression *subscript =
-        target && target->kind == EXPRESSION_INDEX ? uncast(target->first->next) : NULL;
+        target && target->kind == EXPRESSION_INDEX ? expression_uncast(target->first->next) : NULL;
     return expression_is(subscript, EXPRESSION_BINARY, "%") &&
                    is_valid_at(subscript->first->next, loop)
                ? subscript->first->next

@@ -55,7 +55,9 @@ static void decide(const Subject *subject)
         decide_index(subject);
         return;
     }
-    if (!subject->variable->is_shared || (!subject->claim.is_reduced && !check_neighbours(subject)))
+    bool may_be_carried =
+        subject->claim.is_reduced || subject->finding->verdict == VERDICT_DOACROSS;
+    if (!subject->variable->is_shared || (!may_be_carried && !check_neighbours(subject)))
         return;
     if (subject->variable->symbol->is_binding) {
         subject_refuse(subject,

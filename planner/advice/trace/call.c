@@ -66,6 +66,7 @@ static Term walk_routine(Walker *walker, const Call *call, const Routine *routin
     Frame *caller = walker->frame;
     Construct *construct = walker->construct;
     bool has_diverged = walker->has_diverged;
+    int departures = walker->departures;
     guint assigned = walker->assigned->len;
     Frame *frame = walker->frame = walker_frame(walker, routine, call->call);
     frame->self = call->object_type && routine->name ? call->object : caller->self;
@@ -81,6 +82,7 @@ static Term walk_routine(Walker *walker, const Call *call, const Routine *routin
     if (routine->result && frame->returns == 0)
         frame->result = walker_cell(walker, routine->result)->value;
     walker->has_diverged = has_diverged;
+    walker->departures = departures;
     walker->construct = construct;
     walker->frame = caller;
     return frame->result;

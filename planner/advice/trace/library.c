@@ -153,6 +153,7 @@ Term walk_foreign_call(Walker *walker, const Call *call, const Routine *prototyp
         result = walk_listed(walker, call, listed);
     else
         result = walk_unlisted(walker, call, prototype);
+    walker->trace->may_keep_state |= !library_is_pure(call->name);
     if (!listed && (prototype || is_fortran))
         walker->trace->opaque_callee = call->name;
     walker->trace->may_be_uneven |= walker->trace->opaque_callee != NULL;

@@ -57,6 +57,14 @@ const ListedRoutine *listed_routine(const char *name, int argument_count, bool i
     return NULL;
 }
 
+bool library_is_pure(const char *name)
+{
+    return word_in(name, "min max clamp MIN MAX abs labs llabs fabs fabsf fmin fminf fmax fmaxf "
+                         "sqrt sqrtf cbrt hypot pow powf exp expf log logf log1p log2 log10 sin "
+                         "sinf cos cosf tan tanh atan atan2 floor ceil round fmod fma operator[] "
+                         "size length");
+}
+
 ArgumentEffect listed_effect(const ListedRoutine *routine, int argument)
 {
     int index = MIN(argument, LISTED_ARGUMENTS - 1);

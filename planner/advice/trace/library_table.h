@@ -25,4 +25,6 @@ typedef struct {
 
 /* Returns NULL for a routine that is not listed. */
 const ListedRoutine *listed_routine(const char *name, int argument_count, bool is_fortran);
+/* Whether a C or C++ routine of that name only works out a value. */
+bool library_is_pure(const char *name);
 ArgumentEffect listed_effect(const ListedRoutine *routine, int argument);

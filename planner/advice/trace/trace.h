@@ -61,6 +61,7 @@ typedef struct {
     const Statement *departure; /* one that leaves the loop early */
     char *obstacle;             /* why the list may be incomplete */
     const char *opaque_callee;  /* one whose text is not at hand, and which is not the library's */
+    bool may_keep_state;        /* it calls something that may mind the order of its calls */
     bool may_be_uneven;         /* its iterations may differ in the code that they run */
     bool is_triangular;         /* an inner loop's length follows the index */
 } Trace;
