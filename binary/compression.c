@@ -7,6 +7,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <libdeflate.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
@@ -91,6 +92,10 @@ static bool write_unpacked(const Compression *compression, int descriptor)
 
 static GBytes *unpack_to_file(const Compression *compression)
 {
+    /* Passing that limit is a signal, and not just an error. */
+    struct rlimit file_size;
+    if (getrlimit(RLIMIT_FSIZE, &file_size) != 0 || compression->size > file_size.rlim_cur)
+        return NULL;
     /* Not /tmp, which is often memory. */
     const char *directory = g_getenv("TMPDIR");
     int descriptor = open(directory ? directory : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);

@@ -4,6 +4,9 @@
 #include "binary/source_tree.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
+
+enum { LARGEST_SOURCE_BYTES = 64 << 20 };
 
 typedef struct {
     const char *file;
@@ -35,7 +38,11 @@ static Landmark find_landmark(const Unit *unit)
 
 static bool has_landmark(const char *path, const Landmark *landmark)
 {
-    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+    /* Debug information can name any path, and some files of /proc never end. */
+    struct stat status;
+    bool may_be_source = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+                         status.st_size > 0 && status.st_size <= LARGEST_SOURCE_BYTES;
+    FILE *file = may_be_source ? fopen(path, "re") : NULL;
     if (!file)
         return false;
     g_autofree char *text = NULL;

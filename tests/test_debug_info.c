@@ -3,6 +3,7 @@
 #include "binary/internal.h"
 #include "tests/support/binaries.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 static const char header[] =
@@ -281,7 +282,7 @@ START_TEST(large_compressed_section_stays_out_of_memory)
     ck_assert_uint_eq(contents.left, size);
     ck_assert_mem_eq(contents.next + size - 10, "123456789\n", 11);
 
-    g_setenv("TMPDIR", "/nowhere", TRUE);
+    ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){size / 2, size / 2}), 0);
     section = elf_image_section(open_binary("a.out")->image, ".debug_macinfo");
     ck_assert(memcmp(elf_section_contents(section).next, contents.next, size) == 0);
 }
