@@ -110,6 +110,22 @@ static double count_entries_from_above(const Survey *survey, const Region *regio
     return above->entries * (parent->site.kind == REGION_LOOP ? parent->finding.trip_count : 1);
 }
 
+/* A loop runs once in each pass through the code around it. One loop beside it may be on a rare
+ * branch, but the busiest of several will have run about as often. NAN where too few tell. */
+static double count_entries_from_beside(const Region *loop)
+{
+    enum { FEWEST_WITNESSES = 3 };
+    double most = 0;
+    int witnesses = 0;
+    for (const Region *other = loop->parent->first_child; other; other = other->next_sibling) {
+        if (other->site.kind == REGION_LOOP && other->entries > 0) {
+            most = fmax(most, other->entries);
+            witnesses++;
+        }
+    }
+    return loop->site.kind == REGION_LOOP && witnesses >= FEWEST_WITNESSES ? most : NAN;
+}
+
 static void estimate_entries(Survey *survey)
 {
     const Profile *profile = survey->profile;
@@ -130,6 +146,7 @@ static void estimate_entries(Survey *survey)
             context->entries_are_guessed = true;
             context->entries =
                 most > 0 ? most / USUAL_SLOWDOWN : region->total.seconds / GUESSED_ENTRY_SECONDS;
+            context->entries = fmin(context->entries, count_entries_from_beside(region));
         }
         context->entries = fmax(context->entries, 1);
     }

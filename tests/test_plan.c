@@ -495,6 +495,18 @@ START_TEST(a_loop_of_the_cxx_library_is_advised_at_its_call)
                     "execution policy");
 }
 
+START_TEST(a_loop_without_a_trip_count_is_entered_as_often_as_those_beside_it)
+{
+    Profile *profile = made_profile();
+    Region *rounds = made_loop(profile, made_main(profile), 5, VERDICT_SERIAL, NAN, 0);
+    Region *outer = made_loop(profile, rounds, 10, VERDICT_DOALL, NAN, 0);
+    made_loop(profile, outer, 11, VERDICT_SERIAL, 100, 1);
+    ck_assert_str_eq(planned_lines(plan_of(profile, "--cores", "8")), "");
+    for (int line = 20; line <= 40; line += 10)
+        made_loop(profile, rounds, line, VERDICT_SERIAL, 100, 0.1)->entries = 200;
+    ck_assert_str_eq(planned_lines(plan_of(profile, "--cores", "8")), "10");
+}
+
 /* An entry of 2.7 us gains on neighbouring cores, and nothing on cores of different dies. */
 START_TEST(the_range_allows_for_distant_cores)
 {
@@ -542,5 +554,6 @@ void add_tests(TCase *tests)
     add_table_test(tests, a_context_without_samples_adds_no_reduction, brief_updates);
     tcase_add_test(tests, a_nest_on_one_line_is_left_over_once);
     tcase_add_test(tests, a_loop_of_the_cxx_library_is_advised_at_its_call);
+    tcase_add_test(tests, a_loop_without_a_trip_count_is_entered_as_often_as_those_beside_it);
     tcase_add_test(tests, the_range_allows_for_distant_cores);
 }
