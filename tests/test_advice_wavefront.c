@@ -128,6 +128,13 @@ START_TEST(a_wavefront_is_charged_for_filling)
     ck_assert_double_gt(json_number_at(plan, "patch_speedup"), 1.45);
 }
 
+START_TEST(a_wavefront_that_counts_down_asks_the_same_of_its_neighbours)
+{
+    record_nest("f.c", text_of(&TILED[_i]), 32);
+    const char *note = json_string_at(kremperf_json("plan", "--json"), "plan.0.note");
+    ck_assert_int_eq(strstr(note, "count down too") != NULL, _i == 1);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, tiles_keep_the_answer, 0,
@@ -135,4 +142,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_nest_that_tiles_could_break_is_left_to_the_programmer, 0,
                         G_N_ELEMENTS(UNTILED));
     tcase_add_test(tests, a_wavefront_is_charged_for_filling);
+    tcase_add_loop_test(tests, a_wavefront_that_counts_down_asks_the_same_of_its_neighbours, 0, 2);
 }

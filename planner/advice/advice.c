@@ -6,6 +6,7 @@
 #include "planner/advice/pragma.h"
 #include "planner/advice/remedy.h"
 #include "planner/advice/split.h"
+#include "planner/advice/update.h"
 #include "planner/advice/wavefront/wavefront.h"
 
 #include <math.h>
@@ -64,11 +65,6 @@ static Advice change(const char *clause)
     return (Advice){.change = g_string_free(text, FALSE), .collapse = 1};
 }
 
-static bool is_parallel(const Finding *finding)
-{
-    return finding->verdict == VERDICT_DOALL || finding->verdict == VERDICT_REDUCTION;
-}
-
 /* What all the loops at a line inside the request's loop agree on, or NULL. */
 static const Finding *parallel_nested(const AdviceRequest *request, int line)
 {
@@ -76,7 +72,7 @@ static const Finding *parallel_nested(const AdviceRequest *request, int line)
     for (size_t index = 0; index < request->nested_count; index++) {
         if (request->nested[index].line != line)
             continue;
-        if (!is_parallel(request->nested[index].finding))
+        if (!verdict_is_parallel(request->nested[index].finding->verdict))
             return NULL;
         found = request->nested[index].finding;
     }
@@ -210,30 +206,42 @@ static const Statement *only_loop_at(Sources *sources, const char *file, int lin
     return loops->len == 1 ? g_ptr_array_index(loops, 0) : NULL;
 }
 
-static GArray *find_wavefront(Sources *sources, const AdviceRequest *request)
+/* Its `edits` are NULL where the loop is no wavefront that a patch can write. */
+static Advice advise_wavefront(Sources *sources, const AdviceRequest *request)
 {
-    if (request->finding->verdict != VERDICT_DOACROSS || request->tile.rows < 1)
-        return NULL;
-    const Statement *loop = only_loop_at(sources, request->file, request->line);
-    return loop ? wavefront_edits(sources, loop, request->tile) : NULL;
+    const Statement *loop = request->finding->verdict == VERDICT_DOACROSS && request->tile.rows > 0
+                                ? only_loop_at(sources, request->file, request->line)
+                                : NULL;
+    GArray *edits = loop ? wavefront_edits(sources, loop, request->tile) : NULL;
+    if (!edits)
+        return (Advice){0};
+    Counter counter;
+    counter_of_loop(loop, &counter);
+    return (Advice){
+        .change = g_strdup_printf("Run the nest as a wavefront, in tiles of %d by %d that each "
+                                  "wait for the one above; `plan --patch` writes that.",
+                                  request->tile.rows, request->tile.columns),
+        .edits = edits,
+        .note = g_strconcat("Its threads spin while they wait, so give each a core of its own.",
+                            counter.subtracts
+                                ? " Make the parallel loops that feed it count down too, so that "
+                                  "each thread finds its rows in its own cache."
+                                : "",
+                            NULL),
+        .collapse = 1,
+    };
 }
 
 Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
 {
-    GArray *edits = find_wavefront(adviser->sources, request);
-    if (edits)
-        return (Advice){
-            .change = g_strdup_printf("Run the nest as a wavefront, in tiles of %d by %d that each "
-                                      "wait for the one above; `plan --patch` writes that.",
-                                      request->tile.rows, request->tile.columns),
-            .edits = edits,
-            .note = g_strdup("Its threads spin while they wait, so give each a core of its own."),
-            .collapse = 1,
-        };
-    if (!is_parallel(request->finding) ||
+    Advice wavefront = advise_wavefront(adviser->sources, request);
+    if (wavefront.edits)
+        return wavefront;
+    if (!verdict_is_parallel(request->finding->verdict) ||
         (request->file && g_str_has_suffix(request->file, ".rs"))) {
-        g_autofree char *remedy = is_parallel(request->finding) ? remedy_for_rust(request->finding)
-                                                                : remedy_for_dependence(request);
+        g_autofree char *remedy = verdict_is_parallel(request->finding->verdict)
+                                      ? remedy_for_rust(request->finding)
+                                      : remedy_for_dependence(request);
         return change(remedy);
     }
     if (!sources_has(adviser->sources, request->file))

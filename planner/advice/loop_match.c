@@ -70,7 +70,8 @@ const char *loop_match_doubt(const AdviceRequest *request, const GPtrArray *loop
 {
     if (!loops->len && dialect_is_fortran(dialect_of_path(request->file)))
         return "this is an array statement: write it as a `do` loop, or put it between "
-               "`!$omp parallel workshare` and `!$omp end parallel workshare`";
+               "`!$omp parallel workshare` and `!$omp end parallel workshare`, and assign to an "
+               "allocatable as a section, such as `a(:)`, or one thread will do it all";
     if (!loops->len)
         return "no loop statement could be read at this line: write the loop out as a `for`";
     if (!is_outermost_on_line(request, loops))

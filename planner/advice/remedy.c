@@ -65,9 +65,8 @@ static char *flow_remedy(const AdviceRequest *request, const Dependence *flow)
             "another, each as a parallel loop",
             flow->distance, flow->distance);
     if (flow->is_array && has_carried_inner_loop(request))
-        return g_strdup(
-            "run the nest as a wavefront: loop over the diagonals of its tiles, and over the tiles "
-            "of each diagonal in parallel; or use `ordered(2)` with `depend(sink: ...)`");
+        return g_strdup("run the nest as a wavefront: cut it into tiles, and put `ordered(2)` with "
+                        "`depend(sink: ...)` on the two loops over them");
     return g_strdup_printf(
         "little of each iteration needs %s from the one before: split the loop, so that a "
         "serial one stores that for each iteration and a parallel one does the rest",
