@@ -136,6 +136,8 @@ void judge_observe(Judge *judge, const Observation *observation, const ActiveLoo
     for (int i = loop_count - 1; i >= 0; i--) {
         LoopCase *loop_case = loops[i].loop_case;
         loop_case_count(loop_case, observation);
+        if (i + 1 < loop_count)
+            loop_case->inner_size = fmax(loop_case->inner_size, loops[i + 1].loop_case->size);
         check(judge, observation, &loops[i]);
         if (loop_case_next_pending(loop_case) && !g_ptr_array_find(judge->waiting, loop_case, NULL))
             g_ptr_array_add(judge->waiting, loop_case);
@@ -170,15 +172,14 @@ static int urgency_of(const LoopCase *loop_case)
 }
 
 /* The time that a replay would settle, for each step that it may take. */
-static double yield_of(LoopCase *loop_case)
+static double yield_of(const LoopCase *loop_case)
 {
-    return loop_case->tally.seconds /
-           (LEAST_REPLAY_STEPS + fmin(loop_case_next_pending(loop_case)->size, REPLAY_STEPS));
+    return loop_case->tally.seconds / (LEAST_REPLAY_STEPS + fmin(loop_case->size, REPLAY_STEPS));
 }
 
 /* First replays come first, then loops that may be parallel. A long replay of a time-step loop must
  * not keep the loops inside it waiting until the program has ended. */
-static bool is_more_urgent(LoopCase *loop_case, LoopCase *other)
+static bool is_more_urgent(const LoopCase *loop_case, const LoopCase *other)
 {
     if (urgency_of(loop_case) != urgency_of(other))
         return urgency_of(loop_case) > urgency_of(other);

@@ -198,6 +198,8 @@ static Ruling rule(LoopCase *loop_case, Hearing *hearing)
         tally_describe(
             tally, &ruling,
             describe_analysis(analysis, hearing->model->unrolling, ruling.assessment.outcome));
+    if (ruling.assessment.outcome < OUTCOME_IN_DOUBT)
+        gap_record_add(&tally->gaps, analysis);
     tally_add_shape(tally, analysis, hearing->trips);
     if (analysis->read_tables && ruling.assessment.outcome != OUTCOME_IN_DOUBT) {
         tally->trials +=
@@ -226,12 +228,6 @@ static bool outweighs(const Pending *pending, const Pending *other)
     return pending->observation->time_ns > other->observation->time_ns;
 }
 
-static double size_of(const Hearing *hearing)
-{
-    return hearing->trips / hearing->model->unrolling.factor *
-           workload_of_iteration(hearing->analysis->instance, 0.5);
-}
-
 /* The newest sample of an instance is kept, since its memory is the likeliest to be unchanged. */
 static void postpone(LoopCase *loop_case, const Hearing *hearing, const Observation *observation,
                      int frame, uint64_t signature, bool counts)
@@ -251,8 +247,7 @@ static void postpone(LoopCase *loop_case, const Hearing *hearing, const Observat
                      signature,
                      counts ? observation->seconds : 0,
                      counts,
-                     hearing->trips,
-                     size_of(hearing)};
+                     hearing->trips};
     added.seconds += place ? place->seconds : 0;
     added.samples += place ? place->samples : 0;
     place = place ? place : lightest;
@@ -293,6 +288,8 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
         tally->single_passes++;
         return;
     }
+    loop_case->size = hearing.trips / hearing.model->unrolling.factor *
+                      fmax(workload_of_iteration(analysis->instance, 0.5), loop_case->inner_size);
     uint64_t signature = loop_analysis_signature(analysis);
     const Ruling *known = g_hash_table_lookup(loop_case->rulings, GSIZE_TO_POINTER(signature));
     bool needs_count = isnan(hearing.trips) && loop_case->counts < MAX_COUNTS &&
@@ -315,9 +312,13 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
     if (!is_waiting && model_learn(hearing.function, analysis))
         return;
     if (is_waiting || loop_analysis_wants_replay(analysis)) {
-        if (is_waiting || !(size_of(&hearing) < SHORT_REPLAY_INSTRUCTIONS) ||
+        if (is_waiting || !(loop_case->size < SHORT_REPLAY_INSTRUCTIONS) ||
             workload_is_irregular(analysis->instance)) {
-            tally->needed_replay = true;
+            /* A sample that lacks values must not push out one that has them. */
+            if (binding_has_missed_frame(hearing.binding) &&
+                (loop_case_next_pending(loop_case) || tally->whole_instances))
+                return;
+            tally->unheard_seconds += observation->seconds;
             postpone(loop_case, &hearing, observation, frame, signature, true);
             return;
         }
@@ -385,5 +386,6 @@ void loop_case_replay(LoopCase *loop_case, const Examiner *examiner, Pending *pe
     for (int attempt = 1; !try_replay(loop_case, examiner, pending, attempt == MAX_ATTEMPTS);
          attempt++)
         continue;
+    loop_case->tally.unheard_seconds -= pending->seconds;
     clear_pending(pending);
 }

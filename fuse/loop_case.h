@@ -16,7 +16,6 @@ typedef struct {
     double seconds;
     int samples;
     double trips;
-    double size; /* in instructions; NAN where not known */
 } Pending;
 
 struct LoopCase {
@@ -28,7 +27,9 @@ struct LoopCase {
     Pending pending[MAX_PENDING];
     GArray *unconfirmed; /* clean rulings on memory that was read after the loop was last seen */
     bool asks_callers;   /* the frame alone does not say where the loop started */
-    uint64_t seen_ns;    /* the time of its latest sample */
+    /* The instructions of its latest instance, and of the largest of a loop inside it. */
+    double size, inner_size;
+    uint64_t seen_ns; /* the time of its latest sample */
     uint64_t samples, checks, replays, counts;
     double check_seconds, replay_seconds; /* what they cost us */
     double seconds_at_replay;             /* the loop's sampled time when it was last replayed */

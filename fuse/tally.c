@@ -11,6 +11,13 @@
 #define CAUGHT_SECONDS 1e-18
 /* An instance that starts at its sample may miss a distant dependence, but not many in a row. */
 enum { FEWEST_PARTIAL_INSTANCES = 3, FLUKE_ODDS = 30, MOST_INSTRUCTIONS_PER_CYCLE = 5 };
+/* Enough to meet a kind of entry that takes a hundredth of the time, 19 times in 20. */
+enum { ENOUGH_ERRATIC_INSTANCES = 300 };
+
+static const char READ_TOO_LATE[] = "it had ended by the time that its memory was read, which may "
+                                    "have changed since; record a longer run";
+static const char ERRATIC_GAP[] = "it reads and writes one buffer at a distance that differs from "
+                                  "entry to entry, and too few were sampled to rule out an overlap";
 
 void tally_clear(Tally *tally)
 {
@@ -116,6 +123,7 @@ typedef struct {
     const Finding *description; /* NULL where nothing was looked at */
     Assessment assessment;
     Evidence evidence;
+    const char *doubt; /* a reason that outranks the description's, or NULL */
 } Conclusion;
 
 static Conclusion conclusion_of(const Tally *tally)
@@ -123,18 +131,20 @@ static Conclusion conclusion_of(const Tally *tally)
     const double *weights = tally->weights;
     double clean = weights[OUTCOME_INDEPENDENT] + weights[OUTCOME_REDUCES];
     Outcome proved = tally->has_model ? tally->model.assessment.outcome : OUTCOME_IN_DOUBT, outcome;
+    const char *doubt = tally->was_read_too_late ? READ_TOO_LATE : NULL;
     Conclusion from_code = {proved, tally->has_model ? &tally->model.finding : NULL,
                             tally->model.assessment,
-                            proved == OUTCOME_IN_DOUBT ? EVIDENCE_NONE : EVIDENCE_PROVED};
+                            proved == OUTCOME_IN_DOUBT ? EVIDENCE_NONE : EVIDENCE_PROVED, doubt};
     uint64_t clean_instances =
         tally->instances[OUTCOME_INDEPENDENT] + tally->instances[OUTCOME_REDUCES];
     /* Values from two moments can make up a conflict, but seldom twice. */
     bool is_fluke = tally->instances[OUTCOME_CARRIES] == 1 && tally->shaky_conflicts == 1 &&
                     clean_instances >= FLUKE_ODDS;
+    double doubtful =
+        weights[OUTCOME_IN_DOUBT] + (tally->had_clean_replay ? 0 : tally->unheard_seconds);
     if (tally->instances[OUTCOME_CARRIES] && !is_fluke)
         outcome = OUTCOME_CARRIES;
-    else if (clean > 0 && (tally->had_clean_replay || !tally->needed_replay) &&
-             !tally->has_unsafe_doubt && weights[OUTCOME_IN_DOUBT] <= TOLERATED_DOUBT * clean &&
+    else if (clean > 0 && !tally->has_unsafe_doubt && doubtful <= TOLERATED_DOUBT * clean &&
              (tally->whole_instances || clean_instances >= FEWEST_PARTIAL_INSTANCES))
         outcome = tally->instances[OUTCOME_REDUCES] ? OUTCOME_REDUCES : OUTCOME_INDEPENDENT;
     else if (proved != OUTCOME_IN_DOUBT || !tally->instances[OUTCOME_IN_DOUBT])
@@ -142,7 +152,10 @@ static Conclusion conclusion_of(const Tally *tally)
     else
         outcome = OUTCOME_IN_DOUBT;
     Conclusion conclusion = {outcome, &tally->descriptions[outcome], tally->assessments[outcome],
-                             tally->evidence[outcome]};
+                             tally->evidence[outcome], doubt};
+    if (outcome < OUTCOME_IN_DOUBT && proved >= OUTCOME_IN_DOUBT &&
+        clean_instances < ENOUGH_ERRATIC_INSTANCES && gap_record_is_erratic(&tally->gaps))
+        return (Conclusion){.outcome = OUTCOME_IN_DOUBT, .doubt = ERRATIC_GAP};
     if (outcome == OUTCOME_IN_DOUBT)
         conclusion.evidence = EVIDENCE_NONE;
     else if (outcome == proved && (outcome != OUTCOME_CARRIES || clean == 0))
@@ -250,9 +263,8 @@ Finding tally_conclude(const Tally *const *copies, int copy_count)
                           : finding_unknown("it drew too few samples to be worth analysing");
     finding.evidence = worst.evidence;
     add_figures(&finding, main);
-    if (worst.outcome == OUTCOME_IN_DOUBT && decisive->was_read_too_late)
-        finding.reason = g_intern_string("it had ended by the time that its tables were read, so "
-                                         "they may have changed; record a longer run");
+    if (worst.outcome == OUTCOME_IN_DOUBT && worst.doubt)
+        finding.reason = g_intern_string(worst.doubt);
     if (worst.outcome == OUTCOME_IN_DOUBT)
         return finding;
     finding.critical_cycles = worst.assessment.timing.critical;

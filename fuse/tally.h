@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fuse/function_model.h"
+#include "fuse/gap_record.h"
 
 /* One instance's result. Its weight is the time of the samples that fell in instances like it. */
 typedef struct {
@@ -22,7 +23,8 @@ typedef struct {
     double serial_seconds;         /* the sum of weight / self-parallelism */
     uint64_t instances[OUTCOME_COUNT];
     uint64_t whole_instances, shaky_conflicts;
-    bool needed_replay, had_clean_replay;
+    double unheard_seconds; /* of the samples whose replay has not been done */
+    bool had_clean_replay;
     bool was_read_too_late; /* a clean ruling still waits for the loop to be seen again */
     /* Instances that could not go round. Jump threading wraps such a loop about the real one. */
     uint64_t single_passes;
@@ -30,6 +32,7 @@ typedef struct {
     Assessment assessments[OUTCOME_COUNT];
     Evidence evidence[OUTCOME_COUNT];
     bool has_unsafe_doubt;
+    GapRecord gaps;
     uint64_t trials;
     bool is_watched;         /* the trials are those of each doubtful access, by probes */
     bool has_partial_trials; /* some verdict rests on only a part of its instance */

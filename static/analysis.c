@@ -71,7 +71,9 @@ bool loop_analysis_is_carried(const LoopAnalysis *analysis)
 bool loop_analysis_lacks_values(const LoopAnalysis *analysis)
 {
     const Trips *trips = instance_trips(analysis->instance, analysis->instance->loop);
-    bool lacks_values = trips->is_counted && trips->numerator.count;
+    const Binding *binding = analysis->instance->binding;
+    bool lacks_values = (trips->is_counted && trips->numerator.count) ||
+                        (binding && binding_has_missed_frame(binding));
     for (int i = 0; i < (int)analysis->sites->len; i++)
         lacks_values |= site_at(analysis->sites, i)->rival != NO_SITE &&
                         site_at(analysis->sites, i)->symbols.count;

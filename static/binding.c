@@ -18,7 +18,7 @@ struct Binding {
     GHashTable *index; /* from a value to its place in `facts`, plus one */
     GHashTable *late;  /* from a value to a cell that holds it outside the sample, plus one */
     int block;         /* of the sample */
-    bool has_read_late;
+    bool has_read_late, has_missed_frame;
     ValueId registers[LOCATION_GENERAL_COUNT];
     int effort; /* what one evaluation may still spend */
 };
@@ -57,6 +57,7 @@ static bool is_frame_in_place(Binding *binding, int context)
     bool is_read = memory_read(&live, slot, sizeof now, &now);
     live.stack_size = binding->memory->stack_size;
     *binding->memory = live;
+    binding->has_missed_frame |= is_read && now != then;
     return is_read && now == then;
 }
 
@@ -215,6 +216,11 @@ bool binding_has_read_late(const Binding *binding)
     return binding->has_read_late;
 }
 
+bool binding_has_missed_frame(const Binding *binding)
+{
+    return binding->has_missed_frame;
+}
+
 static bool undo_sum(Binding *binding, const Value *sum, Fact fact)
 {
     bool adds = sum->op.opcode == OP_ADD;
@@ -344,6 +350,14 @@ Binding *binding_new(const Graph *graph, Memory *memory, Point point, const uint
         if (graph->origins[fact.id].kind == ORIGIN_STACK &&
             graph_split_offset(graph, fact.id, &offset) == graph->origins[fact.id].root)
             undo(binding, fact);
+    }
+    for (ValueId id = graph->blocks[0].values.begin; id < graph->blocks[0].values.end; id++) {
+        const Value *input = graph_value(graph, id);
+        if (input->op.opcode == OP_INPUT && input->variable >= LOCATION_COUNT &&
+            input->op.size <= 8 &&
+            graph_cell(graph, input->variable - LOCATION_COUNT)->keeps_argument)
+            g_hash_table_insert(cells, GINT_TO_POINTER(input->variable - LOCATION_COUNT),
+                                GINT_TO_POINTER(id));
     }
     observe_cells(binding, cells);
     draw_conclusions(binding);

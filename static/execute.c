@@ -50,12 +50,13 @@ static void measure_string(Interpreter *interpreter, Access *access)
 
 static bool is_transient(const Interpreter *interpreter, uint64_t address)
 {
-    for (guint i = 0; i < interpreter->transients->len; i++) {
-        const Interval *bytes = &g_array_index(interpreter->transients, Interval, i);
-        if ((int64_t)address >= bytes->low && (int64_t)address <= bytes->high)
+    Interval byte = {(int64_t)address, (int64_t)address};
+    if (byte.low < interpreter->all_transients.low || byte.low > interpreter->all_transients.high)
+        return address - FIRST_ALLOCATION < interpreter->next_allocation;
+    for (guint i = 0; i < interpreter->transients->len; i++)
+        if (intervals_meet(g_array_index(interpreter->transients, Interval, i), byte))
             return true;
-    }
-    return address >= FIRST_ALLOCATION && address < FIRST_ALLOCATION + interpreter->next_allocation;
+    return false;
 }
 
 static void run_access(Interpreter *interpreter, const Step *step, Reach reach)

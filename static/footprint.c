@@ -203,7 +203,8 @@ static bool run_pass(Survey *survey, const bool *traced, int64_t steps)
     footprint->table_reads += interpreter->table_reads;
     footprint->unknown_call = interpreter->unknown_call;
     footprint->iterations = footprint->share < 1 ? last + 1 : done;
-    return end == ITERATION_WAS_LAST || (end == ITERATION_GOES_ON && iteration > last);
+    return interpreter_has_ended(interpreter, end) ||
+           (end == ITERATION_GOES_ON && iteration > last);
 }
 
 /* A comparison sort would cost more than the rest of the check. */

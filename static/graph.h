@@ -53,6 +53,7 @@ typedef struct {
     int64_t offset;
     bool escapes; /* its address is known to other code */
     bool saves_register;
+    bool keeps_argument; /* it holds an argument that was passed on the stack, and never changes */
 } Cell;
 
 typedef struct {

@@ -78,6 +78,21 @@ static void index_blocks(Graph *graph)
             i);
 }
 
+static void mark_stack_arguments(Graph *graph)
+{
+    for (guint i = 0; i < graph->cells->len; i++) {
+        Cell *cell = &g_array_index(graph->cells, Cell, i);
+        cell->keeps_argument =
+            cell->context == 0 && !cell->span.anchor && cell->span.begin > 0 && !cell->escapes;
+        for (guint j = 0; cell->keeps_argument && j < graph->cell_accesses->len; j++) {
+            const CellAccess *access = &g_array_index(graph->cell_accesses, CellAccess, j);
+            cell->keeps_argument =
+                !access->is_write ||
+                !spans_overlap(&graph_cell(graph, access->cell)->span, &cell->span);
+        }
+    }
+}
+
 static int zero_bits_of(const Graph *graph, const uint8_t *zero_bits, ValueId id)
 {
     const Value *value = graph_value(graph, id);
@@ -254,12 +269,43 @@ static void merge_twins(Graph *graph)
     }
 }
 
+/* gcc carries an int counter and its 64-bit extension side by side. */
+static bool merge_extended_twins(Graph *graph)
+{
+    bool has_merged = false;
+    g_autoptr(GHashTable) by_next = g_hash_table_new(NULL, NULL);
+    for (ValueId id = 1; id < (ValueId)graph->values->len; id++)
+        if (graph_phi_loop(graph, id) != NO_LOOP)
+            g_hash_table_insert(by_next, GINT_TO_POINTER(phi_argument(graph, id, PHI_NEXT)),
+                                GINT_TO_POINTER(id));
+    for (ValueId id = 1; id < (ValueId)graph->values->len; id++) {
+        if (graph_phi_loop(graph, id) == NO_LOOP)
+            continue;
+        Value *phi = &g_array_index(graph->values, Value, id);
+        const Value *next = graph_value(graph, phi_argument(graph, id, PHI_NEXT));
+        ValueId twin =
+            next->op.opcode == OP_SIGN_EXTEND && phi->variable < LOCATION_COUNT
+                ? GPOINTER_TO_INT(g_hash_table_lookup(by_next, GINT_TO_POINTER(next->arguments[0])))
+                : NO_VALUE;
+        if (twin == id || graph_phi_loop(graph, twin) != graph_phi_loop(graph, id) ||
+            graph_strip_copies(graph, phi_argument(graph, twin, PHI_INITIAL)) !=
+                graph_strip_copies(graph, phi_argument(graph, id, PHI_INITIAL)))
+            continue;
+        *phi = (Value){.op = next->op, .block = phi->block, .instruction = -1, .arguments = {twin}};
+        has_merged = true;
+    }
+    return has_merged;
+}
+
 void graph_finish(Graph *graph)
 {
+    while (merge_extended_twins(graph))
+        continue;
     merge_twins(graph);
     restore_loads(graph);
     sort_values(graph);
     index_blocks(graph);
+    mark_stack_arguments(graph);
     restore_additions(graph);
     graph_mark_live(graph);
     list_users(graph);

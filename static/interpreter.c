@@ -354,6 +354,16 @@ IterationEnd interpreter_run(Interpreter *interpreter, int64_t iteration)
     return reach ? ITERATION_GOES_ON : ITERATION_WAS_LAST;
 }
 
+bool interpreter_has_ended(const Interpreter *interpreter, IterationEnd end)
+{
+    const LoopAnalysis *analysis = interpreter->analysis;
+    int64_t last = instance_trips(analysis->instance, analysis->instance->loop)->last_bound;
+    /* The inner of two machine loops for one statement may leave only to be entered again. */
+    return end != ITERATION_UNFINISHED &&
+           (interpreter->iteration >= last ||
+            (end == ITERATION_WAS_LAST && !analysis->statement.is_wrapped));
+}
+
 static void load_constant(Interpreter *interpreter, ValueId id)
 {
     Instance *instance = interpreter->analysis->instance;
@@ -364,6 +374,21 @@ static void load_constant(Interpreter *interpreter, ValueId id)
     Linear form = instance_form(instance, id, graph_value(instance->graph, id)->block);
     interpreter->bits[id] = form.constant;
     interpreter->is_known[id] = form.count == 0;
+}
+
+/* A long run would reach the end of its tables only after the program had left the loop. */
+static void prefetch_tables(const Interpreter *interpreter)
+{
+    const LoopAnalysis *analysis = interpreter->analysis;
+    const Instance *instance = analysis->instance;
+    for (int i = 0; i < (int)analysis->sites->len; i++) {
+        const AccessSite *site = site_at(analysis->sites, i);
+        if (site->value && !site->is_write && !site->may_be_written &&
+            interpreter->slice->is_wanted[site->value - instance->values.begin] &&
+            interval_is_bounded(site->bytes) && site->bytes.low <= site->bytes.high)
+            memory_prefetch(binding_memory(instance->binding), site->bytes.low,
+                            site->bytes.high - site->bytes.low + 1);
+    }
 }
 
 Interpreter *interpreter_new(LoopAnalysis *analysis, const SliceRequest *request, Observer observer,
@@ -391,6 +416,10 @@ Interpreter *interpreter_new(LoopAnalysis *analysis, const SliceRequest *request
         .is_sure_join = g_new0(bool, outline->block_count),
         .exits = g_new0(int, outline->forest->loop_count),
     };
+    interpreter->all_transients = INTERVAL_EMPTY;
+    for (guint i = 0; i < interpreter->transients->len; i++)
+        interpreter->all_transients = interval_union(
+            interpreter->all_transients, g_array_index(interpreter->transients, Interval, i));
     interpreter->arriving = g_new(Arrival, interpreter->slice->steps->len + 1);
     for (int i = 0; i < (int)interpreter->slice->steps->len; i++) {
         const Step *step = step_at(interpreter, i);
@@ -403,6 +432,8 @@ Interpreter *interpreter_new(LoopAnalysis *analysis, const SliceRequest *request
     }
     for (int i = 0; i < (int)interpreter->slice->blocks->len; i++)
         load_constant(interpreter, block_at(interpreter, i)->decider);
+    if (!interpreter->is_timed && observer.access)
+        prefetch_tables(interpreter);
     return interpreter;
 }
 

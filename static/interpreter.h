@@ -57,7 +57,8 @@ typedef struct {
     int unknown_call; /* the block of a call that went to code outside the graph, or NO_BLOCK */
     Moment end;       /* of the run so far, and of the latest iteration */
 
-    GArray *transients; /* of Interval */
+    GArray *transients;      /* of Interval */
+    Interval all_transients; /* for a quick test */
     uint64_t *bits;
     uint64_t *earlier; /* the value of a phi, or the address of an access, an iteration ago */
     Access *accesses;  /* the latest of each site */
@@ -80,3 +81,5 @@ typedef enum { ITERATION_GOES_ON, ITERATION_WAS_LAST, ITERATION_UNFINISHED } Ite
 
 /* Iterations must come in rising order. After a gap, only induction variables are known. */
 IterationEnd interpreter_run(Interpreter *interpreter, int64_t iteration);
+/* Whether the latest iteration, which ended so, was the last of the source's loop. */
+bool interpreter_has_ended(const Interpreter *interpreter, IterationEnd end);

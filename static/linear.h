@@ -48,6 +48,12 @@ bool linear_same_terms(const Linear *left, const Linear *right);
 bool linear_equal(const Linear *left, const Linear *right);
 uint64_t linear_digest(const Linear *linear, uint64_t seed);
 
+/* For numbers that are not negative. */
+static inline int64_t greatest_common_divisor(int64_t left, int64_t right)
+{
+    return right ? greatest_common_divisor(right, left % right) : left;
+}
+
 #define UNBOUNDED (INT64_C(1) << 61)
 
 /* Both ends belong to it, and stop at UNBOUNDED. */

@@ -78,6 +78,16 @@ bool memory_read(Memory *memory, uint64_t address, int size, uint64_t *bits)
     return true;
 }
 
+void memory_prefetch(Memory *memory, uint64_t address, uint64_t size)
+{
+    uint64_t held = memory->pages ? g_hash_table_size(memory->pages) : 0;
+    if (!memory->reader || held + size / PAGE_BYTES > MAX_PAGES / 2)
+        return;
+    for (uint64_t number = address / PAGE_BYTES; number <= (address + size - 1) / PAGE_BYTES;
+         number++)
+        page_of(memory, number);
+}
+
 bool memory_bias(const Memory *memory, const Binary *binary, uint64_t *bias)
 {
     for (int i = 0; i < memory->image_count; i++) {

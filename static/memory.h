@@ -39,7 +39,9 @@ GHashTable *memory_keep_pages(const Memory *memory);
 
 /* Up to eight bytes. */
 bool memory_read(Memory *memory, uint64_t address, int size, uint64_t *bits);
-/* The same, from the copy of the stack alone. */
+/* Reads a table now that will be wanted bit by bit, unless it is large. */
+void memory_prefetch(Memory *memory, uint64_t address, uint64_t size);
+/* The same as memory_read(), from the copy of the stack alone. */
 bool memory_read_stack(const Memory *memory, uint64_t address, int size, uint64_t *bits);
 
 bool memory_bias(const Memory *memory, const Binary *binary, uint64_t *bias);

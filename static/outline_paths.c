@@ -40,6 +40,20 @@ static bool has_normal_exit(const Outline *outline, int loop)
     return false;
 }
 
+/* A block that some loop leaves for, instead of its normal exit, is a panic for every loop. */
+static bool is_panic(const Outline *outline, int block, const bool *ends_normally)
+{
+    const FlowGraph *from = &outline->predecessors;
+    for (int edge = from->first[block]; edge < from->first[block + 1]; edge++) {
+        int loop = outline->forest->loop_of[from->targets[edge]];
+        while (loop != NO_LOOP && outline->forest->loops[loop].parent != NO_LOOP)
+            loop = outline->forest->loops[loop].parent;
+        if (loop != NO_LOOP && ends_normally[loop])
+            return true;
+    }
+    return false;
+}
+
 /* An error path neither returns nor runs a loop. Where a program ends in exit(), the way out of
  * its last loop looks the same, so a loop with only such exits keeps them. */
 static void mark_errors(Outline *outline, int return_block)
@@ -53,15 +67,20 @@ static void mark_errors(Outline *outline, int return_block)
             is_error = is_error && outline->blocks[flow->targets[edge]].is_error;
         outline->blocks[block].is_error = is_error;
     }
+    g_autofree bool *ends_normally = g_new(bool, forest->loop_count + 1);
+    for (int loop = 0; loop < forest->loop_count; loop++)
+        ends_normally[loop] =
+            forest->loops[loop].parent != NO_LOOP || has_normal_exit(outline, loop);
     for (int loop = 0; loop < forest->loop_count; loop++) {
-        if (forest->loops[loop].parent != NO_LOOP || has_normal_exit(outline, loop))
+        if (ends_normally[loop])
             continue;
         for (int i = forest->loops[loop].begin; i < forest->loops[loop].end; i++) {
             int block = forest->order[i];
             if (forest->loop_of[block] != loop || outline->blocks[block].context != 0)
                 continue;
             for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++)
-                outline->blocks[flow->targets[edge]].is_error = false;
+                outline->blocks[flow->targets[edge]].is_error &=
+                    is_panic(outline, flow->targets[edge], ends_normally);
         }
     }
 }

@@ -70,14 +70,9 @@ static bool is_solvable(Equation *equation)
     equation->reach[equation->count] = 0;
     equation->divisor[equation->count] = 0;
     for (int i = equation->count - 1; i >= 0; i--) {
-        int64_t a = equation->terms[i].factor, b = equation->divisor[i + 1];
-        equation->reach[i] = equation->reach[i + 1] + (Wide)a * equation->terms[i].last;
-        while (b) {
-            int64_t remainder = a % b;
-            a = b;
-            b = remainder;
-        }
-        equation->divisor[i] = a;
+        Spread term = equation->terms[i];
+        equation->reach[i] = equation->reach[i + 1] + (Wide)term.factor * term.last;
+        equation->divisor[i] = greatest_common_divisor(term.factor, equation->divisor[i + 1]);
     }
     return search(equation, 0, equation->low, equation->high);
 }

@@ -264,10 +264,30 @@ static bool is_named_before(const Finder *finder, ValueId phi)
     return false;
 }
 
+/* A masked load keeps the lanes that it leaves out. Where nothing ever set those, nothing wants
+ * them. */
+static bool is_unset_vector(const Graph *graph, ValueId phi)
+{
+    ValueId first = phi_argument(graph, phi, PHI_INITIAL);
+    bool is_merged = false;
+    for (int edge = graph->users.first[phi]; edge < graph->users.first[phi + 1]; edge++) {
+        const Value *user = graph_value(graph, graph->users.targets[edge]);
+        bool merges =
+            user->op.opcode == OP_SELECT && user->op.size > 16 && user->arguments[2] == phi;
+        if (!merges && user->op.opcode != OP_PHI)
+            return false;
+        is_merged |= merges;
+    }
+    return is_merged &&
+           (first == graph->undefined || graph_value(graph, first)->op.opcode == OP_INPUT);
+}
+
 static bool is_compilers_own(Finder *finder, ValueId phi, int loop)
 {
     ValueId first = phi_argument(finder->graph, phi, PHI_INITIAL),
             next = phi_argument(finder->graph, phi, PHI_NEXT);
+    if (is_unset_vector(finder->graph, phi))
+        return true;
     if (is_polynomial(finder, phi, loop) || is_converted_counter(finder->graph, phi) ||
         is_from_counters(finder, next, loop, 8))
         return !may_be_source_variable(finder, phi);

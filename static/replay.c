@@ -224,21 +224,14 @@ static bool is_summarised(const AccessSite *site)
 }
 
 /* Returns false where the loop stays in doubt whatever the trials show. */
-static bool survey(LoopAnalysis *analysis, int64_t steps, Footprint **result)
+static bool survey_sites(LoopAnalysis *analysis, const bool *traced, int64_t steps,
+                         Footprint **result)
 {
     int count = site_count(analysis);
-    g_autofree bool *traced = g_new0(bool, count + 1);
     g_autofree bool *summarised = g_new0(bool, count + 1);
-    bool is_needed = analysis->doubt.kind == DOUBT_TARGETS;
-    for (int i = 0; i < count; i++) {
-        const AccessSite *site = site_at(analysis->sites, i);
-        summarised[i] = is_summarised(site);
-        traced[i] = is_in_question(site) && !site->is_anywhere;
-        is_needed |=
-            traced[i] && (!interval_is_bounded(site->bytes) || (site->is_write && !summarised[i]));
-    }
-    if (!is_needed)
-        return true;
+    for (int i = 0; i < count; i++)
+        summarised[i] = is_summarised(site_at(analysis->sites, i));
+    footprint_free(*result);
     Footprint *footprint = *result = footprint_new(analysis, traced, summarised, steps);
     analysis->read_tables |= footprint->table_reads > 0;
     if (finds_unknown_call(analysis, footprint->unknown_call))
@@ -255,6 +248,34 @@ static bool survey(LoopAnalysis *analysis, int64_t steps, Footprint **result)
     }
     retest(analysis);
     return true;
+}
+
+static bool survey(LoopAnalysis *analysis, int64_t steps, Footprint **result)
+{
+    int count = site_count(analysis);
+    g_autofree bool *traced = g_new0(bool, count + 1);
+    bool has_wild_load = false, has_wild_store = false;
+    for (int i = 0; i < count; i++) {
+        const AccessSite *site = site_at(analysis->sites, i);
+        traced[i] = is_in_question(site) && !site->is_anywhere && !interval_is_bounded(site->bytes);
+        *(site->is_write ? &has_wild_store : &has_wild_load) |= traced[i];
+    }
+    /* Most gathers turn out to read other arrays than the loop writes, which is quicker to see. */
+    if (has_wild_load && !has_wild_store && analysis->doubt.kind == DOUBT_OVERLAP) {
+        if (!survey_sites(analysis, traced, steps, result))
+            return false;
+        if (!(*result)->is_complete ||
+            (analysis->doubt.kind == DOUBT_NONE && !analysis->may_collide))
+            return true;
+    }
+    bool is_needed = analysis->doubt.kind == DOUBT_TARGETS;
+    for (int i = 0; i < count; i++) {
+        const AccessSite *site = site_at(analysis->sites, i);
+        traced[i] = is_in_question(site) && !site->is_anywhere;
+        is_needed |= traced[i] && (!interval_is_bounded(site->bytes) ||
+                                   (site->is_write && !is_summarised(site)));
+    }
+    return !is_needed || survey_sites(analysis, traced, steps, result);
 }
 
 static int by_number(const void *left, const void *right)
@@ -300,8 +321,7 @@ static int64_t run_trials(Shadow *shadow, const GArray *trials, bool *is_whole)
         done += end != ITERATION_UNFINISHED;
         previous = iteration;
     }
-    *is_whole = done == previous + 1 && (end == ITERATION_WAS_LAST ||
-                                         previous >= last_iteration(shadow->interpreter->analysis));
+    *is_whole = done == previous + 1 && interpreter_has_ended(shadow->interpreter, end);
     return done;
 }
 
@@ -363,7 +383,7 @@ static void judge_trials(LoopAnalysis *analysis, const Shadow *shadow, int64_t d
         if (record->is_lost || !site->value || site->is_anywhere)
             doubt = (Doubt){DOUBT_ADDRESS, site->point, i};
         else if (!is_whole && !(is_by_pairs && record->has_run) &&
-                 (!behaves_as_scratch(shadow, i) || done < (is_uniform ? 1 : ENOUGH_TRIALS)))
+                 (!behaves_as_scratch(shadow, i) || done < (is_uniform ? 2 : ENOUGH_TRIALS)))
             doubt = (Doubt){DOUBT_TOO_LONG, site->point, i};
     }
     analysis->doubt = doubt;

@@ -6,6 +6,7 @@
 
 /* A busy machine can starve the recorder, which gives `unknown`, but never a wrong verdict. */
 #define LEAST_SETTLED 0.7
+enum { ATTEMPTS = 3 };
 
 typedef struct {
     const char *file, *compiler, *flags;
@@ -16,6 +17,7 @@ static const Build builds[] = {
     {"scalars.c", "gcc", "-O0 -g -lm"},   {"memory.c", "gcc", "-O2 -g -lm"},
     {"memory.c", "clang", "-O2 -g -lm"},  {"containers.cpp", "g++", "-O2 -g"},
     {"arrays.f90", "gfortran", "-O3 -g"}, {"iterators.rs", "rustc", "-O -g"},
+    {"wandering.c", "gcc", "-O2 -g -lm"}, {"wandering.c", "clang", "-O2 -g -lm"},
 };
 
 static json_t *hottest_loop(json_t *plan, const char *file, int line)
@@ -61,15 +63,21 @@ START_TEST(labelled_loops_get_their_verdicts)
     skip_without_sampling();
     const Build *build = &builds[_i];
     const char *source = source_path(format_text("tests/programs/verdicts/%s", build->file));
-    output_of(run_kremperf("record", compile_file(build->compiler, build->flags, source)));
-    json_t *plan = kremperf_json("plan", "--json");
+    const char *program = compile_file(build->compiler, build->flags, source);
     g_auto(GStrv) lines = g_strsplit(read_file(source), "\n", 0);
-    int labels = 0, settled = 0;
-    for (int i = 0; lines[i]; i++) {
-        const char *label = strstr(lines[i], "expect: ");
-        labels += label != NULL;
-        settled += label && check_label(hottest_loop(plan, build->file, i + 1),
-                                        label + strlen("expect: "), i + 1);
+    g_autofree bool *is_settled = g_new0(bool, g_strv_length(lines));
+    int labels = 0, settled = -1;
+    for (int attempt = 0; attempt < ATTEMPTS && settled < LEAST_SETTLED * labels; attempt++) {
+        output_of(run_kremperf("record", program));
+        json_t *plan = kremperf_json("plan", "--json");
+        labels = settled = 0;
+        for (int i = 0; lines[i]; i++) {
+            const char *label = strstr(lines[i], "expect: ");
+            is_settled[i] |= label && check_label(hottest_loop(plan, build->file, i + 1),
+                                                  label + strlen("expect: "), i + 1);
+            labels += label != NULL;
+            settled += is_settled[i];
+        }
     }
     ck_assert_int_ge(labels, 10);
     ck_assert_msg(settled >= LEAST_SETTLED * labels, "only %d of %d loops were settled", settled,
@@ -125,9 +133,31 @@ START_TEST(a_table_that_is_read_after_its_loop_clears_nothing)
 }
 END_TEST
 
+/* As in a decompressor, whose copies nearly all come from further back than they are long. */
+START_TEST(a_copy_from_a_distance_that_varies_is_not_cleared_by_a_few_entries)
+{
+    skip_without_sampling();
+    const char *program =
+        compile_text("gcc", "-O2 -g", "copy.c",
+                     "double window[1 << 17];\n"
+                     "__attribute__((noipa)) void repeat(double *to, long distance, int length) {\n"
+                     "    for (int i = 0; i < length; i++)\n"
+                     "        to[i] = 1 / (1 + to[i - distance]);\n"
+                     "}\n"
+                     "int main(void) {\n"
+                     "    for (unsigned match = 0; match < 300000; match++)\n"
+                     "        repeat(window + (1 << 16), 1 + match * 40503 % 65535, 200);\n"
+                     "}\n");
+    output_of(run_kremperf("record", "-F", "499", program));
+    json_t *loop = hottest_loop(kremperf_json("plan", "--json"), "copy.c", 3);
+    ck_assert_str_ne(json_string_at(loop, "verdict"), "doall");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, labelled_loops_get_their_verdicts, 0, G_N_ELEMENTS(builds));
     tcase_add_test(tests, a_backward_sweep_is_never_parallel);
     tcase_add_test(tests, a_table_that_is_read_after_its_loop_clears_nothing);
+    tcase_add_test(tests, a_copy_from_a_distance_that_varies_is_not_cleared_by_a_few_entries);
 }

@@ -93,12 +93,25 @@ static void choose_branch(Preprocessor *preprocessor, const char *directive, Tok
     conditional->was_taken = conditional->is_active;
 }
 
-static void include(Preprocessor *preprocessor, const Token *name)
+static char *header_name(TokenCursor line)
 {
-    size_t length = strlen(name->text);
-    if (name->kind != TOKEN_STRING || length < 2)
+    const Token *first = cursor_next(&line);
+    size_t length = strlen(first->text);
+    if (first->kind == TOKEN_STRING && length >= 2)
+        return g_strndup(first->text + 1, length - 2);
+    if (!token_is(first, "<"))
+        return NULL;
+    GString *name = g_string_new(NULL);
+    while (!cursor_done(&line) && !cursor_accept(&line, ">"))
+        g_string_append(name, cursor_next(&line)->text);
+    return g_string_free(name, FALSE);
+}
+
+static void include(Preprocessor *preprocessor, const Token *name, TokenCursor line)
+{
+    g_autofree char *unquoted = header_name(line);
+    if (!unquoted)
         return;
-    g_autofree char *unquoted = g_strndup(name->text + 1, length - 2);
     const IncludeFinder *includes = preprocessor->includes;
     const char *path = NULL;
     GBytes *text = includes->find(includes->context, name->position.file, unquoted, &path);
@@ -135,7 +148,7 @@ static void obey(Preprocessor *preprocessor, TokenCursor line)
     } else if (outer->is_active && token_is(directive, "undef")) {
         macros_undefine(preprocessor->macros, cursor_next(&line)->text);
     } else if (outer->is_active && token_is(directive, "include")) {
-        include(preprocessor, cursor_next(&line));
+        include(preprocessor, directive, line);
     }
 }
 

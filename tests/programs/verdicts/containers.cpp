@@ -118,6 +118,15 @@ KERNEL void capitalise(std::vector<std::string> &words)
             letter ^= 32;
 }
 
+KERNEL void reversed_hashes(const std::vector<std::string> &words, std::vector<double> &out)
+{
+    for (size_t i = 0; i < words.size(); i++) { // expect: doall trip=4000
+        std::string longer = words[i] + "-and-a-suffix";
+        std::reverse(longer.begin(), longer.end());
+        out[i] = std::hash<std::string>()(longer) % 100;
+    }
+}
+
 int main()
 {
     int n = size;
@@ -154,6 +163,7 @@ int main()
     REPEAT(call_each(pure, out));
     REPEAT(call_counting(stateful, out));
     REPEAT(rotate(points, {0.6, 0.8}));
+    REPEAT(reversed_hashes(words, out));
     REPEAT(capitalise(words));
     std::printf("%g\n", sink + totals.sum + out[3] + to.cells[99] + points[2].real() + words[1][1]);
     linger();

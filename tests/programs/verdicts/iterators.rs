@@ -73,6 +73,21 @@ fn scratch(a: &[f64], out: &mut [f64]) {
         out[i] = t[199];
     }
 }
+#[inline(never)]
+fn horner(a: &[f64], x: f64) -> f64 {
+    let mut sum = 0.0;
+    for coefficient in a.iter().rev() { // expect: serial trip=40000
+        sum = sum * x + coefficient;
+    }
+    sum
+}
+#[inline(never)]
+fn survivors(n: usize, a: &[u8], b: &mut [u8]) {
+    for i in n..a.len() - n { // expect: doall
+        let around = a[i - 1] + a[i + 1] + a[i - n] + a[i + n];
+        b[i] = (around == 2 || around + a[i / 2] == 3) as u8;
+    }
+}
 fn rep(mut f: impl FnMut()) {
     let t = Instant::now();
     while t.elapsed().as_millis() < 60 {
@@ -97,6 +112,12 @@ fn main() {
     rep(|| hist(&k, &mut h));
     rep(|| incl((n * n - 1) as u64, &mut o));
     rep(|| matmul(n / 2, &a, &b, &mut c));
+    let alive: Vec<u8> = k.iter().map(|key| (key & 1) as u8).collect();
+    let mut next = alive.clone();
+    rep(|| {
+        black_box(horner(black_box(&b), black_box(0.5)));
+    });
+    rep(|| survivors(n, &alive, black_box(&mut next)));
     rep(|| step(&mut a));
     rep(|| scratch(&a, &mut c[..n]));
     println!("{} {} {} {} {}", a[5], m[3][3], h[1], o[7], c[9]);
