@@ -122,6 +122,12 @@ bool model_cache_has_graph(const ModelCache *cache, const Cfg *cfg)
     return model && model->graph;
 }
 
+bool model_cache_has_loop(const ModelCache *cache, const Cfg *cfg, int cfg_loop)
+{
+    const FunctionModel *model = g_hash_table_lookup(cache->models, cfg);
+    return model && g_hash_table_contains(model->loops, GINT_TO_POINTER(cfg_loop));
+}
+
 const Cfg *model_cache_function(ModelCache *cache, Binary *binary, uint64_t address)
 {
     return cfg_cache_get(cache->cfgs, binary, address);

@@ -36,6 +36,7 @@ FunctionModel *model_cache_get(ModelCache *cache, const Cfg *cfg, const LoadedIm
 double model_cache_seconds(const ModelCache *cache);
 
 bool model_cache_has_graph(const ModelCache *cache, const Cfg *cfg);
+bool model_cache_has_loop(const ModelCache *cache, const Cfg *cfg, int cfg_loop);
 const Cfg *model_cache_function(ModelCache *cache, Binary *binary, uint64_t address);
 const Graph *model_graph(FunctionModel *model);
 const LoopModel *model_loop(FunctionModel *model, int cfg_loop, const LoopStatement *statement);

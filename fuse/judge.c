@@ -102,11 +102,13 @@ static double stop_watch(Judge *judge, Stopwatch start)
     return now.own - start.own - (now.models - start.models);
 }
 
+/* A loop must be safe wherever it is called from, so one that is hot anywhere is hot everywhere. */
 static bool is_hot(const Judge *judge, const LoopCase *loop_case)
 {
     double share =
         model_cache_seconds(judge->examiner.models) < MODEL_SECONDS ? HOT_SHARE : VERY_HOT_SHARE;
     return loop_case->tally.has_model ||
+           model_cache_has_loop(judge->examiner.models, loop_case->cfg, loop_case->loop) ||
            (loop_case->samples >= FEWEST_SAMPLES &&
             loop_case->tally.seconds >= MIN(share * judge->seconds, ALWAYS_HOT_SECONDS));
 }

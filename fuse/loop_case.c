@@ -274,6 +274,12 @@ static void count_trips(LoopCase *loop_case, Hearing *hearing, double seconds)
                     !is_from_start, seconds);
 }
 
+static bool can_repeat(const LoopAnalysis *analysis)
+{
+    const Instance *instance = analysis->instance;
+    return instance_block_is_live(instance, outline_latch(instance->outline, instance->loop));
+}
+
 void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observation *observation,
                      int frame)
 {
@@ -283,9 +289,13 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
     if (!open_hearing(&hearing, loop_case, examiner, observation, frame))
         return;
     LoopAnalysis *analysis = hearing.analysis;
-    if (!instance_block_is_live(analysis->instance,
-                                outline_latch(analysis->instance->outline, hearing.model->loop))) {
-        tally->single_passes++;
+    /* What seems to end it at once may be a value that it changes itself, or through a call. */
+    if (!can_repeat(analysis)) {
+        loop_analysis_test(analysis);
+        hearing.trips = model_trips(hearing.model, analysis);
+    }
+    if (!can_repeat(analysis)) {
+        tally->single_passes += analysis->doubt.kind == DOUBT_NONE;
         return;
     }
     loop_case->size = hearing.trips / hearing.model->unrolling.factor *
@@ -386,6 +396,6 @@ void loop_case_replay(LoopCase *loop_case, const Examiner *examiner, Pending *pe
     for (int attempt = 1; !try_replay(loop_case, examiner, pending, attempt == MAX_ATTEMPTS);
          attempt++)
         continue;
-    loop_case->tally.unheard_seconds -= pending->seconds;
+    loop_case->tally.unheard_seconds = fmax(loop_case->tally.unheard_seconds - pending->seconds, 0);
     clear_pending(pending);
 }

@@ -265,6 +265,10 @@ Finding tally_conclude(const Tally *const *copies, int copy_count)
     add_figures(&finding, main);
     if (worst.outcome == OUTCOME_IN_DOUBT && worst.doubt)
         finding.reason = g_intern_string(worst.doubt);
+    else if (worst.outcome == OUTCOME_IN_DOUBT && decisive->unheard_seconds > 0 &&
+             !decisive->instances[OUTCOME_IN_DOUBT])
+        finding.reason = reason_printf(
+            "%s; the run ended before its turn came, so record a longer one", finding.reason);
     if (worst.outcome == OUTCOME_IN_DOUBT)
         return finding;
     finding.critical_cycles = worst.assessment.timing.critical;

@@ -271,6 +271,9 @@ static bool is_irreducible(const Instance *instance)
 void loop_analysis_test(LoopAnalysis *analysis)
 {
     Point header = {analysis->instance->forest->loops[analysis->instance->loop].header, 0};
+    if (analysis->is_tested)
+        return;
+    analysis->is_tested = true;
     if (is_irreducible(analysis->instance))
         note_doubt(analysis, DOUBT_IRREDUCIBLE, header);
     else if (!settle_sites(analysis))

@@ -51,6 +51,7 @@ typedef struct {
     Dataflow *dataflow;
     GArray *sites, *recurrences;
     GArray *carries; /* of Carry */
+    bool is_tested;
     Doubt doubt;
     Timing timing;
     bool may_collide; /* memory reductions that may turn out never to meet */
@@ -74,7 +75,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(LoopAnalysis, loop_analysis_free)
 
 /* Instances with the same signature run the same blocks over the same addresses and tables. */
 uint64_t loop_analysis_signature(LoopAnalysis *analysis);
-/* Fills in the carries, the doubt and the timing. */
+/* Fills in the carries, the doubt and the timing, unless that is done. */
 void loop_analysis_test(LoopAnalysis *analysis);
 bool loop_analysis_wants_replay(const LoopAnalysis *analysis);
 /* Runs for at most about `steps` operations. */

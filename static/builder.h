@@ -64,6 +64,8 @@ ValueId builder_operate(Builder *builder, Operation op, ValueId first, ValueId s
 /* The low bytes of an argument that an operation reads; UINT8_MAX for all. */
 int operation_argument_size(Operation op, int index);
 ValueId builder_offset(Builder *builder, ValueId address, int64_t offset);
+/* What a run of memory holds once it is filled with an element of `size` bytes. */
+ValueId builder_fill(Builder *builder, ValueId element, int size);
 ValueId builder_extract(Builder *builder, ValueId whole, int offset, int size);
 
 /* variables.c: finds the value that reaches a use, adding phis on demand. */

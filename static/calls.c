@@ -218,15 +218,6 @@ static void spoil_registers(Builder *builder, uint64_t kept, bool follows_conven
     }
 }
 
-static ValueId fill_of(Builder *builder)
-{
-    ValueId byte = builder_read(builder, abi.integer_arguments[1]);
-    Operation op = {.opcode = OP_BROADCAST, .size = LARGEST_PLAIN_ACCESS, .lane = 1};
-    return byte == builder_constant(builder, 0)
-               ? byte
-               : builder_operate(builder, op, byte, NO_VALUE, NO_VALUE);
-}
-
 void builder_call(Builder *builder)
 {
     const OutlineBlock *block = &builder->outline->blocks[builder->block];
@@ -254,7 +245,9 @@ void builder_call(Builder *builder)
     node.latency = LATENCY_LIBRARY_CALL;
     ValueId call =
         builder_append_listed(builder, node, (ValueId *)arguments->data, (int)arguments->len);
-    ValueId stored = routine && strcmp(routine->name, "memset") == 0 ? fill_of(builder) : call;
+    ValueId stored = routine && strcmp(routine->name, "memset") == 0
+                         ? builder_fill(builder, builder_read(builder, abi.integer_arguments[1]), 1)
+                         : call;
     for (int i = 0; routine && i < ROUTINE_MAX_EFFECTS; i++)
         if (routine->effects[i].writes)
             access_of(builder, &routine->effects[i], OP_STORE, stored);

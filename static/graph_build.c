@@ -109,7 +109,7 @@ static ValueId run_operation(Builder *builder, const MicroOp *micro)
                       third);
         return NO_VALUE;
     case OP_FILL_MEMORY:
-        builder_store(builder, store_run, first, second, third);
+        builder_store(builder, store_run, first, builder_fill(builder, second, op.lane), third);
         return NO_VALUE;
     case OP_ORDERED:
     case OP_UNKNOWN:

@@ -47,8 +47,12 @@ static bool has_memory_carry(const LoopAnalysis *analysis)
 static bool is_scratch_store(const Shadow *shadow, int index)
 {
     const AccessSite *store = site_at(shadow->interpreter->analysis->sites, index);
-    return store->is_fixed && (shadow->sites[index].feeds_load || store->feeds_load ||
-                               store->always_fills || store->total || !shadow->fills_vary);
+    const SiteRecord *record = &shadow->sites[index];
+    /* Where a remainder loop starts may vary, although the buffer that it finishes does not. */
+    if (!store->is_fixed)
+        return record->feeds_load && !record->has_strayed && shadow->round > 1;
+    return record->feeds_load || store->feeds_load || store->always_fills || store->total ||
+           !shadow->fills_vary;
 }
 
 /* A store may be scratch after all, if a load that could not be followed reads it. */

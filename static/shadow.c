@@ -121,6 +121,7 @@ static void write_cell(Shadow *shadow, ShadowCell *cell, const Access *access)
                      cell->written == cell->read && cell->surely_written != cell->read);
     if (cell->written != shadow->round) {
         shadow->sites[site].writes_first = true;
+        shadow->sites[site].has_strayed |= cell->written != shadow->round - 1;
         if (site_of(shadow, site)->is_fixed && !site_of(shadow, site)->is_local) {
             shadow->filled++;
             shadow->fills_vary |= access->reach != REACH_SURE || cell->written != shadow->round - 1;

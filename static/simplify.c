@@ -56,6 +56,14 @@ ValueId builder_offset(Builder *builder, ValueId address, int64_t offset)
                            builder_constant(builder, offset), NO_VALUE);
 }
 
+ValueId builder_fill(Builder *builder, ValueId element, int size)
+{
+    Operation op = {.opcode = OP_BROADCAST, .size = 64, .lane = size};
+    return element == builder_constant(builder, 0)
+               ? element
+               : builder_operate(builder, op, element, NO_VALUE, NO_VALUE);
+}
+
 ValueId builder_image_address(Builder *builder, Binary *binary, uint64_t address)
 {
     if (binary_is_fixed_address(binary))

@@ -155,8 +155,13 @@ void builder_list_holdings(Builder *builder)
 {
     for (int variable = 0; variable < (int)builder->tables->len; variable++) {
         VariableTable table = g_array_index(builder->tables, VariableTable, variable);
-        for (int i = 0; table.at_entry && table.at_entry + i < table.at_exit; i++)
-            if (table.at_entry[i])
-                hold(builder, (Holding){table.first_block + i, -2, variable, table.at_entry[i]});
+        for (int i = 0; table.at_entry && table.at_entry + i < table.at_exit; i++) {
+            int block = table.first_block + i;
+            /* No sample falls in a block without code. */
+            const OutlineBlock *outlined = &builder->outline->blocks[block];
+            if (table.at_entry[i] && table.at_entry[i] != builder->graph->undefined &&
+                (outlined->code || block == 0))
+                hold(builder, (Holding){block, -2, variable, table.at_entry[i]});
+        }
     }
 }
