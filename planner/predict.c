@@ -24,8 +24,9 @@ static const double LINES_IN_FLIGHT = 16;
 static const double FAR_HAND_OFF_SECONDS = 1.5e-7, FAR_FORK_JOIN_SECONDS = 1.2e-6;
 /* What a loop may lose when the compiler moves it into a function of its own, for the threads. */
 static const double OUTLINING_SHARE = 0.08;
-/* By how much the bandwidth of all cores may differ from what was measured. */
-static const double BANDWIDTH_DOUBT = 1.4;
+/* How the bandwidth of all cores may differ from what was measured. Cores on different dies each
+ * have their own link to memory. */
+static const double LOW_BANDWIDTH = 0.85, HIGH_BANDWIDTH = 1.5;
 static const double SOLE_WORK_SHARE = 0.9;
 static const double NORMAL_95_PERCENT = 1.96;
 
@@ -185,8 +186,8 @@ static double bandwidth_of(const MachineModel *machine, double cores, Outlook ou
 {
     /* A machine with more cores than the model's has more channels too, but how many is a guess. */
     double growth = pow(fmax(cores / machine->cores, 1), 0.6 + 0.3 * outlook);
-    return fmin(cores * machine->core_bandwidth,
-                machine->total_bandwidth * growth * pow(BANDWIDTH_DOUBT, outlook));
+    growth *= outlook == OUTLOOK_LOW ? LOW_BANDWIDTH : outlook == OUTLOOK_HIGH ? HIGH_BANDWIDTH : 1;
+    return fmin(cores * machine->core_bandwidth, machine->total_bandwidth * growth);
 }
 
 /* What a context moves to and from memory, as far as its own footprint shows. */

@@ -249,6 +249,8 @@ START_TEST(bandwidth_binds_and_a_file_replaces_the_machine)
     json_t *plan = plan_of(streaming_loop(), "--cores", "8");
     assert_near(json_number_at(plan, "speedup"), 2);
     ck_assert_str_eq(json_string_at(plan, "limit"), "bandwidth");
+    assert_near(json_number_at(plan, "speedup_low"), 1.7);
+    assert_near(json_number_at(plan, "speedup_high"), 3);
     const char *file =
         write_file("m.json", "\xef\xbb\xbf{\"cores\": 16,\r\n \"total_bandwidth\": 5e10}");
     plan = plan_of(streaming_loop(), "--machine", file);
