@@ -1,6 +1,7 @@
 /* Makes a plan: narrows the survey, asks for advice, chooses the steps and forecasts them. */
 #include "planner/plan.h"
 
+#include "planner/alignment.h"
 #include "planner/choose.h"
 #include "planner/leftovers.h"
 #include "planner/lookup.h"
@@ -309,6 +310,7 @@ Plan *plan_new(const Profile *profile, const PlanOptions *options, GError **erro
         (options->excluded && !exclude(plan, options->excluded, error)))
         return NULL;
     make_steps(plan);
+    alignment_apply(plan);
     forecast_patch(plan);
     leftovers_list(plan);
     plan->blocker = leftovers_find_blocker(plan);

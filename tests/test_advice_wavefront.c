@@ -128,11 +128,43 @@ START_TEST(a_wavefront_is_charged_for_filling)
     ck_assert_double_gt(json_number_at(plan, "patch_speedup"), 1.45);
 }
 
-START_TEST(a_wavefront_that_counts_down_asks_the_same_of_its_neighbours)
+static const struct {
+    const char *head;
+    double trips;
+    const char *patched;
+} FEEDERS[] = {
+    {"for (int k = 1; k < n; k++)", 31, "for (int k = n - 1; k >= 1; k--)"},
+    {"for (m = n / 2; m <= n; ++m)", 31, "for (m = n; m >= n / 2; m--)"},
+    {"for (int k = 1; k < n; k++)", 90, NULL},
+    {"for (unsigned k = 0; k < n; k++)", 31, NULL},
+    {"for (int k = 0; k < n << 1; k++)", 31, NULL},
+    {"for (last = 0; last < n; last++)", 31, NULL}, /* its final value is read */
+};
+
+START_TEST(a_loop_that_feeds_a_descending_wavefront_counts_down_too)
 {
-    record_nest("f.c", text_of(&TILED[_i]), 32);
-    const char *note = json_string_at(kremperf_json("plan", "--json"), "plan.0.note");
-    ck_assert_int_eq(strstr(note, "count down too") != NULL, _i == 1);
+    const char *body = strstr(FEEDERS[_i].head, "k") ? "w[k] = k;" : "w[m + last] = 1;";
+    const char *text = format_text(
+        "static int g[32][32], w[99];\nint f(int n, int t) { int m = 0, last = 0; while (t--) {\n"
+        "%s %s\nfor (int i = n - 2; i >= 0; i--)\nfor (int j = n - 2; j >= 0; j--)\ng[i][j] = g[i "
+        "+ 1][j] + w[i];\n"
+        "} return last; }\n",
+        FEEDERS[_i].head, body);
+    const char *path = g_intern_string(write_file("f.c", text));
+    Profile *profile = made_profile();
+    Region *rounds = made_loop(profile, made_main(profile), 2, VERDICT_SERIAL, 1000, 0);
+    made_loop(profile, rounds, 3, VERDICT_DOALL, FEEDERS[_i].trips, 0.5);
+    made_loop(profile, made_loop(profile, rounds, 4, VERDICT_DOACROSS, 31, 0), 5, VERDICT_SERIAL,
+              31, 0.5);
+    for (guint id = 1; id < profile->regions->len; id++)
+        profile_region_at(profile, id)->site.file = path;
+    source_attach(profile, path, text, strlen(text));
+    made_save(profile, "kremperf.data");
+    const char *diff = output_of(run_kremperf("plan", "--patch", "--cores", "2"));
+    assert_contains(diff, "depend(source)");
+    assert_contains(diff, FEEDERS[_i].patched ? format_text("-%s %s\n+%s %s\n", FEEDERS[_i].head,
+                                                            body, FEEDERS[_i].patched, body)
+                                              : format_text("\n %s", FEEDERS[_i].head));
 }
 
 void add_tests(TCase *tests)
@@ -142,5 +174,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_nest_that_tiles_could_break_is_left_to_the_programmer, 0,
                         G_N_ELEMENTS(UNTILED));
     tcase_add_test(tests, a_wavefront_is_charged_for_filling);
-    tcase_add_loop_test(tests, a_wavefront_that_counts_down_asks_the_same_of_its_neighbours, 0, 2);
+    tcase_add_loop_test(tests, a_loop_that_feeds_a_descending_wavefront_counts_down_too, 0,
+                        G_N_ELEMENTS(FEEDERS));
 }

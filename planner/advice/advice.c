@@ -7,6 +7,7 @@
 #include "planner/advice/remedy.h"
 #include "planner/advice/split.h"
 #include "planner/advice/update.h"
+#include "planner/advice/wavefront/head.h"
 #include "planner/advice/wavefront/wavefront.h"
 
 #include <math.h>
@@ -170,6 +171,16 @@ static bool scatters_stores(const Trace *trace, const Sharing *sharing)
     return false;
 }
 
+static bool minds_order(const Sharing *sharing)
+{
+    for (guint index = 0; index < sharing->clauses->len; index++) {
+        ClauseKind kind = g_array_index(sharing->clauses, Clause, index).kind;
+        if (kind != CLAUSE_PRIVATE && kind != CLAUSE_REDUCTION)
+            return true;
+    }
+    return false;
+}
+
 static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, const Statement *loop)
 {
     g_autofree char *fault = loop_form_head_change(loop);
@@ -191,6 +202,7 @@ static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, con
         .note = sentences_of(sharing.notes),
         .collapse = collapse.depth,
         .balanced = schedule || !trace->may_be_uneven,
+        .is_reversible = !schedule && !collapsed && !minds_order(&sharing),
         .scatters =
             request->finding->evidence == EVIDENCE_PROBED && scatters_stores(trace, &sharing),
     };
@@ -222,13 +234,9 @@ static Advice advise_wavefront(Sources *sources, const AdviceRequest *request)
                                   "wait for the one above; `plan --patch` writes that.",
                                   request->tile.rows, request->tile.columns),
         .edits = edits,
-        .note = g_strconcat("Its threads spin while they wait, so give each a core of its own.",
-                            counter.subtracts
-                                ? " Make the parallel loops that feed it count down too, so that "
-                                  "each thread finds its rows in its own cache."
-                                : "",
-                            NULL),
+        .note = g_strdup("Its threads spin while they wait, so give each a core of its own."),
         .collapse = 1,
+        .is_descending_wavefront = counter.subtracts,
     };
 }
 
@@ -255,6 +263,16 @@ Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
     if (doubt)
         return change(doubt);
     return advise_on_loop(adviser->sources, request, g_ptr_array_index(loops, 0));
+}
+
+bool adviser_reverse(Adviser *adviser, const char *file, int line, Advice *advice)
+{
+    const Statement *loop =
+        advice->is_reversible && !advice->edits ? only_loop_at(adviser->sources, file, line) : NULL;
+    char *head = loop ? head_reversed(adviser->sources, loop) : NULL;
+    if (head)
+        advice->edits = line_edits_new(&(LineEdit){line, EDIT_REPLACE, head}, 1);
+    return head != NULL;
 }
 
 GArray *adviser_splits(Adviser *adviser, const char *file, int line)

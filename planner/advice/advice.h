@@ -2,6 +2,7 @@
  * source needs first. */
 #pragma once
 
+#include "planner/advice/line_edit.h"
 #include "profile/finding.h"
 
 /* Holds source files, each parsed on first use. It belongs to one thread. */
@@ -36,28 +37,24 @@ typedef struct {
     Tile tile;            /* that would suit a wavefront; zeros where none would */
 } AdviceRequest;
 
-typedef enum { EDIT_ABOVE, EDIT_REPLACE, EDIT_BELOW } EditKind;
-
-/* Each line of the text takes the indentation of the line that is edited. */
-typedef struct {
-    int line;
-    EditKind kind;
-    char *text;
-} LineEdit;
-
 /* A pragma is one line, except where Fortran's limit on length forces continuation lines. */
 typedef struct {
-    char *pragma;  /* goes above the loop; NULL where the source must change first */
-    char *change;  /* why there is no pragma, and what to do; NULL where there is one */
-    GArray *edits; /* of LineEdit, which make that change; NULL where it must be made by hand */
-    char *note;    /* a caution that goes with the pragma, or NULL */
-    int collapse;  /* the loops that the pragma spreads over threads: 1 or more */
-    bool balanced; /* its iterations are even, or its schedule evens them out */
-    bool scatters; /* each iteration stores to a shared cell that data picks */
+    char *pragma;       /* goes above the loop; NULL where the source must change first */
+    char *change;       /* why there is no pragma, and what to do; NULL where there is one */
+    GArray *edits;      /* of LineEdit, what a patch does beside the pragma; may be NULL */
+    char *note;         /* a caution that goes with the pragma, or NULL */
+    int collapse;       /* the loops that the pragma spreads over threads: 1 or more */
+    bool balanced;      /* its iterations are even, or its schedule evens them out */
+    bool scatters;      /* each iteration stores to a shared cell that data picks */
+    bool is_reversible; /* its pragma holds, and divides it alike, in either direction */
+    bool is_descending_wavefront;
 } Advice;
 
 /* Takes a loop of any verdict: a doacross or serial one gets a `change`. */
 Advice adviser_advise(Adviser *adviser, const AdviceRequest *request);
+/* Adds the edit that makes an advised loop count down, and says whether there was one. */
+bool adviser_reverse(Adviser *adviser, const char *file, int line, Advice *advice);
+
 /* How the iterations of a loop divide one array. */
 typedef struct {
     const void *array; /* the same for all loops that name the variable */

@@ -90,7 +90,7 @@ static void add_step(PatchedFile *file, const PatchStep *step)
     const Advice *advice = step->advice;
     if (advice->pragma)
         g_array_append_vals(file->edits, &(LineEdit){step->line, EDIT_ABOVE, advice->pragma}, 1);
-    else if (advice->edits)
+    if (advice->edits)
         g_array_append_vals(file->edits, advice->edits->data, advice->edits->len);
     g_array_sort(file->edits, compare_edits);
 }

@@ -36,7 +36,8 @@ struct Type {
     const Type *element;      /* of a pointer, an array or a container */
     const Expression *extent; /* an array's length, or NULL */
     Structure *structure;
-    int bytes; /* of a number */
+    int bytes;      /* of a number */
+    bool is_signed; /* surely, for an integer of C or C++ */
     bool is_const;
     bool is_reference;
 };

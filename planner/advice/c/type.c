@@ -213,6 +213,8 @@ static const Type *add_number_word(CParser *parser, const Type *so_far, const ch
         type->bytes = 1;
     else if (word_in(word, "long double __int128 __float128 _Complex complex"))
         type->bytes = 8;
+    type->is_signed = so_far ? so_far->is_signed && !word_in(word, "unsigned")
+                             : word_in(word, "int long short signed");
     if (word_in(word, "void"))
         type->kind = TYPE_UNKNOWN;
     if (word_in(word, "bool void"))

@@ -2,6 +2,7 @@
 #include "planner/advice/wavefront/tiling.h"
 
 #include "planner/advice/pragma.h"
+#include "planner/advice/wavefront/head.h"
 
 #include <string.h>
 
@@ -26,31 +27,23 @@ static bool is_taken(Sources *sources, const Statement *loop, const char *name)
     return routines->len > 0;
 }
 
-/* Leaves `narrowed` NULL where the head is not all on its line, or holds a comment. */
+/* Leaves `narrowed` NULL where the head cannot be rewritten. */
 static Axis axis_of(Sources *sources, const Statement *loop, const Counter *counter, int size)
 {
-    enum { OPENING = 1, TYPE, START, TEST, REST };
     const char *name = counter->symbol->name;
     Axis axis = {.tile_index = g_strconcat(name, "_tile", NULL)};
-    g_autofree char *line = sources_line(sources, loop->position.file, loop->position.line);
-    g_autofree char *pattern = g_strdup_printf(
-        "^(?![^;]*(?:;[^;]*)?/[*/])\\s*(for\\s*\\(\\s*)([\\w:\\s]*)\\b\\Q%s\\E\\s*=\\s*([^;]+);"
-        "\\s*\\Q%s\\E(\\s*[<>][^;]+)(;.*)$",
-        name, name);
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!regex || !g_regex_match(regex, line, 0, &match) ||
-        is_taken(sources, loop, axis.tile_index))
-        return axis;
-    g_auto(GStrv) parts = g_match_info_fetch_all(match);
     const char *tile = axis.tile_index;
+    g_auto(GStrv) parts = head_parts(sources, loop, counter);
+    if (!parts || is_taken(sources, loop, tile))
+        return axis;
+    g_autofree char *test = g_strjoin(" ", parts[HEAD_COMPARISON], parts[HEAD_BOUND], NULL);
     /* With an unsigned index, gcc makes the first tile wait for one before it, for ever. */
-    axis.tile_head = g_strdup_printf("for (long %s = %s; %s%s; %s %c= %d)", tile, parts[START],
-                                     tile, parts[TEST], tile, counter->subtracts ? '-' : '+', size);
-    axis.narrowed =
-        g_strdup_printf("%s%s%s = %s; %s%s && %s - %s < %d%s", parts[OPENING], parts[TYPE], name,
-                        tile, name, parts[TEST], counter->subtracts ? tile : name,
-                        counter->subtracts ? name : tile, size, parts[REST]);
+    axis.tile_head =
+        g_strdup_printf("for (long %s = %s; %s %s; %s %c= %d)", tile, parts[HEAD_START], tile, test,
+                        tile, counter->subtracts ? '-' : '+', size);
+    axis.narrowed = g_strdup_printf("%s%s = %s; %s %s && %s - %s < %d%s", parts[HEAD_OPENING], name,
+                                    tile, name, test, counter->subtracts ? tile : name,
+                                    counter->subtracts ? name : tile, size, parts[HEAD_REST]);
     return axis;
 }
 
@@ -60,11 +53,6 @@ static bool ends_plainly(Sources *sources, const Statement *loop)
     g_autofree char *line = sources_line(sources, loop->position.file, loop->end_line);
     const char *comment = g_strrstr(line, "/*");
     return loop->ends_line && !g_str_has_suffix(line, "\\") && (!comment || strstr(comment, "*/"));
-}
-
-static void edit_clear(gpointer edit)
-{
-    g_free(((LineEdit *)edit)->text);
 }
 
 GArray *tiling_edits(Sources *sources, const Nest *nest, const GArray *clauses, Tile tile)
@@ -87,7 +75,5 @@ GArray *tiling_edits(Sources *sources, const Nest *nest, const GArray *clauses, 
         {inner->position.line, EDIT_REPLACE, g_strdup(columns.narrowed)},
         {outer->end_line, EDIT_BELOW, g_strdup("#pragma omp ordered depend(source)\n}")},
     };
-    GArray *list = g_array_new(FALSE, FALSE, sizeof(LineEdit));
-    g_array_set_clear_func(list, edit_clear);
-    return g_array_append_vals(list, edits, G_N_ELEMENTS(edits));
+    return line_edits_new(edits, G_N_ELEMENTS(edits));
 }

@@ -2,21 +2,12 @@
  * dependences that it lists, so the text alone must account for every store. */
 #include "planner/advice/wavefront/wavefront.h"
 
-#include "planner/advice/expression.h"
 #include "planner/advice/loop_form.h"
 #include "planner/advice/sharing/sharing.h"
 #include "planner/advice/trace/path.h"
+#include "planner/advice/wavefront/head.h"
 #include "planner/advice/wavefront/origin.h"
 #include "planner/advice/wavefront/tiling.h"
-
-static bool counts_by_one(const Statement *loop, Counter *counter)
-{
-    int64_t step = 0;
-    return counter_of_loop(loop, counter) == COUNTER_FOUND &&
-           counter->symbol->type->kind == TYPE_INTEGER &&
-           expression_constant(counter->step, &step) && step == 1 &&
-           word_in(counter->comparison, counter->subtracts ? "> >=" : "< <=");
-}
 
 static const Clause *clause_for(const Sharing *sharing, const TracedVariable *variable)
 {
@@ -120,13 +111,12 @@ GArray *wavefront_edits(Sources *sources, const Statement *loop, Tile tile)
 {
     Nest nest = {.loops = {loop}};
     g_autofree char *fault = loop_form_head_change(loop);
-    if (fault || dialect_is_fortran(loop->routine->unit->dialect) ||
-        !counts_by_one(loop, &nest.counters[0]))
+    if (fault || !head_counts_by_one(loop, &nest.counters[0]))
         return NULL;
     g_autoptr(Trace) outer = trace_loop(sources, loop);
     nest.loops[1] = loop_form_collapsible(loop, outer);
     if (!is_understood(outer) || !nest.loops[1] ||
-        !counts_by_one(nest.loops[1], &nest.counters[1]) ||
+        !head_counts_by_one(nest.loops[1], &nest.counters[1]) ||
         !trace_is_fixed(outer, nest.counters[0].start) ||
         !trace_is_fixed(outer, nest.counters[0].bound))
         return NULL;
