@@ -3,6 +3,7 @@
 #include "fuse/reasons.h"
 #include "fuse/runtime_library.h"
 #include "static/abi.h"
+#include "static/carried_name.h"
 #include "static/critical_path.h"
 
 #include <math.h>
@@ -154,7 +155,7 @@ static Dependence dependence_of(const LoopAnalysis *analysis, const Carry *carry
         bool is_global = variable >= LOCATION_COUNT &&
                          graph_cell(graph, variable - LOCATION_COUNT)->context == NO_CONTEXT;
         dependence.storage = is_global ? STORAGE_GLOBAL : STORAGE_REGISTER;
-        dependence.name = plain_name(recurrence_name(graph, carry->phi, &analysis->statement));
+        dependence.name = plain_name(carried_name(graph, carry->phi, &analysis->statement));
     } else if (carry->kind == DEPENDENCE_STATE) {
         dependence.name = ordered_name(graph, carry->source);
     }

@@ -197,6 +197,18 @@ static void replay(Judge *judge, LoopCase *loop_case, const Examiner *examiner)
         g_ptr_array_remove_fast(judge->waiting, loop_case);
 }
 
+static void borrow_rulings(Judge *judge, LoopCase *loop_case)
+{
+    bool is_open = loop_case->tally.was_read_too_late || loop_case_next_pending(loop_case);
+    for (guint i = 0; is_open && i < judge->cases->len; i++) {
+        const LoopCase *other = judge->cases->pdata[i];
+        if (other != loop_case && other->cfg == loop_case->cfg && other->loop == loop_case->loop)
+            loop_case_borrow(loop_case, other);
+    }
+    if (is_open && !loop_case_next_pending(loop_case))
+        g_ptr_array_remove_fast(judge->waiting, loop_case);
+}
+
 int judge_work(Judge *judge)
 {
     if (judge->endless_share > 0)
@@ -210,7 +222,9 @@ int judge_work(Judge *judge)
     }
     if (!next || is_overspent(judge))
         return is_probing ? PROBE_POLL_MILLISECONDS : -1;
-    replay(judge, next, &judge->examiner);
+    borrow_rulings(judge, next);
+    if (loop_case_next_pending(next))
+        replay(judge, next, &judge->examiner);
     return 0;
 }
 
@@ -249,6 +263,7 @@ Finding judge_conclude(Judge *judge, LoopCase *const *cases, int case_count)
     for (int i = 0; i < case_count; i++) {
         if (wraps_another(cases[i], cases, case_count))
             continue;
+        borrow_rulings(judge, cases[i]);
         finish_case(judge, cases[i]);
         tallies[count++] = prober_tally(judge->examiner.prober, cases[i]);
     }

@@ -23,6 +23,7 @@ enum {
 
 typedef struct {
     Ruling ruling;
+    uint64_t signature;
     double seconds; /* for each of the samples */
     int samples;
 } Unconfirmed;
@@ -82,10 +83,16 @@ static void add_to_tally(Tally *tally, const Unconfirmed *result)
 
 /* Memory is read a moment after its sample. If the loop's phase was over by then, its tables may
  * have held anything, so they clear the loop only once it is seen running after they were read. */
-static void add_ruling(LoopCase *loop_case, const Ruling *ruling, double seconds, int samples)
+static bool is_confirmed(const LoopCase *loop_case, const Ruling *ruling)
 {
-    Unconfirmed result = {*ruling, seconds, samples};
-    if (ruling->assessment.outcome >= OUTCOME_IN_DOUBT || ruling->read_ns <= loop_case->seen_ns) {
+    return ruling->assessment.outcome >= OUTCOME_IN_DOUBT || ruling->read_ns <= loop_case->seen_ns;
+}
+
+static void add_ruling(LoopCase *loop_case, const Ruling *ruling, uint64_t signature,
+                       double seconds, int samples)
+{
+    Unconfirmed result = {*ruling, signature, seconds, samples};
+    if (is_confirmed(loop_case, ruling)) {
         add_to_tally(&loop_case->tally, &result);
         return;
     }
@@ -101,12 +108,45 @@ void loop_case_count(LoopCase *loop_case, const Observation *observation)
     loop_case->seen_ns = MAX(loop_case->seen_ns, observation->time_ns);
     for (guint i = unconfirmed->len; i-- > 0;) {
         const Unconfirmed *result = &g_array_index(unconfirmed, Unconfirmed, i);
-        if (result->ruling.read_ns > loop_case->seen_ns)
+        if (!is_confirmed(loop_case, &result->ruling))
             continue;
         add_to_tally(&loop_case->tally, result);
         g_array_remove_index_fast(unconfirmed, i);
     }
     loop_case->tally.was_read_too_late = unconfirmed->len > 0;
+}
+
+static bool borrow_ruling(LoopCase *loop_case, const LoopCase *lender, Unconfirmed wanted)
+{
+    const Ruling *ruling = g_hash_table_lookup(lender->rulings, GSIZE_TO_POINTER(wanted.signature));
+    if (!ruling || ruling->assessment.outcome == OUTCOME_IN_DOUBT || !is_confirmed(lender, ruling))
+        return false;
+    if (tally_wants_description(&loop_case->tally, ruling))
+        tally_describe(&loop_case->tally, ruling,
+                       finding_copy(&lender->tally.descriptions[ruling->assessment.outcome]));
+    wanted.ruling = *ruling;
+    add_to_tally(&loop_case->tally, &wanted);
+    return true;
+}
+
+void loop_case_borrow(LoopCase *loop_case, const LoopCase *lender)
+{
+    Tally *tally = &loop_case->tally;
+    for (guint i = loop_case->unconfirmed->len; i-- > 0;)
+        if (borrow_ruling(loop_case, lender, g_array_index(loop_case->unconfirmed, Unconfirmed, i)))
+            g_array_remove_index_fast(loop_case->unconfirmed, i);
+    tally->was_read_too_late = loop_case->unconfirmed->len > 0;
+    for (Pending *pending = loop_case->pending; pending < loop_case->pending + MAX_PENDING;
+         pending++) {
+        if (!pending->observation || pending->samples == 0 ||
+            !borrow_ruling(loop_case, lender,
+                           (Unconfirmed){.signature = pending->signature,
+                                         .seconds = pending->seconds / pending->samples,
+                                         .samples = pending->samples}))
+            continue;
+        tally->unheard_seconds = fmax(tally->unheard_seconds - pending->seconds, 0);
+        clear_pending(pending);
+    }
 }
 
 static FunctionModel *function_of(const LoopCase *loop_case, ModelCache *models,
@@ -313,7 +353,7 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
     if (needs_count && analysis->dataflow)
         count_trips(loop_case, &hearing, observation->seconds);
     if (known) {
-        add_ruling(loop_case, known, observation->seconds, 1);
+        add_ruling(loop_case, known, signature, observation->seconds, 1);
         if (known->evidence == EVIDENCE_PROBED && known->assessment.outcome != OUTCOME_CARRIES &&
             tally->seconds > LAPSE_FACTOR * loop_case->seconds_at_replay + FIRST_LAPSE_SECONDS)
             postpone(loop_case, &hearing, observation, frame, signature, false);
@@ -341,7 +381,7 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
     if (ruling.assessment.outcome == OUTCOME_IN_DOUBT)
         prober_take_doubt(examiner->prober, loop_case, analysis, observation, frame);
     remember(loop_case, signature, &ruling);
-    add_ruling(loop_case, &ruling, observation->seconds, 1);
+    add_ruling(loop_case, &ruling, signature, observation->seconds, 1);
 }
 
 Pending *loop_case_next_pending(LoopCase *loop_case)
@@ -382,7 +422,7 @@ static bool try_replay(LoopCase *loop_case, const Examiner *examiner, const Pend
         return true;
     if (ruling.assessment.outcome != OUTCOME_IN_DOUBT || !hearing.memory.has_failed)
         remember(loop_case, signature, &ruling);
-    add_ruling(loop_case, &ruling,
+    add_ruling(loop_case, &ruling, signature,
                pending->samples ? pending->seconds / pending->samples
                                 : pending->observation->seconds,
                MAX(pending->samples, 1));

@@ -58,3 +58,6 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
 /* The pending instance with the most time, or NULL. */
 Pending *loop_case_next_pending(LoopCase *loop_case);
 void loop_case_replay(LoopCase *loop_case, const Examiner *examiner, Pending *pending);
+/* Settles what is still open by the rulings that the same loop got, over the same addresses, in
+ * another context. */
+void loop_case_borrow(LoopCase *loop_case, const LoopCase *lender);

@@ -340,9 +340,24 @@ static int site_of_touch(LoopAnalysis *analysis, const Touch *touch, const Memor
     return (int)analysis->sites->len - 1;
 }
 
+static bool allocates(const Instance *instance)
+{
+    for (ValueId id = instance->values.begin; id < instance->values.end; id++) {
+        const Value *value = graph_value(instance->graph, id);
+        if (value->op.opcode == OP_ALLOCATE && instance_block_is_live(instance, value->block))
+            return true;
+    }
+    return false;
+}
+
 void inquiry_add_conflict(Inquiry *inquiry, const CellConflict *conflict, uint64_t address)
 {
     LoopAnalysis *analysis = inquiry->analysis;
+    /* The allocator gives each iteration the block that the one before freed. */
+    if (conflict->kind != DEPENDENCE_FLOW && allocates(analysis->instance)) {
+        inquiry->is_incomplete = true;
+        return;
+    }
     int source = site_of_touch(analysis, &conflict->source, &inquiry->memory, address);
     int sink = site_of_touch(analysis, &conflict->sink, &inquiry->memory, address);
     double distance = (double)llabs(conflict->sink.iteration - conflict->source.iteration);

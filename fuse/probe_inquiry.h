@@ -61,7 +61,7 @@ typedef struct {
     uint64_t signature;
     bool lacks_values, ignores_replay;
     bool is_opaque;     /* it calls code that was not seen, so it can never be cleared */
-    bool is_incomplete; /* another instance had doubts about code that this one does not run */
+    bool is_incomplete; /* it has a doubt that no trial can settle */
 
     bool needs_header; /* hits do not hold an induction variable */
 

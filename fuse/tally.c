@@ -147,6 +147,9 @@ static Conclusion conclusion_of(const Tally *tally)
     else if (clean > 0 && !tally->has_unsafe_doubt && doubtful <= TOLERATED_DOUBT * clean &&
              (tally->whole_instances || clean_instances >= FEWEST_PARTIAL_INSTANCES))
         outcome = tally->instances[OUTCOME_REDUCES] ? OUTCOME_REDUCES : OUTCOME_INDEPENDENT;
+    /* The code alone finds dependences on paths that a run may never take. */
+    else if (proved == OUTCOME_CARRIES && (clean_instances || doubt))
+        return (Conclusion){.outcome = OUTCOME_IN_DOUBT, .doubt = doubt};
     else if (proved != OUTCOME_IN_DOUBT || !tally->instances[OUTCOME_IN_DOUBT])
         return from_code;
     else

@@ -7,6 +7,7 @@
 #include "planner/lookup.h"
 #include "planner/movement.h"
 #include "planner/remarks.h"
+#include "planner/text_check.h"
 #include "planner/wording.h"
 #include "profile/source.h"
 
@@ -292,14 +293,16 @@ static bool exclude(Plan *plan, const char *const *names, GError **error)
     return true;
 }
 
-Plan *plan_new(const Profile *profile, const PlanOptions *options, GError **error)
+Plan *plan_new(Profile *profile, const PlanOptions *options, GError **error)
 {
+    Adviser *adviser = adviser_of(profile);
+    text_check_verdicts(profile, adviser);
     g_autoptr(Plan) plan = g_new(Plan, 1);
     *plan = (Plan){
         .profile = profile,
         .survey = survey_new(profile, &options->machine),
         .scenario = {.cores = options->cores, .nests = options->personality == PERSONALITY_CILK},
-        .adviser = adviser_of(profile),
+        .adviser = adviser,
         .steps = g_array_new(FALSE, TRUE, sizeof(Step)),
         .leftovers = g_array_new(FALSE, FALSE, sizeof(Leftover)),
         .notes = g_ptr_array_new_with_free_func(g_free),

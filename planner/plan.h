@@ -60,7 +60,7 @@ typedef struct {
 } Plan;
 
 /* The profile is totalled, and must outlive the plan. Fails where an option names no region. */
-Plan *plan_new(const Profile *profile, const PlanOptions *options, GError **error);
+Plan *plan_new(Profile *profile, const PlanOptions *options, GError **error);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 

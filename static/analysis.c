@@ -23,6 +23,8 @@ LoopAnalysis *loop_analysis_new(const Graph *graph, int loop, Binding *binding,
         .wanted_pins = g_array_new(false, false, sizeof(Span)),
         .wanted_targets = g_array_new(false, false, sizeof(CallTarget)),
     };
+    if (binding && statement->is_wrapped)
+        binding_set_wrapper(binding, graph->outline->forest->loops[loop].parent);
     examine(analysis, graph, loop, binding);
     return analysis;
 }

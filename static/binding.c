@@ -18,6 +18,7 @@ struct Binding {
     GHashTable *index; /* from a value to its place in `facts`, plus one */
     GHashTable *late;  /* from a value to a cell that holds it outside the sample, plus one */
     int block;         /* of the sample */
+    int wrapper;       /* a loop that only enters the one inside it again, or NO_LOOP */
     bool has_read_late, has_missed_frame;
     ValueId registers[LOCATION_GENERAL_COUNT];
     int effort; /* what one evaluation may still spend */
@@ -132,7 +133,8 @@ static bool evaluate_phi(Binding *binding, ValueId id, int depth, Evaluation how
     const FlowGraph *from = &binding->graph->outline->predecessors;
     int seen = 0;
     int loop = graph_phi_loop(binding->graph, id);
-    if (loop != NO_LOOP && loop_contains(binding->graph->outline->forest, loop, binding->block))
+    if (loop != NO_LOOP && loop != binding->wrapper &&
+        loop_contains(binding->graph->outline->forest, loop, binding->block))
         return how != EVALUATE_EXACTLY && evaluate_counter(binding, id, depth, bits);
     if (loop != NO_LOOP)
         return how == EVALUATE_BY_GUESSING &&
@@ -185,7 +187,10 @@ static bool evaluate(Binding *binding, ValueId id, int depth, Evaluation how, ui
                    : GPOINTER_TO_INT(g_hash_table_lookup(binding->late, GINT_TO_POINTER(id)));
     bool is_in_cell = (value->op.opcode == OP_PHI || value->op.opcode == OP_INPUT) &&
                       value->variable >= LOCATION_COUNT;
-    if (!cell && is_in_cell && how == EVALUATE_BY_GUESSING && value->op.size <= 8)
+    bool is_wrapper_phi =
+        binding->wrapper != NO_LOOP && graph_phi_loop(binding->graph, id) == binding->wrapper;
+    if (!cell && is_in_cell && !is_wrapper_phi && how == EVALUATE_BY_GUESSING &&
+        value->op.size <= 8)
         return read_late(binding, graph_cell(binding->graph, value->variable - LOCATION_COUNT),
                          bits);
     if (!cell)
@@ -335,6 +340,7 @@ Binding *binding_new(const Graph *graph, Memory *memory, Point point, const uint
     binding->graph = graph;
     binding->memory = memory;
     binding->block = point.block;
+    binding->wrapper = NO_LOOP;
     binding->facts = g_array_sized_new(false, false, sizeof(Fact), 64);
     binding->index = g_hash_table_new(NULL, NULL);
     binding->late = g_hash_table_new(NULL, NULL);
@@ -372,6 +378,11 @@ void binding_free(Binding *binding)
     g_hash_table_unref(binding->index);
     g_hash_table_unref(binding->late);
     g_free(binding);
+}
+
+void binding_set_wrapper(Binding *binding, int loop)
+{
+    binding->wrapper = loop;
 }
 
 Memory *binding_memory(const Binding *binding)

@@ -21,6 +21,8 @@ Binding *binding_new(const Graph *graph, Memory *memory, Point point, const uint
 void binding_free(Binding *binding);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binding, binding_free)
 
+/* For the outer of two machine loops of one statement: a guess then takes its variables' starts. */
+void binding_set_wrapper(Binding *binding, int loop);
 Memory *binding_memory(const Binding *binding);
 
 typedef enum {

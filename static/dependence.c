@@ -97,7 +97,8 @@ static void test_pair(LoopAnalysis *analysis, int store_index, int other_index)
     if (is_cell(store) || is_cell(other)) {
         const AccessSite *cell = is_cell(store) ? store : other,
                          *access = is_cell(store) ? other : store;
-        if (is_cell(access) || !sites_may_meet(graph, cell, access))
+        if (is_cell(access) || (access->is_local && access->origin.kind != ORIGIN_STACK) ||
+            !sites_may_meet(graph, cell, access))
             return;
         const Cell *slot = graph_cell(graph, cell->cell);
         /* A container's header that its own nodes point to has to be followed as memory. */

@@ -137,3 +137,16 @@ const StackObject *graph_stack_object(const Graph *graph, const Span *span)
     }
     return largest;
 }
+
+ValueId graph_strip_lane_moves(const Graph *graph, ValueId id)
+{
+    for (;;) {
+        id = graph_strip_copies(graph, id);
+        const Value *value = graph_value(graph, id);
+        Opcode opcode = value->op.opcode;
+        if (opcode != OP_SHUFFLE && opcode != OP_BROADCAST && opcode != OP_CONCAT &&
+            opcode != OP_EXTRACT)
+            return id;
+        id = value->arguments[opcode == OP_CONCAT];
+    }
+}

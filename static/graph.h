@@ -186,6 +186,8 @@ ValueId graph_split_offset(const Graph *graph, ValueId id, int64_t *offset);
 bool graph_is_minimum(const Graph *graph, ValueId id);
 /* Looks through copies and extensions. */
 ValueId graph_strip_copies(const Graph *graph, ValueId id);
+/* Also looks through what only moves a value between the lanes of a vector. */
+ValueId graph_strip_lane_moves(const Graph *graph, ValueId id);
 /* The instruction that made a value, or the start of its block. */
 CodeAddress graph_code_address(const Graph *graph, int block, int instruction);
 /* The frame that a stack address lies in, as seen from a context, and its place there. */

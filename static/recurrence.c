@@ -3,8 +3,9 @@
  * the debug information shows that no source variable holds it. */
 #include "static/recurrence.h"
 
-#include "static/abi.h"
+#include "static/carried_name.h"
 #include "static/lifetime.h"
+#include "static/total_in_memory.h"
 
 #include <math.h>
 
@@ -16,81 +17,10 @@ typedef struct {
     const LoopStatement *statement;
 } Finder;
 
-static ValueId without_lane_moves(const Graph *graph, ValueId id)
-{
-    for (;;) {
-        id = graph_strip_copies(graph, id);
-        const Value *value = graph_value(graph, id);
-        Opcode opcode = value->op.opcode;
-        if (opcode != OP_SHUFFLE && opcode != OP_BROADCAST && opcode != OP_CONCAT &&
-            opcode != OP_EXTRACT)
-            return id;
-        id = value->arguments[opcode == OP_CONCAT];
-    }
-}
-
-static bool is_held_in(const Graph *graph, const Variable *variable, int holder)
-{
-    if (holder < LOCATION_COUNT)
-        return variable->place == PLACE_REGISTER &&
-               (int)location_of_dwarf_register(variable->dwarf_register) == holder;
-    const Cell *cell = graph_cell(graph, holder - LOCATION_COUNT);
-    if (variable->place == PLACE_CFA)
-        return cell->context == 0 && !cell->span.anchor &&
-               cell->span.begin == variable->offset + abi.return_address_bytes;
-    return variable->place == PLACE_RELATIVE && cell->span.anchor &&
-           cell->offset == variable->offset;
-}
-
-static const char *name_of_holder(const Graph *graph, CodeAddress code, int holder,
-                                  const LoopStatement *statement)
-{
-    g_autoptr(GArray) variables = debug_variables(code.binary, code.address);
-    for (guint i = 0; i < variables->len; i++) {
-        const Variable *variable = &g_array_index(variables, Variable, i);
-        bool is_outside =
-            variable->depth < statement->depth ||
-            (variable->depth == statement->depth &&
-             (variable->line <= statement->line || variable->line > statement->end_line));
-        if (is_outside && is_held_in(graph, variable, holder))
-            return variable->name;
-    }
-    return NULL;
-}
-
-/* A vectoriser drops the variable's place inside the loop, but not where it was first loaded. */
-static const char *name_at_first_load(const Graph *graph, ValueId phi,
-                                      const LoopStatement *statement)
-{
-    const Value *load =
-        graph_value(graph, without_lane_moves(graph, phi_argument(graph, phi, PHI_INITIAL)));
-    const CfgBlock *code = graph->outline->blocks[load->block].code;
-    if (load->op.opcode != OP_LOAD || load->instruction < 0 || !code)
-        return NULL;
-    const Instruction *instruction = &code->instructions[load->instruction];
-    CodeAddress after = {outline_binary(graph->outline, load->block),
-                         instruction->address + instruction->length};
-    int holder = instruction->ops[instruction->op_count - 1].result;
-    return holder < LOCATION_COUNT ? name_of_holder(graph, after, holder, statement) : NULL;
-}
-
-const char *recurrence_name(const Graph *graph, ValueId phi, const LoopStatement *statement)
-{
-    const Value *value = graph_value(graph, phi);
-    if (value->variable >= LOCATION_COUNT) {
-        const Cell *cell = graph_cell(graph, value->variable - LOCATION_COUNT);
-        if (cell->context == NO_CONTEXT)
-            return binary_object_at((Binary *)cell->span.owner, cell->span.begin)->name;
-    }
-    const char *name = name_of_holder(graph, outline_entry_address(graph->outline, value->block),
-                                      value->variable, statement);
-    return name ? name : name_at_first_load(graph, phi, statement);
-}
-
 static bool may_be_source_variable(const Finder *finder, ValueId phi)
 {
     return graph_phi_loop(finder->graph, phi) == finder->instance->loop &&
-           (!finder->statement->line || recurrence_name(finder->graph, phi, finder->statement));
+           (!finder->statement->line || carried_name(finder->graph, phi, finder->statement));
 }
 
 static void mark_free(Finder *finder, const Closure *closure)
@@ -189,8 +119,8 @@ static bool comes_from_array(const Graph *graph, ValueId id, const Value *load)
 static bool repeats_start(Finder *finder, ValueId first, ValueId next, int loop, int depth)
 {
     const Graph *graph = finder->graph;
-    first = without_lane_moves(graph, first);
-    next = without_lane_moves(graph, next);
+    first = graph_strip_lane_moves(graph, first);
+    next = graph_strip_lane_moves(graph, next);
     const Value *start = graph_value(graph, first), *step = graph_value(graph, next);
     if (first == next || depth == 0)
         return first == next;
@@ -235,35 +165,6 @@ static bool is_converted_counter(const Graph *graph, ValueId phi)
     return amount == rint(amount);
 }
 
-/* A variable that each iteration assigns afresh may be given the register that a load was carried
- * in. One that the program carries has a place before the loop too. */
-static bool is_named_before(const Finder *finder, ValueId phi)
-{
-    const Graph *graph = finder->graph;
-    const LoopForest *forest = graph->outline->forest;
-    const Value *first =
-        graph_value(graph, without_lane_moves(graph, phi_argument(graph, phi, PHI_INITIAL)));
-    if (!may_be_source_variable(finder, phi))
-        return false;
-    if (!finder->statement->line || first->op.opcode != OP_LOAD ||
-        graph_value(graph, phi)->variable >= LOCATION_COUNT ||
-        name_at_first_load(graph, phi, finder->statement))
-        return true;
-    const char *name = recurrence_name(graph, phi, finder->statement);
-    int block = forest->dominator[forest->dominator[graph_value(graph, phi)->block]];
-    const CfgBlock *code = graph->outline->blocks[block].code;
-    int last = code ? code->instruction_count - 1 : 0;
-    while (last > 0 && code->instructions[last].op_count == 0)
-        last--;
-    CodeAddress before = graph_code_address(graph, block, last);
-    g_autoptr(GArray) variables = debug_variables(before.binary, before.address);
-    for (guint i = 0; i < variables->len; i++)
-        if (g_strcmp0(g_array_index(variables, Variable, i).name, name) == 0 &&
-            g_array_index(variables, Variable, i).place != PLACE_NONE)
-            return true;
-    return false;
-}
-
 /* A masked load keeps the lanes that it leaves out. Where nothing ever set those, nothing wants
  * them. */
 static bool is_unset_vector(const Graph *graph, ValueId phi)
@@ -291,7 +192,9 @@ static bool is_compilers_own(Finder *finder, ValueId phi, int loop)
     if (is_polynomial(finder, phi, loop) || is_converted_counter(finder->graph, phi) ||
         is_from_counters(finder, next, loop, 8))
         return !may_be_source_variable(finder, phi);
-    return repeats_start(finder, first, next, loop, 6) && !is_named_before(finder, phi);
+    return repeats_start(finder, first, next, loop, 6) &&
+           !(may_be_source_variable(finder, phi) &&
+             carried_is_named_before(finder->graph, phi, finder->statement));
 }
 
 static bool is_after_test(const Finder *finder, ValueId id)
@@ -397,6 +300,15 @@ static void note_running_stores(Finder *finder, const Closure *closure, Reductio
     }
 }
 
+static void mark_reducing(const Finder *finder, const GArray *accesses, ReductionKind kind)
+{
+    for (guint i = 0; i < accesses->len; i++) {
+        AccessSite *site = site_of(finder, g_array_index(accesses, ValueId, i));
+        if (site)
+            site->reduction = kind;
+    }
+}
+
 static ValueId computing_value(const Finder *finder, const Closure *closure, ValueId fallback)
 {
     for (guint i = 1; i < closure->members->len; i++)
@@ -415,6 +327,39 @@ static ValueId last_writer(const Finder *finder, ValueId id)
         id = latest;
     }
     return id;
+}
+
+static bool is_reduction(Finder *finder, Closure *closure, Recurrence *recurrence)
+{
+    ReductionKind kind =
+        closure_has(closure, phi_argument(finder->graph, closure->source, PHI_NEXT))
+            ? reduction_of(closure)
+            : REDUCTION_NONE;
+    if (kind == REDUCTION_NONE || (closure->flag && may_be_source_variable(finder, closure->flag)))
+        return false;
+    mark_free(finder, closure);
+    note_running_stores(finder, closure, kind);
+    recurrence->kind = RECURRENCE_REDUCTION;
+    recurrence->reduction = kind;
+    recurrence->writer = recurrence->reader = last_writer(finder, closure->update);
+    return true;
+}
+
+/* A source variable that is stored and loaded again may be a checkpoint, so it must have no name.
+ */
+static bool is_total_in_memory(Finder *finder, Recurrence *recurrence)
+{
+    g_auto(Closure) closure;
+    if (!closure_init(&closure, finder->dataflow, recurrence->loop, recurrence->phi) ||
+        !closure_adopt_reloads(&closure) || closure.reloads->len == 0 ||
+        may_be_source_variable(finder, recurrence->phi) ||
+        !is_reduction(finder, &closure, recurrence))
+        return false;
+    if (recurrence->loop == finder->instance->loop) {
+        mark_reducing(finder, closure.stores, recurrence->reduction);
+        mark_reducing(finder, closure.reloads, recurrence->reduction);
+    }
+    return true;
 }
 
 /* A variable that is set in parts seems to keep the rest, even where its life has ended. */
@@ -450,18 +395,10 @@ static Recurrence classify(Finder *finder, ValueId phi, int loop)
         return recurrence;
     g_auto(Closure) closure;
     bool is_whole = closure_init(&closure, finder->dataflow, loop, phi);
-    recurrence.reduction =
-        is_whole && closure_has(&closure, next) ? reduction_of(&closure) : REDUCTION_NONE;
-    if (recurrence.reduction != REDUCTION_NONE &&
-        (!is_induction || may_be_source_variable(finder, phi))) {
-        mark_free(finder, &closure);
-        note_running_stores(finder, &closure, recurrence.reduction);
-        recurrence.kind = RECURRENCE_REDUCTION;
-        recurrence.writer = recurrence.reader = last_writer(finder, closure.update);
+    if (is_whole && (!is_induction || may_be_source_variable(finder, phi)) &&
+        is_reduction(finder, &closure, &recurrence))
         return recurrence;
-    }
-    recurrence.reduction = REDUCTION_NONE;
-    if (is_induction)
+    if (is_induction || is_total_in_memory(finder, &recurrence))
         return recurrence;
     recurrence.kind = is_whole ? kind_of_setting(finder, &closure, &recurrence) : RECURRENCE_FLOW;
     if (recurrence.kind == RECURRENCE_FLOW &&
@@ -478,14 +415,10 @@ static void find_memory_reduction(Finder *finder, AccessSite *load)
     if (!closure_init(&closure, finder->dataflow, finder->instance->loop, load->value))
         return;
     ReductionKind kind = reduction_of(&closure);
-    if (kind == REDUCTION_NONE || closure.stores->len == 0)
+    if (kind == REDUCTION_NONE || closure.stores->len == 0 || closure.flag)
         return;
     load->reduction = kind;
-    for (guint i = 0; i < closure.stores->len; i++) {
-        AccessSite *store = site_of(finder, g_array_index(closure.stores, ValueId, i));
-        if (store)
-            store->reduction = kind;
-    }
+    mark_reducing(finder, closure.stores, kind);
 }
 
 /* A total that something else reads while it grows is no reduction, and neither are its fellows. */
@@ -512,6 +445,22 @@ static void cancel_observed_reductions(const Finder *finder)
     }
 }
 
+/* A global that only follows the nameless register in which it is added up is the real total. */
+static void adopt_register_total(const Finder *finder, GArray *recurrences, Recurrence *global)
+{
+    for (guint i = 0; i < recurrences->len; i++) {
+        Recurrence *total = &g_array_index(recurrences, Recurrence, i);
+        if (total->kind == RECURRENCE_REDUCTION && total->loop == global->loop &&
+            graph_value(finder->graph, global->phi)->variable >= LOCATION_COUNT &&
+            !may_be_source_variable(finder, total->phi) &&
+            phis_move_together(finder->graph, global->phi, total->phi)) {
+            total->phi = global->phi;
+            global->kind = RECURRENCE_HARMLESS;
+            return;
+        }
+    }
+}
+
 GArray *recurrences_find(Dataflow *dataflow, GArray *sites, const LoopStatement *statement)
 {
     Instance *instance = dataflow->instance;
@@ -529,8 +478,10 @@ GArray *recurrences_find(Dataflow *dataflow, GArray *sites, const LoopStatement 
     /* What sets a variable may since have turned out to be the test of a reduction. */
     for (guint i = 0; i < recurrences->len; i++) {
         Recurrence *found = &g_array_index(recurrences, Recurrence, i);
-        if (found->kind == RECURRENCE_LAST_VALUE)
+        if (found->kind == RECURRENCE_LAST_VALUE || found->reduction == REDUCTION_OR)
             *found = classify(&finder, found->phi, found->loop);
+        if (found->kind == RECURRENCE_LAST_VALUE)
+            adopt_register_total(&finder, recurrences, found);
     }
     for (int i = 0; i < (int)sites->len; i++) {
         AccessSite *site = site_at(sites, i);

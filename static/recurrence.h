@@ -23,6 +23,3 @@ typedef struct {
 /* Classifies the needed header phis of the instance's loop and of those inside it, marks the free
  * values, and marks the sites that reduce into memory. Returns an array of Recurrence. */
 GArray *recurrences_find(Dataflow *dataflow, GArray *sites, const LoopStatement *statement);
-
-/* The name of the source variable that a header phi holds, if it is declared outside the loop. */
-const char *recurrence_name(const Graph *graph, ValueId phi, const LoopStatement *statement);

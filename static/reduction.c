@@ -22,22 +22,17 @@ static bool reads(const Dataflow *dataflow, ValueId user, ValueId id)
     return false;
 }
 
-bool closure_init(Closure *closure, Dataflow *dataflow, int loop, ValueId source)
+static bool add_with_users(Closure *closure, ValueId root)
 {
+    const Dataflow *dataflow = closure->dataflow;
     const Graph *graph = dataflow->instance->graph;
-    IndexRange values = graph_loop_values(graph, loop);
-    *closure = (Closure){dataflow,
-                         loop,
-                         source,
-                         g_array_new(false, false, sizeof(ValueId)),
-                         g_hash_table_new(NULL, NULL),
-                         g_array_new(false, false, sizeof(ValueId)),
-                         NO_VALUE};
-    g_array_append_val(closure->members, source);
-    g_hash_table_add(closure->is_member, GINT_TO_POINTER(source));
-    for (guint next = 0; next < closure->members->len && next < MAX_MEMBERS; next++) {
+    IndexRange values = graph_loop_values(graph, closure->loop);
+    g_array_append_val(closure->members, root);
+    g_hash_table_add(closure->is_member, GINT_TO_POINTER(root));
+    for (guint next = closure->members->len - 1; next < closure->members->len && next < MAX_MEMBERS;
+         next++) {
         ValueId id = g_array_index(closure->members, ValueId, next);
-        if (next > 0 && graph_phi_loop(graph, id) == loop)
+        if (next > 0 && graph_phi_loop(graph, id) == closure->loop)
             continue;
         for (int edge = graph->users.first[id]; edge < graph->users.first[id + 1]; edge++) {
             ValueId user = graph->users.targets[edge];
@@ -50,10 +45,29 @@ bool closure_init(Closure *closure, Dataflow *dataflow, int loop, ValueId source
     return closure->members->len < MAX_MEMBERS;
 }
 
+bool closure_init(Closure *closure, Dataflow *dataflow, int loop, ValueId source)
+{
+    *closure = (Closure){.dataflow = dataflow,
+                         .loop = loop,
+                         .source = source,
+                         .members = g_array_new(false, false, sizeof(ValueId)),
+                         .is_member = g_hash_table_new(NULL, NULL),
+                         .stores = g_array_new(false, false, sizeof(ValueId)),
+                         .reloads = g_array_new(false, false, sizeof(ValueId))};
+    return add_with_users(closure, source);
+}
+
+bool closure_add_reload(Closure *closure, ValueId load)
+{
+    g_array_append_val(closure->reloads, load);
+    return add_with_users(closure, load);
+}
+
 void closure_clear(Closure *closure)
 {
     g_array_unref(closure->members);
     g_array_unref(closure->stores);
+    g_array_unref(closure->reloads);
     g_hash_table_unref(closure->is_member);
 }
 
@@ -155,20 +169,33 @@ static bool check_replacement(Check *check, const Value *test, int branch, int b
             applies(check, user, extreme_of(test->op.condition, holds == (rival == 0))));
 }
 
-/* A global's cell follows the register that a compiler keeps it in, and takes each new extreme. */
-static bool mirrors_extreme(Check *check, const Value *test, ValueId kept, ValueId taken)
+/* The header phi whose value reaches a merge unchanged, or NO_VALUE. */
+static ValueId carrier_of(const Graph *graph, ValueId kept, int loop)
 {
-    const Graph *graph = check->graph;
     for (int i = 0; i < 64 && graph_value(graph, kept)->op.opcode == OP_PHI; i++) {
-        if (graph_phi_loop(graph, kept) == check->closure->loop)
-            return graph_value(graph, kept)->variable >= LOCATION_COUNT &&
-                   is_same_value(check, taken,
-                                 test->arguments[closure_has(check->closure, test->arguments[0])]);
+        if (graph_phi_loop(graph, kept) == loop)
+            return kept;
         ValueId earlier = phi_argument(graph, kept, 0);
         kept = graph_value(graph, earlier)->op.opcode == OP_PHI ? earlier
                                                                 : phi_argument(graph, kept, 1);
     }
-    return false;
+    return NO_VALUE;
+}
+
+/* A global's cell follows the register that a compiler keeps it in, and takes each new extreme. Or
+ * the compiler sets a flag, so as to store the global only once, and only if it changed. */
+static bool mirrors_extreme(Check *check, const Value *test, ValueId kept, ValueId taken)
+{
+    Closure *closure = check->closure;
+    ValueId carrier = carrier_of(check->graph, kept, closure->loop);
+    int64_t constant;
+    if (carrier && graph_constant(check->graph, taken, &constant) && constant == 1 &&
+        (!closure->flag || closure->flag == carrier)) {
+        closure->flag = carrier;
+        return true;
+    }
+    return carrier && graph_value(check->graph, carrier)->variable >= LOCATION_COUNT &&
+           is_same_value(check, taken, test->arguments[closure_has(closure, test->arguments[0])]);
 }
 
 static bool check_merge(Check *check, const Value *test, int branch, ValueId phi)
@@ -343,6 +370,9 @@ static bool check_member(Check *check, ValueId id)
         return check_select(check, id, value);
     case OP_STORE:
         return check_store(check, id);
+    case OP_LOAD:
+        return !closure_has(check->closure, value->arguments[ACCESS_ADDRESS]) &&
+               !closure_has(check->closure, value->arguments[ACCESS_EXTENT]);
     default:
         return !value->is_listed && check_operator(check, id, value);
     }
@@ -396,6 +426,16 @@ static bool carries_vector(const Closure *closure)
     return true;
 }
 
+static bool reloads_total(Check *check, ValueId load)
+{
+    const GArray *stores = check->closure->stores;
+    for (guint i = 0; i < stores->len; i++)
+        if (!is_same_address(check, graph_value(check->graph, load),
+                             graph_value(check->graph, g_array_index(stores, ValueId, i))))
+            return false;
+    return stores->len > 0;
+}
+
 ReductionKind reduction_of(Closure *closure)
 {
     Instance *instance = closure->dataflow->instance;
@@ -413,5 +453,7 @@ ReductionKind reduction_of(Closure *closure)
         is_never_dropped(&check, phi_argument(check.graph, closure->source, PHI_NEXT), seen);
     for (guint i = 0; i < closure->stores->len; i++)
         keeps = keeps && is_never_dropped(&check, g_array_index(closure->stores, ValueId, i), seen);
+    for (guint i = 0; i < closure->reloads->len; i++)
+        keeps = keeps && reloads_total(&check, g_array_index(closure->reloads, ValueId, i));
     return keeps ? check.kind : REDUCTION_NONE;
 }

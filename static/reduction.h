@@ -11,12 +11,15 @@ typedef struct {
     ValueId source;
     GArray *members; /* of ValueId, the source first */
     GHashTable *is_member;
-    GArray *stores; /* of ValueId: those that reduction_of() accepted */
-    ValueId update; /* the first member that computes something */
+    GArray *stores;  /* of ValueId: those that reduction_of() accepted */
+    GArray *reloads; /* of ValueId: members that load the running value from where it is stored */
+    ValueId flag;    /* a header phi that is set whenever a new extreme is found, or NO_VALUE */
+    ValueId update;  /* the first member that computes something */
 } Closure;
 
 /* False where there are too many members for a reduction. */
 bool closure_init(Closure *closure, Dataflow *dataflow, int loop, ValueId source);
+bool closure_add_reload(Closure *closure, ValueId load);
 void closure_clear(Closure *closure);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Closure, closure_clear)
 

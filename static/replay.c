@@ -371,10 +371,26 @@ static bool only_neighbours_meet(const LoopAnalysis *analysis, const Footprint *
     return footprint && footprint->is_exact && footprint->widest == 1;
 }
 
+/* A pointer that has led to the iteration's own memory in every trial is taken always to. */
+static void adopt_transients(LoopAnalysis *analysis, const Shadow *shadow)
+{
+    bool is_new = false;
+    for (int i = 0; i < site_count(analysis); i++) {
+        AccessSite *site = site_at(analysis->sites, i);
+        if (site->rival != NO_SITE && shadow->sites[i].has_run &&
+            !shadow->sites[i].has_lasting_access)
+            site->is_local = is_new = true;
+    }
+    if (is_new)
+        retest(analysis);
+}
+
 static void judge_trials(LoopAnalysis *analysis, const Shadow *shadow, int64_t done, bool is_whole,
                          bool is_by_pairs)
 {
     int uncertain = adopt_conflicts(analysis, shadow);
+    if (!is_whole && done >= ENOUGH_TRIALS)
+        adopt_transients(analysis, shadow);
     bool is_uniform = shadow->interpreter->slice->is_uniform;
     Doubt doubt = {0};
     for (int i = 0; i < site_count(analysis) && doubt.kind != DOUBT_ADDRESS; i++) {

@@ -221,6 +221,7 @@ static void follow(void *data, Access *access)
     SiteRecord *record = &shadow->sites[access->step->site];
     int width = 1 << shadow->shift;
     record->has_run = true;
+    record->has_lasting_access |= !access->is_transient;
     if (!access->has_address && !record->is_lost && !access->is_transient)
         note_lost(shadow, access->step->site);
     if (!access->has_address || access->size == 0)

@@ -18,8 +18,9 @@ typedef struct {
     bool is_lost;     /* it ran with an unknown address */
     bool may_follow_lost_store;
     bool has_run, has_exposed_read, has_covered_read, feeds_load, collides;
-    bool writes_first; /* it was, at some time, the first of its iteration to write a byte */
-    bool has_strayed;  /* it wrote a byte that the iteration before had not */
+    bool writes_first;       /* it was, at some time, the first of its iteration to write a byte */
+    bool has_lasting_access; /* to memory that outlives the iteration */
+    bool has_strayed;        /* it wrote a byte that the iteration before had not */
     bool has_skipped, has_ever_skipped;
     Interval skipped_before; /* the same, an iteration ago */
     Moment time;             /* of its latest store */

@@ -257,6 +257,36 @@ static ValueId simplify_blend(Builder *builder, Operation op, ValueId kept, Valu
     return make(builder, op, mask, taken, clear.arguments[1]);
 }
 
+static bool is_top_bit_of_lanes(const Builder *builder, ValueId id, Operation op)
+{
+    const Value *load = builder_value(builder, id);
+    int64_t address;
+    if (load->op.opcode != OP_LOAD || load->block != 0)
+        return false;
+    ValueId base = graph_split_offset(builder->graph, load->arguments[ACCESS_ADDRESS], &address);
+    size_t available = 0;
+    const uint8_t *bytes = binary_bytes(base ? builder_value(builder, base)->image
+                                             : outline_binary(builder->outline, builder->block),
+                                        address, &available);
+    for (int i = 0; i < op.size; i++)
+        if (available < op.size || bytes[i] != ((i + 1) % op.lane ? 0 : 0x80))
+            return false;
+    return true;
+}
+
+/* SSE2 compares unsigned lanes as signed ones, after flipping their top bits. */
+static ValueId simplify_lane_test(Builder *builder, Operation op, ValueId first, ValueId second)
+{
+    const Value left = *builder_value(builder, first), right = *builder_value(builder, second);
+    if (op.condition != CONDITION_GREATER || left.op.opcode != right.op.opcode ||
+        (left.op.opcode != OP_XOR && (left.op.opcode != OP_SUB || left.op.lane != op.lane)) ||
+        left.arguments[1] != right.arguments[1] ||
+        !is_top_bit_of_lanes(builder, left.arguments[1], op))
+        return NO_VALUE;
+    op.condition = CONDITION_ABOVE;
+    return make(builder, op, left.arguments[0], right.arguments[0], NO_VALUE);
+}
+
 static ValueId simplify_sum(Builder *builder, Operation op, ValueId first, ValueId second)
 {
     const Value left = *builder_value(builder, first);
@@ -366,6 +396,8 @@ ValueId builder_operate(Builder *builder, Operation op, ValueId first, ValueId s
 
     if (op.opcode == OP_CONDITION)
         simpler = simplify_condition(builder, op, first, second);
+    else if (op.opcode == OP_LANE_COMPARE && !arguments[2])
+        simpler = simplify_lane_test(builder, op, first, second);
     else if (op.opcode == OP_CONCAT)
         simpler = simplify_concatenation(builder, op, first, second);
     else if (op.opcode == OP_OR && !(simpler = simplify_blend(builder, op, first, second)))

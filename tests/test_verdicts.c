@@ -154,10 +154,40 @@ START_TEST(a_copy_from_a_distance_that_varies_is_not_cleared_by_a_few_entries)
 }
 END_TEST
 
+START_TEST(the_text_corrects_what_the_optimiser_hid)
+{
+    skip_without_sampling();
+    static const struct {
+        const char *compiler, *flags, *body, *verdict;
+    } loops[] = {
+        {"gcc", "-O3 -g",
+         "    for (int i = 0; i < 24; i++)\n"
+         "        for (int j = 0; j < 26; j++)\n"
+         "            for (int k = 0; k < 28; k++)\n"
+         "                sums[j * 32 + k] += 3 * cells[(j * 24 + i) * 32 + k];\n",
+         "reduction"},
+        {"clang", "-O2 -g",
+         "    for (int i = 1 + (cells[0] = 0); i < 20000; i++)\n"
+         "        cells[i] = cells[i - 1] + 3;\n",
+         "unknown"},
+    };
+    const char *program =
+        compile_text(loops[_i].compiler, loops[_i].flags, "hidden.c",
+                     format_text("unsigned sums[1024], cells[20000];\n"
+                                 "__attribute__((noinline)) void run(void) {\n%s}\n"
+                                 "int main(void) { for (int i = 0; i < 50000; i++) run(); }\n",
+                                 loops[_i].body));
+    output_of(run_kremperf("record", program));
+    json_t *loop = hottest_loop(kremperf_json("plan", "--json"), "hidden.c", 3);
+    ck_assert_str_eq(json_string_at(loop, "verdict"), loops[_i].verdict);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, labelled_loops_get_their_verdicts, 0, G_N_ELEMENTS(builds));
     tcase_add_test(tests, a_backward_sweep_is_never_parallel);
     tcase_add_test(tests, a_table_that_is_read_after_its_loop_clears_nothing);
     tcase_add_test(tests, a_copy_from_a_distance_that_varies_is_not_cleared_by_a_few_entries);
+    tcase_add_loop_test(tests, the_text_corrects_what_the_optimiser_hid, 0, 2);
 }

@@ -275,6 +275,17 @@ bool adviser_reverse(Adviser *adviser, const char *file, int line, Advice *advic
     return head != NULL;
 }
 
+Objection adviser_object(Adviser *adviser, const char *file, int line, const Finding *finding)
+{
+    const Statement *loop = only_loop_at(adviser->sources, file, line);
+    g_autofree char *fault = loop ? loop_form_head_change(loop) : NULL;
+    if (!loop || fault)
+        return (Objection){0};
+    g_autoptr(Trace) trace = trace_loop(adviser->sources, loop);
+    g_auto(Sharing) sharing = sharing_decide(adviser->sources, loop, trace, finding);
+    return (Objection){sharing.hidden_dependence, sharing.total};
+}
+
 GArray *adviser_splits(Adviser *adviser, const char *file, int line)
 {
     const Statement *loop = only_loop_at(adviser->sources, file, line);

@@ -55,6 +55,14 @@ Advice adviser_advise(Adviser *adviser, const AdviceRequest *request);
 /* Adds the edit that makes an advised loop count down, and says whether there was one. */
 bool adviser_reverse(Adviser *adviser, const char *file, int line, Advice *advice);
 
+/* What the text shows that a parallel verdict leaves out. The strings are interned, or NULL. */
+typedef struct {
+    const char *dependence; /* as a reason */
+    const char *total;      /* a variable that the iterations reduce into */
+} Objection;
+
+Objection adviser_object(Adviser *adviser, const char *file, int line, const Finding *finding);
+
 /* How the iterations of a loop divide one array. */
 typedef struct {
     const void *array; /* the same for all loops that name the variable */

@@ -84,6 +84,14 @@ static void refuse_carried(const Subject *subject, const Use *use)
 {
     const Use *write = subject->own.write;
     const char *name = subject->name;
+    /* An integer may be a counter, and a read on another line may follow a write after all. */
+    if (subject->type->kind == TYPE_REAL && use == subject->own.first &&
+        use->position.line == write->position.line) {
+        g_autofree char *dependence = g_strdup_printf(
+            "line %d updates `%s`, whose running value is used, though the compiled code need not",
+            write->position.line, name);
+        subject->sharing->hidden_dependence = g_intern_string(dependence);
+    }
     if (write->kind == USE_UPDATE && word_in(write->operation, "+") &&
         subject->type->kind != TYPE_REAL)
         subject_refuse(subject,

@@ -35,11 +35,12 @@ static bool check_neighbours(const Subject *subject)
             const Use *use = traced_use(variable, other);
             if (is_regular(use) && prints_cross(write->address, use->address) &&
                 paths_overlap(write->path, use->path)) {
-                subject_refuse(
-                    subject,
+                g_autofree char *dependence = g_strdup_printf(
                     "line %d uses an element of `%s` that another iteration writes at line %d, "
-                    "though the compiled code need not: compute it from the index",
+                    "though the compiled code need not",
                     use->position.line, subject->name, write->position.line);
+                subject->sharing->hidden_dependence = g_intern_string(dependence);
+                subject_refuse(subject, "%s: compute it from the index", dependence);
                 return false;
             }
         }
@@ -77,6 +78,17 @@ static void decide(const Subject *subject)
             decide_aggregate(subject);
     }
     decide_pointee(subject);
+}
+
+/* A pointer's target is one even where no clause can name it. */
+static bool is_total(const Subject *subject, guint first_clause)
+{
+    const GArray *clauses = subject->sharing->clauses;
+    for (guint index = first_clause; index < clauses->len; index++)
+        if (g_array_index(clauses, Clause, index).kind == CLAUSE_REDUCTION)
+            return true;
+    return subject->variable->is_shared && subject->pointed.operation &&
+           subject->pointed.fixed_write && subject->pointed.fixed_write->is_uniform;
 }
 
 /* Scratch memory that matched nothing is the compiler's own, unless some store could be to it. */
@@ -166,6 +178,8 @@ Sharing sharing_decide(Sources *sources, const Statement *loop, const Trace *tra
         subject.pointed = use_summary(variable, true);
         guint earlier = sharing.clauses->len;
         decide(&subject);
+        if (is_total(&subject, earlier))
+            sharing.total = g_intern_string(subject.name);
         has_doubtful_store |=
             variable->is_shared && sharing.clauses->len == earlier &&
             ((subject.own.unknown_write && subject.own.has_parts) || subject.own.passed ||

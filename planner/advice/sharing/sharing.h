@@ -28,6 +28,9 @@ typedef struct {
     GArray *clauses;    /* of Clause */
     GPtrArray *changes; /* sentences; the clauses are enough only where there are none */
     GPtrArray *notes;
+    /* Both are interned, or NULL. */
+    const char *hidden_dependence; /* as a reason; the machine code lacks it */
+    const char *total;             /* a variable that every iteration updates at the same places */
 } Sharing;
 
 Sharing sharing_decide(Sources *sources, const Statement *loop, const Trace *trace,

@@ -149,6 +149,41 @@ KERNEL void sum_through_pointer(int n, const double *from, double *sum)
         *sum += from[i];
 }
 
+KERNEL void some_into_global(int n, const int *keys)
+{
+    for (int i = 0; i < n; i++) // expect: reduction trip=20000
+        if (keys[i] & 1)
+            total += atan(keys[i]);
+}
+
+KERNEL double sum_with_snapshot(int n)
+{
+    double sum = 0;
+    for (int i = 0; i < n; i++) // expect: carried
+        if (key[i] & 1)
+            scratch = sum += x[i];
+    return sum;
+}
+
+KERNEL unsigned largest_unsigned(int n)
+{
+    unsigned largest = 0;
+    for (int i = 0; i < n; i++) // expect: reduction trip=20000
+        if ((unsigned)key[i] > largest)
+            largest = key[i];
+    return largest;
+}
+
+KERNEL double sum_beside_stores(int n, const double *from, double *to, double *sum)
+{
+    *sum = 0;
+    for (int i = 0; i < n; i++) { // expect: reduction
+        *sum += from[i];
+        to[i] = 2 * from[i];
+    }
+    return *sum;
+}
+
 KERNEL double decay(int n)
 {
     double level = 0;
@@ -259,6 +294,10 @@ int main(void)
     REPEAT(sink += largest_size(size));
     REPEAT(sum_into_global(size));
     REPEAT(sum_through_pointer(size, x, &sum));
+    REPEAT(some_into_global(size, key));
+    REPEAT(sink += sum_with_snapshot(size));
+    REPEAT(sink += largest_unsigned(size));
+    REPEAT(sink += sum_beside_stores(size, x, y, &sum));
     REPEAT(sink += decay(size));
     REPEAT(sink += restart(size));
     REPEAT(sink += escape_times(size / 500));

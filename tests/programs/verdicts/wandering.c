@@ -123,6 +123,15 @@ KERNEL void print_in_a_row(int n, const int *numbers, char *text)
         text += snprintf(text, 16, "%d", numbers[i]);
 }
 
+int least;
+
+KERNEL void least_into_global(int n, const short *numbers)
+{
+    for (int i = 0; i < n; i++) // expect: reduction trip=4800
+        if (numbers[i] < least)
+            least = numbers[i];
+}
+
 /* One sample in the whole run clips. */
 KERNEL void turn_down_on_clip(int n, const double *x, double *gain, double *y)
 {
@@ -138,6 +147,7 @@ int main(void)
     int *numbers = calloc(SIZE, sizeof *numbers), *out = calloc(SIZE, sizeof *out);
     double *x = calloc(ROWS, sizeof *x), *force = calloc(ROWS, sizeof *force);
     double *grid = calloc(LONG_RUN, sizeof *grid), *signal = calloc(LONG_RUN, sizeof *signal);
+    short *shorts = calloc(SIZE, sizeof *shorts);
     double gain = 1;
     for (int i = 0; i < SIZE; i++)
         numbers[i] = (int)(i * 2654435761U >> 12) % 1000;
@@ -152,6 +162,7 @@ int main(void)
     REPEAT(common_lengths(rows, width, numbers, out));
     REPEAT(print_numbers(rows, numbers, out));
     REPEAT(print_in_a_row(rows, numbers, (char *)out));
+    REPEAT(least_into_global(rows * width, shorts));
     REPEAT(turn_down_on_clip(LONG_RUN, signal, &gain, grid));
     printf("%g %d\n", grid[5] + force[3] + gain, out[7]);
 }

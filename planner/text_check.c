@@ -1,0 +1,41 @@
+#include "planner/text_check.h"
+
+#include <math.h>
+
+/* A colder loop is never planned, and tracing its text would only slow every command. */
+static const double LEAST_SHARE = 0.005;
+
+static bool shares_line_with_parent(const Region *region)
+{
+    const Site *site = &region->site, *outer = &region->parent->site;
+    return outer->kind == REGION_LOOP && outer->line == site->line && outer->file == site->file;
+}
+
+static void check(Region *region, Adviser *adviser)
+{
+    Finding *finding = &region->finding;
+    Objection objection = adviser_object(adviser, region->site.file, region->site.line, finding);
+    if (objection.dependence) {
+        finding->verdict = VERDICT_UNKNOWN;
+        finding->evidence = EVIDENCE_NONE;
+        finding->self_parallelism = NAN;
+        finding->reason = objection.dependence;
+    } else if (objection.total && finding->verdict == VERDICT_DOALL) {
+        g_autofree char *reason = g_strdup_printf(
+            "iterations share only the total in `%s`, which the optimiser moved out of this loop",
+            objection.total);
+        finding->verdict = VERDICT_REDUCTION;
+        finding->reason = g_intern_string(reason);
+    }
+}
+
+void text_check_verdicts(Profile *profile, Adviser *adviser)
+{
+    for (guint id = 1; id < profile->regions->len; id++) {
+        Region *region = profile_region_at(profile, id);
+        if (region->site.kind == REGION_LOOP && region->site.file &&
+            verdict_is_parallel(region->finding.verdict) && !shares_line_with_parent(region) &&
+            region->total.seconds >= LEAST_SHARE * profile->root->total.seconds)
+            check(region, adviser);
+    }
+}
