@@ -220,9 +220,12 @@ static void follow(void *data, Access *access)
     Shadow *shadow = data;
     SiteRecord *record = &shadow->sites[access->step->site];
     int width = 1 << shadow->shift;
+    /* Stores are no longer followed then, so the rest of the iteration would only seem lost. */
+    if (shadow->interpreter->steps_left <= 0)
+        return;
     record->has_run = true;
     record->has_lasting_access |= !access->is_transient;
-    if (!access->has_address && !record->is_lost && !access->is_transient)
+    if (!access->has_address && !record->is_lost)
         note_lost(shadow, access->step->site);
     if (!access->has_address || access->size == 0)
         return;
