@@ -39,9 +39,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--build", help="one compiler and its flags, instead of several in turn")
     add("--keep", type=Path, metavar="DIRECTORY", help="leave sources, programs and profiles here")
     add("--show", default="unsafe", help=f"misses to list, with commas: {','.join(MISSES)}, or all")
-    add("--milliseconds", type=float, default=25, help="how long each nest runs")
+    add("--milliseconds", type=float, default=50, help="how long each nest runs")
     add("--record", default="-F 2000", metavar="OPTIONS", help="options for kremperf record")
-    add("--jobs", type=int, default=os.cpu_count())
+    add("--jobs", type=int, default=max((os.cpu_count() or 1) // 2, 1), help="two cores each")
     add("--settled", type=float, default=0, metavar="SHARE", help="fail where fewer are settled")
     return parser.parse_args()
 
