@@ -11,6 +11,7 @@ enum {
     SHORT_REPLAY_INSTRUCTIONS = 4000, /* an instance this small is replayed on the spot */
     COUNTING_STEPS = 4000000,
     MAX_COUNTS = 64,
+    MAX_SEEN_TARGETS = 2, /* each costs a new graph, and a replay finds many at once */
     MOST_SITES_AT_ONCE = 600,
     MAX_ATTEMPTS = 8,
     /* Tables can change while their addresses stay, so a ruling on them lapses: after twice as long
@@ -225,8 +226,10 @@ static Ruling rule(LoopCase *loop_case, Hearing *hearing)
         .is_shaky = binding_has_read_late(hearing->binding),
         .read_ns = hearing->memory.read_ns,
     };
-    ruling.lacks_values =
-        ruling.assessment.outcome == OUTCOME_IN_DOUBT && loop_analysis_lacks_values(analysis);
+    ruling.lacks_values = ruling.assessment.outcome == OUTCOME_IN_DOUBT &&
+                          (loop_analysis_lacks_values(analysis) ||
+                           (analysis->doubt.kind == DOUBT_TARGETS && hearing->memory.reader &&
+                            !hearing->memory.pages));
     ruling.is_vacuous |= ruling.assessment.outcome == OUTCOME_REDUCES && analysis->may_collide &&
                          has_unbound_address(analysis);
     /* Such an instance says no more than the code alone does. */
@@ -320,6 +323,20 @@ static bool can_repeat(const LoopAnalysis *analysis)
     return instance_block_is_live(instance, outline_latch(instance->outline, instance->loop));
 }
 
+/* Until its callee is known, a call may seem to change the very table that leads to it. */
+static bool learns_target(LoopCase *loop_case, const Examiner *examiner, Hearing *hearing,
+                          const Observation *observation, int frame)
+{
+    LoopAnalysis *analysis = hearing->analysis;
+    CallTarget seen;
+    if (loop_case->seen_targets == MAX_SEEN_TARGETS ||
+        !frame_shows_target(examiner->models, analysis->instance->graph, observation, frame, &seen))
+        return false;
+    loop_case->seen_targets++;
+    call_targets_add(analysis->wanted_targets, seen);
+    return model_learn(hearing->function, analysis);
+}
+
 void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observation *observation,
                      int frame)
 {
@@ -329,6 +346,8 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
     if (!open_hearing(&hearing, loop_case, examiner, observation, frame))
         return;
     LoopAnalysis *analysis = hearing.analysis;
+    if (learns_target(loop_case, examiner, &hearing, observation, frame))
+        return;
     /* What seems to end it at once may be a value that it changes itself, or through a call. */
     if (!can_repeat(analysis)) {
         loop_analysis_test(analysis);
@@ -364,9 +383,11 @@ void loop_case_check(LoopCase *loop_case, const Examiner *examiner, const Observ
     if (is_waiting || loop_analysis_wants_replay(analysis)) {
         if (is_waiting || !(loop_case->size < SHORT_REPLAY_INSTRUCTIONS) ||
             workload_is_irregular(analysis->instance)) {
-            /* A sample that lacks values must not push out one that has them. */
-            if (binding_has_missed_frame(hearing.binding) &&
-                (loop_case_next_pending(loop_case) || tally->whole_instances))
+            /* A sample that lacks values must not push out, or cast doubt on, one that has them. */
+            if (binding_has_missed_frame(hearing.binding)
+                    ? loop_case_next_pending(loop_case) || tally->whole_instances
+                    : has_unbound_address(analysis) && tally->whole_instances &&
+                          loop_analysis_lacks_values(analysis))
                 return;
             tally->unheard_seconds += observation->seconds;
             postpone(loop_case, &hearing, observation, frame, signature, true);

@@ -30,7 +30,7 @@ struct LoopCase {
     /* The instructions of its latest instance, and of the largest of a loop inside it. */
     double size, inner_size;
     uint64_t seen_ns; /* the time of its latest sample */
-    uint64_t samples, checks, replays, counts;
+    uint64_t samples, checks, replays, counts, seen_targets;
     double check_seconds, replay_seconds; /* what they cost us */
     double seconds_at_replay;             /* the loop's sampled time when it was last replayed */
 };

@@ -418,6 +418,20 @@ static void judge_trials(LoopAnalysis *analysis, const Shadow *shadow, int64_t d
     finds_unknown_call(analysis, shadow->interpreter->unknown_call);
 }
 
+/* A compiler's fallback for overlapping rows is one of these, and no iteration may lead to it. */
+static bool rules_out_untried(LoopAnalysis *analysis, const Shadow *shadow, int64_t steps)
+{
+    g_autofree bool *traced = g_new0(bool, site_count(analysis) + 1);
+    g_autoptr(Footprint) footprint = NULL;
+    bool is_needed = false;
+    for (int i = 0; i < site_count(analysis); i++) {
+        const AccessSite *site = site_at(analysis->sites, i);
+        traced[i] = is_in_question(site) && !site->is_anywhere && !shadow->sites[i].has_run;
+        is_needed |= traced[i];
+    }
+    return is_needed && survey_sites(analysis, traced, steps, &footprint) && footprint->is_complete;
+}
+
 typedef struct {
     int64_t steps;
     const Footprint *footprint; /* or NULL */
@@ -463,10 +477,13 @@ static void try_iterations(LoopAnalysis *analysis, TrialPlan plan)
     judge_trials(analysis, shadow, done, is_whole,
                  !can_run_all && done >= 2 * (int64_t)ENOUGH_TRIALS &&
                      only_neighbours_meet(analysis, footprint));
-    if (analysis->doubt.kind == DOUBT_TOO_LONG && can_run_all && !plan.runs_all &&
-        wanted <= last_iteration(analysis) && !has_memory_carry(analysis)) {
+    if (analysis->doubt.kind != DOUBT_TOO_LONG || has_memory_carry(analysis))
+        return;
+    if (can_run_all && !plan.runs_all && wanted <= last_iteration(analysis)) {
         plan.runs_all = true;
         try_iterations(analysis, plan);
+    } else if (rules_out_untried(analysis, shadow, plan.steps)) {
+        judge_trials(analysis, shadow, done, is_whole, false);
     }
 }
 

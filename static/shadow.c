@@ -162,7 +162,9 @@ static void wait_for_store(const Shadow *shadow, const ShadowCell *cell, Access 
 /* Bytes that no store reached may still have come from the iterations that were left out. */
 static void wait_for_skipped(const Shadow *shadow, Access *access)
 {
-    Interval byte = {(int64_t)access->address, (int64_t)access->address};
+    Interval byte = access->has_address
+                        ? (Interval){(int64_t)access->address, (int64_t)access->address}
+                        : INTERVAL_ALL;
     for (guint i = 0; i < shadow->skipping->len; i++) {
         int site = g_array_index(shadow->skipping, int, i);
         const SiteRecord *store = &shadow->sites[site];
@@ -227,6 +229,8 @@ static void follow(void *data, Access *access)
     record->has_lasting_access |= !access->is_transient;
     if (!access->has_address && !record->is_lost)
         note_lost(shadow, access->step->site);
+    if (!access->has_address && site_of(shadow, access->step->site)->may_be_written)
+        wait_for_skipped(shadow, access);
     if (!access->has_address || access->size == 0)
         return;
     shadow->interpreter->steps_left -= 1 + (int64_t)MIN(access->size >> shadow->shift, INT32_MAX);

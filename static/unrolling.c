@@ -74,12 +74,29 @@ static bool is_own(const LoopStatement *statement, const Graph *graph, ValueId i
     return (int)count == statement->depth + 1 && offset < 64 && statement->own_lines >> offset & 1;
 }
 
+/* The vectors of a function that was not inlined say nothing of the loop that calls it. */
+static bool is_in_callee(const Graph *graph, ValueId id)
+{
+    return graph->outline->blocks[graph_value(graph, id)->block].context != 0;
+}
+
+/* clang drops the line of an instruction that it moved, but keeps a column. */
+static bool is_same_place(const SourceFrame *left, const SourceFrame *right)
+{
+    if (left->function != right->function)
+        return false;
+    if (!left->line && !right->line)
+        return true;
+    return left->column == right->column &&
+           (left->line == right->line || !left->line || !right->line);
+}
+
 static void count_expression(LoopAnalysis *analysis, GArray *expressions, ValueId id,
                              int64_t stride)
 {
     const Graph *graph = analysis->instance->graph;
     const Value *value = graph_value(graph, id);
-    int lane = lane_of(graph, id);
+    int lane = is_in_callee(graph, id) ? MAX(value->op.size, 1) : lane_of(graph, id);
     Expression found = {.position = position_of(graph, id),
                         .opcode = value->op.opcode,
                         .block = value->block,
@@ -88,9 +105,7 @@ static void count_expression(LoopAnalysis *analysis, GArray *expressions, ValueI
                         .is_own = is_own(&analysis->statement, graph, id)};
     for (guint i = 0; i < expressions->len; i++) {
         Expression *known = &g_array_index(expressions, Expression, i);
-        if (known->opcode == found.opcode && known->position.line == found.position.line &&
-            (known->position.column == found.position.column || !found.position.line) &&
-            known->position.function == found.position.function) {
+        if (known->opcode == found.opcode && is_same_place(&known->position, &found.position)) {
             /* Copies on the two sides of a branch serve one iteration. */
             if (!instance_block_reaches(analysis->instance, known->block, found.block))
                 return;
@@ -172,7 +187,8 @@ static GArray *list_expressions(LoopAnalysis *analysis, bool *is_vector, int *la
             instance_loop_of(instance, site->value) == instance->loop) {
             count_expression(analysis, expressions, site->value,
                              site->is_affine ? site->stride : 0);
-            *is_vector |= graph_value(instance->graph, site->value)->op.size > 8;
+            *is_vector |= graph_value(instance->graph, site->value)->op.size > 8 &&
+                          !is_in_callee(instance->graph, site->value);
         }
     }
     bool has_accesses = expressions->len > 0;
@@ -184,11 +200,12 @@ static GArray *list_expressions(LoopAnalysis *analysis, bool *is_vector, int *la
             (value->op.opcode >= OP_MUL && value->op.opcode <= OP_REM_UNSIGNED && value->latency);
         if (!value->is_live || instance_loop_of(instance, id) != instance->loop)
             continue;
-        *is_vector |= shows_lane(value);
+        bool has_lanes = shows_lane(value) && !is_in_callee(instance->graph, id);
+        *is_vector |= has_lanes;
         if (is_work && !has_accesses)
             count_expression(analysis, expressions, id, 0);
         /* Narrow elements are loaded several at a time as one scalar, and widened. */
-        if (shows_lane(value) && has_accesses)
+        if (has_lanes && has_accesses)
             *lanes = MAX(*lanes, value->op.size / value->op.lane);
     }
     return expressions;
@@ -204,7 +221,7 @@ static int copies_of_inner_loops(const Instance *instance)
 }
 
 /* LLVM may run the remainder first, and then only that loop's count was divided. */
-static int power_dividing_remainder(const Instance *instance)
+static int power_dividing_remainder(const Instance *instance, ValueId own_test)
 {
     const Graph *graph = instance->graph;
     int power = 1;
@@ -216,7 +233,8 @@ static int power_dividing_remainder(const Instance *instance)
             int64_t offset;
             ValueId test = test_of_earlier_loop(
                 instance, graph_split_offset(graph, phi_argument(graph, start, i), &offset));
-            power = MAX(power, power_dividing(instance, test, MAX_SEARCH_DEPTH, 1, &dividend));
+            if (test && position_of(graph, test).line == position_of(graph, own_test).line)
+                power = MAX(power, power_dividing(instance, test, MAX_SEARCH_DEPTH, 1, &dividend));
         }
     }
     return power;
@@ -233,12 +251,13 @@ static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividen
     if (loop_analysis_has_inner_loops(analysis))
         return MIN(divisor, copies_of_inner_loops(instance));
     if (divisor == 1)
-        divisor = power_dividing_remainder(instance);
+        divisor = power_dividing_remainder(instance, instance->graph->blocks[exit].decider);
     int lanes = 1;
     g_autoptr(GArray) expressions = list_expressions(analysis, is_vector, &lanes);
-    int most = 1, fewest_own = 0, fewest_own_stores = 0;
+    int most = 1, fewest_own = 0, fewest_own_stores = 0, room = 0;
     for (guint i = 0; i < expressions->len; i++) {
         const Expression *expression = &g_array_index(expressions, Expression, i);
+        room = expression->most < MAX_FACTOR ? MAX(room, expression->most) : room;
         int copies = MAX(MIN(expression->elements, expression->most), 1);
         most = MAX(most, copies);
         if (expression->is_own)
@@ -246,6 +265,8 @@ static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividen
         if (expression->is_own && expression->opcode == OP_STORE)
             fewest_own_stores = fewest_own_stores ? MIN(fewest_own_stores, copies) : copies;
     }
+    /* The loads of a virtual call share a position, yet the table of objects moves by only one. */
+    most = room && !*is_vector ? MIN(most, room) : most;
     if (divisor > 1)
         return MIN(divisor, MAX(most & -most, lanes));
     const Trips *trips = instance_trips(instance, instance->loop);
