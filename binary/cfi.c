@@ -1,4 +1,5 @@
 /* Finds, caches and applies the unwind rows of a Binary. */
+#include "binary/cfi_landing.h"
 #include "binary/cfi_program.h"
 #include "binary/debug_file.h"
 
@@ -97,6 +98,18 @@ static bool find_entry(Binary *binary, uint64_t address, CfiEntry *entry)
     return (cfi_table_find(cache_of(binary)->eh_frame, address, entry) ||
             cfi_table_find(debug_frame_of(binary), address, entry)) &&
            is_in_image(binary, entry);
+}
+
+GArray *cfi_catches(Binary *binary, uint64_t address)
+{
+    GArray *catches = g_array_new(false, false, sizeof(CfiCatch));
+    CfiEntry entry;
+    if (cfi_table_find(cache_of(binary)->eh_frame, address, &entry) && entry.exception_table) {
+        CfiSection table = {.bytes = elf_image_bytes_at(binary->image, entry.exception_table),
+                            .address = entry.exception_table};
+        cfi_list_catches(&table, entry.address, catches);
+    }
+    return catches;
 }
 
 static bool copy_first_row(void *context, uint64_t start G_GNUC_UNUSED, uint64_t end G_GNUC_UNUSED,

@@ -68,3 +68,11 @@ typedef struct {
 GArray *cfi_function_rows(Binary *binary, uint64_t address);
 /* The one row that holds an address, within its function: it runs from `row->address` to `end`. */
 bool cfi_compact_row_at(Binary *binary, uint64_t address, CfiCompactRow *row, uint64_t *end);
+
+/* An exception from a call between `begin` and `end` may be caught at `landing_pad`. */
+typedef struct {
+    uint64_t begin, end, landing_pad;
+} CfiCatch;
+
+/* Those of the function, or the cold part, that holds an address. The caller unrefs the array. */
+GArray *cfi_catches(Binary *binary, uint64_t address);

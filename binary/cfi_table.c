@@ -96,7 +96,7 @@ static bool read_augmentation(const char *letters, Cursor *body, CfiEntry *entry
         if (*letter == 'R')
             entry->pointer_encoding = (uint8_t)cursor_unsigned(&data, 1);
         else if (*letter == 'L')
-            cursor_take(&data, 1);
+            entry->exception_table_encoding = (uint8_t)cursor_unsigned(&data, 1);
         else if (*letter == 'P')
             read_encoded_number(&data, (uint8_t)cursor_unsigned(&data, 1));
         else if (*letter == 'S')
@@ -131,13 +131,19 @@ static bool read_fde(const CfiSection *section, uint64_t offset, CfiEntry *entry
     bool is_cie;
     uint64_t cie_offset;
     Cursor body = open_record(section, offset, &is_cie, &cie_offset);
-    *entry = (CfiEntry){.section = section, .pointer_encoding = DW_EH_PE_absptr};
+    *entry = (CfiEntry){.section = section,
+                        .pointer_encoding = DW_EH_PE_absptr,
+                        .exception_table_encoding = DW_EH_PE_omit};
     if (body.failed || is_cie || !read_cie(section, cie_offset, entry))
         return false;
     entry->address = cfi_read_pointer(section, &body, entry->pointer_encoding);
     entry->size = read_encoded_number(&body, entry->pointer_encoding);
-    if (entry->has_augmentation_data)
-        cursor_take(&body, cursor_uleb(&body));
+    if (entry->has_augmentation_data) {
+        Cursor data = cursor_take(&body, cursor_uleb(&body)), peek = data;
+        uint8_t encoding = entry->exception_table_encoding;
+        if (encoding != DW_EH_PE_omit && read_encoded_number(&peek, encoding) != 0)
+            entry->exception_table = cfi_read_pointer(section, &data, encoding);
+    }
     entry->instructions = body;
     /* Linkers leave the entries of discarded functions at address 0. */
     return !body.failed && entry->address != 0 && entry->address + entry->size > entry->address;

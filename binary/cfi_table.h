@@ -17,7 +17,8 @@ typedef struct {
     uint64_t size;
     uint64_t code_alignment;
     int64_t data_alignment;
-    uint8_t pointer_encoding;
+    uint64_t exception_table; /* its address, or 0 */
+    uint8_t pointer_encoding, exception_table_encoding;
     bool has_augmentation_data;
     bool is_signal_frame;
     const CfiSection *section;

@@ -79,6 +79,9 @@ const char *reason_for_doubt(const LoopAnalysis *analysis)
         g_autofree char *text = instruction_text(code.binary, code.address);
         return reason_printf("%s runs `%s`, whose effects are not known", where, text);
     }
+    case DOUBT_HANDLER:
+        return reason_printf(
+            "%s may throw to a handler inside the loop, whose effects are not known", where);
     case DOUBT_CALL:
         return reason_for_call(graph, doubt->point, where);
     case DOUBT_TARGETS:

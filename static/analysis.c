@@ -211,6 +211,31 @@ static void examine_ending(LoopAnalysis *analysis, int index)
     note_doubt(analysis, block->call_kind == CALL_INDIRECT ? DOUBT_TARGETS : DOUBT_CALL, end);
 }
 
+static int copy_of_block_at(const Outline *outline, int context, uint64_t address)
+{
+    int node = cfg_block_at(outline->contexts[context].cfg, address, NULL);
+    int block = node < 0 ? NO_BLOCK : outline_block(outline, context, node);
+    return block != NO_BLOCK && outline->forest->position[block] >= 0 ? block : NO_BLOCK;
+}
+
+/* A handler that leaves the loop is an error exit like any other. */
+static void examine_handlers(LoopAnalysis *analysis, int context)
+{
+    Instance *instance = analysis->instance;
+    const Context *copy = &instance->outline->contexts[context];
+    for (guint i = 0; i < copy->cfg->handlers->len; i++) {
+        const Handler *handler = &g_array_index(copy->cfg->handlers, Handler, i);
+        int call = copy_of_block_at(instance->outline, context, handler->call);
+        int resumed =
+            context ? copy->entry : copy_of_block_at(instance->outline, 0, handler->resumes_at);
+        if (resumed != NO_BLOCK && instance->forest->position[resumed] >= 0 &&
+            loop_contains(instance->forest, instance->loop, resumed) &&
+            (context == 0 || instance_block_is_live(instance, resumed)))
+            note_doubt(analysis, DOUBT_HANDLER,
+                       (Point){call == NO_BLOCK ? resumed : call, G_MAXINT});
+    }
+}
+
 static void examine_blocks(LoopAnalysis *analysis)
 {
     Instance *instance = analysis->instance;
@@ -287,6 +312,8 @@ void loop_analysis_test(LoopAnalysis *analysis)
         recurrences_find(analysis->dataflow, analysis->sites, &analysis->statement);
     list_recurrences(analysis);
     examine_blocks(analysis);
+    for (int context = 0; context < analysis->instance->outline->context_count; context++)
+        examine_handlers(analysis, context);
     dependences_mark_scratch(analysis);
     dependences_find_series(analysis);
     dependences_test(analysis);

@@ -24,6 +24,7 @@ typedef enum {
     DOUBT_TOO_MANY_ACCESSES,
     DOUBT_UNROLLED, /* iterations that the compiler joined write to one place */
     DOUBT_INSTRUCTION,
+    DOUBT_HANDLER, /* an exception may be caught within an iteration */
     DOUBT_CALL,
     DOUBT_TARGETS,   /* an indirect call may go where no sample saw it go */
     DOUBT_OVERLAP,   /* two sites; needs values, or tables */

@@ -130,6 +130,7 @@ static void function_free(void *data)
     g_free(function->cfg.flow.first);
     g_free(function->cfg.flow.targets);
     g_free(function->cfg.blocks);
+    g_array_unref(function->cfg.handlers);
     g_array_unref(function->parts);
     g_array_unref(function->instructions);
     g_ptr_array_unref(function->arenas);
@@ -152,6 +153,7 @@ static Function *function_of(CfgCache *cache, Image *image, const Symbol *symbol
         .arenas = g_ptr_array_ref(walk->arenas),
         .starts = g_array_new(false, false, sizeof(BlockStart)),
     };
+    function->cfg.handlers = walk_list_handlers(walk);
     cut_blocks(function, walk);
     find_loops(function);
     g_hash_table_insert(image->function_by_symbol, (void *)symbol, function);

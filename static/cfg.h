@@ -34,6 +34,11 @@ typedef struct {
     bool is_copy;
 } CfgBlock;
 
+/* An exception from `call` may be caught, after which the function goes on or returns. */
+typedef struct {
+    uint64_t call, resumes_at;
+} Handler;
+
 typedef struct {
     Binary *binary;
     const Symbol *symbol;
@@ -46,6 +51,7 @@ typedef struct {
     CfgBlock *blocks;
     FlowGraph flow;
     LoopForest *forest;
+    GArray *handlers;    /* of Handler; their code is in no block */
     const char *problem; /* why the graph may lack edges or code, or NULL */
 } Cfg;
 

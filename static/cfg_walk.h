@@ -60,6 +60,9 @@ Callee walk_indirect_callee(Walk *walk, int step);
 /* The constant that a step gets in a register, or 0. */
 uint64_t walk_constant_at(Walk *walk, int step, Location location);
 
+/* cfg_handlers.c: returns an array of Handler. */
+GArray *walk_list_handlers(Walk *walk);
+
 typedef enum { FRAME_NOT_SEEN, FRAME_HELD, FRAME_RELEASED } FrameState;
 /* What last happened to the stack frame on the way to a step. A tail call releases it. */
 FrameState walk_frame_at(Walk *walk, int step);

@@ -16,6 +16,8 @@ enum { NO_VALUE = 0 };
 enum { ACCESS_ADDRESS, ACCESS_VALUE, ACCESS_EXTENT };
 /* The arguments of a header's OP_PHI. */
 enum { PHI_INITIAL, PHI_NEXT };
+/* Among the arguments of the OP_CALL that stands for a return. */
+enum { RETURNED_INTEGER = 0, RETURNED_FLOAT = 2 };
 
 typedef struct {
     Operation op;

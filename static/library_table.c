@@ -7,7 +7,6 @@
 #define FORMATS(integers) PURE(integers, 0), .is_formatted = true
 #define STATE(integers) .kind = ROUTINE_STATE, TAKES(integers, 0)
 #define ALLOCATE(integers) .kind = ROUTINE_ALLOCATE, TAKES(integers, 0)
-#define RELEASE .kind = ROUTINE_RELEASE, TAKES(1, 0)
 #define OPAQUE(what) .kind = (what), TAKES(6, 8)
 
 #define READS(argument, extent) .reads = true, .pointer = (argument), extent
@@ -19,6 +18,8 @@
 #define COUNTED(argument) .count = (argument), .bytes = 1
 #define WIDE_COUNTED(argument) .count = (argument), .bytes = 4
 #define RETURNS_FIRST .returns_first_argument = true
+/* No other iteration may use a block that one frees. Its first byte stands for the rest. */
+#define RELEASE .kind = ROUTINE_RELEASE, TAKES(1, 0), .effects = {{WRITES(0, BYTES(1))}}
 
 const RoutineFamily library_real_families[] = {
     {"acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp10 exp2 expm1 fabs "

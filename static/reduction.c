@@ -346,6 +346,32 @@ static bool is_only_read_after(const Check *check, ValueId phi)
     return !is_read;
 }
 
+/* The upper part of an integer, other than to keep it while the lower part is written. */
+static bool takes_bit_field(const Check *check, ValueId id)
+{
+    const Graph *graph = check->graph;
+    const Value *whole = graph_value(graph, graph_value(graph, id)->arguments[0]);
+    bool is_field = false;
+    for (int edge = graph->users.first[id]; edge < graph->users.first[id + 1]; edge++)
+        is_field |= graph_value(graph, graph->users.targets[edge])->op.opcode != OP_CONCAT;
+    return is_field && !value_is_vector(whole) && kinds[whole->op.opcode] != REDUCTION_NONE;
+}
+
+/* Whether the running value is cut shorter than the sum that the loop leaves. */
+static bool is_truncated(const Closure *closure, const Graph *graph)
+{
+    if (graph_value(graph, closure->source)->op.opcode != OP_PHI)
+        return false;
+    const Value *last = graph_value(graph, phi_argument(graph, closure->source, PHI_NEXT));
+    for (guint i = 1; last->op.opcode == OP_ADD && i < closure->members->len; i++) {
+        const Value *member = graph_value(graph, g_array_index(closure->members, ValueId, i));
+        if (member->op.opcode == OP_COPY && member->op.size < last->op.size &&
+            !value_is_vector(last))
+            return true;
+    }
+    return false;
+}
+
 static bool check_member(Check *check, ValueId id)
 {
     const Value *value = graph_value(check->graph, id);
@@ -362,6 +388,7 @@ static bool check_member(Check *check, ValueId id)
     case OP_FLOAT_TO_FLOAT:
         return true;
     case OP_EXTRACT:
+        return !check->is_vector && !takes_bit_field(check, id);
     case OP_CONCAT:
     case OP_SHUFFLE:
     case OP_BROADCAST:
@@ -442,7 +469,8 @@ ReductionKind reduction_of(Closure *closure)
     g_autoptr(GHashTable) guarded = g_hash_table_new(NULL, NULL);
     Check check = {closure,        instance, instance->graph, carries_vector(closure),
                    REDUCTION_NONE, guarded};
-    if (closure->dataflow->decides[closure->source - instance->values.begin])
+    if (closure->dataflow->decides[closure->source - instance->values.begin] ||
+        is_truncated(closure, check.graph))
         return REDUCTION_NONE;
     for (guint i = 1; i < closure->members->len; i++)
         if (!check_member(&check, g_array_index(closure->members, ValueId, i)))

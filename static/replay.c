@@ -346,12 +346,28 @@ static bool is_untried_rival(const Shadow *shadow, int index)
     return false;
 }
 
+/* A store that no trial reached may be scratch only as a part of a buffer that some did. */
+static bool is_untried_result(const Shadow *shadow, int index)
+{
+    const LoopAnalysis *analysis = shadow->interpreter->analysis;
+    const AccessSite *store = site_at(analysis->sites, index);
+    if (!store->is_write || shadow->sites[index].has_run || store->is_covered || store->reduction)
+        return false;
+    for (int i = 0; i < site_count(analysis); i++) {
+        const AccessSite *other = site_at(analysis->sites, i);
+        if (other->is_write && (shadow->sites[i].has_run || other->always_fills) &&
+            sites_may_conflict(analysis->instance->graph, store, other))
+            return false;
+    }
+    return true;
+}
+
 /* Whether what some iterations showed of a site holds for the others too. */
 static bool behaves_as_scratch(const Shadow *shadow, int index)
 {
     const AccessSite *site = site_at(shadow->interpreter->analysis->sites, index);
     const SiteRecord *record = &shadow->sites[index];
-    if (is_untried_rival(shadow, index))
+    if (is_untried_rival(shadow, index) || is_untried_result(shadow, index))
         return false;
     if (site->is_write)
         return is_scratch_store(shadow, index) || (record->has_run && !record->writes_first) ||

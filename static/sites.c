@@ -101,6 +101,11 @@ static void identify_object(Instance *instance, AccessSite *site)
     }
     Span first, last;
     bool is_inside = find_object(graph, site, low, &first);
+    /* With a subscript that may be far from 0, a base in the middle of an object says nothing. */
+    int64_t margin = LARGEST_GAP + 2 * largest_factor;
+    if (is_inside && site->is_wild && site->origin.kind == ORIGIN_GLOBAL &&
+        low - first.begin > margin && first.end - low > margin)
+        return;
     if (is_inside && largest_factor && low - first.begin > (first.end - first.begin) / 2)
         high = MAX(high, first.end);
     if (is_inside && high == low) {

@@ -18,6 +18,7 @@ static const Build builds[] = {
     {"memory.c", "clang", "-O2 -g -lm"},  {"containers.cpp", "g++", "-O2 -g"},
     {"arrays.f90", "gfortran", "-O3 -g"}, {"iterators.rs", "rustc", "-O -g"},
     {"wandering.c", "gcc", "-O2 -g -lm"}, {"wandering.c", "clang", "-O2 -g -lm"},
+    {"lookalikes.cpp", "g++", "-O2 -g"},  {"lookalikes.cpp", "g++", "-O3 -g"},
 };
 
 static json_t *hottest_loop(json_t *plan, const char *file, int line)

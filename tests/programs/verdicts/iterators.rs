@@ -82,6 +82,17 @@ fn horner(a: &[f64], x: f64) -> f64 {
     sum
 }
 #[inline(never)]
+fn part_and_whole(a: &[f64], cut: usize) -> (f64, f64) {
+    let (mut part, mut whole) = (0.0, 0.0);
+    for i in 0..a.len() { // expect: carried
+        whole += a[i].sqrt();
+        if i == cut {
+            part = whole;
+        }
+    }
+    (part, whole)
+}
+#[inline(never)]
 fn survivors(n: usize, a: &[u8], b: &mut [u8]) {
     for i in n..a.len() - n { // expect: doall
         let around = a[i - 1] + a[i + 1] + a[i - n] + a[i + n];
@@ -118,6 +129,9 @@ fn main() {
         black_box(horner(black_box(&b), black_box(0.5)));
     });
     rep(|| survivors(n, &alive, black_box(&mut next)));
+    rep(|| {
+        black_box(part_and_whole(&b, black_box(n)));
+    });
     rep(|| step(&mut a));
     rep(|| scratch(&a, &mut c[..n]));
     println!("{} {} {} {} {}", a[5], m[3][3], h[1], o[7], c[9]);
