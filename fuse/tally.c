@@ -19,6 +19,10 @@ static const char READ_TOO_LATE[] = "it had ended by the time that its memory wa
 static const char ERRATIC_GAP[] = "it reads and writes one buffer at a distance that differs from "
                                   "entry to entry, and too few were sampled to rule out an overlap";
 
+static const char TOO_SHORT_TO_MEET[] =
+    "its code has a dependence that only the shortness of the sampled entries ruled out, and they "
+    "may be the remainders of a vectorised loop";
+
 void tally_clear(Tally *tally)
 {
     for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++)
@@ -126,6 +130,19 @@ typedef struct {
     const char *doubt; /* a reason that outranks the description's, or NULL */
 } Conclusion;
 
+/* Where a compiler has unrolled the vector body away, the remainder is the only loop left. */
+static bool has_near_dependence(const Finding *from_code)
+{
+    enum { LONGEST_REMAINDER = 64 };
+    for (guint i = 0; i < finding_dependence_count(from_code); i++) {
+        const Dependence *dependence = finding_dependence(from_code, i);
+        if (dependence->kind <= DEPENDENCE_OUTPUT && dependence->distance > 1 &&
+            dependence->distance <= LONGEST_REMAINDER)
+            return true;
+    }
+    return false;
+}
+
 static Conclusion conclusion_of(const Tally *tally)
 {
     const double *weights = tally->weights;
@@ -159,6 +176,8 @@ static Conclusion conclusion_of(const Tally *tally)
     if (outcome < OUTCOME_IN_DOUBT && proved >= OUTCOME_IN_DOUBT &&
         clean_instances < ENOUGH_ERRATIC_INSTANCES && gap_record_is_erratic(&tally->gaps))
         return (Conclusion){.outcome = OUTCOME_IN_DOUBT, .doubt = ERRATIC_GAP};
+    if (outcome < OUTCOME_IN_DOUBT && has_near_dependence(&tally->model.finding))
+        return (Conclusion){.outcome = OUTCOME_IN_DOUBT, .doubt = TOO_SHORT_TO_MEET};
     if (outcome == OUTCOME_IN_DOUBT)
         conclusion.evidence = EVIDENCE_NONE;
     else if (outcome == proved && (outcome != OUTCOME_CARRIES || clean == 0))

@@ -26,11 +26,24 @@ static bool is_read_back(const Finder *finder, const Closure *closure, Reduction
     return false;
 }
 
+static int count_exits(const Outline *outline, int loop)
+{
+    const FlowGraph *flow = &outline->flow;
+    int exits = 0;
+    for (int i = outline->forest->loops[loop].begin; i < outline->forest->loops[loop].end; i++) {
+        int block = outline->forest->order[i];
+        for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++)
+            exits += !loop_contains(outline->forest, loop, flow->targets[edge]) &&
+                     !outline->blocks[flow->targets[edge]].is_error;
+    }
+    return exits;
+}
+
 /* Whether later code reads both the total and what it was a little earlier. */
 static bool leaves_partial_total(const Finder *finder, const Closure *closure)
 {
     ValueId next = phi_argument(finder->graph, closure->source, PHI_NEXT);
-    if (instance_trips(finder->instance, closure->loop)->early_exit != NO_BLOCK ||
+    if (count_exits(finder->graph->outline, closure->loop) != 1 ||
         !is_surely_read_after(finder, next, 3))
         return false;
     for (guint i = 0; i < closure->members->len; i++) {
@@ -52,6 +65,21 @@ static bool starts_unset(const Graph *graph, ValueId phi)
     return first == graph->undefined || opcode == OP_INPUT || opcode == OP_OTHER;
 }
 
+static bool may_be_returned(const Finder *finder, ValueId id, int depth)
+{
+    const Graph *graph = finder->graph;
+    for (int edge = graph->users.first[id]; edge < graph->users.first[id + 1]; edge++) {
+        ValueId user = graph->users.targets[edge];
+        const Value *value = graph_value(graph, user);
+        if (value->op.opcode == OP_PHI
+                ? depth > 0 && !range_contains(finder->instance->values, user) &&
+                      may_be_returned(finder, user, depth - 1)
+                : graph->outline->blocks[value->block].ending == ENDS_IN_RETURN)
+            return true;
+    }
+    return false;
+}
+
 /* Whether another variable takes the total in some iterations and keeps it through others. */
 static bool has_snapshot(const Finder *finder, const Closure *closure, ReductionKind kind)
 {
@@ -64,7 +92,10 @@ static bool has_snapshot(const Finder *finder, const Closure *closure, Reduction
             continue;
         g_auto(Closure) kept;
         closure_init(&kept, finder->dataflow, closure->loop, phi);
-        if (closure_has(&kept, phi_argument(finder->graph, phi, PHI_NEXT)))
+        ValueId next = phi_argument(finder->graph, phi, PHI_NEXT);
+        if (closure_has(&kept, next) &&
+            (is_surely_read_after(finder, next, 3) || may_be_returned(finder, next, 3) ||
+             may_be_source_variable(finder, phi)))
             return true;
     }
     return false;

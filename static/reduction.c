@@ -354,7 +354,8 @@ static bool takes_bit_field(const Check *check, ValueId id)
     bool is_field = false;
     for (int edge = graph->users.first[id]; edge < graph->users.first[id + 1]; edge++)
         is_field |= graph_value(graph, graph->users.targets[edge])->op.opcode != OP_CONCAT;
-    return is_field && !value_is_vector(whole) && kinds[whole->op.opcode] != REDUCTION_NONE;
+    return is_field && !value_is_vector(whole) &&
+           (whole->op.opcode == OP_ADD || whole->op.opcode == OP_SUB || whole->op.opcode == OP_MUL);
 }
 
 /* Whether the running value is cut shorter than the sum that the loop leaves. */

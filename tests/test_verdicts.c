@@ -155,6 +155,24 @@ START_TEST(a_copy_from_a_distance_that_varies_is_not_cleared_by_a_few_entries)
 }
 END_TEST
 
+/* Entries no longer than the distance are all that a remainder loop ever has. */
+START_TEST(short_entries_do_not_clear_a_dependence_in_the_code)
+{
+    skip_without_sampling();
+    const char *program =
+        compile_text("gcc", "-O1 -g", "short.c",
+                     "double cells[64];\n"
+                     "__attribute__((noipa)) void shift(int length) {\n"
+                     "    for (int i = 0; i < length; i++)\n"
+                     "        cells[i] = 1 / (1 + cells[i + 7]);\n"
+                     "}\n"
+                     "int main(void) { for (int i = 0; i < 20000000; i++) shift(7); }\n");
+    output_of(run_kremperf("record", program));
+    json_t *loop = hottest_loop(kremperf_json("plan", "--json"), "short.c", 3);
+    ck_assert_str_eq(json_string_at(loop, "verdict"), "unknown");
+}
+END_TEST
+
 START_TEST(the_text_corrects_what_the_optimiser_hid)
 {
     skip_without_sampling();
@@ -190,5 +208,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_backward_sweep_is_never_parallel);
     tcase_add_test(tests, a_table_that_is_read_after_its_loop_clears_nothing);
     tcase_add_test(tests, a_copy_from_a_distance_that_varies_is_not_cleared_by_a_few_entries);
+    tcase_add_test(tests, short_entries_do_not_clear_a_dependence_in_the_code);
     tcase_add_loop_test(tests, the_text_corrects_what_the_optimiser_hid, 0, 2);
 }
