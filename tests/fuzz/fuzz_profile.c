@@ -63,7 +63,7 @@ static GBytes *make_sound_file(const char *path)
     return g_bytes_new_take(bytes, length);
 }
 
-static void plan_both_ways(const Profile *profile)
+static void plan_both_ways(Profile *profile)
 {
     for (Personality personality = PERSONALITY_OPENMP; personality <= PERSONALITY_CILK;
          personality++) {
