@@ -69,6 +69,7 @@ START_TEST(labelled_loops_get_their_verdicts)
     g_autofree bool *is_settled = g_new0(bool, g_strv_length(lines));
     int labels = 0, settled = -1;
     for (int attempt = 0; attempt < ATTEMPTS && settled < LEAST_SETTLED * labels; attempt++) {
+        g_setenv("REPEAT_SCALE", format_text("%d", 1 + 3 * attempt), TRUE);
         output_of(run_kremperf("record", program));
         json_t *plan = kremperf_json("plan", "--json");
         labels = settled = 0;

@@ -11,8 +11,14 @@ static inline double thread_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-#define REPEAT(statement)                                               \
-    for (double end = thread_seconds() + 0.04; thread_seconds() < end;) \
+static inline double phase_seconds(void)
+{
+    const char *scale = getenv("REPEAT_SCALE");
+    return 0.04 * (scale ? atof(scale) : 1);
+}
+
+#define REPEAT(statement)                                                          \
+    for (double end = thread_seconds() + phase_seconds(); thread_seconds() < end;) \
     statement
 
 #define KERNEL __attribute__((noinline))
