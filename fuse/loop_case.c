@@ -130,12 +130,29 @@ static bool borrow_ruling(LoopCase *loop_case, const LoopCase *lender, Unconfirm
     return true;
 }
 
+/* Tables that were read late and showed no conflict are believed of a brief context, such as a
+ * warm-up, where the same loop has gone on without one for far longer. */
+static bool vouches_for(const LoopCase *lender, const LoopCase *loop_case, const Ruling *ruling)
+{
+    enum { LEAST_TIME_RATIO = 5 };
+    const Tally *tally = &lender->tally;
+    return tally->had_clean_replay && !tally->instances[OUTCOME_CARRIES] &&
+           tally->seconds >= LEAST_TIME_RATIO * loop_case->tally.seconds &&
+           is_confirmed(lender, ruling);
+}
+
 void loop_case_borrow(LoopCase *loop_case, const LoopCase *lender)
 {
     Tally *tally = &loop_case->tally;
-    for (guint i = loop_case->unconfirmed->len; i-- > 0;)
-        if (borrow_ruling(loop_case, lender, g_array_index(loop_case->unconfirmed, Unconfirmed, i)))
-            g_array_remove_index_fast(loop_case->unconfirmed, i);
+    for (guint i = loop_case->unconfirmed->len; i-- > 0;) {
+        const Unconfirmed *result = &g_array_index(loop_case->unconfirmed, Unconfirmed, i);
+        if (!borrow_ruling(loop_case, lender, *result)) {
+            if (!vouches_for(lender, loop_case, &result->ruling))
+                continue;
+            add_to_tally(tally, result);
+        }
+        g_array_remove_index_fast(loop_case->unconfirmed, i);
+    }
     tally->was_read_too_late = loop_case->unconfirmed->len > 0;
     for (Pending *pending = loop_case->pending; pending < loop_case->pending + MAX_PENDING;
          pending++) {

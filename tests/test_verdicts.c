@@ -135,6 +135,34 @@ START_TEST(a_table_that_is_read_after_its_loop_clears_nothing)
 }
 END_TEST
 
+/* The recorder is held back through a warm-up, whose tables are the first half of the array. */
+START_TEST(a_warm_up_does_not_keep_its_loop_out_of_the_plan)
+{
+    skip_without_sampling();
+    const char *program = compile_text(
+        "gcc", "-O2 -g", "warm.c",
+        "#include <signal.h>\n"
+        "#include <unistd.h>\n"
+        "int targets[40000];\n"
+        "double cells[40000];\n"
+        "__attribute__((noipa)) void scatter(const int *target, int rounds) {\n"
+        "    while (rounds--)\n"
+        "        for (int i = 0; i < 20000; i++)\n"
+        "            cells[target[i]] = cells[target[i]] / 3 + i;\n"
+        "}\n"
+        "__attribute__((noipa)) int warm_up(void) { scatter(targets, 4000); return 1; }\n"
+        "int main(void) {\n"
+        "    for (int i = 0; i < 40000; i++) targets[i] = i;\n"
+        "    kill(getppid(), SIGSTOP);\n"
+        "    warm_up();\n"
+        "    kill(getppid(), SIGCONT);\n"
+        "    scatter(targets + 20000, 40000);\n"
+        "}\n");
+    output_of(run_kremperf("record", "-F", "499", program));
+    assert_contains(output_of(run_kremperf("plan", "--cores", "2")), " 1. warm.c:7");
+}
+END_TEST
+
 /* As in a decompressor, whose copies nearly all come from further back than they are long. */
 START_TEST(a_copy_from_a_distance_that_varies_is_not_cleared_by_a_few_entries)
 {
@@ -208,6 +236,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, labelled_loops_get_their_verdicts, 0, G_N_ELEMENTS(builds));
     tcase_add_test(tests, a_backward_sweep_is_never_parallel);
     tcase_add_test(tests, a_table_that_is_read_after_its_loop_clears_nothing);
+    tcase_add_test(tests, a_warm_up_does_not_keep_its_loop_out_of_the_plan);
     tcase_add_test(tests, a_copy_from_a_distance_that_varies_is_not_cleared_by_a_few_entries);
     tcase_add_test(tests, short_entries_do_not_clear_a_dependence_in_the_code);
     tcase_add_loop_test(tests, the_text_corrects_what_the_optimiser_hid, 0, 2);
