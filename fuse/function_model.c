@@ -172,6 +172,25 @@ double model_trips(const LoopModel *loop, const LoopAnalysis *analysis)
     return whole;
 }
 
+static bool has_straight_copy(const Graph *graph, int loop, const LoopStatement *statement)
+{
+    const LoopForest *forest = graph->outline->forest;
+    for (ValueId id = 1; statement->line && id < (ValueId)graph->values->len; id++) {
+        const Value *store = graph_value(graph, id);
+        if (store->op.opcode != OP_STORE || store->op.size <= 8 ||
+            graph->outline->blocks[store->block].context != 0 ||
+            forest->loop_of[store->block] != forest->loops[loop].parent ||
+            graph->origins[store->arguments[ACCESS_ADDRESS]].kind == ORIGIN_STACK)
+            continue;
+        SourcePosition position =
+            describe_point(graph, (Point){store->block, store->instruction}, statement);
+        if (!position.in_callee && position.line >= statement->line &&
+            position.line <= statement->end_line)
+            return true;
+    }
+    return false;
+}
+
 LoopAnalysis *loop_model_init(LoopModel *loop, const Graph *graph, int cfg_loop,
                               const LoopStatement *statement)
 {
@@ -189,6 +208,7 @@ LoopAnalysis *loop_model_init(LoopModel *loop, const Graph *graph, int cfg_loop,
     LoopAnalysis *analysis =
         loop_analysis_new(graph, loop->loop, NULL, statement, latencies_of_host());
     loop_analysis_test(analysis);
+    loop->has_straight_copy = has_straight_copy(graph, loop->loop, statement);
     loop->unrolling = workload_unrolling(analysis);
     workload_doubt_unrolling(analysis, loop->unrolling);
     loop->trips = model_trips(loop, analysis);

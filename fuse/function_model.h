@@ -14,6 +14,8 @@ typedef struct {
     Assessment assessment;
     double trips; /* the source's, or NAN */
     double work;  /* instructions per source iteration */
+    bool
+        has_straight_copy; /* vector code outside any loop of its own does some of its iterations */
     Finding finding;
 } LoopModel;
 

@@ -23,6 +23,9 @@ static const char TOO_SHORT_TO_MEET[] =
     "its code has a dependence that only the shortness of the sampled entries ruled out, and they "
     "may be the remainders of a vectorised loop";
 
+static const char ONLY_SHORT_ENTRIES[] =
+    "the compiler left only its shortest entries in a loop, and unrolled the others away";
+
 void tally_clear(Tally *tally)
 {
     for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++)
@@ -254,6 +257,13 @@ static bool never_repeats(const Tally *tally)
            !tally->instances[OUTCOME_CARRIES];
 }
 
+static bool runs_only_leftovers(const Tally *tally)
+{
+    enum { MOST_LANES = 16 };
+    return tally->model.has_straight_copy && tally->model.unrolling.factor == 1 &&
+           tally_trips(tally) < MOST_LANES;
+}
+
 Finding tally_conclude(const Tally *const *copies, int copy_count)
 {
     g_autofree const Tally **tallies = g_new(const Tally *, copy_count);
@@ -280,6 +290,9 @@ Finding tally_conclude(const Tally *const *copies, int copy_count)
         if (conclusion.outcome > worst.outcome && !is_minor)
             worst = conclusion, decisive = tallies[i];
     }
+    if (worst.outcome < OUTCOME_IN_DOUBT && worst.evidence != EVIDENCE_PROVED &&
+        runs_only_leftovers(main))
+        worst = (Conclusion){.outcome = OUTCOME_IN_DOUBT, .doubt = ONLY_SHORT_ENTRIES};
     Finding finding = worst.description
                           ? finding_copy(worst.description)
                           : finding_unknown("it drew too few samples to be worth analysing");

@@ -14,7 +14,21 @@ START_TEST(no_generated_loop_is_wrongly_parallel)
     assert_contains(summary, "160 nests");
 }
 
+/* With 512-bit vectors, gcc leaves only the shortest entries of this nest in a loop. */
+START_TEST(leftovers_of_unrolled_vector_code_clear_nothing)
+{
+    skip_without_sampling();
+    g_setenv("KREMPERF", build_path("kremperf"), TRUE);
+    g_setenv("PYTHONPATH", source_path("."), TRUE);
+    const char *report = output_of(run_program("python3", "-B", "-m", "bench.bench_nests",
+                                               "--only=3885", "--milliseconds=500", "--settled=0"));
+    assert_contains(report, "nest 3885");
+    ck_assert_ptr_null(strstr(report, "unsafe:"));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, leftovers_of_unrolled_vector_code_clear_nothing);
     tcase_add_test(tests, no_generated_loop_is_wrongly_parallel);
 }
