@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +15,7 @@ def system_binaries() -> list[Path]:
         Path(run(["gcc", f"-print-file-name={name}"]).output.strip())
         for name in ("libm.so.6", "libstdc++.so.6", "libc.so.6")
     ]
-    return [*libraries, Path(sys.executable)]
+    return [*libraries, Path("/usr/bin/python3")]
 
 
 def measure(binary: Path, rounds: int) -> list[object]:
