@@ -13,6 +13,8 @@
 enum { FEWEST_PARTIAL_INSTANCES = 3, FLUKE_ODDS = 30, MOST_INSTRUCTIONS_PER_CYCLE = 5 };
 /* Enough to meet a kind of entry that takes a hundredth of the time, 19 times in 20. */
 enum { ENOUGH_ERRATIC_INSTANCES = 300 };
+/* A vector's remainder is shorter than this. A longer distance is often that of the next row. */
+enum { MOST_LANES = 16 };
 
 static const char READ_TOO_LATE[] = "it had ended by the time that its memory was read, which may "
                                     "have changed since; record a longer run";
@@ -136,11 +138,10 @@ typedef struct {
 /* Where a compiler has unrolled the vector body away, the remainder is the only loop left. */
 static bool has_near_dependence(const Finding *from_code)
 {
-    enum { LONGEST_REMAINDER = 64 };
     for (guint i = 0; i < finding_dependence_count(from_code); i++) {
         const Dependence *dependence = finding_dependence(from_code, i);
         if (dependence->kind <= DEPENDENCE_OUTPUT && dependence->distance > 1 &&
-            dependence->distance <= LONGEST_REMAINDER)
+            dependence->distance <= MOST_LANES)
             return true;
     }
     return false;
@@ -259,7 +260,6 @@ static bool never_repeats(const Tally *tally)
 
 static bool runs_only_leftovers(const Tally *tally)
 {
-    enum { MOST_LANES = 16 };
     return tally->model.has_straight_copy && tally->model.unrolling.factor == 1 &&
            tally_trips(tally) < MOST_LANES;
 }
