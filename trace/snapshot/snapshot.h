@@ -1,0 +1,80 @@
+/* A private copy of one thread of a running process, which may be run on and is then thrown away.
+ * Nothing that the copy does can be seen by the program or by anything else on the machine.
+ *
+ * The kernel ties a traced process to one thread, so every call here but snapshot_is_copy() must
+ * come from the thread that took the snapshot. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <sys/user.h>
+
+typedef struct Snapshot Snapshot;
+
+#define SNAPSHOT_ERROR snapshot_error_quark()
+GQuark snapshot_error_quark(void);
+
+/* A message is a clause that fits after "no snapshot was taken, because". */
+typedef enum {
+    SNAPSHOT_ERROR_REFUSED, /* and will be again */
+    SNAPSHOT_ERROR_BUSY,    /* at this moment */
+    SNAPSHOT_ERROR_GONE,
+} SnapshotError;
+
+/* The most seconds that a snapshot would take from the program now: its pause, and the page faults
+ * that follow. Infinite where the machine lacks the memory for a copy. */
+double snapshot_cost(pid_t pid);
+Snapshot *snapshot_take(pid_t pid, pid_t tid, GError **error);
+/* A copy of a copy's memory as it is now, which is only for reading. NULL on failure. */
+Snapshot *snapshot_freeze(Snapshot *snapshot);
+void snapshot_free(Snapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
+
+/* Whether a process is, or was, one of our copies. Their events belong in no profile. */
+bool snapshot_is_copy(pid_t pid);
+
+/* Returns the bytes that could be read. Breakpoints do not show. */
+size_t snapshot_read(Snapshot *snapshot, uint64_t address, void *buffer, size_t size);
+/* They may be changed while the copy is stopped, and it goes on from them. */
+struct user_regs_struct *snapshot_registers(Snapshot *snapshot);
+/* Maps the whole of a memfd into the copy, shared and with every right, at `address`. */
+bool snapshot_map(Snapshot *snapshot, int memfd, uint64_t address, size_t size);
+/* Gives a part of the copy's memory other rights, as mprotect does. */
+bool snapshot_protect(Snapshot *snapshot, uint64_t address, size_t size, int rights);
+
+/* Replaces the set of breakpoints. A copy that stands on one steps over it when it next runs. */
+void snapshot_set_breakpoints(Snapshot *snapshot, const uint64_t *addresses, size_t count);
+
+typedef struct {
+    uint64_t address, size;
+} ByteRange;
+
+/* What a system call did to the copy. Ranges that do not apply are empty. */
+typedef struct {
+    const char *name;
+    ByteRange read, written;
+    ByteRange remapped; /* it holds new memory, or none */
+    int descriptor;     /* whose position or output it moved, or that it opened or closed; or -1 */
+    bool opens;
+} SystemCall;
+
+typedef enum {
+    STOP_TIME,        /* anywhere between two instructions */
+    STOP_BREAKPOINT,  /* before the instruction at one */
+    STOP_SYSTEM_CALL, /* after one that was run or faked */
+    STOP_SIGNAL,      /* a trap or a fault, which is not delivered */
+    STOP_END,         /* it cannot go on */
+} StopKind;
+
+typedef struct {
+    StopKind kind;
+    SystemCall call;
+    int signal;
+    uint64_t fault_address;
+    const char *reason; /* for STOP_END, interned: "it called `futex`", "the program ended" */
+} Stop;
+
+/* Runs the copy for at most about so many seconds. */
+Stop snapshot_run(Snapshot *snapshot, double seconds);
