@@ -9,6 +9,7 @@ static const char preamble[] =
     "#define R(cell) trace_read(__COUNTER__, &cell, 4);\n"
     "#define L(cell) trace_load(__COUNTER__, &cell, 4);\n"
     "#define W(cell) trace_write(__COUNTER__, &cell, TRACE_DATA);\n"
+    "#define S(cell) trace_write(__COUNTER__, &cell, TRACE_SCRATCH);\n"
     "#define U(cell, operation) trace_update(__COUNTER__, &cell, operation, 4);\n";
 
 static const struct {
@@ -26,6 +27,9 @@ static const struct {
     {"FOR(0, i) U(s, '+') R(s) W(a[0][i]) END", "serial 1.98 0.99"},
     {"FOR(0, i) R(a[0][i]) W(s) R(s) W(a[1][i]) END", "doall 100.00 0.00"},
     {"FOR(0, i) if (i % 2 == 0) { R(a[0][i]) W(s) } END", "doacross 62.50 0.98"},
+    {"FOR(0, i) S(a[1][i % 3]) R(a[1][i % 3]) W(a[0][i]) END", "doall 100.00 0.00"},
+    {"FOR(0, i) R(a[1][0]) W(s) R(s) S(a[1][0]) END", "serial 1.00 0.99"},
+    {"FOR(0, i) R(a[0][i % 75]) W(a[0][i % 75]) END", "doacross 50.00 0.25"},
     {"FOR(0, i) R(a[0][i]) W(a[1][i == 50 ? 20 : i]) END", "doacross 100.00 0.01"},
     {"FOR(0, i) FOR(1, j) R(a[i][j - 1]) W(a[i][j]) END END", "doall 100.00 0.00"},
     {"FOR(0, i) FOR(1, j) R(a[i - 1][j]) R(a[i][j - 1]) W(a[i][j]) END END", "doacross 50.25 0.99"},

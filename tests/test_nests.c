@@ -1,7 +1,7 @@
 /* A quick slice of the generated loop nests, with each compiler and level. */
 #include "tests/support/harness.h"
 
-START_TEST(no_generated_loop_is_wrongly_parallel)
+START_TEST(no_generated_loop_is_wrongly_parallel_or_proved_serial)
 {
     skip_without_sampling();
     skip_without_program("clang");
@@ -30,5 +30,5 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, leftovers_of_unrolled_vector_code_clear_nothing);
-    tcase_add_test(tests, no_generated_loop_is_wrongly_parallel);
+    tcase_add_test(tests, no_generated_loop_is_wrongly_parallel_or_proved_serial);
 }

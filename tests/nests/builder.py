@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Sequence
 
-from tests.nests.code import Array, Axis, Loop, Nest, Node, Value
+from tests.nests.code import Array, Axis, Loop, Nest, Node, Value, assign
 
 # By depth: the range of trip counts, and how far a subscript may stray from its loop's range.
 TRIP_COUNTS = {1: (3000, 16000), 2: (50, 140), 3: (18, 28)}
@@ -44,6 +44,19 @@ class Builder:
     def block(self, level: int) -> list[Node]:
         """The statements that `level` loops enclose."""
         return self.loops[level - 1].body if level else self.nest.body
+
+    def prepend(self, level: int, node: Node) -> None:
+        """Puts a node inside `level` loops, ahead of the next one."""
+        self.block(level).insert(0, node)
+
+    def keep(self, level: int, scalar: str) -> None:
+        """Stores a scalar once the loop inside `level` loops has ended."""
+        if level:
+            cell = self.array("out", self.plain_axes(level)).at()
+        else:
+            cell = self.global_name("result")
+            self.nest.file_scope.append(f"{self.type} {cell};")
+        self.block(level).append(assign(cell, Value.of(scalar)))
 
     def parameter(self, declaration: str, argument: str) -> None:
         self.nest.parameters.append((declaration, argument))
@@ -179,15 +192,15 @@ class Builder:
         self.parameter(f"const int *{name}", name)
         return name
 
-    def key(self, limit: int) -> str:
-        """A random number below `limit` that differs from one innermost iteration to the next."""
-        axes = self.plain_axes()
+    def key(self, limit: int, level: int | None = None) -> str:
+        """A random number below `limit` for each iteration of `level` loops, or of them all."""
+        axes = self.plain_axes(level)
         subscript, cells = self._flat_subscript(axes, "")
         name = self.integers("key", f"nest_keys({cells}, {limit})")
         return Array(name, tuple(axes), f"{name}[{subscript}]").at()
 
-    def condition(self) -> str:
-        return f"{self.key(10)} < {self.random.randint(3, 8)}"
+    def condition(self, level: int | None = None) -> str:
+        return f"{self.key(10, level)} < {self.random.randint(3, 8)}"
 
     def scalar(self, stem: str) -> str:
         """A local, a global, or a cell behind a pointer."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Union
 
 # The value that each kind of reduction starts from.
@@ -48,8 +49,22 @@ class Statement:
     def then(self, other: Statement) -> Statement:
         return Statement(f"{self.text} {other.text}", f"{self.trace} {other.trace}")
 
+    def for_each(self, variable: str, limit: str) -> Statement:
+        """A loop that is not scored."""
+        header = f"for (int {variable} = 0; {variable} < {limit}; {variable}++)"
+        return Statement(f"{header} {{ {self.text} }}", f"{header} {{ {self.trace} }}")
+
     def written_as(self, text: str) -> Statement:
         return Statement(text, self.trace)
+
+
+def verbatim(text: str) -> Statement:
+    """Code that both copies of the nest run, and that touches no traced cell."""
+    return Statement(text, text)
+
+
+def in_turn(*statements: Statement) -> Statement:
+    return reduce(Statement.then, statements)
 
 
 def assign(cell: str, value: Value, scratch: bool = False) -> Statement:
@@ -116,6 +131,7 @@ class Nest:
     is_indirect: bool = False  # its writes may conflict through an index array or pointer table
     repeats_inside: bool = False  # the kernel holds the loop that repeats the nest
     file_scope: list[str] = field(default_factory=list)
+    helpers: list[Statement] = field(default_factory=list)  # functions that trace themselves
     setup: list[str] = field(default_factory=list)
     parameters: list[tuple[str, str]] = field(default_factory=list)  # declaration and argument
     locals: list[str] = field(default_factory=list)

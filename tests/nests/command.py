@@ -1,4 +1,7 @@
-"""Compares kremperf's verdicts on random loop nests with the truth. Fails on an unsafe verdict."""
+"""Compares kremperf's verdicts on random loop nests with the truth.
+
+Fails where a loop is wrongly called parallel, or wrongly proved to carry a dependence.
+"""
 
 from __future__ import annotations
 
@@ -38,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--pattern", help="keep the nests that use this pattern")
     add("--build", help="one compiler and its flags, instead of several in turn")
     add("--keep", type=Path, metavar="DIRECTORY", help="leave sources, programs and profiles here")
-    add("--show", default="unsafe", help=f"misses to list, with commas: {','.join(MISSES)}, or all")
+    add("--show", default="unsafe,misproved", help=f"misses to list: {','.join(MISSES)}, or all")
     add("--milliseconds", type=float, default=50, help="how long each nest runs")
     add("--record", default="-F 2000", metavar="OPTIONS", help="options for kremperf record")
     add("--jobs", type=int, default=max((os.cpu_count() or 1) // 2, 1), help="two cores each")
@@ -83,5 +86,7 @@ def main() -> None:
         print_summary(outcomes)
     if any(miss_of(each) == "unsafe" for each in outcomes):
         sys.exit("A loop was wrongly called parallel.")
+    if any(each.is_wrongly_proved for each in outcomes):
+        sys.exit("A parallel loop was proved to carry a dependence.")
     if sum(each.is_settled for each in outcomes) < options.settled * len(outcomes):
         sys.exit(f"Fewer than {options.settled:.0%} of the loops were settled.")

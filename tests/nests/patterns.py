@@ -9,13 +9,13 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tests.nests.builder import Builder
+from tests.nests.calls import CALLS
 from tests.nests.code import (
     NEUTRAL,
     Array,
     Axis,
     Loop,
     Nest,
-    Node,
     Statement,
     Value,
     assign,
@@ -30,21 +30,6 @@ def _add(build: Builder, statement: Statement, conditional: float = 0.15) -> Non
     if build.chance(conditional):
         statement = statement.when(build.condition())
     build.block(build.depth).append(statement)
-
-
-def _before(build: Builder, level: int, node: Node) -> None:
-    """Puts a node inside `level` loops, ahead of the next one."""
-    build.block(level).insert(0, node)
-
-
-def _keep(build: Builder, level: int, scalar: str) -> None:
-    """Stores a scalar once the loop inside `level` loops has ended."""
-    if level:
-        cell = build.array("out", build.plain_axes(level)).at()
-    else:
-        cell = build.global_name("result")
-        build.nest.file_scope.append(f"{build.type} {cell};")
-    build.block(level).append(assign(cell, Value.of(scalar)))
 
 
 def _input(build: Builder) -> Value:
@@ -82,7 +67,7 @@ def scratch_scalar(build: Builder) -> Value:
         _add(build, assign(scalar, _input(build), scratch=True), conditional=0.25)
     else:
         source = Value.of(build.array("in", build.plain_axes(level)).at())
-        _before(build, level, assign(scalar, build.blend([source]), scratch=True))
+        build.prepend(level, assign(scalar, build.blend([source]), scratch=True))
     return build.blend([Value.of(scalar), _input(build)])
 
 
@@ -194,16 +179,16 @@ def reduction(build: Builder) -> None:
     total = build.scalar("total")
     level = build.random.randrange(build.depth)
     _add(build, _fold(build, total, operation), conditional=0.25)
-    _before(build, level, assign(total, Value(NEUTRAL[operation]), scratch=True))
-    _keep(build, build.random.randint(level, build.depth) if build.chance(0.25) else level, total)
+    build.prepend(level, assign(total, Value(NEUTRAL[operation]), scratch=True))
+    build.keep(build.random.randint(level, build.depth) if build.chance(0.25) else level, total)
 
 
 def recurrence(build: Builder) -> None:
     state = build.scalar("state")
     level = build.random.randrange(build.depth)
     _add(build, assign(state, build.blend([_value(build), Value.of(state)]), scratch=True))
-    _before(build, level, assign(state, Value("1"), scratch=True))
-    _keep(build, build.random.choice([level, build.depth]), state)
+    build.prepend(level, assign(state, Value("1"), scratch=True))
+    build.keep(build.random.choice([level, build.depth]), state)
 
 
 def accumulation(build: Builder) -> None:
@@ -237,7 +222,7 @@ def packing(build: Builder) -> None:
     advance = Statement(f"{count}++;", f"{update(count, '+', Value('1'), 1).trace} {count}++;")
     _add(build, store.then(advance), conditional=1)
     reset = assign(count, Value("0"), scratch=True)
-    _before(build, level, Statement(reset.text, reset.text + reset.trace))
+    build.prepend(level, Statement(reset.text, reset.text + reset.trace))
 
 
 def row_call(build: Builder) -> None:
@@ -339,11 +324,29 @@ PATTERNS: dict[Callable[[Builder], None], float] = {
 }
 
 
-def generate(seed: int) -> Nest:
-    """The nest that a seed stands for."""
-    build = Builder(seed)
-    count = build.random.choice([1, 1, 2])
+def _add_call(build: Builder) -> None:
+    """One of the calls, in any loop. Mostly it alone decides the verdicts."""
+    level = build.random.choice([build.depth, build.random.randint(1, build.depth)])
+    call = build.random.choices(list(CALLS), list(CALLS.values()))[0]
+    build.nest.features.append(call.__name__)
+    call(build, level)
+    if build.chance(0.2):
+        _add_patterns(build, 1)
+    elif level < build.depth:
+        _add(build, assign(build.array("out", build.axes()).at(), _input(build)))
+
+
+def _add_patterns(build: Builder, count: int) -> None:
     for pattern in build.random.choices(list(PATTERNS), list(PATTERNS.values()), k=count):
         build.nest.features.append(pattern.__name__)
         pattern(build)
+
+
+def generate(seed: int) -> Nest:
+    """The nest that a seed stands for. Every third is built around a call."""
+    build = Builder(seed)
+    if seed % 3 == 1:
+        _add_call(build)
+    else:
+        _add_patterns(build, build.random.choice([1, 1, 2]))
     return build.nest

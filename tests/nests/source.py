@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tests.nests.code import Loop, Nest, Node
 
-HEADERS = ["<math.h>", "<string.h>", '"tests/nests/runtime.h"']
+HEADERS = ["<math.h>", "<stdlib.h>", "<string.h>", '"tests/nests/runtime.h"']
 
 
 class Program:
@@ -52,6 +52,7 @@ class Program:
     def _kernel(self, nest: Nest) -> None:
         parameters = ", ".join(declaration for declaration, _ in nest.parameters) or "void"
         self._write(0, "", f"/* {', '.join(nest.features)} */", *nest.file_scope)
+        self._write(0, *(each.trace if self._traced else each.text for each in nest.helpers))
         self._write(0, f"__attribute__((noinline)) void nest_{nest.seed}({parameters})", "{")
         self._write(1, *nest.locals)
         loop_lines = self.loop_lines[nest.seed] = []

@@ -9,7 +9,17 @@ from collections.abc import Sequence
 from bench.harness import print_table
 from tests.nests.trial import CARRIED, Outcome
 
-MISSES = ["unsafe", "escaped", "unknown", "wrong", "parallelism", "erased", "unsampled"]
+MISSES = [
+    "unsafe",
+    "escaped",
+    "misproved",
+    "carried",
+    "unknown",
+    "wrong",
+    "parallelism",
+    "erased",
+    "unsampled",
+]
 RATE_BANDS = [(0, 0.002), (0.002, 0.01), (0.01, 0.05), (0.05, 0.2), (0.2, 1)]
 
 
@@ -18,6 +28,8 @@ def miss_of(outcome: Outcome) -> str | None:
         return outcome.verdict
     if outcome.is_unsafe:
         return "escaped" if outcome.is_rare else "unsafe"
+    if outcome.is_wrongly_carried:
+        return "misproved" if outcome.is_wrongly_proved else "carried"
     if not outcome.is_settled:
         return "unknown"
     if not outcome.is_right:
@@ -46,6 +58,8 @@ def _row(name: str, outcomes: Sequence[Outcome]) -> list[object]:
         name,
         len(seen),
         misses["unsafe"],
+        misses["carried"] + misses["misproved"],
+        misses["misproved"],
         _share([each.is_settled for each in seen]),
         _share([each.is_right for each in seen]),
         _share([each.parallelism_fits for each in seen]),
@@ -75,6 +89,8 @@ def print_summary(outcomes: Sequence[Outcome]) -> None:
     figures = [
         "loops",
         "wrongly parallel",
+        "wrongly carried",
+        "of them proved",
         "settled",
         "right",
         "SP within 2x",

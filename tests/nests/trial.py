@@ -6,7 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +58,15 @@ class Outcome:
         if self.truth.verdict == "reduction":
             return self.verdict == "doall"
         return self.truth.verdict in CARRIED and self.verdict in PARALLEL
+
+    @property
+    def is_wrongly_carried(self) -> bool:
+        """The verdict rests on a dependence that does not exist."""
+        return self.truth.verdict in PARALLEL and self.verdict in CARRIED
+
+    @property
+    def is_wrongly_proved(self) -> bool:
+        return self.is_wrongly_carried and self.evidence == "proved"
 
     @property
     def is_rare(self) -> bool:
@@ -119,13 +128,13 @@ class Workshop:
                 at_line[region["line"]].append(region)
 
         def outcome(nest: Nest, line: int, truth: Truth) -> Outcome:
-            """Where a loop shows up more than once, an unsafe verdict anywhere counts."""
+            """Where a loop shows up more than once, an unsafe or wrongly proved verdict counts."""
             place = (nest, build, line, truth)
             fields = itemgetter("verdict", "self_parallelism", "evidence", "reason")
             hottest_first = sorted(at_line[line], key=itemgetter("coverage"), reverse=True)
             candidates = [Outcome(*place, *fields(region)) for region in hottest_first]
             absent = Outcome(*place, "erased" if f"nest_{nest.seed}" in sampled else "unsampled")
-            return max(candidates, key=lambda each: each.is_unsafe, default=absent)
+            return max(candidates, key=attrgetter("is_unsafe", "is_wrongly_proved"), default=absent)
 
         by_seed = {nest.seed: nest for nest in nests}
         outcomes = [
