@@ -35,6 +35,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 /* Whether a process is, or was, one of our copies. Their events belong in no profile. */
 bool snapshot_is_copy(pid_t pid);
 
+pid_t snapshot_pid(const Snapshot *snapshot);
 /* Returns the bytes that could be read. Breakpoints do not show. */
 size_t snapshot_read(Snapshot *snapshot, uint64_t address, void *buffer, size_t size);
 /* They may be changed while the copy is stopped, and it goes on from them. */
@@ -58,6 +59,8 @@ typedef struct {
     ByteRange remapped; /* it holds new memory, or none */
     int descriptor;     /* whose position or output it moved, or that it opened or closed; or -1 */
     bool opens;
+    const ByteRange *also_read; /* the pieces of a writev, until the next run */
+    size_t also_read_count;
 } SystemCall;
 
 typedef enum {
