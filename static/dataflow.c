@@ -1,16 +1,11 @@
 #include "static/dataflow.h"
 
-static const Routine *routine_of(const Instance *instance, const Value *call)
-{
-    return instance->outline->blocks[call->block].call->callee.routine;
-}
-
 bool dataflow_is_ordered(const Dataflow *dataflow, ValueId id)
 {
     const Value *value = graph_value(dataflow->instance->graph, id);
     if (value->op.opcode != OP_CALL)
         return value->op.opcode == OP_ORDERED;
-    const Routine *routine = routine_of(dataflow->instance, value);
+    const Routine *routine = dataflow->instance->outline->blocks[value->block].call->callee.routine;
     return routine && routine->kind > ROUTINE_RELEASE;
 }
 
@@ -22,12 +17,9 @@ ValueId dataflow_argument(const Dataflow *dataflow, ValueId id, int index)
     ValueId argument = value_arguments(instance->graph, value, &count)[index];
     if (value->op.opcode == OP_PHI)
         return instance_arm_is_live(instance, id, index) ? argument : NO_VALUE;
-    if (value->op.opcode != OP_CALL)
-        return argument;
-    const Routine *routine = routine_of(instance, value);
-    bool is_exact = routine ? routine->kind < ROUTINE_IO
-                            : instance->outline->blocks[value->block].call_kind == CALL_RECURSIVE;
-    return is_exact ? argument : NO_VALUE;
+    return value->op.opcode != OP_CALL || call_has_exact_arguments(instance->outline, value->block)
+               ? argument
+               : NO_VALUE;
 }
 
 bool dataflow_branches(const Dataflow *dataflow, int block)

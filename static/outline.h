@@ -82,6 +82,8 @@ void outline_free(Outline *outline);
 int outline_block(const Outline *outline, int context, int cfg_block);
 /* The copy of one of the root function's loops, or NO_LOOP if it cannot be reached. */
 int outline_loop(const Outline *outline, int cfg_loop);
+/* The edges that leave a loop, errors aside. */
+int outline_count_exits(const Outline *outline, int loop);
 /* Where control arrives when it goes to a block. */
 CodeAddress outline_entry_address(const Outline *outline, int block);
 
@@ -89,6 +91,16 @@ static inline int outline_latch(const Outline *outline, int loop)
 {
     const FlowGraph *from = &outline->predecessors;
     return from->targets[from->first[outline->forest->loops[loop].header + 1] - 1];
+}
+
+/* Whether the registers that a block's call reads are known, and not only those that it may. */
+static inline bool call_has_exact_arguments(const Outline *outline, int block)
+{
+    const OutlineBlock *caller = &outline->blocks[block];
+    if (caller->ending != ENDS_IN_CALL)
+        return false;
+    const Routine *routine = caller->call->callee.routine;
+    return routine ? routine->kind < ROUTINE_IO : caller->call_kind == CALL_RECURSIVE;
 }
 
 static inline Binary *outline_binary(const Outline *outline, int block)

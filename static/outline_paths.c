@@ -26,18 +26,18 @@ static void list_predecessors(Outline *outline)
     outline->predecessors = from;
 }
 
-static bool has_normal_exit(const Outline *outline, int loop)
+int outline_count_exits(const Outline *outline, int loop)
 {
     const LoopForest *forest = outline->forest;
+    const FlowGraph *flow = &outline->flow;
+    int exits = 0;
     for (int i = forest->loops[loop].begin; i < forest->loops[loop].end; i++) {
         int block = forest->order[i];
-        for (int edge = outline->flow.first[block]; edge < outline->flow.first[block + 1]; edge++) {
-            int target = outline->flow.targets[edge];
-            if (!loop_contains(forest, loop, target) && !outline->blocks[target].is_error)
-                return true;
-        }
+        for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++)
+            exits += !loop_contains(forest, loop, flow->targets[edge]) &&
+                     !outline->blocks[flow->targets[edge]].is_error;
     }
-    return false;
+    return exits;
 }
 
 /* A block that some loop leaves for, instead of its normal exit, is a panic for every loop. */
@@ -70,7 +70,7 @@ static void mark_errors(Outline *outline, int return_block)
     g_autofree bool *ends_normally = g_new(bool, forest->loop_count + 1);
     for (int loop = 0; loop < forest->loop_count; loop++)
         ends_normally[loop] =
-            forest->loops[loop].parent != NO_LOOP || has_normal_exit(outline, loop);
+            forest->loops[loop].parent != NO_LOOP || outline_count_exits(outline, loop) > 0;
     for (int loop = 0; loop < forest->loop_count; loop++) {
         if (ends_normally[loop])
             continue;

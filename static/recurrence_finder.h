@@ -21,6 +21,16 @@ bool only_crosses_header(const Finder *finder, ValueId phi);
  * not one. */
 RecurrenceKind kind_of_setting(Finder *finder, const Closure *closure, Recurrence *recurrence);
 
+/* Calls and returns are only assumed to read their registers. */
+typedef enum {
+    READ_SURELY = 1,
+    READ_BY_RETURN = 2,
+    READ_AS_RESULT = 4, /* moved from another place to the result register, so hardly by chance */
+} LaterRead;
+
+/* recurrence_setting.c: how the code after the loop reads a value that `phi` carries. */
+unsigned later_reads(const Finder *finder, ValueId id, ValueId phi);
+
 /* recurrence_partial.c: whether anything sees a total before it is complete. */
 bool shows_partial_total(const Finder *finder, const Closure *closure, ReductionKind kind);
 
@@ -42,18 +52,4 @@ static inline bool is_invariant(Finder *finder, ValueId id, int loop)
 {
     return !range_contains(graph_loop_values(finder->graph, loop), id) ||
            !instance_atom_varies(finder->instance, id, loop);
-}
-
-/* Calls are assumed to read every argument register, so only other readers count here. */
-static inline bool is_surely_read_after(const Finder *finder, ValueId id, int depth)
-{
-    const FlowGraph *users = &finder->graph->users;
-    for (int edge = users->first[id]; edge < users->first[id + 1]; edge++) {
-        ValueId user = users->targets[edge];
-        Opcode opcode = graph_value(finder->graph, user)->op.opcode;
-        if (!range_contains(finder->instance->values, user) && opcode != OP_CALL &&
-            (opcode != OP_PHI || (depth > 0 && is_surely_read_after(finder, user, depth - 1))))
-            return true;
-    }
-    return false;
 }

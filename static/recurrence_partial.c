@@ -26,32 +26,19 @@ static bool is_read_back(const Finder *finder, const Closure *closure, Reduction
     return false;
 }
 
-static int count_exits(const Outline *outline, int loop)
-{
-    const FlowGraph *flow = &outline->flow;
-    int exits = 0;
-    for (int i = outline->forest->loops[loop].begin; i < outline->forest->loops[loop].end; i++) {
-        int block = outline->forest->order[i];
-        for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++)
-            exits += !loop_contains(outline->forest, loop, flow->targets[edge]) &&
-                     !outline->blocks[flow->targets[edge]].is_error;
-    }
-    return exits;
-}
-
 /* Whether later code reads both the total and what it was a little earlier. */
 static bool leaves_partial_total(const Finder *finder, const Closure *closure)
 {
     ValueId next = phi_argument(finder->graph, closure->source, PHI_NEXT);
-    if (count_exits(finder->graph->outline, closure->loop) != 1 ||
-        !is_surely_read_after(finder, next, 3))
+    if (outline_count_exits(finder->graph->outline, closure->loop) != 1 ||
+        !(later_reads(finder, next, closure->source) & READ_SURELY))
         return false;
     for (guint i = 0; i < closure->members->len; i++) {
         ValueId id = g_array_index(closure->members, ValueId, i);
         Opcode opcode = graph_value(finder->graph, id)->op.opcode;
         if ((i == 0 || opcode == OP_ADD || opcode == OP_FLOAT_ADD) &&
             id != graph_strip_lane_moves(finder->graph, next) &&
-            is_surely_read_after(finder, id, 3))
+            later_reads(finder, id, closure->source) & READ_SURELY)
             return true;
     }
     return false;
@@ -63,21 +50,6 @@ static bool starts_unset(const Graph *graph, ValueId phi)
     ValueId first = phi_argument(graph, phi, PHI_INITIAL);
     Opcode opcode = graph_value(graph, first)->op.opcode;
     return first == graph->undefined || opcode == OP_INPUT || opcode == OP_OTHER;
-}
-
-static bool may_be_returned(const Finder *finder, ValueId id, int depth)
-{
-    const Graph *graph = finder->graph;
-    for (int edge = graph->users.first[id]; edge < graph->users.first[id + 1]; edge++) {
-        ValueId user = graph->users.targets[edge];
-        const Value *value = graph_value(graph, user);
-        if (value->op.opcode == OP_PHI
-                ? depth > 0 && !range_contains(finder->instance->values, user) &&
-                      may_be_returned(finder, user, depth - 1)
-                : graph->outline->blocks[value->block].ending == ENDS_IN_RETURN)
-            return true;
-    }
-    return false;
 }
 
 /* Whether another variable takes the total in some iterations and keeps it through others. */
@@ -94,8 +66,7 @@ static bool has_snapshot(const Finder *finder, const Closure *closure, Reduction
         closure_init(&kept, finder->dataflow, closure->loop, phi);
         ValueId next = phi_argument(finder->graph, phi, PHI_NEXT);
         if (closure_has(&kept, next) &&
-            (is_surely_read_after(finder, next, 3) || may_be_returned(finder, next, 3) ||
-             may_be_source_variable(finder, phi)))
+            (later_reads(finder, next, phi) || may_be_source_variable(finder, phi)))
             return true;
     }
     return false;

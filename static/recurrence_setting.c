@@ -3,26 +3,34 @@
 
 #include "static/abi.h"
 
-/* A result register may hold anything by chance, but hardly what was kept somewhere else. */
-static bool is_moved_to_result(const Finder *finder, ValueId id, int holder, int depth)
+static unsigned reads_through_merges(const Finder *finder, ValueId id, int holder, int depth)
 {
     const Graph *graph = finder->graph;
+    unsigned reads = 0;
     for (int edge = graph->users.first[id]; edge < graph->users.first[id + 1]; edge++) {
         ValueId user = graph->users.targets[edge];
         const Value *value = graph_value(graph, user);
         if (range_contains(finder->instance->values, user))
             continue;
-        if (value->op.opcode == OP_PHI && depth > 0 &&
-            is_moved_to_result(finder, user, holder, depth - 1))
-            return true;
-        if (value->op.opcode == OP_CALL &&
-            graph->outline->blocks[value->block].ending == ENDS_IN_RETURN &&
-            ((phi_argument(graph, user, RETURNED_INTEGER) == id &&
-              holder != abi.integer_results[0]) ||
-             (phi_argument(graph, user, RETURNED_FLOAT) == id && holder != abi.float_results[0])))
-            return true;
+        if (value->op.opcode == OP_PHI) {
+            reads |= depth > 0 ? reads_through_merges(finder, user, holder, depth - 1) : 0;
+        } else if (value->op.opcode != OP_CALL ||
+                   call_has_exact_arguments(graph->outline, value->block)) {
+            reads |= READ_SURELY;
+        } else if (graph->outline->blocks[value->block].ending == ENDS_IN_RETURN) {
+            bool is_moved =
+                (phi_argument(graph, user, RETURNED_INTEGER) == id &&
+                 holder != abi.integer_results[0]) ||
+                (phi_argument(graph, user, RETURNED_FLOAT) == id && holder != abi.float_results[0]);
+            reads |= READ_BY_RETURN | (is_moved ? READ_AS_RESULT : 0);
+        }
     }
-    return false;
+    return reads;
+}
+
+unsigned later_reads(const Finder *finder, ValueId id, ValueId phi)
+{
+    return reads_through_merges(finder, id, graph_value(finder->graph, phi)->variable, 3);
 }
 
 static bool is_linear_in_counters(Finder *finder, ValueId id, int depth)
@@ -72,9 +80,7 @@ RecurrenceKind kind_of_setting(Finder *finder, const Closure *closure, Recurrenc
         bool selects = value->op.opcode == OP_SELECT && !closure_has(closure, value->arguments[0]);
         bool merges =
             value->op.opcode == OP_PHI && graph_phi_loop(finder->graph, id) != closure->loop;
-        is_read |= is_surely_read_after(finder, id, 3) ||
-                   is_moved_to_result(finder, id,
-                                      graph_value(finder->graph, closure->source)->variable, 3);
+        is_read |= later_reads(finder, id, closure->source) & (READ_SURELY | READ_AS_RESULT);
         if (finder->dataflow->decides[id - finder->instance->values.begin] ||
             (i > 0 && !selects && !merges && value->op.opcode != OP_COPY &&
              value->op.opcode != OP_SIGN_EXTEND && value->op.opcode != OP_EXTRACT &&
