@@ -13,6 +13,7 @@ typedef struct {
     uint8_t float_results[2];
     uint64_t preserved;       /* a bit for each Location that a callee must keep */
     int return_address_bytes; /* what a call pushes */
+    int stack_guard_offset;   /* of the stack protector's canary, from the thread pointer */
 } Abi;
 
 extern const Abi abi;

@@ -1,5 +1,6 @@
 /* Cells may overlap, since compilers reuse a slot at several widths and copy structures whole. A
  * store therefore updates every cell that it touches, and those that nobody reads stay dead. */
+#include "static/abi.h"
 #include "static/builder.h"
 
 enum {
@@ -143,6 +144,12 @@ ValueId builder_load(Builder *builder, Operation op, ValueId address, ValueId ex
     Binary *binary = binary_at(builder, base);
     if (binary && op.size && !extent && binary_is_read_only(binary, offset))
         load = (Value){.op = op, .instruction = -1, .arguments = {address}};
+    /* The stack protector's canary never changes, and only decides whether to abort. */
+    const Value *root = builder_value(builder, base);
+    if (root->op.opcode == OP_INPUT && root->variable == LOCATION_THREAD_POINTER &&
+        offset == abi.stack_guard_offset)
+        load = (Value){
+            .op = scalar_operation(OP_OTHER, op.size), .instruction = -1, .arguments = {base}};
     return builder_share(builder, load);
 }
 

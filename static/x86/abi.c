@@ -17,6 +17,7 @@ const Abi abi = {
     .preserved = BIT(RBX) | BIT(RBP) | BIT(RSP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15) |
                  BIT(LOCATION_THREAD_POINTER),
     .return_address_bytes = 8,
+    .stack_guard_offset = 0x28,
 };
 
 const char *location_name(Location location)
