@@ -82,7 +82,10 @@ static void cut_blocks(Function *function, const Walk *walk)
         const Instruction *instructions = walk_instruction(walk, first);
         const Step *end = walk_step(walk, last);
         int count = instructions->length > 0 ? last - first + 1 : 0;
-        cfg->blocks[block] = (CfgBlock){instructions, count, end->end, end->callee, false};
+        cfg->blocks[block] = (CfgBlock){.instructions = instructions,
+                                        .instruction_count = count,
+                                        .end = end->end,
+                                        .callee = end->callee};
         cfg->instruction_count += count;
         for (int edge = end->first_out; edge < end->first_out + end->out_count; edge++)
             g_array_append_val(targets, block_of[walk_edge(walk, edge)->to]);
@@ -116,7 +119,7 @@ static void find_loops(Function *function)
     cfg->forest = loop_forest_new(&cfg->flow);
     for (int change = 0; change < MAX_CHANGES; change++) {
         if (!(cfg->block_count < most_blocks && cfg_split_side_entries(cfg)) &&
-            !cfg_separate_nest(cfg, function->arenas))
+            !cfg_rejoin_threaded_loop(cfg) && !cfg_separate_nest(cfg, function->arenas))
             return;
         loop_forest_free(cfg->forest);
         cfg->forest = loop_forest_new(&cfg->flow);

@@ -32,6 +32,9 @@ typedef struct {
     /* It repeats another block's instructions, so that a loop has one entry. cfg_block_at() gives
      * the other, and a loop that a copy heads is not worth listing. */
     bool is_copy;
+    /* It ends an iteration with a copy of the header, so its edges go there. The processor goes
+     * straight on to the header's successors. */
+    bool repeats_header;
 } CfgBlock;
 
 /* An exception from `call` may be caught, after which the function goes on or returns. */

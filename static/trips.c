@@ -116,8 +116,31 @@ static bool leaves(Instance *instance, int loop, int block)
     return false;
 }
 
-/* Jump threading copies the exit test onto each path, so no one copy is met in every iteration. */
-static bool every_path_meets(Instance *instance, int loop, const GArray *tests)
+/* Whether a branch on the counter can go to a block in the iteration that `trips` makes the last.
+ */
+static bool may_go_at_end(Instance *instance, int loop, const Trips *trips, int from, int to)
+{
+    const Outline *outline = instance->outline;
+    const Value *test = graph_value(instance->graph, instance->graph->blocks[from].decider);
+    Linear difference, last = trips->numerator;
+    int64_t step;
+    uint64_t holds;
+    if (!last.count)
+        last.constant = MAX(last.constant, 0) / trips->divisor * trips->divisor;
+    if (outline->blocks[from].ending != ENDS_IN_BRANCH || test->op.opcode != OP_COMPARE ||
+        !track_difference(instance, loop, from, test, &difference, &step) ||
+        !linear_divide(&last, trips->divisor) || !linear_add(&difference, &last, step))
+        return true;
+    Linear limit = instance_form(instance, test->arguments[1], from);
+    uint64_t sides[3] = {(uint64_t)difference.constant + limit.constant, limit.constant};
+    return difference.count || (limit.count && test->op.condition > CONDITION_NOT_EQUAL) ||
+           !fold_operation(test->op, sides, &holds) ||
+           outline->flow.targets[outline->flow.first[from] + !holds] == to;
+}
+
+/* Jump threading copies the exit test onto each path, so no one copy is met in every iteration. It
+ * leaves the test out of a path that the last iteration cannot take. */
+static bool every_path_meets(Instance *instance, int loop, const Trips *trips, const GArray *tests)
 {
     const Loop *extent = &instance->forest->loops[loop];
     const FlowGraph *flow = &instance->outline->flow;
@@ -135,7 +158,8 @@ static bool every_path_meets(Instance *instance, int loop, const GArray *tests)
             return false;
         for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++)
             if (loop_contains(instance->forest, loop, flow->targets[edge]) &&
-                instance_edge_is_live(instance, block, flow->targets[edge]))
+                instance_edge_is_live(instance, block, flow->targets[edge]) &&
+                may_go_at_end(instance, loop, trips, block, flow->targets[edge]))
                 is_reached[instance->forest->position[flow->targets[edge]] - extent->begin] = true;
     }
     return true;
@@ -175,7 +199,7 @@ static Trips find_trips(Instance *instance, int loop)
         } else if (is_counted &&
                    (!best.is_counted || (always_runs && exit.last_bound < best.last_bound))) {
             has_rival |= best.is_counted && (best.numerator.count || exit.numerator.count);
-            if (best.is_counted && !every_path_meets(instance, loop, copies))
+            if (best.is_counted && !every_path_meets(instance, loop, &best, copies))
                 early_exit = best.exit_block;
             best = exit;
             g_array_set_size(copies, 0);
@@ -187,7 +211,7 @@ static Trips find_trips(Instance *instance, int loop)
             early_exit = block;
         }
     }
-    if (best.is_counted && !every_path_meets(instance, loop, copies))
+    if (best.is_counted && !every_path_meets(instance, loop, &best, copies))
         return (Trips){.exit_block = NO_BLOCK,
                        .counting_block = NO_BLOCK,
                        .early_exit = best.exit_block,
