@@ -325,7 +325,8 @@ static int count_nesting(const Inquiry *inquiry, const Candidate *statement)
     return parent->nesting + !(has_same_test || loop_ends_with_parent(inquiry->cfg, inquiry->loop));
 }
 
-/* Indentation may mislead, and so may a spill, which can have the line of the function's end. */
+/* A macro may mislead the outline, and so may a spill, which can have the line of the function's
+ * end. */
 static int last_line(const Inquiry *inquiry, const Candidate *statement)
 {
     const SourceOutline *outline = outline_of(inquiry, statement->function);

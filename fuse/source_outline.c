@@ -1,15 +1,19 @@
-/* Outlines a source file line by line. It only ever moves a loop to a nearby line, so it need not
- * parse: a line that it misreads leaves the loop where the line table put it. */
+/* Outlines a source file by its brackets, semicolons and Fortran's ends of loops. It only ever
+ * moves a loop to a nearby line, so it need not parse: a line that it misreads leaves the loop
+ * where the line table put it. */
 #include "fuse/source_outline.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
-enum { LARGEST_SOURCE_BYTES = 16 << 20, TAB_WIDTH = 8, STATEMENT_LINE_LIMIT = 12, NO_CODE = -1 };
+enum { LARGEST_SOURCE_BYTES = 16 << 20, STATEMENT_LINE_LIMIT = 12, CONTINUATION_COLUMN = 5 };
 
 typedef struct {
-    const char *code; /* without its indentation and any comment after it */
-    int indentation;  /* NO_CODE for a blank line, comment, label or directive */
+    const char *code; /* without indentation, comments and quoted text; Fortran in lower case */
+    const char *directive; /* what follows the # of a preprocessor line, or NULL */
+    bool continues;        /* the Fortran statement above */
+    int loop_end;          /* the last line of the loop that starts here, or 0 */
+    int enclosing_loop;
 } SourceLine;
 
 struct SourceOutline {
@@ -20,7 +24,7 @@ struct SourceOutline {
     GArray *lines; /* of SourceLine, from line 1 at index 1 */
 };
 
-#define FORTRAN_LABELS "(?i)^(\\d+\\s+)?(\\w+\\s*:\\s*)?"
+#define FORTRAN_LABELS "^(\\d+\\s+)?(\\w+\\s*:\\s*)?"
 
 /* The first that matches a line decides. */
 static const struct {
@@ -28,15 +32,15 @@ static const struct {
     LineKind kind;
     const char *pattern;
 } rules[] = {
-    {false, LINE_UNTESTED_LOOP, "^[^\"]*?\\b(do\\b|loop\\s*{|for\\s*\\([^;]*;\\s*;)"},
-    {false, LINE_UNTESTED_LOOP, "^[^\"]*?\\bwhile\\s*\\(?\\s*(1|true|TRUE)\\s*[){]"},
-    {false, LINE_TESTED_LOOP, "^[^\"]*?\\b(for|(?<!} |})while)\\b"},
+    {false, LINE_UNTESTED_LOOP, "\\b(do\\b|loop\\s*{|for\\s*\\([^;]*;\\s*;)"},
+    {false, LINE_UNTESTED_LOOP, "\\bwhile\\s*\\(?\\s*(1|true|TRUE)\\s*[){]"},
+    {false, LINE_TESTED_LOOP, "\\b(for|(?<!} |})while)\\b"},
     {false, LINE_IMPLICIT_LOOP, "^([A-Z_][A-Z_0-9]*|\\w+!)\\s*\\(|^}$"},
     {true, LINE_UNTESTED_LOOP, FORTRAN_LABELS "do(\\s*while\\s*\\(\\s*\\.true\\.\\s*\\))?$"},
     {true, LINE_TESTED_LOOP, FORTRAN_LABELS "(do\\s+[\\w,]|dowhile|forall)"},
-    {true, LINE_IMPLICIT_LOOP, "(?i):|^[\\w%]+\\s*=(?!.*\\w\\()|^(call|where|print|write|read)\\b"},
+    {true, LINE_IMPLICIT_LOOP, ":|^[\\w%]+\\s*=(?!.*\\w\\()|^(call|where|print|write|read)\\b"},
     {true, LINE_IMPLICIT_LOOP,
-     "(?i)\\b(sum|product|m(ax|in)(val|loc)|dot_product|norm2|any|all|count)\\s*\\("},
+     "\\b(sum|product|m(ax|in)(val|loc)|dot_product|norm2|any|all|count)\\s*\\("},
 };
 
 struct SourceCache {
@@ -73,36 +77,169 @@ void source_cache_free(SourceCache *cache)
     g_free(cache);
 }
 
-/* Blanks the comments of C, C++ and Rust, and keeps their newlines. */
+/* The length of the string or character literal at a quote; 1 for a Rust lifetime. */
+static size_t literal_length(const char *quote)
+{
+    size_t length = 1;
+    if (*quote == '\'' && quote[1] != '\\' && (!quote[1] || quote[2] != '\''))
+        return length;
+    while (quote[length] && quote[length] != *quote && quote[length] != '\n')
+        length += 1 + (quote[length] == '\\' && quote[length + 1]);
+    return length + (quote[length] == *quote);
+}
+
+/* Blanks the comments and literals of C, C++ and Rust, and keeps their newlines. */
 static void blank_comments(char *text)
 {
-    for (char *next = text; (next = strpbrk(next, "/\""));) {
-        size_t length = 1;
-        if (*next == '"') {
-            while (next[length] && !strchr("\"\n", next[length]))
-                length += 1 + (next[length] == '\\' && next[length + 1]);
-            next += length + (next[length] == '"');
-            continue;
-        }
-        const char *end = next[1] == '*' ? strstr(next + 2, "*/") : NULL;
-        if (end || next[1] == '/')
-            length = end ? (size_t)(end + 2 - next) : strcspn(next, "\n");
+    for (char *next = text; (next = strpbrk(next, "/\"'"));) {
+        size_t length = *next == '/' ? 1 : literal_length(next);
+        if (next[0] == '/' && next[1] == '/')
+            length = strcspn(next, "\n");
+        const char *end = next[0] == '/' && next[1] == '*' ? strstr(next + 2, "*/") : NULL;
+        if (end)
+            length = (size_t)(end + 2 - next);
         for (size_t i = 0; length > 1 && i < length; i++)
             next[i] = next[i] == '\n' ? '\n' : ' ';
         next += length;
     }
 }
 
-static SourceLine parse_line(char *text, bool is_fortran)
+static SourceLine parse_line(char *text)
 {
-    int indentation = 0;
-    for (; *text == ' ' || *text == '\t'; text++)
-        indentation += *text == ' ' ? 1 : TAB_WIDTH - indentation % TAB_WIDTH;
-    if (is_fortran)
-        text[strcspn(text, "!")] = '\0';
-    g_strchomp(text);
-    bool has_code = *text && *text != '#' && !g_str_has_suffix(text, ":");
-    return (SourceLine){text, has_code ? indentation : NO_CODE};
+    text = g_strchomp(text + strspn(text, " \t"));
+    if (*text == '#')
+        return (SourceLine){.code = "", .directive = text + strspn(text, "# \t")};
+    return (SourceLine){.code = text};
+}
+
+static SourceLine parse_fortran_line(char *text, bool is_fixed_form, bool *is_continued)
+{
+    text[is_fixed_form && *text && strchr("cC*", *text) ? 0 : strcspn(text, "!")] = '\0';
+    for (char *letter = text; *letter; letter++)
+        *letter = g_ascii_tolower(*letter);
+    bool is_marked = is_fixed_form && strspn(text, " ") == CONTINUATION_COLUMN &&
+                     text[CONTINUATION_COLUMN] && text[CONTINUATION_COLUMN] != '0';
+    SourceLine line = parse_line(text);
+    line.continues = is_marked || *is_continued;
+    if (*line.code)
+        *is_continued = g_str_has_suffix(line.code, "&");
+    return line;
+}
+
+static SourceLine line_at(const SourceOutline *outline, int line)
+{
+    if (!outline || line < 0 || (guint)line >= outline->lines->len)
+        return (SourceLine){.code = ""};
+    return g_array_index(outline->lines, SourceLine, line);
+}
+
+/* Also gives where in the line its keyword is. */
+static LineKind classify(const SourceOutline *outline, int line, int *start)
+{
+    const char *code = line_at(outline, line).code;
+    for (size_t i = 0; i < G_N_ELEMENTS(rules) && *code; i++) {
+        g_autoptr(GMatchInfo) match = NULL;
+        if (rules[i].is_fortran == outline->is_fortran &&
+            g_regex_match(outline->cache->patterns[i], code, 0, &match)) {
+            g_match_info_fetch_pos(match, 0, start, NULL);
+            return rules[i].kind;
+        }
+    }
+    return LINE_OTHER;
+}
+
+/* The next line with code, or 0. Only the first branch of an #if counts, since each of them may
+ * open the same block. */
+static int next_code_line(const SourceOutline *outline, int line)
+{
+    for (int skipped_depth = 0; (guint)++line < outline->lines->len;) {
+        SourceLine text = line_at(outline, line);
+        if (text.directive && skipped_depth == 0)
+            skipped_depth = g_str_has_prefix(text.directive, "el");
+        else if (text.directive)
+            skipped_depth +=
+                g_str_has_prefix(text.directive, "if") - g_str_has_prefix(text.directive, "endif");
+        else if (*text.code && skipped_depth == 0)
+            return line;
+    }
+    return 0;
+}
+
+/* The last line of the C, C++ or Rust statement that starts at an offset in a line. */
+static int bracketed_end(const SourceOutline *outline, int first, int offset)
+{
+    const char *next = line_at(outline, first).code + offset;
+    bool awaits_while = g_str_has_prefix(next, "do");
+    for (int line = first, depth = 0; line; next = line_at(outline, line).code) {
+        int below = next_code_line(outline, line);
+        for (; (next = strpbrk(next, "({});")); next++) {
+            depth += (*next == '(' || *next == '{') - (*next == ')' || *next == '}');
+            if (depth < 0)
+                return line;
+            if (depth > 0 || *next == ')')
+                continue;
+            const char *rest =
+                next[1] ? next + 1 + strspn(next + 1, " \t") : line_at(outline, below).code;
+            if (awaits_while && g_str_has_prefix(rest, "while"))
+                awaits_while = false;
+            else if (!g_str_has_prefix(rest, "else"))
+                return line;
+        }
+        line = below;
+    }
+    return first;
+}
+
+static int last_continuation(const SourceOutline *outline, int line)
+{
+    while (line_at(outline, next_code_line(outline, line)).continues)
+        line = next_code_line(outline, line);
+    return line;
+}
+
+/* Needs the ends of the loops below. A forall with no `end` is a single statement. */
+static int fortran_loop_end(const SourceOutline *outline, int first)
+{
+    const char *code = line_at(outline, first).code, *name_end = code + strcspn(code, ":(");
+    const char *keyword = strstr(*name_end == ':' ? name_end : code, "do");
+    long label = keyword ? strtol(keyword + strlen("do"), NULL, 10) : 0;
+    const char *closing = strstr(code, "forall") ? "forall" : "do";
+    for (int line = first; (line = next_code_line(outline, line));) {
+        SourceLine text = line_at(outline, line);
+        char *statement;
+        long own_label = strtol(text.code, &statement, 10);
+        statement += strspn(statement, " \t");
+        const char *closed = g_str_has_prefix(statement, "end")
+                                 ? statement + strlen("end") + strspn(statement + 3, " \t")
+                                 : "";
+        if (text.continues)
+            continue;
+        if (label ? own_label == label : g_str_has_prefix(closed, closing))
+            return last_continuation(outline, line);
+        if (!label && (g_str_has_prefix(closed, "do") || g_str_has_prefix(closed, "sub")))
+            break;
+        line = label ? line : MAX(line, text.loop_end);
+    }
+    return last_continuation(outline, first);
+}
+
+static void find_loops(SourceOutline *outline)
+{
+    SourceLine *lines = &g_array_index(outline->lines, SourceLine, 0);
+    for (int line = (int)outline->lines->len - 1; line > 0; line--) {
+        const char *code = lines[line].code;
+        /* The patterns are too slow to try on every line of a large file. */
+        if (!(strstr(code, "for") || strstr(code, "do") || strstr(code, "while") ||
+              strstr(code, "loop")) ||
+            lines[line].continues || !source_starts_loop(outline, line))
+            continue;
+        int end = outline->is_fortran ? fortran_loop_end(outline, line)
+                                      : source_statement_end(outline, line);
+        lines[line].loop_end = end;
+        for (int inside = line + 1; inside <= end; inside++)
+            if (!lines[inside].enclosing_loop)
+                lines[inside].enclosing_loop = line;
+    }
 }
 
 static SourceOutline *read_outline(const SourceCache *cache, const char *file)
@@ -112,20 +249,27 @@ static SourceOutline *read_outline(const SourceCache *cache, const char *file)
     if (stat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
         status.st_size > LARGEST_SOURCE_BYTES || !g_file_get_contents(file, &text, NULL, NULL))
         return NULL;
-    const char *suffix = strrchr(file, '.');
+    const char *dot = strrchr(file, '.');
+    g_autofree char *suffix = g_ascii_strdown(dot ? dot + 1 : "", -1);
+    bool is_fixed_form =
+        g_strv_contains((const char *[]){"f", "for", "ftn", "fpp", "f77", NULL}, suffix);
     SourceOutline *outline = g_new(SourceOutline, 1);
     *outline = (SourceOutline){.cache = cache,
-                               .is_fortran = suffix && g_ascii_tolower(suffix[1]) == 'f',
+                               .is_fortran = suffix[0] == 'f',
                                .modified = status.st_mtim,
                                .text = text,
                                .lines = g_array_new(false, false, sizeof(SourceLine))};
     if (!outline->is_fortran)
         blank_comments(text);
-    g_array_append_vals(outline->lines, &(SourceLine){"", NO_CODE}, 1);
+    g_array_append_vals(outline->lines, &(SourceLine){.code = ""}, 1);
+    bool is_continued = false;
     for (char *line; (line = strsep(&text, "\n"));) {
-        SourceLine parsed = parse_line(line, outline->is_fortran);
+        SourceLine parsed = outline->is_fortran
+                                ? parse_fortran_line(line, is_fixed_form, &is_continued)
+                                : parse_line(line);
         g_array_append_val(outline->lines, parsed);
     }
+    find_loops(outline);
     return outline;
 }
 
@@ -143,22 +287,9 @@ const SourceOutline *source_cache_get(SourceCache *cache, const Binary *binary, 
     return is_newer ? NULL : outline;
 }
 
-static SourceLine line_at(const SourceOutline *outline, int line)
-{
-    if (!outline || line < 0 || (guint)line >= outline->lines->len)
-        return (SourceLine){"", NO_CODE};
-    return g_array_index(outline->lines, SourceLine, line);
-}
-
 LineKind source_line_kind(const SourceOutline *outline, int line)
 {
-    SourceLine text = line_at(outline, line);
-    for (size_t i = 0; i < G_N_ELEMENTS(rules) && text.indentation != NO_CODE; i++) {
-        if (rules[i].is_fortran == outline->is_fortran &&
-            g_regex_match(outline->cache->patterns[i], text.code, 0, NULL))
-            return rules[i].kind;
-    }
-    return LINE_OTHER;
+    return classify(outline, line, NULL);
 }
 
 bool source_starts_loop(const SourceOutline *outline, int line)
@@ -175,27 +306,23 @@ static int count_balance(const char *code, char opening, char closing)
     return balance;
 }
 
-/* The `do` whose body ends just before the `while` on a line, or 0. */
+/* The `do` that the `while` on a line ends, or 0. */
 static int matching_do(const SourceOutline *outline, int line)
 {
+    int opening = line_at(outline, line).enclosing_loop;
     const char *code = line_at(outline, line).code;
-    int closing = g_str_has_prefix(code, "while") ? line - 1 : line;
-    if (line_at(outline, closing).code[0] != '}' || !strstr(code, "while") || strchr(code, '{'))
-        return 0;
-    int opening = closing;
-    for (int balance = -1; balance < 0 && opening > 1;)
-        balance += count_balance(line_at(outline, --opening).code, '{', '}');
-    if (g_str_equal(line_at(outline, opening).code, "{"))
-        opening--;
     bool is_do = source_line_kind(outline, opening) == LINE_UNTESTED_LOOP &&
                  strstr(line_at(outline, opening).code, "do");
-    return is_do ? opening : 0;
+    return is_do && strstr(code, "while") &&
+                   (code[0] == '}' || line_at(outline, opening).loop_end == line)
+               ? opening
+               : 0;
 }
 
 static int first_line_of_statement(const SourceOutline *outline, int line)
 {
     if (outline->is_fortran) {
-        while (g_str_has_suffix(line_at(outline, line - 1).code, "&"))
+        while (line > 1 && (line_at(outline, line).continues || !*line_at(outline, line).code))
             line--;
         return line;
     }
@@ -216,7 +343,7 @@ static int first_line_of_statement(const SourceOutline *outline, int line)
 
 int source_statement_start(const SourceOutline *outline, int line)
 {
-    if (line_at(outline, line).indentation == NO_CODE)
+    if (!*line_at(outline, line).code)
         return line;
     line = first_line_of_statement(outline, line);
     int do_line = outline->is_fortran ? 0 : matching_do(outline, line);
@@ -225,48 +352,16 @@ int source_statement_start(const SourceOutline *outline, int line)
 
 int source_statement_end(const SourceOutline *outline, int line)
 {
-    int indentation = line_at(outline, line).indentation, last = line;
-    for (int below = line + 1; indentation != NO_CODE && (guint)below < outline->lines->len;
-         below++) {
-        SourceLine text = line_at(outline, below);
-        if (text.indentation == NO_CODE)
-            continue;
-        if (text.indentation > indentation || (text.code[0] == '{' && below == last + 1)) {
-            last = below;
-            continue;
-        }
-        bool closes = outline->is_fortran ? g_ascii_strncasecmp(text.code, "end", 3) == 0
-                                          : text.code[0] == '}';
-        return closes && last > line && text.indentation == indentation ? below : last;
-    }
-    return last;
-}
-
-/* Whether the C, C++ or Rust statement that starts on one line is still open on a later one. */
-static bool reaches(const SourceOutline *outline, int start, int line)
-{
-    int depth = 0;
-    for (int at = start; at < line; at++) {
-        const char *code = line_at(outline, at).code;
-        depth += count_balance(code, '{', '}') + count_balance(code, '(', ')');
-        if (depth <= 0 && (g_str_has_suffix(code, ";") || g_str_has_suffix(code, "}")) &&
-            !g_str_has_prefix(line_at(outline, at + 1).code, "else"))
-            return false;
-    }
-    return true;
+    SourceLine text = line_at(outline, line);
+    if (text.loop_end || !*text.code)
+        return MAX(text.loop_end, line);
+    int start = 0;
+    classify(outline, line, &start);
+    return outline->is_fortran ? last_continuation(outline, line)
+                               : bracketed_end(outline, line, start);
 }
 
 int source_enclosing_loop(const SourceOutline *outline, int line)
 {
-    int indentation = line_at(outline, line).indentation;
-    for (int above = line - 1; above > 0 && indentation > 0; above--) {
-        SourceLine text = line_at(outline, above);
-        if (text.indentation == NO_CODE || text.indentation > indentation)
-            continue;
-        if (source_starts_loop(outline, above) &&
-            (outline->is_fortran ? text.indentation < indentation : reaches(outline, above, line)))
-            return above;
-        indentation = text.indentation;
-    }
-    return 0;
+    return line_at(outline, line).enclosing_loop;
 }

@@ -25,7 +25,7 @@ LineKind source_line_kind(const SourceOutline *outline, int line);
 bool source_starts_loop(const SourceOutline *outline, int line);
 /* The first line of a statement that is spread over several; for `} while`, the line of its do. */
 int source_statement_start(const SourceOutline *outline, int line);
-/* The last line of the statement that starts on a line, judged by indentation. */
+/* The last line of the statement that starts on a line. */
 int source_statement_end(const SourceOutline *outline, int line);
 /* The innermost loop statement around a line; 0 for none. */
 int source_enclosing_loop(const SourceOutline *outline, int line);
