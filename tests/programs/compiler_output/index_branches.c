@@ -1,0 +1,71 @@
+/* gcc leaves the exit test off the paths that cannot end the loop, and may copy the header there.
+ */
+enum { N = 5000 };
+float level[N], near[N], far[N];
+
+void split_in_two(void)
+{
+    for (int i = 0; i < N; i++) { // is: doall
+        if (i < N / 2)
+            level[i] += near[i] * 5;
+        else
+            level[i] += far[i] * 5;
+    }
+}
+
+void split_with_recurrence(void)
+{
+    float last = 0;
+    for (int i = 0; i < N; i++) { // is: serial last
+        if (i < N / 2)
+            last = last * near[i] + 1;
+        else
+            last = last * far[i] + 2;
+        level[i] = last;
+    }
+}
+
+void untested_path(void)
+{
+    for (int i = 0; i < N; i++) { // is: doall
+        if (i > 100)
+            level[i] += near[i] * 5;
+        else
+            level[i] -= far[i];
+    }
+}
+
+void downwards(void)
+{
+    for (int i = N - 1; i >= 0; i--) { // is: doall
+        if (i > 70)
+            level[i] += near[i] * 5;
+        else
+            level[i] += far[i] * 5;
+    }
+}
+
+void exit_that_data_may_skip(void)
+{
+    for (int i = 0;; i++) { // is: serial exit
+        level[i] = far[i] * 5;
+        if (near[i] > 0 && i >= 100)
+            break;
+    }
+}
+
+int inner_while_stays_a_loop(void)
+{
+    int i = 0;
+    for (int round = 0; round < N; round++) { // is: serial i
+        while (near[i] < far[round])          // is: serial exit
+            i++;
+        level[round] = (float)i;
+    }
+    return i;
+}
+
+int main(void)
+{
+    return 0;
+}
