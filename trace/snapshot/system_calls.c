@@ -406,8 +406,10 @@ Stop system_calls_serve(Snapshot *copy)
 
     if (call.number == SYS_arch_prctl) {
         struct user_regs_struct after;
-        if (ptrace(PTRACE_GETREGS, copy->pid, 0, &after) == 0)
+        if (ptrace(PTRACE_GETREGS, copy->pid, 0, &after) == 0) {
             copy->registers.fs_base = after.fs_base;
+            copy->registers.gs_base = after.gs_base;
+        }
     }
     copy->registers.rax = (uint64_t)call.result;
     if (rule->read.argument)
