@@ -13,10 +13,12 @@ typedef uint16_t (*ShownRegisters)(void *context, uint64_t address, uint64_t slo
 
 Translator *translator_new(ShownRegisters shown, void *context, GError **error);
 void translator_free(Translator *translator);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Translator, translator_free)
 
 /* Once for each snapshot, before it is run here. */
 bool translator_attach(Translator *translator, Snapshot *snapshot);
-/* Has the blocks that hold any of these bytes translated again, under new ids. */
+/* Has the blocks that hold any of these bytes translated again, under new ids. It must be told of
+ * what a system call `remapped` in a native run. */
 void translator_forget(Translator *translator, ByteRange code);
 
 /* Runs until the trace buffer is full (STOP_TIME), a system call is done, or the copy cannot go on
