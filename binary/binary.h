@@ -82,6 +82,8 @@ const Symbol *binary_function_at(Binary *binary, uint64_t address);
 const Symbol *binary_functions(Binary *binary, size_t *count);
 /* The data object that holds an address. */
 const Symbol *binary_object_at(Binary *binary, uint64_t address);
+/* Every data object, in address order. */
+const Symbol *binary_objects(Binary *binary, size_t *count);
 /* A function that this image exports; NULL for an ifunc, whose code is chosen at run time. */
 const Symbol *binary_export(Binary *binary, const char *name);
 bool binary_slot_target(Binary *binary, uint64_t slot_address, SlotTarget *target);

@@ -43,9 +43,12 @@ typedef enum {
     PLACE_BEHIND_CFA,
 } PlaceKind;
 
+typedef struct DataType DataType;
+
 typedef struct {
     const char *name;
     const char *type_name;
+    const DataType *type; /* for binary/data_type.h */
     VariableKind kind;
     uint64_t size;          /* 0 where only the running program knows it */
     int line;               /* of its declaration */
@@ -54,6 +57,7 @@ typedef struct {
                                code */
     bool is_parameter;
     bool is_artificial;
+    bool is_in_block; /* rather than at the top of its function */
     PlaceKind place;
     int dwarf_register;
     int64_t offset;

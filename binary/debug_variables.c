@@ -1,5 +1,6 @@
 /* A function's variables: read once, then selected by scope and by address. */
 #include "binary/dwarf_function.h"
+#include "binary/dwarf_layout.h"
 #include "binary/dwarf_location.h"
 #include "binary/dwarf_type.h"
 
@@ -32,6 +33,7 @@ static Variable describe(Reader *reader, Die declared)
         description = g_new(Variable, 1);
         *description =
             dwarf_describe_variable(declared, reader->function->language, unit->debug->strings);
+        description->type = dwarf_type_of(unit->debug, declared, reader->function->language);
         g_hash_table_insert(reader->descriptions, key, description);
     }
     return *description;
@@ -47,6 +49,7 @@ static void read_declaration(Reader *reader, Die die)
     const Scope *scope = debug_function_scope(reader->function, reader->scope);
     declaration.description.depth = scope->depth;
     declaration.description.scope_address = scope->address;
+    declaration.description.is_in_block = scope->is_block;
     /* The copy of a static local in an inlined call leaves its address to the origin. */
     declaration.locations =
         die_locations(&reader->layout, die_has(die, DW_AT_location) ? die : declared);

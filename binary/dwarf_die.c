@@ -33,7 +33,7 @@ Die die_next_unit(DwarfFile *file)
     return (Die){0};
 }
 
-static Die die_in_section(DwarfFile *file, uint64_t offset, bool is_info)
+Die die_in_section(DwarfFile *file, uint64_t offset, bool is_info)
 {
     Dwarf_Die handle;
     if (!file)
@@ -48,7 +48,7 @@ Die die_at(DwarfFile *file, uint64_t offset)
 }
 
 /* DWARF 4 keeps type units in a section of their own. */
-static bool is_in_info_section(Die die)
+bool die_is_in_info_section(Die die)
 {
     return dwarf_get_die_infotypes_flag(die.handle);
 }
@@ -70,7 +70,7 @@ Die die_first_child(Die die)
 void die_advance(Die *die)
 {
     Dwarf_Die handle;
-    int status = dwarf_siblingof_b(die->file->session, die->handle, is_in_info_section(*die),
+    int status = dwarf_siblingof_b(die->file->session, die->handle, die_is_in_info_section(*die),
                                    &handle, dwarf_file_error(die->file));
     die_replace(die, die_if(status, die->file, &handle));
 }
@@ -114,7 +114,7 @@ Die die_reference(Die die, Dwarf_Half name)
     if (attribute.form == DW_FORM_GNU_ref_alt)
         return die_at(die.file->shared, offset);
     return die_in_section(die.file, offset,
-                          attribute.form == DW_FORM_ref_addr || is_in_info_section(die));
+                          attribute.form == DW_FORM_ref_addr || die_is_in_info_section(die));
 }
 
 static Die die_origin(Die die)
@@ -229,12 +229,26 @@ static Language language_of_code(int code)
     }
 }
 
-Language die_language(Die die)
+Die die_unit_root(Die die)
 {
     Dwarf_Off offset;
     if (!die.handle || dwarf_CU_dieoffset_given_die(die.handle, &offset, NULL) != DW_DLV_OK)
-        return LANGUAGE_UNKNOWN;
-    g_auto(Die) root = die_in_section(die.file, offset, is_in_info_section(die));
+        return (Die){0};
+    return die_in_section(die.file, offset, die_is_in_info_section(die));
+}
+
+uint64_t die_unit_size(Die die)
+{
+    Dwarf_Off offset;
+    Dwarf_Off size;
+    return die.handle && dwarf_die_CU_offset_range(die.handle, &offset, &size, NULL) == DW_DLV_OK
+               ? size
+               : 0;
+}
+
+Language die_language(Die die)
+{
+    g_auto(Die) root = die_unit_root(die);
     return language_of_code(die_number(root, DW_AT_language));
 }
 

@@ -22,6 +22,10 @@ void die_replace(Die *die, Die replacement);
 /* The root of the file's next unit; empty after the last. */
 Die die_next_unit(DwarfFile *file);
 Die die_at(DwarfFile *file, uint64_t offset);
+Die die_in_section(DwarfFile *file, uint64_t offset, bool is_info);
+bool die_is_in_info_section(Die die);
+Die die_unit_root(Die die);
+uint64_t die_unit_size(Die die);
 /* Valid as long as the original. Finding an entry afresh costs a search through all the units. */
 Die die_borrow(Die die);
 Die die_first_child(Die die);

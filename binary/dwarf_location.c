@@ -32,6 +32,16 @@ static Operation decode_operation(Cursor *bytes)
     case DW_OP_plus_uconst:
     case DW_OP_regx:
         return (Operation){code, cursor_uleb(bytes)};
+    case DW_OP_const1u:
+    case DW_OP_const1s:
+    case DW_OP_const2u:
+    case DW_OP_const2s:
+    case DW_OP_const4u:
+    case DW_OP_const4s:
+    case DW_OP_const8u:
+    case DW_OP_const8s:
+        cursor_take(bytes, 1U << (code - DW_OP_const1u) / 2);
+        break;
     case DW_OP_entry_value:
     case DW_OP_GNU_entry_value:
     case DW_OP_implicit_value:
@@ -40,6 +50,8 @@ static Operation decode_operation(Cursor *bytes)
     case DW_OP_call_frame_cfa:
     case DW_OP_deref:
     case DW_OP_minus:
+    case DW_OP_mul:
+    case DW_OP_shl:
     case DW_OP_plus:
     case DW_OP_stack_value:
     case DW_OP_GNU_uninit:

@@ -38,8 +38,7 @@ static VariableKind kind_of_encoding(int encoding)
     }
 }
 
-/* Returns 0 where the extent is known only at run time. */
-static uint64_t read_extent(Die subrange, Language language)
+uint64_t dwarf_array_extent(Die subrange, Language language)
 {
     int64_t count;
     int64_t upper;
@@ -68,7 +67,7 @@ static void describe_array(Die die, Type *type, int depth)
     g_autoptr(GString) shape = g_string_new(NULL);
     describe_target(die, type, depth);
     for (g_auto(Die) subrange = die_first_child(die); subrange.handle; die_advance(&subrange)) {
-        uint64_t extent = read_extent(subrange, type->language);
+        uint64_t extent = dwarf_array_extent(subrange, type->language);
         append_extent(shape, extent, is_fortran);
         if (!g_uint64_checked_mul(&type->size, type->size, extent))
             type->size = 0;

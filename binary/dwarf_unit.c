@@ -23,7 +23,9 @@ static void index_units(DebugInfo *debug)
     unsigned count = 0;
     for (g_auto(Die) root = die_next_unit(debug->file); root.handle;
          die_replace(&root, die_next_unit(debug->file))) {
-        die_append_ranges(root, root, die_offset(root), debug->unit_ranges);
+        uint64_t offset = die_offset(root);
+        g_array_append_val(debug->unit_roots, offset);
+        die_append_ranges(root, root, offset, debug->unit_ranges);
         if (++count % units_per_batch == 0)
             elf_image_forget_pages(debug->file->image);
     }
@@ -49,6 +51,7 @@ static void *load_debug_info(void *binary)
     debug->binary = binary;
     g_mutex_init(&debug->lock);
     debug->unit_ranges = g_array_new(FALSE, FALSE, sizeof(AddressRange));
+    debug->unit_roots = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     debug->units = g_hash_table_new_full(NULL, NULL, NULL, unit_free);
     debug->frames = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     debug->strings = g_string_chunk_new(4096);
@@ -78,6 +81,10 @@ void debug_info_free(DebugInfo *debug)
     g_hash_table_unref(debug->frames);
     g_hash_table_unref(debug->units);
     g_array_unref(debug->unit_ranges);
+    g_array_unref(debug->unit_roots);
+    g_clear_pointer(&debug->types, g_hash_table_unref);
+    g_clear_pointer(&debug->statics, g_array_unref);
+    g_clear_pointer(&debug->units_with_statics, g_hash_table_unref);
     dwarf_file_close(debug->package.retval);
     dwarf_file_close(debug->file);
     g_string_chunk_free(debug->strings);
@@ -201,17 +208,20 @@ static Unit *read_unit(DebugInfo *debug, uint64_t offset)
     return unit;
 }
 
+Unit *debug_unit_with_root(DebugInfo *debug, uint64_t offset)
+{
+    Unit *unit = g_hash_table_lookup(debug->units, GSIZE_TO_POINTER(offset));
+    if (!unit) {
+        unit = read_unit(debug, offset);
+        g_hash_table_insert(debug->units, GSIZE_TO_POINTER(offset), unit);
+    }
+    return unit;
+}
+
 Unit *debug_unit_at(DebugInfo *debug, uint64_t address)
 {
     const AddressRange *range = address_ranges_find(debug->unit_ranges, address);
-    if (!range)
-        return NULL;
-    Unit *unit = g_hash_table_lookup(debug->units, GSIZE_TO_POINTER(range->owner));
-    if (!unit) {
-        unit = read_unit(debug, range->owner);
-        g_hash_table_insert(debug->units, GSIZE_TO_POINTER(range->owner), unit);
-    }
-    return unit;
+    return range ? debug_unit_with_root(debug, range->owner) : NULL;
 }
 
 DebugFunction *unit_function_at(Unit *unit, uint64_t address)

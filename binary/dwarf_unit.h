@@ -16,6 +16,11 @@ struct DebugInfo {
     GOnce package;       /* the DwarfFile of PROGRAM.dwp */
     GHashTable *frames;  /* address -> GArray of SourceFrame */
     GStringChunk *strings;
+    GArray *unit_roots; /* the offset of each, with code or without */
+    /* These are NULL until first used. */
+    GHashTable *types;              /* dwarf_layout.c's */
+    GArray *statics;                /* of StaticVariable, in address order */
+    GHashTable *units_with_statics; /* the offsets of the roots that those were read from */
 };
 
 typedef struct {
@@ -36,6 +41,7 @@ typedef struct DebugFunction DebugFunction;
 
 /* Reads the index of units on first use. The caller unlocks `lock`. */
 DebugInfo *debug_info_lock(Binary *binary);
+Unit *debug_unit_with_root(DebugInfo *debug, uint64_t offset);
 /* These give NULL where no entry covers the address, and accept NULL. */
 Unit *debug_unit_at(DebugInfo *debug, uint64_t address);
 DebugFunction *unit_function_at(Unit *unit, uint64_t address);

@@ -164,3 +164,10 @@ const Symbol *binary_object_at(Binary *binary, uint64_t address)
 {
     return symbol_at(symbols_of(binary)->objects, address);
 }
+
+const Symbol *binary_objects(Binary *binary, size_t *count)
+{
+    GArray *objects = symbols_of(binary)->objects;
+    *count = objects->len;
+    return &g_array_index(objects, Symbol, 0);
+}
