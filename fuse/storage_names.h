@@ -12,6 +12,7 @@ typedef struct {
     int image_count;
     uint64_t ip;
     uint64_t registers[LOCATION_GENERAL_COUNT]; /* by DWARF number */
+    uint64_t thread_pointer; /* fs_base; with 0, thread-local variables get no names */
 } StoppedProcess;
 
 /* One entry of a loop. Its function may have returned since. */
