@@ -79,6 +79,7 @@ static bool start(Analysis *analysis, const AnalysisOptions *options, GError **e
                                     (EventSink){record, analysis});
     PerfSourceOptions sampling = options->sampling;
     sampling.continuous_drain_ns = options->sandbox.may_probe ? PROBING_DRAIN_NS : SECOND_NS;
+    sampling.is_ignored = recorder_ignores;
     analysis->source = perf_source_open(&sampling, tracker_sink(analysis->tracker), error);
     if (!analysis->source)
         return false;

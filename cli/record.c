@@ -175,7 +175,8 @@ static bool prepare(Recording *recording, GError **error)
                                   .from_exec = options->command != NULL,
                                   .frequency = MAX(options->frequency, 0),
                                   .is_gentle = options->with_threads,
-                                  .sampler = options->sampler};
+                                  .sampler = options->sampler,
+                                  .is_ignored = recorder_ignores};
     recording->source = perf_source_open(&sampling, recorder_sink(recording->recorder), error);
     if (recording->source)
         recorder_teach(recording->recorder, perf_source_filter(recording->source));
@@ -192,8 +193,7 @@ static void sample(Recording *recording)
     bool goes_on = true;
     while (goes_on && (double)(event_clock_ns() - start_ns) * 1e-9 < recording->options->seconds) {
         perf_source_poll(recording->source, watched, SUBJECT_WATCH_COUNT);
-        if (watched[0].revents || watched[1].revents)
-            goes_on = subject_attend(recording->subject);
+        goes_on = subject_attend(recording->subject);
     }
     recorder_end_live(recording->recorder);
     if (recording->threads)

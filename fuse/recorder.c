@@ -6,6 +6,7 @@
 #include "sampler/process_scan.h"
 #include "sampler/sidestep.h"
 #include "sampler/unwind.h"
+#include "trace/snapshot/snapshot.h"
 
 enum {
     /* As the worker falls behind, samples first go without their values, and then are lost. */
@@ -217,6 +218,11 @@ static void feed(void *context, const Event *event)
 EventSink recorder_sink(Recorder *recorder)
 {
     return (EventSink){feed, recorder};
+}
+
+bool recorder_ignores(pid_t pid)
+{
+    return snapshot_is_copy(pid);
 }
 
 void recorder_teach(Recorder *recorder, BpfFilter *filter)

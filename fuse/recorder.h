@@ -47,6 +47,8 @@ Recorder *recorder_new(const RecorderOptions *options);
 void recorder_free(Recorder *recorder);
 
 EventSink recorder_sink(Recorder *recorder);
+/* For a live source's `is_ignored`: the processes that snapshots make. */
+bool recorder_ignores(pid_t pid);
 /* Has each unwound sample teach the source's filter, which may be NULL. */
 void recorder_teach(Recorder *recorder, BpfFilter *filter);
 /* No process may be read or probed from now on. */

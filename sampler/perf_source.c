@@ -309,6 +309,9 @@ BpfFilter *perf_source_filter(const PerfSource *source)
 static void weigh_and_deliver(void *context, Event *event)
 {
     PerfSource *source = context;
+    if (source->options.is_ignored && event->kind != EVENT_LOST &&
+        source->options.is_ignored(event->pid))
+        return;
     if (event->kind == EVENT_SAMPLE) {
         double units_per_second = source->cycles_per_second > 0 ? source->cycles_per_second : 1e9;
         event->sample.seconds = (double)event->sample.period / units_per_second;

@@ -20,6 +20,9 @@ typedef struct {
     bool is_gentle;     /* without a frequency, start lower */
     SamplerKind sampler;
     const CounterEvents *counters; /* NULL for the hardware's */
+    /* NULL, or picks out processes that inherit the events but are no part of the program. The
+     * kernel has no way to stop the events of one child. */
+    bool (*is_ignored)(pid_t pid);
     /* Not 0 for sampling without end, where samples lie this long in the rings. The caller then
      * sets the rate and looks up running processes. No switch is reported, and the kernel is
      * sampled too where that is allowed. */

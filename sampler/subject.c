@@ -28,6 +28,13 @@ struct Subject {
     UsageEvent usage; /* a child's when it ended; another's when we attached */
 };
 
+/* Never SIG_IGN, which would lose the child's status. While another thread traces a process, each
+ * of its thousands of stops would wake us, but for SA_NOCLDSTOP. */
+static void expect_child_signals(int flags)
+{
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = flags}, NULL);
+}
+
 static Subject *subject_new(sigset_t *original_mask)
 {
     static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD};
@@ -76,7 +83,7 @@ Subject *subject_fork(char **argv, char **environment, GError **error)
         close(gate[1]);
     subject->gate = gate[0];
     subject->program = argv[0];
-    signal(SIGCHLD, SIG_DFL); /* if it were ignored, the child's status would be lost */
+    expect_child_signals(SA_NOCLDSTOP);
     if (subject->pid < 0)
         g_clear_pointer(&subject, subject_free);
     return subject;
@@ -85,6 +92,7 @@ Subject *subject_fork(char **argv, char **environment, GError **error)
 Subject *subject_attach(pid_t pid, GError **error)
 {
     Subject *subject = subject_new(NULL);
+    expect_child_signals(SA_NOCLDSTOP);
     subject->pid = pid;
     subject->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     if (subject->pidfd < 0) {
@@ -159,20 +167,23 @@ static double seconds_of(struct timeval time)
     return (double)time.tv_sec + (double)time.tv_usec * 1e-6;
 }
 
+/* Peeks first, since a wait would also take the stops that another of our threads traces. */
 static void reap(Subject *subject)
 {
-    int status;
-    struct rusage usage;
-    if (subject->has_ended || wait4(subject->pid, &status, WNOHANG | WUNTRACED, &usage) <= 0)
+    siginfo_t change = {0};
+    if (subject->has_ended ||
+        waitid(P_PID, (id_t)subject->pid, &change, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) != 0 ||
+        change.si_pid == 0 || change.si_code == CLD_TRAPPED)
         return;
-    if (!WIFSTOPPED(status)) {
+    if (change.si_code != CLD_STOPPED) {
+        struct rusage usage = {0};
+        wait4(subject->pid, NULL, 0, &usage);
         subject->has_ended = true;
-        subject->status =
-            WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNALLED + WTERMSIG(status);
+        subject->status = change.si_status + (change.si_code == CLD_EXITED ? 0 : STATUS_SIGNALLED);
         subject->usage = (UsageEvent){seconds_of(usage.ru_utime), seconds_of(usage.ru_stime)};
-    } else if (WSTOPSIG(status) != SIGSTOP) {
+    } else if (change.si_status != SIGSTOP) {
         /* The shell waits for us, so a program that suspends itself must suspend us too. */
-        raise(WSTOPSIG(status));
+        raise(change.si_status);
         kill(subject->pid, SIGCONT);
     }
 }
@@ -206,6 +217,7 @@ bool subject_attend(Subject *subject)
 
 void subject_await(Subject *subject)
 {
+    expect_child_signals(0);
     while (subject->program && subject_attend(subject))
         poll(&(struct pollfd){subject->signals, POLLIN, 0}, 1, -1);
 }

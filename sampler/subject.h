@@ -21,7 +21,8 @@ pid_t subject_pid(const Subject *subject);
 /* Lets a held child exec. On failure, subject_status() is the one that a shell would give. */
 bool subject_release(Subject *subject, GError **error);
 
-/* Fills SUBJECT_WATCH_COUNT entries to poll. When any is ready, call subject_attend(). */
+/* Fills SUBJECT_WATCH_COUNT entries to poll. Call subject_attend() after every poll, and poll
+ * with a timeout: a child's stop makes none of them ready. */
 void subject_watch(const Subject *subject, struct pollfd *watched);
 /* Passes signals and stops between us and the child. Returns false once the process has ended,
  * or when a signal asks us to leave one that we did not start. */
