@@ -22,7 +22,7 @@ typedef struct {
 } Descriptor;
 
 struct Snapshot {
-    pid_t pid;
+    pid_t pid, original;
     bool is_our_child;
     int memory; /* /proc/PID/mem, which can write to code */
     struct user_regs_struct registers;
@@ -61,7 +61,7 @@ int64_t copy_call(Snapshot *copy, long number, const uint64_t arguments[6]);
 bool ranges_overlap(const GArray *ranges, uint64_t address, uint64_t size);
 
 /* lineage.c: bracket each clone, so that no event of the child can be seen before its pid. */
-void lineage_expect(pid_t parent);
+void lineage_expect(pid_t program);
 /* `child` is 0 if the clone failed. */
 void lineage_add(pid_t child);
 void lineage_bury(pid_t child);

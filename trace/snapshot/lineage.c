@@ -7,7 +7,7 @@ enum { REMEMBERED_SECONDS = 5 };
 
 static GMutex lock;
 static GCond clone_ended;
-static pid_t cloning;      /* the parent, or 0 */
+static pid_t cloning;      /* the program being copied, or 0 */
 static GHashTable *copies; /* pid -> the second at which to forget it */
 
 static int now_seconds(void)
@@ -26,12 +26,12 @@ static bool is_remembered(pid_t pid)
     return expiry && GPOINTER_TO_INT(expiry) >= now_seconds();
 }
 
-void lineage_expect(pid_t parent)
+void lineage_expect(pid_t program)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
     while (cloning)
         g_cond_wait(&clone_ended, &lock);
-    cloning = parent;
+    cloning = program;
 }
 
 void lineage_add(pid_t child)

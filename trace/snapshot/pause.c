@@ -23,9 +23,11 @@ enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 /* Requests that older headers lack. */
 static const int GET_RSEQ_CONFIGURATION = 0x420f, GET_SYSCALL_USER_DISPATCH = 0x4211;
 
-/* No instruction here changes the flags. The eight registers and the mask follow the code. */
+/* Eight saved registers and the signal mask follow the code. It leaves the flags as they were. */
 __asm__(".pushsection .rodata\n"
         "snapshot_stub:       syscall; int3\n"
+        "snapshot_stub_rest:  syscall; test %rax, %rax; jns 0f; xor %eax, %eax\n"
+        "0: pop %rcx; add %rcx, %rax; pop %rsi; pop %rdx; popfq; ret $128\n"
         "snapshot_stub_call:  syscall; jmp 2f\n"
         "1:                   mov $60, %eax; syscall\n" /* exit */
         "snapshot_stub_clone: syscall; mov %rax, %rcx; jrcxz 1b\n"
@@ -38,7 +40,8 @@ __asm__(".pushsection .rodata\n"
         "   mov 3f+48(%rip), %r11; jmp *3f+56(%rip)\n"
         "3: snapshot_stub_end:\n"
         ".popsection");
-extern const char snapshot_stub[], snapshot_stub_call[], snapshot_stub_clone[], snapshot_stub_end[];
+extern const char snapshot_stub[], snapshot_stub_rest[], snapshot_stub_call[],
+    snapshot_stub_clone[], snapshot_stub_end[];
 
 typedef struct {
     pid_t pid, tid;
@@ -78,8 +81,7 @@ static bool fail_to_attach(GError **error)
 /* Returns 0 unless the last bytes of the vDSO's last page lie beyond all that it loads. */
 static uint64_t find_room_for_stub(const Pause *pause)
 {
-    char path[64];
-    g_snprintf(path, sizeof path, "/proc/%d/auxv", pause->tid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/auxv", pause->tid);
     Elf64_auxv_t entries[64] = {0};
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
@@ -131,6 +133,44 @@ static bool is_in_restartable_sequence(const Pause *pause)
            pause->registers.rip - sequence.start < sequence.length;
 }
 
+/* This fails after an exec, since `memory` stands for the address space that was opened. */
+static bool write_stub(Pause *pause)
+{
+    if (ptrace(PTRACE_GETSIGMASK, pause->tid, sizeof pause->signal_mask, &pause->signal_mask) != 0)
+        return false;
+    const struct user_regs_struct *from = &pause->registers;
+    const uint64_t saved[] = {from->rax, from->rcx, from->rdx, from->rsi,         from->rdi,
+                              from->r10, from->r11, from->rip, pause->signal_mask};
+    char stub[STUB_BYTES] = {0};
+    size_t code_size = (uintptr_t)snapshot_stub_end - (uintptr_t)snapshot_stub;
+    memcpy(stub, snapshot_stub, code_size);
+    memcpy(stub + code_size, saved, sizeof saved);
+    return pwrite(pause->memory, stub, sizeof stub, (off_t)pause->stub) == sizeof stub;
+}
+
+static uint64_t entry_address(const Pause *pause, const char *entry)
+{
+    return pause->stub + ((uintptr_t)entry - (uintptr_t)snapshot_stub);
+}
+
+/* We may have cut short a write to a pipe or socket, which few programs expect. So the thread goes
+ * on to write the rest, and returns the sum. That may block for long, and the next snapshot
+ * rewrites the stub's saved registers, so these go on the stack, as a signal's would. */
+static void complete_write(const Pause *pause)
+{
+    struct user_regs_struct registers = pause->registers;
+    const uint64_t frame[] = {registers.rax, registers.rsi, registers.rdx, registers.eflags,
+                              registers.rip};
+    registers.rsp -= RED_ZONE_BYTES + sizeof frame;
+    registers.rsi += registers.rax;
+    registers.rdx -= registers.rax;
+    registers.rax = registers.orig_rax;
+    registers.orig_rax = UINT64_MAX;
+    registers.rip = entry_address(pause, snapshot_stub_rest);
+    if (pwrite(pause->memory, frame, sizeof frame, (off_t)registers.rsp) == sizeof frame)
+        ptrace(PTRACE_SETREGS, pause->tid, 0, &registers);
+}
+
 static bool check_stop(Pause *pause, int stop, GError **error)
 {
     struct user_regs_struct *registers = &pause->registers;
@@ -149,6 +189,12 @@ static bool check_stop(Pause *pause, int stop, GError **error)
         return fail(error, SNAPSHOT_ERROR_BUSY, "the thread was taking a signal");
     if (registers->cs != CODE_SEGMENT_64)
         return fail(error, SNAPSHOT_ERROR_REFUSED, "the program runs 32-bit code");
+    bool is_write = registers->orig_rax == SYS_write || registers->orig_rax == SYS_sendto;
+    if (is_write && registers->rax > 0 && registers->rax < registers->rdx) {
+        if (write_stub(pause))
+            complete_write(pause);
+        return fail(error, SNAPSHOT_ERROR_BUSY, "the thread was in a system call");
+    }
     if (registers->rip - pause->stub < STUB_BYTES || is_in_restartable_sequence(pause))
         return fail(error, SNAPSHOT_ERROR_BUSY, "the thread was in a restartable sequence");
     uint64_t dispatch[4] = {0};
@@ -159,26 +205,11 @@ static bool check_stop(Pause *pause, int stop, GError **error)
     return check_status(pause, status, error);
 }
 
-/* This fails after an exec, since `memory` stands for the address space that was opened. */
-static bool write_stub(Pause *pause)
-{
-    if (ptrace(PTRACE_GETSIGMASK, pause->tid, sizeof pause->signal_mask, &pause->signal_mask) != 0)
-        return false;
-    const struct user_regs_struct *from = &pause->registers;
-    const uint64_t saved[] = {from->rax, from->rcx, from->rdx, from->rsi,         from->rdi,
-                              from->r10, from->r11, from->rip, pause->signal_mask};
-    char stub[STUB_BYTES] = {0};
-    size_t code_size = (uintptr_t)snapshot_stub_end - (uintptr_t)snapshot_stub;
-    memcpy(stub, snapshot_stub, code_size);
-    memcpy(stub + code_size, saved, sizeof saved);
-    return pwrite(pause->memory, stub, sizeof stub, (off_t)pause->stub) == sizeof stub;
-}
-
 static void aim_at_stub(const Pause *pause, pid_t tid, const char *entry, long number,
                         uint64_t first, uint64_t second)
 {
     struct user_regs_struct registers = pause->registers;
-    registers.rip = pause->stub + ((uintptr_t)entry - (uintptr_t)snapshot_stub);
+    registers.rip = entry_address(pause, entry);
     registers.orig_rax = UINT64_MAX;
     registers.rax = (uint64_t)number;
     registers.rdi = first;
@@ -206,11 +237,11 @@ static pid_t finish_call(pid_t tid)
     return (pid_t)child;
 }
 
-static pid_t clone_thread(const Pause *pause, pid_t pid, pid_t tid, uint64_t flags)
+static pid_t clone_thread(const Pause *pause, pid_t tid, uint64_t flags)
 {
     /* A shared table of descriptors takes no reference to any file. */
     aim_at_stub(pause, tid, snapshot_stub_clone, SYS_clone, flags | CLONE_FILES, 0);
-    lineage_expect(pid);
+    lineage_expect(pause->pid);
     pid_t child = finish_call(tid);
     lineage_add(child);
     return child;
@@ -230,12 +261,12 @@ static bool adopts_orphans(const Pause *pause)
 
 static pid_t clone_through_go_between(const Pause *pause)
 {
-    pid_t go_between = clone_thread(pause, pause->pid, pause->tid, CLONE_VM), child = 0;
+    pid_t go_between = clone_thread(pause, pause->tid, CLONE_VM), child = 0;
     if (go_between <= 0)
         return go_between;
     if (tracee_wait(go_between) != TRACEE_GONE &&
         ptrace(PTRACE_SETOPTIONS, go_between, 0, COPY_OPTIONS) == 0)
-        child = clone_thread(pause, pause->pid, go_between, 0);
+        child = clone_thread(pause, go_between, 0);
     tracee_kill(go_between);
     finish_call(pause->tid); /* the stub's wait4 */
     return child;
@@ -245,9 +276,9 @@ static bool clone_stopped(Pause *pause, Snapshot *copy, Inheritance *inheritance
 {
     if (!write_stub(pause))
         return fail(error, SNAPSHOT_ERROR_BUSY, "the program's vDSO could not be written");
-    bool would_adopt = !copy->is_our_child && (copy->program_pid == 1 || adopts_orphans(pause));
+    bool would_adopt = !copy->is_our_child && adopts_orphans(pause);
     if (copy->is_our_child)
-        copy->pid = clone_thread(pause, pause->pid, pause->tid, CLONE_PARENT);
+        copy->pid = clone_thread(pause, pause->tid, CLONE_PARENT);
     else if (!would_adopt)
         copy->pid = clone_through_go_between(pause);
     ptrace(PTRACE_SETSIGMASK, pause->tid, sizeof pause->signal_mask, &pause->signal_mask);
@@ -276,6 +307,16 @@ static bool is_running(pid_t tid)
     return name_end && g_str_has_prefix(name_end, ") R");
 }
 
+/* The copy could become that namespace's init, and take it along when it dies. */
+static bool forks_into_other_namespace(pid_t tid)
+{
+    g_autofree char *own_path = g_strdup_printf("/proc/%d/ns/pid", tid);
+    g_autofree char *next_path = g_strconcat(own_path, "_for_children", NULL);
+    g_autofree char *next = g_file_read_link(next_path, NULL);
+    g_autofree char *own = g_file_read_link(own_path, NULL);
+    return own && g_strcmp0(own, next) != 0;
+}
+
 static bool stop_and_clone(Pause *pause, Snapshot *copy, Inheritance *inheritance, GError **error)
 {
     if (!is_running(pause->tid))
@@ -302,6 +343,8 @@ bool pause_and_clone(Snapshot *copy, pid_t pid, pid_t tid, Inheritance *inherita
     g_autofree char *ours = proc_read("/proc/thread-self/status");
     g_autofree char *status = proc_read("/proc/%d/status", tid);
     Pause pause = {.pid = pid, .tid = tid, .our_filters = proc_field(ours, "Seccomp_filters:")};
+    if (!*ours)
+        return fail(error, SNAPSHOT_ERROR_REFUSED, "kremperf may not read /proc");
     if (pause.our_filters < 0) /* it came with close_range */
         return fail(error, SNAPSHOT_ERROR_REFUSED, "the kernel is older than Linux 5.9");
     if (!check_status(&pause, status, error))
@@ -309,11 +352,12 @@ bool pause_and_clone(Snapshot *copy, pid_t pid, pid_t tid, Inheritance *inherita
     copy->program_pid = (pid_t)proc_field(status, "NStgid:");
     copy->program_tid = (pid_t)proc_field(status, "NSpid:");
     copy->program_parent = (pid_t)proc_field(status, "PPid:");
-    copy->is_our_child = copy->program_parent == getpid() && copy->program_pid != 1;
+    copy->is_our_child = copy->program_parent == getpid();
+    if (copy->program_pid == 1 || forks_into_other_namespace(tid))
+        return fail(error, SNAPSHOT_ERROR_REFUSED, "the program heads a PID namespace");
     sched_getaffinity(tid, sizeof copy->program_processors, &copy->program_processors);
 
-    char path[64];
-    g_snprintf(path, sizeof path, "/proc/%d/mem", tid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", tid);
     pause.memory = open(path, O_RDWR | O_CLOEXEC);
     if (pause.memory < 0)
         return fail_to_attach(error);

@@ -133,7 +133,10 @@ static Stop resume(Snapshot *copy, bool is_step, int64_t deadline_us)
 Stop snapshot_run(Snapshot *snapshot, double seconds)
 {
     struct user_regs_struct *registers = &snapshot->registers;
-    int64_t deadline_us = g_get_monotonic_time() + (int64_t)(MIN(seconds, 1e6) * G_USEC_PER_SEC);
+    int64_t now_us = g_get_monotonic_time();
+    int64_t deadline_us = now_us + (int64_t)(MIN(seconds, 1e6) * G_USEC_PER_SEC);
+    if (is_short_of_memory(snapshot, now_us))
+        return end_because("memory ran short");
     copy_follow_processors(snapshot);
     registers->orig_rax = UINT64_MAX;
     if (!snapshot->gadget || ptrace(PTRACE_SETREGS, snapshot->pid, 0, registers) != 0)

@@ -106,6 +106,7 @@ Snapshot *snapshot_take(pid_t pid, pid_t tid, GError **error)
     g_autoptr(Snapshot) copy = snapshot_new();
     g_autoptr(GArray) descriptors = g_array_new(false, false, sizeof(Descriptor));
     g_array_set_clear_func(descriptors, close_handle);
+    copy->original = pid;
     Inheritance inheritance = {.descriptors = descriptors};
     if (!pause_and_clone(copy, pid, tid, &inheritance, error))
         return NULL;
@@ -122,7 +123,7 @@ Snapshot *snapshot_freeze(Snapshot *snapshot)
     if (spare_memory(snapshot->pid) <= 0)
         return NULL;
     /* Either we reap it, or the kernel does, since the copy ignores SIGCHLD. */
-    lineage_expect(snapshot->pid);
+    lineage_expect(snapshot->original);
     int64_t child = COPY_CALL(snapshot, SYS_clone, snapshot->is_our_child ? CLONE_PARENT : SIGCHLD);
     lineage_add((pid_t)child);
     if (child <= 0)

@@ -401,7 +401,8 @@ Stop system_calls_serve(Snapshot *copy)
                  .number = (long)info.entry.nr,
                  .effects = {.name = rule->name, .descriptor = -1}};
     memcpy(call.arguments, info.entry.args, sizeof call.arguments);
-    if (!rule->serve(&call))
+    /* EFAULT may come of memory that only the copy lacks. */
+    if (!rule->serve(&call) || call.result == -EFAULT)
         return refuse(copy, &info);
 
     if (call.number == SYS_arch_prctl) {
