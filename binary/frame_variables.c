@@ -16,6 +16,14 @@ bool frames_share_function(const StackFrame *first, const StackFrame *second)
                source_frame(second->binary, second->address, 0).instance;
 }
 
+bool frame_is_in_loop(const StackFrame *frame, const LoopScope *loop)
+{
+    SourceFrame now = source_frame(frame->binary, frame->address, loop->depth);
+    SourceFrame header = source_frame(loop->header.binary, loop->header.address, loop->depth);
+    return now.instance == header.instance && now.line > 0 && now.line >= loop->line &&
+           now.line <= loop->end_line;
+}
+
 /* Of the variables on a loop's own line, only a range's element is new in each iteration. The
  * compiler's variables for the range stand next to it. */
 static bool is_range_element(const GArray *variables, unsigned index, Language language)

@@ -39,6 +39,8 @@ typedef struct {
 } PlacedVariable;
 
 bool frames_share_function(const StackFrame *first, const StackFrame *second);
+/* Whether the loop's frame now runs one of the loop's lines. */
+bool frame_is_in_loop(const StackFrame *frame, const LoopScope *loop);
 /* Returns an array of PlacedVariable, in the order in which a reader of the loop would think of
  * them. `loop` is NULL for a frame that is not the loop's. */
 GArray *frame_variables(const FrameReader *reader, const StackFrame *frame, const LoopScope *loop);

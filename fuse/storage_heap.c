@@ -7,8 +7,8 @@
 
 #include "binary/static_variables.h"
 
-enum { WORD = 8, SLICE = 32, FOLLOW_WORK = 8, MAX_FRAMES_SEARCHED = 32, MAX_INNER_POINTERS = 8192 };
-enum { STAGE_WORK = 50000, CONTENTS_WORK = 400000, HEADER_SEARCH_BYTES = 1 << 20 };
+enum { WORD = 8, ALIGNMENT = 16, SLICE = 32, MAX_FRAMES_SEARCHED = 32, MAX_INNER_POINTERS = 8192 };
+enum { FOLLOW_WORK = 8, STAGE_WORK = 40000, CONTENTS_WORK = 500000, HEADERS_WORK = 200000 };
 
 typedef enum { FROM_LOOP, FROM_CALLERS, FROM_GLOBALS, FROM_CONTENTS, FROM_CURSORS, DONE } Stage;
 
@@ -26,7 +26,7 @@ struct HeapSearch {
     ProcessView *process;
     const LoopSite *site;
     Stage stage;
-    uint64_t work_left;
+    uint64_t work_left, header_work_left;
     bool is_partial;     /* a budget ran out, or one of the loop's pointers is optimised away */
     GQueue paths;        /* of Reached: objects whose members are still to be followed */
     GQueue contents;     /* the same, for elements */
@@ -167,7 +167,9 @@ static bool follow_word(HeapSearch *search, const Reached *block)
     uint64_t word = process_word(search->process, block->begin);
     uint64_t next = block->size > WORD ? process_word(search->process, block->begin + WORD) : 0;
     search->process->work++;
-    return word % (2 * (uint64_t)WORD) == 0 &&
+    /* Pairs of small integers look like addresses, but not like those near a heap or a mapping. */
+    bool is_plausible = word >> 44 || (word >> 32) - (block->begin >> 32) + 1 <= 2;
+    return word % ALIGNMENT == 0 && is_plausible &&
            follow(search, (Reached){.begin = word, .name = block->name, .type = block->type},
                   next >= word ? next - word : UINT64_MAX);
 }
@@ -225,6 +227,20 @@ static void start_from_frame(HeapSearch *search, const StackFrame *frame, const 
     }
 }
 
+/* Compilers often lose track of a spill slot across a call, though the loop keeps it. */
+static void start_from_header(HeapSearch *search)
+{
+    const LoopScope *loop = &search->site->scope;
+    if (!frame_is_in_loop(search->site->live, loop))
+        return;
+    g_autoptr(GArray) variables = frame_variables(&search->process->reader, &loop->header, loop);
+    for (unsigned index = 0; index < variables->len; index++) {
+        const PlacedVariable *placed = &g_array_index(variables, PlacedVariable, index);
+        if (placed->name && placed->address && placed->declared == DECLARED_AROUND)
+            start_from_variable(search, placed);
+    }
+}
+
 static void start_from_globals(HeapSearch *search, const LoadedImage *image)
 {
     const StoppedProcess *stopped = &search->process->stopped;
@@ -258,6 +274,8 @@ static void start_stage(HeapSearch *search, Stage stage)
     search->work_left = stage == FROM_CONTENTS ? CONTENTS_WORK : STAGE_WORK;
     if (site->live && (stage == FROM_LOOP || stage == FROM_CURSORS))
         start_from_frame(search, site->live, &site->scope);
+    if (site->live && stage == FROM_CURSORS)
+        start_from_header(search);
     for (unsigned step = 0; step < MAX_FRAMES_SEARCHED; step++) {
         unsigned caller = site->first_caller + step;
         if (caller < frames->len && (stage == FROM_CALLERS || stage == FROM_CURSORS))
@@ -294,6 +312,7 @@ HeapSearch *heap_search_new(ProcessView *process, const LoopSite *site)
     HeapSearch *search = g_new(HeapSearch, 1);
     *search = (HeapSearch){.process = process,
                            .site = site,
+                           .header_work_left = HEADERS_WORK,
                            .is_partial = !site->live,
                            .blocks = g_tree_new(compare_addresses),
                            .inner = g_ptr_array_new(),
@@ -324,18 +343,23 @@ static NamedPart describe(const Reached *reached, uint64_t address)
 /* Searches back for the header of a block to whose start nothing points. */
 static Reached block_around(HeapSearch *search, uint64_t address)
 {
+    ProcessView *process = search->process;
     const Reached *below = block_below(search, address);
-    uint64_t limit =
-        MAX(below ? below->begin + below->size : 0, address - MIN(address, HEADER_SEARCH_BYTES));
-    for (uint64_t begin = address & ~(uint64_t)15;
-         begin > limit && process_can_read(search->process, begin - WORD); begin -= 16) {
-        uint64_t size = process_word(search->process, begin - WORD) > address - begin
-                            ? process_block_size(search->process, begin)
-                            : 0;
+    uint64_t limit = below ? below->begin + below->size : 0;
+    uint64_t start = process->work;
+    Reached found = {0};
+    for (uint64_t begin = address - address % ALIGNMENT;
+         !found.size && begin > limit && process_can_read(process, begin - WORD) &&
+         process->work++ - start < MIN(search->header_work_left, STAGE_WORK);
+         begin -= ALIGNMENT) {
+        uint64_t field = process_word(process, begin - WORD);
+        bool may_reach = field > address - begin && field <= UINT32_MAX;
+        uint64_t size = may_reach ? process_block_size(process, begin) : 0;
         if (address - begin < size && block_below(search, begin + size - 1) == below)
-            return (Reached){.begin = begin, .size = size};
+            found = (Reached){.begin = begin, .size = size};
     }
-    return (Reached){0};
+    search->header_work_left -= MIN(process->work - start, search->header_work_left);
+    return found;
 }
 
 NamedPart heap_search_find(HeapSearch *search, uint64_t address)

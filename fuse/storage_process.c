@@ -4,7 +4,7 @@
 
 #include "fuse/runtime_library.h"
 
-enum { PAGE_BYTES = 4096, CACHED_PAGES = 128, READ_WORK = 40, MAX_FRAMES = 8192, RED_ZONE = 128 };
+enum { PAGE_BYTES = 4096, CACHED_PAGES = 256, READ_WORK = 40, MAX_FRAMES = 8192, RED_ZONE = 128 };
 
 typedef struct CachedPage {
     uint64_t number;

@@ -154,6 +154,8 @@ static const struct {
     {"containers.cpp", "g++", "-gdwarf-4 -fdebug-types-section -O0"},
     {"containers.cpp", "g++", "-g -O2"},
     {"containers.cpp", "clang++", "-gdwarf-5 -O2"},
+    {"closures.cpp", "g++", "-g -O0"},
+    {"closures.cpp", "clang++", "-g -O0"},
     {"modules.f90", "gfortran", "-gdwarf-4 -O0"},
     {"modules.f90", "gfortran", "-g -O3"},
     {"owners.rs", "rustc", "-g"},
