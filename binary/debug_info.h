@@ -61,6 +61,7 @@ typedef struct {
     PlaceKind place;
     int dwarf_register;
     int64_t offset;
+    uint64_t place_start; /* where in the code it comes to that place; 0 if it never moves */
     /* A variable that the compiler split is listed once for each piece, with that piece's size. */
     bool is_piece;
     uint64_t piece_offset; /* in the whole variable */
@@ -79,6 +80,8 @@ GArray *debug_variables(Binary *binary, uint64_t address);
 /* Every variable that has a place in the frame of the function at an address, from all its
  * blocks and inlined calls. Returns an array of Variable that the caller unrefs. */
 GArray *debug_frame_variables(Binary *binary, uint64_t address);
+/* The same, but once for each stretch of code in which it has that place. */
+GArray *debug_frame_places(Binary *binary, uint64_t address);
 
 /* Why the code at an address lacks lines or inlined calls, and how to get them, as one sentence
  * that the caller frees; NULL if nothing is missing. */

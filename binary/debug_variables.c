@@ -129,6 +129,7 @@ static Variable variable_at(const Declaration *declaration, const Location *loca
     variable.place = location->place;
     variable.dwarf_register = location->dwarf_register;
     variable.offset = location->offset;
+    variable.place_start = location->start;
     variable.is_piece = location->piece_size > 0;
     variable.piece_offset = location->piece_offset;
     if (variable.is_piece)
@@ -188,22 +189,33 @@ static bool has_place_from(const GArray *variables, unsigned first, const Variab
     return false;
 }
 
-static void append_frame_places(const Declaration *declaration, GArray *variables)
+static void append_frame_places(const Declaration *declaration, bool may_repeat, GArray *variables)
 {
     unsigned first = variables->len;
     for (unsigned index = 0; index < declaration->locations->len; index++) {
         const Location *location = &g_array_index(declaration->locations, Location, index);
         Variable variable = variable_at(declaration, location);
-        if (location->is_in_frame && !has_place_from(variables, first, &variable))
+        if (location->is_in_frame && (may_repeat || !has_place_from(variables, first, &variable)))
             g_array_append_val(variables, variable);
     }
 }
 
-GArray *debug_frame_variables(Binary *binary, uint64_t address)
+static GArray *list_frame(Binary *binary, uint64_t address, bool may_repeat)
 {
     GArray *variables = g_array_new(FALSE, FALSE, sizeof(Variable));
     const DebugFunction *function = function_with_variables(binary, address);
     for (unsigned index = 0; function && index < function->variables->len; index++)
-        append_frame_places(&g_array_index(function->variables, Declaration, index), variables);
+        append_frame_places(&g_array_index(function->variables, Declaration, index), may_repeat,
+                            variables);
     return variables;
+}
+
+GArray *debug_frame_variables(Binary *binary, uint64_t address)
+{
+    return list_frame(binary, address, false);
+}
+
+GArray *debug_frame_places(Binary *binary, uint64_t address)
+{
+    return list_frame(binary, address, true);
 }

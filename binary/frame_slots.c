@@ -61,14 +61,24 @@ static bool has_unplaced_array(const GArray *variables, Declared declared)
     return false;
 }
 
+/* A variable from outside may have left its slot to a temporary before the loop began. */
+static bool is_there_in_loop(const LoopScope *loop, const GArray *at_header,
+                             const Variable *variable)
+{
+    StackFrame arrival = {.binary = loop->header.binary, .address = variable->place_start};
+    return is_listed(at_header, variable) &&
+           (!arrival.address || loop->end_line == 0 || frame_is_in_loop(&arrival, loop));
+}
+
 /* A slot that several of the loop's variables use in turn gets no name. */
-static bool find_out_of_scope(const GArray *all, const GArray *at_header, uint64_t address,
-                              FrameSlot *found)
+static bool find_out_of_scope(const LoopScope *loop, const GArray *all, const GArray *at_header,
+                              uint64_t address, FrameSlot *found)
 {
     bool is_found = false;
     unsigned index = 0;
     for (const PlacedVariable *placed; (placed = next_holder(all, address, &index));) {
-        if (placed->declared == DECLARED_AROUND && !is_listed(at_header, &placed->variable))
+        if (placed->declared == DECLARED_AROUND &&
+            !is_there_in_loop(loop, at_header, &placed->variable))
             continue;
         FrameSlot other = describe(placed, address);
         if (!is_found)
@@ -134,7 +144,7 @@ FrameSlot loop_slot_at(const FrameReader *reader, const LoopScope *loop, const S
 
     g_autoptr(GArray) all = loop_frame_variables(reader, loop);
     FrameSlot found = {0};
-    if (find_out_of_scope(all, at_header, address, &found)) {
+    if (find_out_of_scope(loop, all, at_header, address, &found)) {
         if (found.is_iteration_local && has_unplaced_array(at_code, DECLARED_IN_BODY))
             found.part = (NamedPart){0};
         return found;

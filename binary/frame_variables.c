@@ -125,7 +125,7 @@ GArray *frame_variables(const FrameReader *reader, const StackFrame *frame, cons
 
 GArray *loop_frame_variables(const FrameReader *reader, const LoopScope *loop)
 {
-    return place_all(reader, &loop->header, loop, debug_frame_variables);
+    return place_all(reader, &loop->header, loop, debug_frame_places);
 }
 
 /* An inlined callee's name for it gives way to its caller's, which comes later. */
