@@ -6,7 +6,7 @@
 #include "binary/dwarf_location.h"
 
 /* How much of the units that nobody asked for is read: about 15 ms of work. */
-enum { UNASKED_UNIT_BYTES = 768 << 10, MAX_SYMBOL_VARIABLES = 2048 };
+enum { UNASKED_UNIT_BYTES = 2 << 20, MAX_SYMBOL_VARIABLES = 2048 };
 
 /* The executable's thread-local block ends at the thread pointer, but for its alignment. */
 static uint64_t from_thread_pointer(const Binary *binary, uint64_t offset)
