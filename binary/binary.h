@@ -84,6 +84,8 @@ const Symbol *binary_functions(Binary *binary, size_t *count);
 const Symbol *binary_object_at(Binary *binary, uint64_t address);
 /* Every data object, in address order. */
 const Symbol *binary_objects(Binary *binary, size_t *count);
+/* Whether an address is in a counter that --coverage or -fprofile-generate added. */
+bool binary_is_coverage_counter(Binary *binary, uint64_t address);
 /* A function that this image exports; NULL for an ifunc, whose code is chosen at run time. */
 const Symbol *binary_export(Binary *binary, const char *name);
 bool binary_slot_target(Binary *binary, uint64_t slot_address, SlotTarget *target);

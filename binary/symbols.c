@@ -40,10 +40,11 @@ static void append_symbols(SymbolTable *table, const ElfImage *image, const char
 }
 
 /* Of `malloc`, `__libc_malloc` and `__GI___libc_malloc`, programmers know the first. Exported
- * names come first in the array, and win a tie. */
+ * names come first in the array, and win a tie, except to a stem as `sin` is of `sinf64`. */
 bool symbol_is_plainer_name(const char *name, const char *other)
 {
-    return name && (!other || strspn(name, "_") < strspn(other, "_"));
+    return name && (!other || strspn(name, "_") < strspn(other, "_") ||
+                    (g_str_has_prefix(other, name) && strlen(name) < strlen(other)));
 }
 
 /* Sorts, merges aliases and drops symbols that start inside another. */
@@ -170,4 +171,12 @@ const Symbol *binary_objects(Binary *binary, size_t *count)
     GArray *objects = symbols_of(binary)->objects;
     *count = objects->len;
     return &g_array_index(objects, Symbol, 0);
+}
+
+bool binary_is_coverage_counter(Binary *binary, uint64_t address)
+{
+    const Symbol *object = binary_object_at(binary, address);
+    return object && (g_str_has_prefix(object->name, "__gcov0.") ||
+                      g_str_has_prefix(object->name, "__llvm_gcov_ctr") ||
+                      g_str_has_prefix(object->name, "__profc_"));
 }
