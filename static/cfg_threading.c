@@ -2,7 +2,9 @@
  *
  * In `for (i...) if (i < cut) a; else b;` gcc drops the exit test after `a`, and puts a copy of the
  * header there, which makes `a` an inner loop. A header that only loads and tests can run again
- * after its copy to no effect, so the copy's edges may lead back to it. */
+ * after its copy to no effect, so the copy's edges may lead back to it.
+ *
+ * With a profile, gcc also makes an inner loop of the path that most iterations take. */
 #include "static/cfg_reshape.h"
 
 #include "binary/debug_info.h"
@@ -71,6 +73,45 @@ static bool steps_outer_counter(const Cfg *cfg, const CfgBlock *block)
     return false;
 }
 
+/* The line of a block's branch, if that may leave a loop; otherwise 0. */
+static int exit_line(const Cfg *cfg, int loop, int block)
+{
+    const CfgBlock *code = &cfg->blocks[block];
+    const int *targets = &cfg->flow.targets[cfg->flow.first[block]];
+    for (int i = 0; code->end == BLOCK_BRANCHES && i < 2; i++)
+        if (!loop_contains(cfg->forest, loop, targets[i]) &&
+            cfg->blocks[targets[i]].end != BLOCK_STOPS)
+            return line_beside(cfg, code, &code->instructions[code->instruction_count - 1]);
+    return 0;
+}
+
+/* Where `block` ends both loops by the outer one's test, and the outer header only leads to the
+ * inner one, a copy of that header enters the loop and the original ends an iteration. */
+static bool join_hot_path(Cfg *cfg, int block, int inner, int outer)
+{
+    const LoopForest *forest = cfg->forest;
+    int header = forest->loops[outer].header, start = forest->loops[inner].header;
+    int line = exit_line(cfg, outer, block), copies = 0;
+    const int *targets = &cfg->flow.targets[cfg->flow.first[block]];
+    if (line == 0 || header == 0 || (targets[0] != start && targets[1] != start) ||
+        cfg->blocks[header].end != BLOCK_FALLS ||
+        cfg->flow.targets[cfg->flow.first[header]] != start)
+        return false;
+    for (int i = forest->loops[outer].begin; i < forest->loops[outer].end; i++)
+        copies += forest->loop_of[forest->order[i]] == outer &&
+                  exit_line(cfg, outer, forest->order[i]) == line;
+    if (copies == 0)
+        return false;
+    for (int from = 0; from < cfg->block_count; from++)
+        for (int edge = cfg->flow.first[from]; edge < cfg->flow.first[from + 1]; edge++)
+            if (cfg->flow.targets[edge] == header && !loop_contains(forest, outer, from))
+                cfg->flow.targets[edge] = cfg->block_count;
+    CfgBlock entry = cfg->blocks[header];
+    entry.is_copy = true;
+    *cfg_add_block(cfg, entry, 1) = start;
+    return true;
+}
+
 bool cfg_rejoin_threaded_loop(Cfg *cfg)
 {
     const LoopForest *forest = cfg->forest;
@@ -78,6 +119,8 @@ bool cfg_rejoin_threaded_loop(Cfg *cfg)
         int block = forest->order[i], inner = forest->loop_of[block];
         if (inner == NO_LOOP || forest->loops[inner].parent == NO_LOOP)
             continue;
+        if (join_hot_path(cfg, block, inner, forest->loops[inner].parent))
+            return true;
         int header = forest->loops[forest->loops[inner].parent].header;
         int *targets = &cfg->flow.targets[cfg->flow.first[block]];
         const int *original = &cfg->flow.targets[cfg->flow.first[header]];

@@ -13,4 +13,7 @@ typedef struct {
     /* Jump threading may leave one statement as two machine loops, one inside the other, of which
      * the outer only repeats lines of the inner. */
     bool is_wrapped; /* this is the inner one */
+    /* The statement is spread over nested machine loops, so this one's iterations are not the
+     * source's: what it carries, and where it exits, proves nothing. */
+    bool is_fragment;
 } LoopStatement;
