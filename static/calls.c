@@ -39,35 +39,65 @@ static void list_registers(Builder *builder, const uint8_t *registers, int count
     }
 }
 
-static bool mentions(const CfgBlock *code, int location, bool *is_read)
+typedef enum { MENTION_NONE, MENTION_READ, MENTION_WRITE } Mention;
+
+/* To take the upper part of a register is how a write to the lower part keeps it. */
+static Mention mention_in(const Instruction *instruction, int location)
 {
-    for (int i = 0; i < code->instruction_count; i++) {
-        for (int j = 0; j < code->instructions[i].op_count; j++) {
-            const MicroOp *op = &code->instructions[i].ops[j];
-            for (int k = 0; k < 3; k++)
-                *is_read |= op->arguments[k].kind == ARGUMENT_LOCATION &&
-                            op->arguments[k].location == location;
-            if (*is_read || op->result == location)
-                return true;
-        }
+    for (const MicroOp *op = instruction->ops; op < instruction->ops + instruction->op_count;
+         op++) {
+        for (const Argument *read = op->arguments; read < op->arguments + 3; read++)
+            if (read->kind == ARGUMENT_LOCATION && read->location == location &&
+                op->opcode != OP_EXTRACT)
+                return MENTION_READ;
+        if (op->result == location)
+            return MENTION_WRITE;
     }
-    return code->end == BLOCK_CALLS;
+    return MENTION_NONE;
 }
 
 /* Whether a function may read a register before it, or a call, writes it. */
 static bool takes_argument(const Cfg *cfg, int location)
 {
     g_autofree bool *is_reached = g_new0(bool, cfg->block_count);
-    bool is_read = false;
     is_reached[0] = true;
-    for (int i = 0; i < cfg->forest->order_count && !is_read; i++) {
+    for (int i = 0; i < cfg->forest->order_count; i++) {
         int node = cfg->forest->order[i];
-        if (!is_reached[node] || mentions(&cfg->blocks[node], location, &is_read))
-            continue;
+        const CfgBlock *code = &cfg->blocks[node];
+        Mention first = is_reached[node] ? MENTION_NONE : MENTION_WRITE;
+        for (int j = 0; j < code->instruction_count && first == MENTION_NONE; j++)
+            first = mention_in(&code->instructions[j], location);
+        if (first == MENTION_READ)
+            return true;
         for (int edge = cfg->flow.first[node]; edge < cfg->flow.first[node + 1]; edge++)
-            is_reached[cfg->flow.targets[edge]] = true;
+            is_reached[cfg->flow.targets[edge]] |=
+                first == MENTION_NONE && code->end != BLOCK_CALLS;
     }
-    return is_read;
+    return false;
+}
+
+/* Compilers write no register in vain, so one that nothing reads before the call is for it. */
+static bool is_passed(const OutlineBlock *block, int location)
+{
+    Mention last = MENTION_NONE;
+    for (int i = block->call->instruction_count - 1; i >= 0 && last == MENTION_NONE; i--)
+        last = mention_in(&block->call->instructions[i], location);
+    return last == MENTION_WRITE || (block->callee && takes_argument(block->callee, location));
+}
+
+/* A bit for each of the listed arguments that a call surely reads. */
+static uint64_t sure_reads(const OutlineBlock *block, guint count)
+{
+    const Routine *routine = block->call->callee.routine;
+    if (routine ? routine->kind < ROUTINE_IO : block->call_kind == CALL_RECURSIVE)
+        return (UINT64_C(1) << count) - 1;
+    uint64_t reads = 0;
+    for (int i = 0; !routine && i < ABI_INTEGER_ARGUMENTS + ABI_FLOAT_ARGUMENTS; i++)
+        reads |= (uint64_t)is_passed(block, i < ABI_INTEGER_ARGUMENTS
+                                                ? abi.integer_arguments[i]
+                                                : abi.float_arguments[i - ABI_INTEGER_ARGUMENTS])
+                 << i;
+    return reads;
 }
 
 static void list_arguments(Builder *builder, const OutlineBlock *block, GArray *values)
@@ -182,27 +212,6 @@ static void write_result(Builder *builder, int location, ValueId call)
     builder_write(builder, location, builder_share(builder, result));
 }
 
-/* The registers that a recursive callee may change, as a bit for each Location. */
-static uint64_t written_by_recursion(const Outline *outline, const OutlineBlock *call)
-{
-    const Context *callee = &outline->contexts[call->recursion_target];
-    uint64_t written = 0;
-    for (int index = callee->entry; index < callee->end; index++) {
-        const OutlineBlock *block = &outline->blocks[index];
-        if (block->ending == ENDS_IN_CALL && !block->is_error &&
-            (block->call_kind != CALL_RECURSIVE ||
-             outline->contexts[block->recursion_target].entry < callee->entry))
-            return UINT64_MAX;
-        for (int i = 0; block->code && i < block->code->instruction_count; i++) {
-            const Instruction *instruction = &block->code->instructions[i];
-            for (int j = 0; j < instruction->op_count; j++)
-                if (instruction->ops[j].result < LOCATION_COUNT)
-                    written |= UINT64_C(1) << instruction->ops[j].result;
-        }
-    }
-    return written;
-}
-
 /* gcc keeps values in scratch registers across a call to a function that it has seen, so after an
  * unknown callee each holds something that a sample may yet tell. */
 static void spoil_registers(Builder *builder, uint64_t kept, bool follows_convention)
@@ -238,11 +247,12 @@ void builder_call(Builder *builder)
     }
     if (routine && routine->is_formatted)
         list_formatted(builder, routine, arguments);
-    if (call_spoils_memory(block))
-        builder_list_shared_cells(builder, arguments);
     Value node =
         here(builder, routine && routine->kind == ROUTINE_ALLOCATE ? OP_ALLOCATE : OP_CALL);
     node.latency = LATENCY_LIBRARY_CALL;
+    node.sure_reads = sure_reads(block, arguments->len);
+    if (call_spoils_memory(block))
+        builder_list_shared_cells(builder, arguments);
     ValueId call =
         builder_append_listed(builder, node, (ValueId *)arguments->data, (int)arguments->len);
     ValueId stored = routine && strcmp(routine->name, "memset") == 0
@@ -255,9 +265,7 @@ void builder_call(Builder *builder)
         builder->memory_version = builder->graph->values->len;
 
     ValueId first_argument = builder_read(builder, abi.integer_arguments[0]);
-    uint64_t kept = abi.preserved;
-    if (block->call_kind == CALL_RECURSIVE)
-        kept |= ~written_by_recursion(builder->outline, block);
+    uint64_t kept = abi.preserved | block->spared;
     spoil_registers(builder, kept, routine != NULL);
     for (int i = 0; i < 2; i++) {
         if (!(kept >> abi.integer_results[i] & 1))

@@ -55,8 +55,14 @@ const char *carried_name(const Graph *graph, ValueId phi, const LoopStatement *s
         if (cell->context == NO_CONTEXT)
             return binary_object_at((Binary *)cell->span.owner, cell->span.begin)->name;
     }
-    const char *name = name_of_holder(graph, outline_entry_address(graph->outline, value->block),
-                                      value->variable, statement);
+    CodeAddress header = outline_entry_address(graph->outline, value->block);
+    const char *name = name_of_holder(graph, header, value->variable, statement);
+    IndexRange holdings = graph->blocks[value->block].holdings;
+    for (int i = holdings.begin; !name && i < holdings.end; i++) {
+        const Holding *twin = &g_array_index(graph->holdings, Holding, i);
+        if (twin->instruction < 0 && graph_strip_copies(graph, twin->value) == phi)
+            name = name_of_holder(graph, header, twin->variable, statement);
+    }
     return name ? name : name_at_first_load(graph, phi, statement);
 }
 

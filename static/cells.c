@@ -181,6 +181,12 @@ static void write_overlap(Builder *builder, int cell, const Span *written, Value
 
 void builder_store(Builder *builder, Operation op, ValueId address, ValueId value, ValueId extent)
 {
+    /* Coverage counters are not the program's. Without their stores, all that feeds them is dead.
+     */
+    int64_t offset;
+    Binary *binary = binary_at(builder, graph_split_offset(builder->graph, address, &offset));
+    if (binary && binary_is_coverage_counter(binary, offset))
+        return;
     int cell = find_cell(builder, address, op.size, true);
     if (cell == NO_CELL) {
         if (op.size && op.size <= 8)

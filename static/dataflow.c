@@ -17,9 +17,7 @@ ValueId dataflow_argument(const Dataflow *dataflow, ValueId id, int index)
     ValueId argument = value_arguments(instance->graph, value, &count)[index];
     if (value->op.opcode == OP_PHI)
         return instance_arm_is_live(instance, id, index) ? argument : NO_VALUE;
-    return value->op.opcode != OP_CALL || call_has_exact_arguments(instance->outline, value->block)
-               ? argument
-               : NO_VALUE;
+    return argument_is_assumed(value, index) ? NO_VALUE : argument;
 }
 
 bool dataflow_branches(const Dataflow *dataflow, int block)

@@ -78,6 +78,17 @@ bool graph_is_minimum(const Graph *graph, ValueId id)
            choice->arguments[2] == test->arguments[is_below];
 }
 
+bool graph_surely_reads(const Graph *graph, ValueId user, ValueId id)
+{
+    const Value *value = graph_value(graph, user);
+    int count;
+    const ValueId *arguments = value_arguments(graph, value, &count);
+    for (int i = 0; i < count; i++)
+        if (arguments[i] == id && !argument_is_assumed(value, i))
+            return !value_is_spoilt(value);
+    return false;
+}
+
 ValueId graph_strip_copies(const Graph *graph, ValueId id)
 {
     for (;;) {
@@ -86,6 +97,30 @@ ValueId graph_strip_copies(const Graph *graph, ValueId id)
             return id;
         id = value->arguments[0];
     }
+}
+
+static bool hands_on(const Graph *graph, int loop, ValueId id, GHashTable *seen, GArray *spoilt)
+{
+    id = graph_strip_copies(graph, id);
+    const Value *value = graph_value(graph, id);
+    if (id == graph->undefined || !g_hash_table_add(seen, GINT_TO_POINTER(id)))
+        return true;
+    if (value_is_spoilt(value))
+        g_array_append_val(spoilt, id);
+    bool is_handed_on = loop_contains(graph->outline->forest, loop, value->block) &&
+                        (value->op.opcode == OP_PHI || value_is_spoilt(value));
+    int first = graph_phi_loop(graph, id) == loop ? PHI_NEXT : 0;
+    for (int i = first; is_handed_on && i < value->list.count; i++)
+        is_handed_on = hands_on(graph, loop, phi_argument(graph, id, i), seen, spoilt);
+    return is_handed_on;
+}
+
+GArray *graph_handed_on(const Graph *graph, int loop, ValueId id, ValueId start)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) spoilt = g_array_new(false, false, sizeof(ValueId));
+    g_hash_table_add(seen, GINT_TO_POINTER(start));
+    return hands_on(graph, loop, id, seen, spoilt) ? g_steal_pointer(&spoilt) : NULL;
 }
 
 CodeAddress graph_code_address(const Graph *graph, int block, int instruction)
@@ -99,7 +134,7 @@ CodeAddress graph_code_address(const Graph *graph, int block, int instruction)
                          code->instructions[MIN(index, code->instruction_count - 1)].address};
 }
 
-static const StackAnchor *anchor_of(const Graph *graph, ValueId base)
+const StackAnchor *graph_anchor(const Graph *graph, ValueId base)
 {
     for (guint i = 0; i < graph->anchors->len; i++)
         if (g_array_index(graph->anchors, StackAnchor, i).base == base)
@@ -109,7 +144,7 @@ static const StackAnchor *anchor_of(const Graph *graph, ValueId base)
 
 int graph_stack_place(const Graph *graph, int context, ValueId base, int64_t offset, Span *span)
 {
-    const StackAnchor *anchor = anchor_of(graph, base);
+    const StackAnchor *anchor = graph_anchor(graph, base);
     for (; anchor && context != NO_CONTEXT; context = graph->outline->contexts[context].parent) {
         const Cfg *cfg = graph->outline->contexts[context].cfg;
         int64_t entry_offset;

@@ -33,8 +33,9 @@ typedef struct {
         } list;
     };
     union {
-        uint64_t constant; /* also tells apart loads, by the stores before them */
-        int variable;      /* of a phi or an input: a Location, or LOCATION_COUNT + a cell */
+        uint64_t constant;   /* also tells apart loads, by the stores before them */
+        uint64_t sure_reads; /* of a call: a bit for each argument that is no guess */
+        int variable;        /* of a phi or an input: a Location, or LOCATION_COUNT + a cell */
         Binary *image;
     };
 } Value;
@@ -153,6 +154,18 @@ static inline bool value_is_access(const Value *value)
     return value->op.opcode == OP_LOAD || value->op.opcode == OP_STORE;
 }
 
+/* What a cell holds after a call that may have written it. Its argument is what it held before. */
+static inline bool value_is_spoilt(const Value *value)
+{
+    return value->op.opcode == OP_INPUT && value->is_listed;
+}
+
+/* Whether a value's argument is only a guess at what a callee or the caller reads. */
+static inline bool argument_is_assumed(const Value *user, int index)
+{
+    return user->op.opcode == OP_CALL && (index >= 64 || !(user->sure_reads >> index & 1));
+}
+
 static inline bool value_is_vector(const Value *value)
 {
     Opcode opcode = value->op.opcode;
@@ -184,14 +197,21 @@ int graph_phi_loop(const Graph *graph, ValueId id);
 bool graph_constant(const Graph *graph, ValueId id, int64_t *constant);
 /* Splits an address into a value and a constant. The value is NO_VALUE for a plain constant. */
 ValueId graph_split_offset(const Graph *graph, ValueId id, int64_t *offset);
+/* Whether a value reads another, and is not only assumed to. */
+bool graph_surely_reads(const Graph *graph, ValueId user, ValueId id);
 /* Whether a value selects the lesser of two unsigned numbers. */
 bool graph_is_minimum(const Graph *graph, ValueId id);
 /* Looks through copies and extensions. */
 ValueId graph_strip_copies(const Graph *graph, ValueId id);
 /* Also looks through what only moves a value between the lanes of a vector. */
 ValueId graph_strip_lane_moves(const Graph *graph, ValueId id);
+/* Where a loop's own code only hands a value on, from `start` or from the iteration before: an
+ * array of the spoilt values on the way, which the caller unrefs. Otherwise NULL. */
+GArray *graph_handed_on(const Graph *graph, int loop, ValueId id, ValueId start);
 /* The instruction that made a value, or the start of its block. */
 CodeAddress graph_code_address(const Graph *graph, int block, int instruction);
+/* The anchor whose base is this value, or NULL. */
+const StackAnchor *graph_anchor(const Graph *graph, ValueId base);
 /* The frame that a stack address lies in, as seen from a context, and its place there. */
 int graph_stack_place(const Graph *graph, int context, ValueId base, int64_t offset, Span *span);
 /* The declared variable that holds a place on the stack, or NULL. */

@@ -29,9 +29,8 @@ static void anchor_stack(Builder *builder, ValueId stack_pointer)
     int64_t offset;
     StackAnchor anchor = {.base = graph_split_offset(graph, stack_pointer, &offset),
                           .context = builder->outline->blocks[builder->block].context};
-    for (guint i = 0; i < graph->anchors->len; i++)
-        if (g_array_index(graph->anchors, StackAnchor, i).base == anchor.base)
-            return;
+    if (graph_anchor(graph, anchor.base))
+        return;
     anchor.anchor = graph_code_address(graph, builder->block, builder->instruction).address;
     if (anchor.base != NO_VALUE)
         g_array_append_val(graph->anchors, anchor);

@@ -247,25 +247,33 @@ static void restore_loads(Graph *graph)
     }
 }
 
-/* LLVM may carry one value in two registers. */
+static void become_copy(Graph *graph, ValueId id, ValueId original)
+{
+    Value *value = &g_array_index(graph->values, Value, id);
+    *value = (Value){.op = scalar_operation(OP_COPY, value->op.size),
+                     .block = value->block,
+                     .instruction = -1,
+                     .arguments = {original}};
+}
+
+/* One value may be carried in two registers, or in a register and its variable's slot. */
 static void merge_twins(Graph *graph)
 {
     g_autoptr(GHashTable) by_next = g_hash_table_new(NULL, NULL);
     for (ValueId id = 1; id < (ValueId)graph->values->len; id++) {
         if (graph_phi_loop(graph, id) == NO_LOOP)
             continue;
-        Value *phi = &g_array_index(graph->values, Value, id);
         gpointer key = GINT_TO_POINTER(phi_argument(graph, id, PHI_NEXT));
         ValueId twin = GPOINTER_TO_INT(g_hash_table_lookup(by_next, key));
-        if (twin && graph_value(graph, twin)->block == phi->block &&
-            phi->variable < LOCATION_COUNT &&
+        ValueId kept = graph_value(graph, id)->variable < LOCATION_COUNT ? twin : id;
+        ValueId spare = kept == id ? twin : id;
+        if (twin && graph_value(graph, twin)->block == graph_value(graph, id)->block &&
+            graph_value(graph, spare)->variable < LOCATION_COUNT &&
             phi_argument(graph, twin, PHI_INITIAL) == phi_argument(graph, id, PHI_INITIAL))
-            *phi = (Value){.op = scalar_operation(OP_COPY, phi->op.size),
-                           .block = phi->block,
-                           .instruction = -1,
-                           .arguments = {twin}};
+            become_copy(graph, spare, kept);
         else
-            g_hash_table_insert(by_next, key, GINT_TO_POINTER(id));
+            kept = id;
+        g_hash_table_insert(by_next, key, GINT_TO_POINTER(kept));
     }
 }
 
@@ -297,8 +305,43 @@ static bool merge_extended_twins(Graph *graph)
     return has_merged;
 }
 
+static bool ends_loop(const Graph *graph, int loop, ValueId counter, ValueId next)
+{
+    const LoopForest *forest = graph->outline->forest;
+    for (int block = outline_latch(graph->outline, loop); loop_contains(forest, loop, block);
+         block = forest->dominator[block]) {
+        const Value *test = graph_value(graph, graph->blocks[block].decider);
+        int join = graph->outline->join[block];
+        for (int i = 0; test->op.opcode == OP_COMPARE && i < 2; i++)
+            if (test->arguments[i] == next || test->arguments[i] == counter)
+                return join == NO_BLOCK || !loop_contains(forest, loop, join);
+    }
+    return false;
+}
+
+/* Fortran passes a loop's counter by address, and loads it again after the call, but no callee may
+ * change it. */
+static void restore_counters(Graph *graph)
+{
+    for (ValueId id = 1; id < (ValueId)graph->values->len; id++) {
+        int loop = graph_phi_loop(graph, id);
+        if (loop == NO_LOOP || graph_value(graph, id)->variable < LOCATION_COUNT)
+            continue;
+        ValueId next = phi_argument(graph, id, PHI_NEXT);
+        const Value *step = graph_value(graph, next);
+        g_autoptr(GArray) spoilt = step->op.opcode == OP_ADD && ends_loop(graph, loop, id, next)
+                                       ? graph_handed_on(graph, loop, step->arguments[0], id)
+                                       : NULL;
+        for (guint i = 0; spoilt && i < spoilt->len; i++) {
+            ValueId kept = g_array_index(spoilt, ValueId, i);
+            become_copy(graph, kept, phi_argument(graph, kept, 0));
+        }
+    }
+}
+
 void graph_finish(Graph *graph)
 {
+    restore_counters(graph);
     while (merge_extended_twins(graph))
         continue;
     merge_twins(graph);

@@ -52,7 +52,7 @@ static Bytes unmasked_bytes(const Graph *graph, ValueId mask)
 static Bytes bytes_read(const Graph *graph, const Value *user, int index, Bytes wanted)
 {
     Operation op = user->op;
-    if (!wanted || op.opcode == OP_PHI)
+    if (!wanted || op.opcode == OP_PHI || value_is_spoilt(user))
         return wanted;
     if (op.opcode == OP_STORE && index == ACCESS_VALUE)
         return low_bytes(op.size);
@@ -97,7 +97,7 @@ static bool is_left_in_place(const Graph *graph, const Value *user, int index)
 
 static Demand demand_on(const Graph *graph, const Value *user, int index, Demand wanted)
 {
-    if (user->op.opcode == OP_CALL && !call_has_exact_arguments(graph->outline, user->block))
+    if (argument_is_assumed(user, index))
         return (Demand){.assumed = ALL_BYTES};
     return (Demand){
         bytes_read(graph, user, index, wanted.read),

@@ -51,9 +51,8 @@ static Origin origin_of(const Graph *graph, ValueId id)
     const Value *value = graph_value(graph, id);
     Binary *binary = outline_binary(graph->outline, 0);
     int64_t constant;
-    for (guint i = 0; i < graph->anchors->len; i++)
-        if (g_array_index(graph->anchors, StackAnchor, i).base == id)
-            return (Origin){.kind = ORIGIN_STACK, .root = id};
+    if (graph_anchor(graph, id))
+        return (Origin){.kind = ORIGIN_STACK, .root = id};
     if (graph_constant(graph, id, &constant))
         return binary_is_fixed_address(binary) && binary_contains(binary, constant)
                    ? (Origin){ORIGIN_GLOBAL, NO_VALUE, constant, constant}

@@ -8,6 +8,7 @@ enum {
     BUDGET_AFTER_OVERFLOW = 1500, /* so that a function with many huge callees stays cheap */
     MAX_CALL_DEPTH = 24,
     MAX_TARGETS = 16,
+    MAX_SPARING_CALLEES = 64,
 };
 
 typedef struct {
@@ -102,12 +103,45 @@ static int enclosing_copy(const Copier *copier, int context, const Cfg *cfg, int
     return context;
 }
 
+/* gcc keeps values in the scratch registers that a callee and all below it leave alone. */
+static uint64_t spared_by(const Copier *copier, const Cfg *callee)
+{
+    g_autoptr(GPtrArray) reached = g_ptr_array_new();
+    uint64_t spared = UINT64_MAX;
+    g_ptr_array_add(reached, (Cfg *)callee);
+    for (guint next = 0; next < reached->len; next++) {
+        const Cfg *cfg = reached->pdata[next];
+        if (!cfg || next > MAX_SPARING_CALLEES)
+            return 0;
+        for (const CfgBlock *code = cfg->blocks; code < cfg->blocks + cfg->block_count; code++) {
+            for (int i = 0; i < code->instruction_count; i++)
+                for (int j = 0; j < code->instructions[i].op_count; j++)
+                    if (code->instructions[i].ops[j].result < LOCATION_COUNT)
+                        spared &= ~(UINT64_C(1) << code->instructions[i].ops[j].result);
+            if (code->end != BLOCK_CALLS && code->end != BLOCK_TAIL_CALLS)
+                continue;
+            if (code->callee.routine || !code->callee.address)
+                return 0;
+            const Cfg *below =
+                function_at(copier, (CodeAddress){cfg->binary, code->callee.address});
+            if (!g_ptr_array_find(reached, below, NULL))
+                g_ptr_array_add(reached, (Cfg *)below);
+        }
+    }
+    return spared;
+}
+
 static void leave_call(Copier *copier, int block, const CfgBlock *call, CallKind kind, int next)
 {
     OutlineBlock *caller = block_at(copier, block);
     caller->ending = ENDS_IN_CALL;
     caller->call = call;
     caller->call_kind = kind;
+    if (kind == CALL_RECURSIVE || (kind == CALL_TOO_LARGE && copier->budget >= 0)) {
+        Binary *binary = context_at(copier, caller->context)->cfg->binary;
+        caller->callee = function_at(copier, (CodeAddress){binary, call->callee.address});
+        caller->spared = spared_by(copier, caller->callee);
+    }
     add_edge(copier, block, next);
 }
 

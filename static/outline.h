@@ -61,7 +61,9 @@ typedef struct {
     Ending ending;
     CallKind call_kind;
     int recursion_target; /* the context that a recursive call enters again */
-    bool is_error;        /* on the way to a panic or an abort */
+    const Cfg *callee; /* of a call that recurses or is too large, where it is in the same binary */
+    uint64_t spared;   /* a bit for each Location that the callee is seen never to write */
+    bool is_error;     /* on the way to a panic or an abort */
 } OutlineBlock;
 
 typedef struct {
@@ -91,16 +93,6 @@ static inline int outline_latch(const Outline *outline, int loop)
 {
     const FlowGraph *from = &outline->predecessors;
     return from->targets[from->first[outline->forest->loops[loop].header + 1] - 1];
-}
-
-/* Whether the registers that a block's call reads are known, and not only those that it may. */
-static inline bool call_has_exact_arguments(const Outline *outline, int block)
-{
-    const OutlineBlock *caller = &outline->blocks[block];
-    if (caller->ending != ENDS_IN_CALL)
-        return false;
-    const Routine *routine = caller->call->callee.routine;
-    return routine ? routine->kind < ROUTINE_IO : caller->call_kind == CALL_RECURSIVE;
 }
 
 static inline Binary *outline_binary(const Outline *outline, int block)

@@ -11,13 +11,14 @@ static void mark_free(Finder *finder, const Closure *closure)
         dataflow_mark(finder->dataflow, g_array_index(closure->members, ValueId, i), USE_FREE);
 }
 
-/* A vector of counters, which instance_induction() does not follow. */
-static bool is_vector_induction(Finder *finder, ValueId phi, int loop)
+/* A vector of counters, or one under 32 bits, which instance_induction() does not follow. */
+static bool is_wrapping_induction(Finder *finder, ValueId phi, int loop)
 {
     ValueId id = graph_strip_copies(finder->graph, phi_argument(finder->graph, phi, PHI_NEXT));
     while (id != phi) {
         const Value *step = graph_value(finder->graph, id);
-        if ((step->op.opcode != OP_ADD && step->op.opcode != OP_SUB) || !value_is_vector(step))
+        if ((step->op.opcode != OP_ADD && step->op.opcode != OP_SUB) ||
+            (!value_is_vector(step) && step->op.size >= 4))
             return false;
         int moving = step->op.opcode == OP_ADD && is_invariant(finder, step->arguments[0], loop);
         if (!is_invariant(finder, step->arguments[!moving], loop))
@@ -115,6 +116,37 @@ static bool is_dead_between_iterations(const Finder *finder, ValueId phi)
            (object && object->variable.kind >= VARIABLE_ARRAY && !object->variable.is_piece);
 }
 
+/* Whether the loop's own code reads a value before any call may have replaced it. */
+static bool is_read_unspoilt(const Finder *finder, const Closure *closure, ValueId id,
+                             GHashTable *seen)
+{
+    const FlowGraph *users = &finder->graph->users;
+    bool is_read = finder->dataflow->decides[id - finder->instance->values.begin];
+    for (int edge = users->first[id]; !is_read && edge < users->first[id + 1]; edge++) {
+        ValueId user = users->targets[edge];
+        if (closure_has(closure, user) && graph_surely_reads(finder->graph, user, id) &&
+            g_hash_table_add(seen, GINT_TO_POINTER(user)))
+            is_read = graph_value(finder->graph, user)->op.opcode != OP_PHI ||
+                      is_read_unspoilt(finder, closure, user, seen);
+    }
+    return is_read;
+}
+
+/* That a call may write or read a variable is the call's doubt, and no proof of a dependence. */
+static bool is_up_to_calls(const Finder *finder, const Closure *closure)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) spoilt =
+        graph_handed_on(finder->graph, closure->loop, closure->source, NO_VALUE);
+    if (spoilt)
+        return spoilt->len > 0;
+    for (guint i = 0; i < closure->members->len; i++)
+        if (value_is_spoilt(
+                graph_value(finder->graph, g_array_index(closure->members, ValueId, i))))
+            return !is_read_unspoilt(finder, closure, closure->source, seen);
+    return false;
+}
+
 static Recurrence classify(Finder *finder, ValueId phi, int loop)
 {
     ValueId next = phi_argument(finder->graph, phi, PHI_NEXT);
@@ -122,7 +154,7 @@ static Recurrence classify(Finder *finder, ValueId phi, int loop)
     if (loop == finder->instance->loop && is_dead_between_iterations(finder, phi))
         return (Recurrence){.phi = phi, .loop = loop, .kind = RECURRENCE_HARMLESS};
     const Induction *induction = instance_induction(finder->instance, phi);
-    bool is_induction = induction->is_induction || is_vector_induction(finder, phi, loop);
+    bool is_induction = induction->is_induction || is_wrapping_induction(finder, phi, loop);
     if (induction->is_induction && !induction->step.count && !induction->step.constant) {
         recurrence.kind = RECURRENCE_HARMLESS;
         return recurrence;
@@ -141,7 +173,8 @@ static Recurrence classify(Finder *finder, ValueId phi, int loop)
         return recurrence;
     recurrence.kind = is_whole ? kind_of_setting(finder, &closure, &recurrence) : RECURRENCE_FLOW;
     if (recurrence.kind == RECURRENCE_FLOW &&
-        (is_compilers_own(finder, phi, loop) || only_crosses_header(finder, phi)))
+        (is_up_to_calls(finder, &closure) || is_compilers_own(finder, phi, loop) ||
+         only_crosses_header(finder, phi)))
         recurrence.kind = RECURRENCE_HARMLESS;
     recurrence.writer = last_writer(finder, next);
     recurrence.reader = computing_value(finder, &closure, recurrence.writer);

@@ -384,6 +384,7 @@ static bool check_member(Check *check, ValueId id)
     case OP_PHI:
         return graph_phi_loop(check->graph, id) != check->closure->loop ||
                is_only_read_after(check, id);
+    case OP_INPUT:
     case OP_COPY:
     case OP_SIGN_EXTEND:
     case OP_FLOAT_TO_FLOAT:

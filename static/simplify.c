@@ -75,10 +75,11 @@ ValueId builder_image_address(Builder *builder, Binary *binary, uint64_t address
 static ValueId make(Builder *builder, Operation op, ValueId first, ValueId second, ValueId third)
 {
     Value value = builder_place(builder, op, first, second, third);
-    /* The address of a global belongs to no block. */
-    if (builder_value(builder, first)->op.opcode == OP_IMAGE &&
-        builder_value(builder, second)->op.opcode == OP_CONSTANT)
-        value.block = 0, value.instruction = -1;
+    /* An address in the image or the frame is one value, on whichever path it is computed. */
+    const Value *base = builder_value(builder, first);
+    if (op.opcode == OP_ADD && builder_value(builder, second)->op.opcode == OP_CONSTANT &&
+        (base->op.opcode == OP_IMAGE || graph_anchor(builder->graph, first)))
+        value.block = base->block, value.instruction = -1;
     return builder_share(builder, value);
 }
 

@@ -178,11 +178,18 @@ static bool has_work_after(Instance *instance, int loop, int exit_block)
     return after > before / 2;
 }
 
+static bool is_same_count(const Trips *left, const Trips *right)
+{
+    return linear_equal(&left->numerator, &right->numerator) && left->divisor == right->divisor;
+}
+
 static Trips find_trips(Instance *instance, int loop)
 {
     const Loop *extent = &instance->forest->loops[loop];
     Trips best = {.exit_block = NO_BLOCK, .last_bound = UNBOUNDED};
     g_autoptr(GArray) copies = g_array_new(false, false, sizeof(int));
+    g_autoptr(GArray) rival_copies = g_array_new(false, false, sizeof(int));
+    Trips rival = {0};
     int early_exit = NO_BLOCK;
     bool has_rival = false;
     for (int i = extent->begin; i < extent->end; i++) {
@@ -193,8 +200,7 @@ static Trips find_trips(Instance *instance, int loop)
         bool is_own = instance->forest->loop_of[block] == loop;
         bool is_counted = is_own && count_exit(instance, loop, block, &exit);
         bool always_runs = is_own && instance_always_runs(instance, block, loop);
-        if (is_counted && best.is_counted && linear_equal(&exit.numerator, &best.numerator) &&
-            exit.divisor == best.divisor) {
+        if (is_counted && best.is_counted && is_same_count(&exit, &best)) {
             g_array_append_val(copies, block);
         } else if (is_counted &&
                    (!best.is_counted || (always_runs && exit.last_bound < best.last_bound))) {
@@ -207,10 +213,17 @@ static Trips find_trips(Instance *instance, int loop)
         } else if (always_runs &&
                    follows_counter(instance, instance->graph->blocks[block].decider, loop, 4)) {
             has_rival |= !is_counted || best.numerator.count || exit.numerator.count;
+        } else if (is_counted && (!rival.is_counted || is_same_count(&exit, &rival))) {
+            rival = exit;
+            g_array_append_val(rival_copies, block);
         } else {
             early_exit = block;
         }
     }
+    if (rival.is_counted && every_path_meets(instance, loop, &rival, rival_copies))
+        has_rival = true;
+    else if (rival.is_counted)
+        early_exit = rival.exit_block;
     if (best.is_counted && !every_path_meets(instance, loop, &best, copies))
         return (Trips){.exit_block = NO_BLOCK,
                        .counting_block = NO_BLOCK,

@@ -107,12 +107,13 @@ ValueId builder_read_at_exit(Builder *builder, int variable, int block)
     const Cell *cell = cell_of(builder, variable);
     if (!cell || !cell->escapes || !call_spoils_memory(&builder->outline->blocks[block]))
         return value_in_block(builder, variable, block);
+    ValueId last = value_in_block(builder, variable, block);
+    if (value_is_spoilt(builder_value(builder, last)) &&
+        builder_value(builder, last)->block == block)
+        return last;
     VariableTable table = table_of(builder, variable);
-    ValueId *last = &table.at_exit[block - table.first_block];
-    const Value *known = builder_value(builder, *last);
-    if (!*last || known->op.opcode != OP_INPUT || known->block != block)
-        *last = builder_append(builder, placeholder(builder, OP_INPUT, variable, block));
-    return *last;
+    return table.at_exit[block - table.first_block] = builder_append_listed(
+               builder, placeholder(builder, OP_INPUT, variable, block), &last, 1);
 }
 
 /* A sample holds the general registers and the stack, so only those are worth listing. */

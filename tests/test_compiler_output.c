@@ -73,10 +73,40 @@ START_TEST(loops_are_found_without_indentation)
 }
 END_TEST
 
+START_TEST(what_a_call_may_do_is_no_dependence)
+{
+    check_program("gcc", "-O2", "opaque_calls.c");
+    check_program("clang", "-O2", "opaque_calls.c");
+    check_program("gfortran", "-O2 -shared -fPIC", "by_reference.f90");
+}
+END_TEST
+
+START_TEST(a_hot_path_is_no_loop_of_its_own)
+{
+    const char *source = source_path("tests/programs/compiler_output/profiled.c");
+    output_of(run_program(compile_file("gcc", "-O2 -fprofile-generate -lm", source)));
+    check_program("gcc", "-O2 -fprofile-use", "profiled.c");
+}
+END_TEST
+
+START_TEST(a_static_program_keeps_its_routines)
+{
+    const char *source = source_path("tests/programs/compiler_output/options.c");
+    const char *binary = compile_file("gcc", "-O2 -g -static -lm", source);
+    json_t *report = kremperf_json("analyze", "--json", "--function", "waves", binary);
+    ck_assert_str_eq(summary_of(json_at(report, "loops.0")), "doall");
+}
+END_TEST
+
 static const char *const builds[][2] = {
     {"gcc", "-O2"},
     {"gcc", "-O2 -fstack-protector-all -fcf-protection -fstack-clash-protection -fno-plt"},
-    {"clang", "-O2 -fstack-protector-all"},
+    {"gcc", "-O2 -D_FORTIFY_SOURCE=3 -fno-omit-frame-pointer -ftrivial-auto-var-init=pattern"},
+    {"gcc", "-O2 --coverage"},
+    {"gcc", "-O2 -gsplit-dwarf -no-pie -fno-pie"},
+    {"gcc", "-Os"},
+    {"clang", "-O2 -fstack-protector-all -D_FORTIFY_SOURCE=2"},
+    {"clang", "-O2 -gsplit-dwarf"},
 };
 
 START_TEST(build_options_change_no_verdict)
@@ -90,5 +120,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, bytes_that_nothing_uses_carry_nothing);
     tcase_add_test(tests, a_branch_on_the_index_leaves_one_counted_loop);
     tcase_add_test(tests, loops_are_found_without_indentation);
+    tcase_add_test(tests, what_a_call_may_do_is_no_dependence);
+    tcase_add_test(tests, a_hot_path_is_no_loop_of_its_own);
+    tcase_add_test(tests, a_static_program_keeps_its_routines);
     tcase_add_loop_test(tests, build_options_change_no_verdict, 0, G_N_ELEMENTS(builds));
 }

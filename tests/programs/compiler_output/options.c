@@ -16,6 +16,24 @@ void map(void)
         out[i] = halved(in[i]);
 }
 
+void waves(void)
+{
+    for (int i = 0; i < N; i++) // is: doall
+        out[i] = sin(in[i]) * cos(in[i]);
+}
+
+void print(void)
+{
+    for (int i = 0; i < N; i++) // is: serial printf
+        printf("%g\n", out[i]);
+}
+
+void smooth(double level)
+{
+    for (int i = 0; i < N; i++) // is: serial level
+        out[i] = level = halved(level) + in[i];
+}
+
 int main(void)
 {
     return 0;

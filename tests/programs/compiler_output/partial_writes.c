@@ -69,6 +69,15 @@ void inserted_lane(void)
                          : "xmm1");
 }
 
+void byte_counter(void)
+{
+    unsigned char shade = 7;
+    for (int i = 0; i < N; i++) { // is: doall
+        __asm__ volatile("addb $3, %0" : "+q"(shade));
+        bytes[i] = shade;
+    }
+}
+
 typedef struct {
     int count;
     unsigned hash;
