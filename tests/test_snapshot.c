@@ -176,8 +176,9 @@ START_TEST(the_program_notices_nothing)
     Program program = start(_i < KINSHIP_COUNT ? "quiet" : "threaded", _i % KINSHIP_COUNT);
     for (int i = 0; i < SNAPSHOTS; i++) {
         sigqueue(program.pid, SIGRTMIN, (union sigval){0});
-        g_autoptr(Snapshot) copy = take(program);
+        Snapshot *copy = take(program);
         sigqueue(program.pid, SIGRTMIN, (union sigval){0});
+        snapshot_free(copy);
     }
     ck_assert_str_eq(release(program), "children -1, SIGCHLD 0, mask 1, queued 80\n");
 }
@@ -279,6 +280,19 @@ static GError *first_error_but_busy(pid_t pid)
     } while (!error || error->code == SNAPSHOT_ERROR_BUSY);
     return keep(error, (GDestroyNotify)g_error_free);
 }
+
+START_TEST(an_exec_or_exit_is_no_refusal)
+{
+    become_ordinary_user();
+    write_file("go on", "");
+    Program program = start("execs", _i);
+    for (int i = 0; i < 20; i++)
+        snapshot_free(take(program));
+    unlink("go on");
+    ck_assert_int_eq(first_error_but_busy(program.pid)->code, SNAPSHOT_ERROR_GONE);
+    ck_assert_str_eq(await_output(program), "");
+}
+END_TEST
 
 static const struct {
     const char *program, *reason;
@@ -601,6 +615,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, no_call_is_interrupted_or_cut_short);
     tcase_add_loop_test(tests, job_control_passes_through, 0, KINSHIP_COUNT);
     tcase_add_loop_test(tests, a_killed_recorder_harms_nothing, 0, KINSHIP_COUNT);
+    tcase_add_loop_test(tests, an_exec_or_exit_is_no_refusal, 0, KINSHIP_COUNT);
     tcase_add_loop_test(tests, some_programs_are_refused, 0, G_N_ELEMENTS(REFUSALS));
     tcase_add_test(tests, another_users_program_is_refused);
     tcase_add_test(tests, a_filter_that_we_share_is_not_the_programs_own);

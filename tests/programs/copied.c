@@ -120,6 +120,15 @@ static void blocking(void)
     say("disturbed %d\n", disturbed);
 }
 
+static void execs(void)
+{
+    if (!getenv("AGAIN"))
+        announce();
+    setenv("AGAIN", "", 1);
+    if (!access("go on", F_OK))
+        execl("/proc/self/exe", "copied", "execs", NULL);
+}
+
 static void asleep(void)
 {
     announce();
@@ -300,6 +309,7 @@ int main(int argc, char **argv)
         PROGRAM(shares),         PROGRAM(dont_fork),       PROGRAM(wipes_on_fork),
         PROGRAM(counts),         PROGRAM(filtered),        PROGRAM(traced),
         PROGRAM(adopts),         PROGRAM(runs_32_bit),     PROGRAM(unshares),
+        PROGRAM(execs),
     };
     signal(SIGUSR1, note_signal);
     signal(SIGCHLD, note_signal);

@@ -78,36 +78,38 @@ static bool fail_to_attach(GError **error)
                              : "the kernel does not let this user trace the program");
 }
 
-/* Returns 0 unless the last bytes of the vDSO's last page lie beyond all that it loads. */
-static uint64_t find_room_for_stub(const Pause *pause)
+/* In the last bytes of the vDSO's last page, beyond all that it loads. */
+static bool find_room_for_stub(Pause *pause, GError **error)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/auxv", pause->tid);
-    Elf64_auxv_t entries[64] = {0};
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return 0;
-    ssize_t size = read(file, entries, sizeof entries);
-    close(file);
+    g_autofree char *bytes = NULL;
+    size_t size = 0;
+    g_file_get_contents(path, &bytes, &size, NULL);
+    const Elf64_auxv_t *entries = (void *)bytes;
     uint64_t vdso = 0;
-    for (ssize_t i = 0; i < size / (ssize_t)sizeof *entries; i++) {
+    for (size_t i = 0; i < size / sizeof *entries; i++) {
         if (entries[i].a_type == AT_SYSINFO_EHDR)
             vdso = entries[i].a_un.a_val;
     }
+    if (!vdso && size > sizeof *entries)
+        return fail(error, SNAPSHOT_ERROR_REFUSED, "the program has no 64-bit vDSO");
     Elf64_Ehdr header;
     Elf64_Phdr load;
     if (!peek(pause, vdso, &header, sizeof header) ||
-        memcmp(header.e_ident, ELFMAG "\2", SELFMAG + 1) != 0 ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
         !peek(pause, vdso + header.e_phoff, &load, sizeof load) || load.p_type != PT_LOAD)
-        return 0;
+        return fail(error, SNAPSHOT_ERROR_BUSY, "the program was starting");
     uint64_t last_byte = header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize - 1;
     uint64_t offset = (last_byte | (PAGE_BYTES - 1)) + 1 - STUB_BYTES;
-    return offset >= load.p_memsz ? vdso + offset : 0;
+    pause->stub = vdso + offset;
+    return offset >= load.p_memsz ||
+           fail(error, SNAPSHOT_ERROR_REFUSED, "this kernel's vDSO has no room to spare");
 }
 
 static bool check_status(const Pause *pause, const char *status, GError **error)
 {
     const char *features = strstr(status, "\nx86_Thread_features:");
-    if (!*status || strstr(status, "\nState:\tZ") || proc_field(status, "Tgid:") != pause->pid)
+    if (proc_field(status, "VmSize:") < 0 || proc_field(status, "Tgid:") != pause->pid)
         return fail_as_gone(error);
     int64_t tracer = proc_field(status, "TracerPid:");
     if (tracer > 0 && tracer != gettid())
@@ -133,7 +135,7 @@ static bool is_in_restartable_sequence(const Pause *pause)
            pause->registers.rip - sequence.start < sequence.length;
 }
 
-/* This fails after an exec, since `memory` stands for the address space that was opened. */
+/* Reads it back through the thread, which may have left `memory` behind by an exec. */
 static bool write_stub(Pause *pause)
 {
     if (ptrace(PTRACE_GETSIGMASK, pause->tid, sizeof pause->signal_mask, &pause->signal_mask) != 0)
@@ -145,7 +147,9 @@ static bool write_stub(Pause *pause)
     size_t code_size = (uintptr_t)snapshot_stub_end - (uintptr_t)snapshot_stub;
     memcpy(stub, snapshot_stub, code_size);
     memcpy(stub + code_size, saved, sizeof saved);
-    return pwrite(pause->memory, stub, sizeof stub, (off_t)pause->stub) == sizeof stub;
+    return pwrite(pause->memory, stub, sizeof stub, (off_t)pause->stub) == sizeof stub &&
+           memcmp(&(long){ptrace(PTRACE_PEEKTEXT, pause->tid, pause->stub, 0)}, stub,
+                  sizeof(long)) == 0;
 }
 
 static uint64_t entry_address(const Pause *pause, const char *entry)
@@ -322,7 +326,7 @@ static bool stop_and_clone(Pause *pause, Snapshot *copy, Inheritance *inheritanc
     if (!is_running(pause->tid))
         return fail(error, SNAPSHOT_ERROR_BUSY, "the thread was not running");
     if (ptrace(PTRACE_SEIZE, pause->tid, 0, FOLLOW_OPTIONS | PTRACE_O_TRACEEXIT) != 0)
-        return is_running(pause->tid) ? fail_to_attach(error) : fail_as_gone(error);
+        return fail_to_attach(error);
     ptrace(PTRACE_INTERRUPT, pause->tid, 0, 0);
     int stop = tracee_wait(pause->tid);
     bool has_cloned =
@@ -338,7 +342,8 @@ static bool stop_and_clone(Pause *pause, Snapshot *copy, Inheritance *inheritanc
     return has_cloned;
 }
 
-bool pause_and_clone(Snapshot *copy, pid_t pid, pid_t tid, Inheritance *inheritance, GError **error)
+static bool check_and_clone(Snapshot *copy, pid_t pid, pid_t tid, Inheritance *inheritance,
+                            GError **error)
 {
     g_autofree char *ours = proc_read("/proc/thread-self/status");
     g_autofree char *status = proc_read("/proc/%d/status", tid);
@@ -361,10 +366,20 @@ bool pause_and_clone(Snapshot *copy, pid_t pid, pid_t tid, Inheritance *inherita
     pause.memory = open(path, O_RDWR | O_CLOEXEC);
     if (pause.memory < 0)
         return fail_to_attach(error);
-    pause.stub = find_room_for_stub(&pause);
-    bool has_cloned = pause.stub
-                          ? stop_and_clone(&pause, copy, inheritance, error)
-                          : fail(error, SNAPSHOT_ERROR_REFUSED, "the program has no 64-bit vDSO");
+    bool has_cloned =
+        find_room_for_stub(&pause, error) && stop_and_clone(&pause, copy, inheritance, error);
     close(pause.memory);
     return has_cloned;
+}
+
+bool pause_and_clone(Snapshot *copy, pid_t pid, pid_t tid, Inheritance *inheritance, GError **error)
+{
+    if (check_and_clone(copy, pid, tid, inheritance, error))
+        return true;
+    /* A thread that is exiting fails any of the checks. It gives up its memory first. */
+    g_autofree char *status = proc_read("/proc/%d/status", tid);
+    if (proc_field(status, "VmSize:") >= 0 || access("/proc/self/status", R_OK) != 0)
+        return false;
+    g_clear_error(error);
+    return fail_as_gone(error);
 }
