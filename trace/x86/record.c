@@ -57,20 +57,19 @@ static RecordedSum *sum_of(RecordWriter *writer, Memory memory)
     return sum;
 }
 
-/* Stores the address in a new word, but for the part that goes in the access's offset. */
+/* Stores the whole address in a new word, and returns the register that has it. */
 static ZydisRegister store_address(RecordWriter *writer, const Scanned *scanned,
                                    const ZydisDecodedOperand *operand, TraceAccess *access)
 {
     Memory memory = memory_of(operand);
+    if (operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
+        memory = (Memory){memory.segment, memory.base, .displacement = memory.displacement};
+    ZydisRegister address = writer->scratch;
     uint64_t fixed;
-    if (scanned_fixed_address(scanned, operand, &fixed)) {
-        access->offset = (int64_t)fixed;
-        memory = (Memory){.segment = memory.segment};
-    } else if (operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB) {
-        memory.index = ZYDIS_REGISTER_NONE;
-        memory.scale = 0;
-    }
-    ZydisRegister address = compute_address(writer, memory);
+    if (operand == scanned->relative && scanned_fixed_address(scanned, operand, &fixed))
+        emit_constant(writer->out, address, fixed);
+    else
+        address = compute_address(writer, memory);
     access->word = store_word(writer, address);
     return address;
 }
@@ -129,8 +128,11 @@ static bool loads_every_lane(const ZydisDecodedInstruction *info)
     case ZYDIS_EXCEPTION_CLASS_E10NF:
     case ZYDIS_EXCEPTION_CLASS_E11NF:
         return true;
-    default:
-        return false;
+    default: /* Zydis has these in the wrong class */
+        return info->mnemonic == ZYDIS_MNEMONIC_VDBPSADBW ||
+               info->mnemonic == ZYDIS_MNEMONIC_VCVTNE2PS2BF16 ||
+               info->mnemonic == ZYDIS_MNEMONIC_VGF2P8AFFINEQB ||
+               info->mnemonic == ZYDIS_MNEMONIC_VGF2P8AFFINEINVQB;
     }
 }
 
@@ -180,13 +182,10 @@ static void record_state(RecordWriter *writer, const Scanned *scanned,
     set_shape(access, compacts ? SHAPE_COMPACTED_STATE : SHAPE_SAVED_STATE, 0, 0);
     ZydisRegister area = store_address(writer, scanned, operand, access);
     store_word(writer, ZYDIS_REGISTER_RAX);
-    if (access->flags & TOUCH_WRITES) {
+    if (access->flags & TOUCH_WRITES)
         emit_constant(writer->out, writer->scratch, 0);
-    } else {
-        if (scanned->relative)
-            emit_constant(writer->out, area, access->offset);
+    else
         emit_move(writer->out, LOAD, writer->scratch, BASED(area, LAYOUT_OFFSET));
-    }
     store_word(writer, writer->scratch);
 }
 

@@ -107,7 +107,7 @@ static void add_unlisted_uses(const Scanner *scanner, Scanned *scanned)
         LOCATION_BITS(LOCATION_VECTOR, LOCATION_FLAGS - LOCATION_VECTOR) | float_stack;
     const ZydisDecodedInstruction *info = &scanned->info;
     uint64_t changed = 0;
-    if (info->meta.isa_ext == ZYDIS_ISA_EXT_X87 || info->mnemonic == ZYDIS_MNEMONIC_EMMS)
+    if (info->meta.category == ZYDIS_CATEGORY_X87_ALU || info->mnemonic == ZYDIS_MNEMONIC_EMMS)
         changed = float_stack;
     if (info->attributes & ZYDIS_ATTRIB_XMM_STATE_CR)
         scanned->reads |= saved_state;
@@ -121,6 +121,11 @@ static void add_unlisted_uses(const Scanner *scanner, Scanned *scanned)
     case ZYDIS_MNEMONIC_BSF: /* these keep their result register where the source is zero */
     case ZYDIS_MNEMONIC_BSR:
         changed = bit_of[scanned->operands[0].reg.value];
+        break;
+    case ZYDIS_MNEMONIC_VP2INTERSECTD: /* these write a pair */
+    case ZYDIS_MNEMONIC_VP2INTERSECTQ:
+        scanned->writes |= LOCATION_BITS(
+            LOCATION_MASK + (scanned->operands[0].reg.value - ZYDIS_REGISTER_K0) / 2 * 2, 2);
         break;
     case ZYDIS_MNEMONIC_XLAT:
         changed = bit_of[ZYDIS_REGISTER_RAX];
@@ -180,6 +185,9 @@ static bool is_inert(const ZydisDecodedInstruction *info)
 
 static bool is_traceable(const ZydisDecodedInstruction *info)
 {
+    if (info->address_width == 32 &&
+        info->attributes & (ZYDIS_ATTRIB_HAS_SEGMENT_FS | ZYDIS_ATTRIB_HAS_SEGMENT_GS))
+        return false;
     switch (info->mnemonic) {
     case ZYDIS_MNEMONIC_UD0:
     case ZYDIS_MNEMONIC_UD1:

@@ -12,7 +12,7 @@ enum {
     TRACE_WORDS = 1 << 16, /* half a megabyte stays in the second-level cache */
     MAX_RECORD_WORDS = 256,
     STUB_BYTES = 1 << 20,
-    CODE_BYTES = 32 << 20,
+    CODE_BYTES = 16 << 20,
 };
 
 typedef enum { ROLE_CURSOR, ROLE_SCRATCH, ROLE_COUNT } Role;
