@@ -1,13 +1,13 @@
 /* Runs programs in two snapshots of one process, natively and translated, and compares them at
  * every system call. The trace must explain each byte that changed, and each jump. */
+#include "static/x86/registers.h"
 #include "tests/support/harness.h"
 #include "trace/snapshot/copy.h"
 #include "trace/translator.h"
 #include "trace/x86/rewrite.h"
 
-#include "static/x86/registers.h"
-
 #include <elf.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -38,6 +38,13 @@ static uint16_t show_nothing(G_GNUC_UNUSED void *context, G_GNUC_UNUSED uint64_t
     return 0;
 }
 
+/* Cuts blocks at arbitrary places, and shows arbitrary registers there. */
+static uint16_t show_some(G_GNUC_UNUSED void *context, uint64_t address,
+                          G_GNUC_UNUSED uint64_t slot, G_GNUC_UNUSED bool is_first)
+{
+    return address % 5 ? 0 : address * 40503;
+}
+
 static const char *program_source(const char *name)
 {
     return source_path(format_text("tests/programs/translator/%s", name));
@@ -64,6 +71,11 @@ static pid_t start_program(const char *compiler, const char *flags, const char *
                                        &pid, NULL, &output, NULL, NULL));
     keep(GINT_TO_POINTER(pid), end_program);
     ck_assert_int_eq(read(output, &(char){0}, 1), 1);
+    /* Copies follow this thread, and a stop is far quicker where no other core has to wake. */
+    cpu_set_t here;
+    CPU_ZERO(&here);
+    CPU_SET(sched_getcpu(), &here);
+    sched_setaffinity(0, sizeof here, &here);
     return pid;
 }
 
@@ -251,8 +263,9 @@ static const char *compare_runs(Pair *pair)
     g_autoptr(Snapshot) native = pair->native = take_snapshot(pair->pid);
     g_autoptr(Snapshot) traced = pair->traced = take_snapshot(pair->pid);
     g_autoptr(GArray) images = pair->images = g_array_new(false, false, sizeof(Image));
-    g_autoptr(GString) touched = pair->touched = g_string_new(NULL);
+    g_autoptr(GString) touched = g_string_new(NULL);
     g_array_set_clear_func(images, clear_image);
+    pair->touched = touched;
     pair->output = g_string_new(NULL);
     ck_assert(translator_attach(pair->translator, traced));
     take_images(pair);
@@ -306,6 +319,9 @@ START_TEST(a_translated_program_does_what_the_native_one_does)
     /* The same translations serve a second snapshot. */
     pair.alternates = true;
     ck_assert(g_str_equal(compare_runs(&pair), output));
+    pair.alternates = false;
+    pair.translator = new_translator(show_some, NULL);
+    ck_assert(g_str_equal(compare_runs(&pair), output));
 }
 END_TEST
 
@@ -335,10 +351,232 @@ START_TEST(code_that_changes_is_translated_again)
 }
 END_TEST
 
+START_TEST(lazy_binding_keeps_the_arguments)
+{
+    Pair pair = {.pid = start_program("gcc", "-O1 -z lazy -lm",
+                                      write_file("lazy.c", "#include <math.h>\n#include <stdio.h>\n"
+                                                           "volatile double side = 3;\n"
+                                                           "int main(void) { printf(\"%g\", "
+                                                           "hypot(side, 4)); }\n")),
+                 .translator = new_translator(show_nothing, NULL)};
+    g_autoptr(Snapshot) snapshot = take_snapshot(pair.pid);
+    ck_assert(translator_attach(pair.translator, snapshot));
+    Stop stop;
+    do
+        stop = translator_run(pair.translator, snapshot, &(TraceChunk){0});
+    while (stop.kind != STOP_END && g_strcmp0(stop.call.name, "write") != 0);
+    ck_assert_uint_eq(stop.call.read.size, 1);
+    ck_assert_mem_eq(keep(read_range(snapshot, stop.call.read), g_free), "5", 1);
+}
+END_TEST
+
+/* A copy that stands at the start of some assembly, with a translator attached. */
+static Pair start_assembly(const char *text, ShownRegisters shown, void *context)
+{
+    const char *source = format_text(".intel_syntax noprefix; .globl main; main: %s\n"
+                                     ".section .note.GNU-stack, \"\", @progbits\n",
+                                     text);
+    Pair pair = {.pid = start_program("gcc", "", write_file("code.s", source)),
+                 .translator = new_translator(shown, context)};
+    pair.traced = keep(take_snapshot(pair.pid), (GDestroyNotify)snapshot_free);
+    ck_assert(translator_attach(pair.translator, pair.traced));
+    ck_assert_str_eq(run_to_system_call(pair.traced).call.name, "sched_yield");
+    return pair;
+}
+
+#define YIELD "mov eax, 24; syscall;"
+#define BIT(location) (UINT64_C(1) << (location))
+
+static uint16_t show_at(void *wanted, uint64_t address, G_GNUC_UNUSED uint64_t slot,
+                        G_GNUC_UNUSED bool is_first)
+{
+    return address == *(uint64_t *)wanted ? BIT(RDX) | BIT(RSP) | BIT(R10) | BIT(R11) : 0;
+}
+
+START_TEST(a_record_has_the_shown_registers_the_stack_and_the_result)
+{
+    uint64_t wanted = 0;
+    Pair pair = start_assembly(YIELD "mov edx, 5; mov r10d, 6; mov r11d, 7;"
+                                     "push rdx; call [rip + slot];" YIELD
+                                     "callee: push rbx; lock inc dword ptr [rsp + 4];"
+                                     "mov eax, 42; pop rbx; ret; .data; slot: .quad callee",
+                               show_at, &wanted);
+    uint64_t stack = snapshot_registers(pair.traced)->rsp;
+    wanted = snapshot_registers(pair.traced)->rip + 17;
+    TraceChunk chunk;
+    ck_assert_int_eq(translator_run(pair.translator, pair.traced, &chunk).kind, STOP_SYSTEM_CALL);
+    ck_assert_uint_eq(chunk.word_count, 1 + 6 + 3 + 1);
+
+    const uint64_t *record = chunk.words + 1;
+    const TraceBlock *call = chunk.blocks[record[0]];
+    ck_assert_uint_eq(call->address, wanted);
+    ck_assert_uint_eq(call->last, wanted + 1);
+    ck_assert_mem_eq(record + 1, ((uint64_t[]){5, stack, 6, 7}), 4 * sizeof *record);
+    ck_assert_int_eq(call->exit, LEAVES_BY_CALL);
+    ck_assert_uint_eq(record[call->stack_word], stack - 8);
+    ck_assert_int_eq(call->access_count, 3);
+    const TraceAccess *link = &call->accesses[1];
+    ck_assert_int_eq(link->flags, TOUCH_READS | TOUCH_IS_LINK);
+    ck_assert_uint_eq(record[link->word] + link->offset, call->slot);
+
+    record += call->word_count;
+    const TraceBlock *callee = chunk.blocks[record[0]];
+    ck_assert_int_eq(callee->exit, LEAVES_BY_RETURN);
+    ck_assert_uint_eq(record[callee->stack_word], stack - 16);
+    ck_assert_uint_eq(record[callee->stack_word + 1], 42);
+    ck_assert_int_eq(callee->accesses[0].flags, TOUCH_WRITES | TOUCH_IS_PUSH | TOUCH_IS_SLOT);
+    const TraceAccess *atomic = &callee->accesses[1];
+    ck_assert_int_eq(atomic->flags, TOUCH_READS | TOUCH_WRITES | TOUCH_IS_SLOT | TOUCH_IS_ATOMIC);
+    ck_assert_uint_eq(record[atomic->word] + atomic->offset, stack - 20);
+    ck_assert_int_eq(atomic->instruction, 1);
+    ck_assert_int_eq(atomic->position, 1);
+}
+END_TEST
+
+START_TEST(a_forgotten_block_comes_back_under_a_new_id_and_breakpoints_do_not_show)
+{
+    Pair pair = start_assembly(YIELD "1: inc r10; jmp 1b", show_nothing, NULL);
+    struct user_regs_struct *registers = snapshot_registers(pair.traced);
+    uint64_t loop = registers->rip, count = 0;
+    registers->r10 = 0;
+    snapshot_set_breakpoints(pair.traced, &loop, 1);
+    for (uint64_t id = 0; id < 3; id++) {
+        TraceChunk chunk;
+        ck_assert_int_eq(translator_run(pair.translator, pair.traced, &chunk).kind, STOP_TIME);
+        count += chunk.word_count;
+        ck_assert_uint_eq(chunk.words[chunk.word_count - 1], id);
+        ck_assert_uint_eq(registers->rip, loop);
+        ck_assert_uint_eq(registers->r10, count);
+        translator_forget(pair.translator, (ByteRange){loop + 4, 1});
+    }
+}
+END_TEST
+
+static const struct {
+    const char *code, *reason;
+} FAULTS[] = {
+    {"mov r11, [0]", "it met a fault"},
+    {"xor r11d, r11d; div r11", "it met a fault"},
+    {"int3", "it came to a trap, or to code that cannot be traced"},
+    {"ud2", "it came to a trap, or to code that cannot be traced"},
+};
+
+START_TEST(a_fault_ends_the_trace_after_the_last_whole_block)
+{
+    Pair pair = start_assembly(format_text(YIELD "push 1; jmp 1f; 1: %s", FAULTS[_i].code),
+                               show_nothing, NULL);
+    TraceChunk chunk;
+    Stop stop = translator_run(pair.translator, pair.traced, &chunk);
+    ck_assert_int_eq(stop.kind, STOP_END);
+    ck_assert_str_eq(stop.reason, FAULTS[_i].reason);
+    ck_assert_uint_eq(chunk.word_count, 2);
+}
+END_TEST
+
+START_TEST(data_is_not_run)
+{
+    Pair pair = start_assembly(YIELD "push 0x050f; jmp rsp", show_nothing, NULL);
+    ck_assert_int_eq(translator_run(pair.translator, pair.traced, &(TraceChunk){0}).kind, STOP_END);
+}
+END_TEST
+
+START_TEST(a_full_cache_ends_the_trace)
+{
+    Pair pair = start_assembly(YIELD "1: .rept 500; pop [rip + cell]; push rax; .endr;" YIELD
+                                     "jmp 1b; .data; cell: .quad 0",
+                               show_nothing, NULL);
+    ByteRange code = {snapshot_registers(pair.traced)->rip, 4096};
+    Stop stop;
+    do {
+        translator_forget(pair.translator, code);
+        stop = translator_run(pair.translator, pair.traced, &(TraceChunk){0});
+    } while (stop.kind == STOP_SYSTEM_CALL);
+    ck_assert_str_eq(stop.reason, "it ran more code than can be traced");
+}
+END_TEST
+
+static Rewriter *new_rewriter(SharedMemory **shared)
+{
+    *shared = keep(g_aligned_alloc(1, sizeof **shared, alignof(SharedMemory)), g_aligned_free);
+    return keep(rewriter_new(*shared, show_nothing, NULL), (GDestroyNotify)rewriter_free);
+}
+
+#define FLAGS BIT(LOCATION_FLAGS)
+#define CARRY BIT(LOCATION_CARRY)
+#define VECTOR(number) BIT(LOCATION_VECTOR + (number))
+#define SAVED_STATE ((BIT(LOCATION_FLAGS) - BIT(LOCATION_VECTOR)) | BIT(LOCATION_FLOAT_STACK))
+
+static const struct {
+    const char *name, *bytes;
+    uint64_t reads, writes;
+} USES[] = {
+    {"mov eax, ecx", "\x89\xc8", BIT(RCX), BIT(RAX)},
+    {"mov ah, cl", "\x88\xcc", BIT(RAX) | BIT(RCX), BIT(RAX)},
+    {"cmovb eax, ecx", "\x0f\x42\xc1", BIT(RAX) | BIT(RCX) | CARRY, BIT(RAX)},
+    {"inc eax", "\xff\xc0", BIT(RAX), BIT(RAX) | FLAGS},
+    {"shl eax, cl", "\xd3\xe0", BIT(RAX) | BIT(RCX) | FLAGS | CARRY, BIT(RAX) | FLAGS | CARRY},
+    {"mul ecx", "\xf7\xe1", BIT(RAX) | BIT(RCX), BIT(RAX) | BIT(RDX) | FLAGS | CARRY},
+    {"scasb", "\xae", BIT(RAX) | BIT(RDI) | FLAGS, BIT(RDI) | FLAGS | CARRY},
+    {"nop [rcx]", "\x0f\x1f\x01", 0, 0},
+    {"mov eax, fs:[rcx]", "\x64\x8b\x01", BIT(RCX) | BIT(LOCATION_THREAD_POINTER), BIT(RAX)},
+    {"sqrtsd xmm0, xmm1", "\xf2\x0f\x51\xc1", VECTOR(0) | VECTOR(1), VECTOR(0)},
+    {"vmovaps zmm0, zmm1", "\x62\xf1\x7c\x48\x28\xc1", VECTOR(1), VECTOR(0)},
+    {"vmovaps zmm0{k1}, zmm1", "\x62\xf1\x7c\x49\x28\xc1",
+     VECTOR(0) | VECTOR(1) | BIT(LOCATION_MASK + 1), VECTOR(0)},
+    {"fld1", "\xd9\xe8", BIT(LOCATION_FLOAT_STACK), BIT(LOCATION_FLOAT_STACK)},
+    {"fisttp [rcx]", "\xdb\x09", BIT(RCX) | BIT(LOCATION_FLOAT_STACK), BIT(LOCATION_FLOAT_STACK)},
+    {"xsavec [rcx]", "\x0f\xc7\x21", BIT(RAX) | BIT(RCX) | BIT(RDX) | SAVED_STATE, 0},
+    {"xrstor [rcx]", "\x0f\xae\x29", BIT(RAX) | BIT(RCX) | BIT(RDX) | SAVED_STATE, SAVED_STATE},
+    {"fxrstor [rcx]", "\x0f\xae\x09", BIT(RCX) | SAVED_STATE, SAVED_STATE},
+};
+
+START_TEST(partial_and_hidden_uses_of_registers_count)
+{
+    SharedMemory *shared;
+    Rewriter *rewriter = new_rewriter(&shared);
+    for (size_t index = 0; index < G_N_ELEMENTS(USES); index++) {
+        CodeSpan code = {(const uint8_t *)USES[index].bytes, strlen(USES[index].bytes), 0x1000};
+        const TraceBlock *block = rewriter_scan(rewriter, code);
+        ck_assert_msg(block->reads == USES[index].reads && block->writes == USES[index].writes,
+                      "%s reads %#lx and writes %#lx", USES[index].name, block->reads,
+                      block->writes);
+    }
+}
+END_TEST
+
+/* Translating ahead meets data, and code that never runs. */
+START_TEST(any_bytes_can_be_translated)
+{
+    SharedMemory *shared;
+    Rewriter *rewriter = new_rewriter(&shared);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    static uint8_t bytes[60000];
+    for (size_t at = 0; at < sizeof bytes; at++)
+        bytes[at] = at % 12 ? g_rand_int(random) : (uint8_t) "\x0f\x62\xc4\x8f"[at / 12 % 4];
+    for (size_t at = 0; at < sizeof bytes; at++) {
+        if (!rewriter_scan(rewriter, (CodeSpan){bytes + at, MIN(sizeof bytes - at, 384), at}))
+            continue;
+        Emitter out = {shared->code};
+        rewriter_write(rewriter, &out, 0, true);
+        if (out.at - shared->code > MAX_TRANSLATION_BYTES)
+            ck_abort_msg("the block at %zu is too long", at);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_translated_program_does_what_the_native_one_does, 0,
                         G_N_ELEMENTS(BUILDS));
     tcase_add_loop_test(tests, odd_instructions_touch_the_bytes_that_they_should, 0, 3);
     tcase_add_test(tests, code_that_changes_is_translated_again);
+    tcase_add_test(tests, lazy_binding_keeps_the_arguments);
+    tcase_add_test(tests, a_record_has_the_shown_registers_the_stack_and_the_result);
+    tcase_add_test(tests, a_forgotten_block_comes_back_under_a_new_id_and_breakpoints_do_not_show);
+    tcase_add_loop_test(tests, a_fault_ends_the_trace_after_the_last_whole_block, 0,
+                        G_N_ELEMENTS(FAULTS));
+    tcase_add_test(tests, data_is_not_run);
+    tcase_add_test(tests, a_full_cache_ends_the_trace);
+    tcase_add_test(tests, partial_and_hidden_uses_of_registers_count);
+    tcase_add_test(tests, any_bytes_can_be_translated);
 }
