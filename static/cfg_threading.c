@@ -58,17 +58,21 @@ static int line_beside(const Cfg *cfg, const CfgBlock *block, const Instruction 
                : 0;
 }
 
-/* An inner `while` at the top of a loop has the same shape, but does no arithmetic for the lines
- * above its own, as a step of the outer counter is. */
-static bool steps_outer_counter(const Cfg *cfg, const CfgBlock *block)
+static int last_line(const Cfg *cfg, const CfgBlock *block)
 {
-    const Instruction *branch = &block->instructions[block->instruction_count - 1];
-    for (const Instruction *step = block->instructions; step < branch; step++) {
+    return line_beside(cfg, block, &block->instructions[block->instruction_count - 1]);
+}
+
+/* Whether a block does arithmetic for a line above the given one, as a step of a counter is. */
+static bool steps_above(const Cfg *cfg, const CfgBlock *block, int limit)
+{
+    for (int i = 0; i < block->instruction_count; i++) {
+        const Instruction *step = &block->instructions[i];
         int line = line_beside(cfg, block, step);
         for (const MicroOp *op = step->ops; op < step->ops + step->op_count; op++)
-            if (op->opcode == OP_FLAGS_ADD || op->opcode == OP_SUB)
-                if (line > 0 && line < line_beside(cfg, block, branch))
-                    return true;
+            if ((op->opcode == OP_ADD || op->opcode == OP_SUB) &&
+                op->result < LOCATION_GENERAL_COUNT && line > 0 && line < limit)
+                return true;
     }
     return false;
 }
@@ -81,7 +85,7 @@ static int exit_line(const Cfg *cfg, int loop, int block)
     for (int i = 0; code->end == BLOCK_BRANCHES && i < 2; i++)
         if (!loop_contains(cfg->forest, loop, targets[i]) &&
             cfg->blocks[targets[i]].end != BLOCK_STOPS)
-            return line_beside(cfg, code, &code->instructions[code->instruction_count - 1]);
+            return last_line(cfg, code);
     return 0;
 }
 
@@ -97,9 +101,13 @@ static bool join_hot_path(Cfg *cfg, int block, int inner, int outer)
         cfg->blocks[header].end != BLOCK_FALLS ||
         cfg->flow.targets[cfg->flow.first[header]] != start)
         return false;
-    for (int i = forest->loops[outer].begin; i < forest->loops[outer].end; i++)
-        copies += forest->loop_of[forest->order[i]] == outer &&
-                  exit_line(cfg, outer, forest->order[i]) == line;
+    for (int i = forest->loops[outer].begin; i < forest->loops[outer].end; i++) {
+        if (forest->loop_of[forest->order[i]] != outer)
+            continue;
+        if (steps_above(cfg, &cfg->blocks[forest->order[i]], line))
+            return false;
+        copies += exit_line(cfg, outer, forest->order[i]) == line;
+    }
     if (copies == 0)
         return false;
     for (int from = 0; from < cfg->block_count; from++)
@@ -126,10 +134,11 @@ bool cfg_rejoin_threaded_loop(Cfg *cfg)
         const int *original = &cfg->flow.targets[cfg->flow.first[header]];
         if (cfg->blocks[block].end != BLOCK_BRANCHES || cfg->blocks[header].end != BLOCK_BRANCHES)
             continue;
+        /* An inner `while` at the top of a loop has this shape too, but steps no outer counter. */
         bool is_swapped = targets[0] != original[0];
         if (targets[0] == original[is_swapped] && targets[1] == original[!is_swapped] &&
             ends_in_copy(&cfg->blocks[block], &cfg->blocks[header]) &&
-            steps_outer_counter(cfg, &cfg->blocks[block])) {
+            steps_above(cfg, &cfg->blocks[block], last_line(cfg, &cfg->blocks[block]))) {
             targets[0] = targets[1] = header;
             cfg->blocks[block].repeats_header = true;
             return true;

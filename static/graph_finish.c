@@ -247,7 +247,7 @@ static void restore_loads(Graph *graph)
     }
 }
 
-static void become_copy(Graph *graph, ValueId id, ValueId original)
+void graph_become_copy(Graph *graph, ValueId id, ValueId original)
 {
     Value *value = &g_array_index(graph->values, Value, id);
     *value = (Value){.op = scalar_operation(OP_COPY, value->op.size),
@@ -270,7 +270,7 @@ static void merge_twins(Graph *graph)
         if (twin && graph_value(graph, twin)->block == graph_value(graph, id)->block &&
             graph_value(graph, spare)->variable < LOCATION_COUNT &&
             phi_argument(graph, twin, PHI_INITIAL) == phi_argument(graph, id, PHI_INITIAL))
-            become_copy(graph, spare, kept);
+            graph_become_copy(graph, spare, kept);
         else
             kept = id;
         g_hash_table_insert(by_next, key, GINT_TO_POINTER(kept));
@@ -305,43 +305,9 @@ static bool merge_extended_twins(Graph *graph)
     return has_merged;
 }
 
-static bool ends_loop(const Graph *graph, int loop, ValueId counter, ValueId next)
-{
-    const LoopForest *forest = graph->outline->forest;
-    for (int block = outline_latch(graph->outline, loop); loop_contains(forest, loop, block);
-         block = forest->dominator[block]) {
-        const Value *test = graph_value(graph, graph->blocks[block].decider);
-        int join = graph->outline->join[block];
-        for (int i = 0; test->op.opcode == OP_COMPARE && i < 2; i++)
-            if (test->arguments[i] == next || test->arguments[i] == counter)
-                return join == NO_BLOCK || !loop_contains(forest, loop, join);
-    }
-    return false;
-}
-
-/* Fortran passes a loop's counter by address, and loads it again after the call, but no callee may
- * change it. */
-static void restore_counters(Graph *graph)
-{
-    for (ValueId id = 1; id < (ValueId)graph->values->len; id++) {
-        int loop = graph_phi_loop(graph, id);
-        if (loop == NO_LOOP || graph_value(graph, id)->variable < LOCATION_COUNT)
-            continue;
-        ValueId next = phi_argument(graph, id, PHI_NEXT);
-        const Value *step = graph_value(graph, next);
-        g_autoptr(GArray) spoilt = step->op.opcode == OP_ADD && ends_loop(graph, loop, id, next)
-                                       ? graph_handed_on(graph, loop, step->arguments[0], id)
-                                       : NULL;
-        for (guint i = 0; spoilt && i < spoilt->len; i++) {
-            ValueId kept = g_array_index(spoilt, ValueId, i);
-            become_copy(graph, kept, phi_argument(graph, kept, 0));
-        }
-    }
-}
-
 void graph_finish(Graph *graph)
 {
-    restore_counters(graph);
+    graph_restore_counters(graph);
     while (merge_extended_twins(graph))
         continue;
     merge_twins(graph);

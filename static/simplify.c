@@ -106,30 +106,19 @@ static bool is_bitwise(Opcode opcode)
 }
 
 /* A value with the same low bytes, and no tie to whatever lay above them. */
-static ValueId narrowed(Builder *builder, ValueId id, int size, int depth)
-{
-    for (;;) {
-        const Value value = *builder_value(builder, id);
-        Opcode opcode = value.op.opcode;
-        if (opcode == OP_CONSTANT && size < 8)
-            return builder_constant(builder, truncate_to(value.constant, size));
-        if ((opcode == OP_COPY && value.op.size >= size) ||
-            ((opcode == OP_SIGN_EXTEND || opcode == OP_CONCAT) && value.op.lane >= size)) {
-            id = value.arguments[0];
-            continue;
-        }
-        if (size > 2 || depth == 0 || !is_bitwise(opcode) || value.op.size <= size ||
-            value_is_vector(&value))
-            return id;
-        ValueId first = narrowed(builder, value.arguments[0], size, depth - 1);
-        ValueId second = narrowed(builder, value.arguments[1], size, depth - 1);
-        return builder_operate(builder, scalar_operation(opcode, size), first, second, NO_VALUE);
-    }
-}
-
 static ValueId narrow(Builder *builder, ValueId id, int size)
 {
-    return id == NO_VALUE || size > 8 ? id : narrowed(builder, id, size, 3);
+    while (id != NO_VALUE && size <= 8) {
+        const Value *value = builder_value(builder, id);
+        Opcode opcode = value->op.opcode;
+        if (opcode == OP_CONSTANT && size < 8)
+            return builder_constant(builder, truncate_to(value->constant, size));
+        if (!(opcode == OP_COPY && value->op.size >= size) &&
+            !((opcode == OP_SIGN_EXTEND || opcode == OP_CONCAT) && value->op.lane >= size))
+            break;
+        id = value->arguments[0];
+    }
+    return id;
 }
 
 static ValueId resized(Builder *builder, ValueId id, int size)

@@ -159,7 +159,7 @@ static bool every_path_meets(Instance *instance, int loop, const Trips *trips, c
         for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++)
             if (loop_contains(instance->forest, loop, flow->targets[edge]) &&
                 instance_edge_is_live(instance, block, flow->targets[edge]) &&
-                may_go_at_end(instance, loop, trips, block, flow->targets[edge]))
+                (!trips || may_go_at_end(instance, loop, trips, block, flow->targets[edge])))
                 is_reached[instance->forest->position[flow->targets[edge]] - extent->begin] = true;
     }
     return true;
@@ -178,9 +178,17 @@ static bool has_work_after(Instance *instance, int loop, int exit_block)
     return after > before / 2;
 }
 
-static bool is_same_count(const Trips *left, const Trips *right)
+static bool is_same_test(Instance *instance, int left, int right)
 {
-    return linear_equal(&left->numerator, &right->numerator) && left->divisor == right->divisor;
+    const Value *a = graph_value(instance->graph, instance->graph->blocks[left].decider),
+                *b = graph_value(instance->graph, instance->graph->blocks[right].decider);
+    bool is_same = a->op.opcode == OP_COMPARE && b->op.opcode == OP_COMPARE;
+    for (int i = 0; is_same && i < 2; i++) {
+        Linear first = instance_form(instance, a->arguments[i], left),
+               second = instance_form(instance, b->arguments[i], right);
+        is_same = linear_equal(&first, &second);
+    }
+    return is_same;
 }
 
 static Trips find_trips(Instance *instance, int loop)
@@ -189,7 +197,6 @@ static Trips find_trips(Instance *instance, int loop)
     Trips best = {.exit_block = NO_BLOCK, .last_bound = UNBOUNDED};
     g_autoptr(GArray) copies = g_array_new(false, false, sizeof(int));
     g_autoptr(GArray) rival_copies = g_array_new(false, false, sizeof(int));
-    Trips rival = {0};
     int early_exit = NO_BLOCK;
     bool has_rival = false;
     for (int i = extent->begin; i < extent->end; i++) {
@@ -200,7 +207,8 @@ static Trips find_trips(Instance *instance, int loop)
         bool is_own = instance->forest->loop_of[block] == loop;
         bool is_counted = is_own && count_exit(instance, loop, block, &exit);
         bool always_runs = is_own && instance_always_runs(instance, block, loop);
-        if (is_counted && best.is_counted && is_same_count(&exit, &best)) {
+        if (is_counted && best.is_counted && linear_equal(&exit.numerator, &best.numerator) &&
+            exit.divisor == best.divisor) {
             g_array_append_val(copies, block);
         } else if (is_counted &&
                    (!best.is_counted || (always_runs && exit.last_bound < best.last_bound))) {
@@ -213,17 +221,19 @@ static Trips find_trips(Instance *instance, int loop)
         } else if (always_runs &&
                    follows_counter(instance, instance->graph->blocks[block].decider, loop, 4)) {
             has_rival |= !is_counted || best.numerator.count || exit.numerator.count;
-        } else if (is_counted && (!rival.is_counted || is_same_count(&exit, &rival))) {
-            rival = exit;
+        } else if (is_own &&
+                   follows_counter(instance, instance->graph->blocks[block].decider, loop, 4) &&
+                   (!rival_copies->len ||
+                    is_same_test(instance, block, g_array_index(rival_copies, int, 0)))) {
             g_array_append_val(rival_copies, block);
         } else {
             early_exit = block;
         }
     }
-    if (rival.is_counted && every_path_meets(instance, loop, &rival, rival_copies))
+    if (rival_copies->len && every_path_meets(instance, loop, NULL, rival_copies))
         has_rival = true;
-    else if (rival.is_counted)
-        early_exit = rival.exit_block;
+    else if (rival_copies->len)
+        early_exit = g_array_index(rival_copies, int, 0);
     if (best.is_counted && !every_path_meets(instance, loop, &best, copies))
         return (Trips){.exit_block = NO_BLOCK,
                        .counting_block = NO_BLOCK,

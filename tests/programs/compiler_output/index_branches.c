@@ -45,6 +45,38 @@ void downwards(void)
     }
 }
 
+void both_edges(void)
+{
+    for (int i = 0; i < N; i++) { // is: doall
+        if (i == 0 || i == N - 1)
+            level[i] = 0;
+        else
+            level[i] = near[i - 1] + near[i + 1];
+    }
+}
+
+void wrapped_end(void)
+{
+    for (int i = 0; i < N; i++) { // is: doall
+        if (i + 2 < N)
+            level[i] += near[i + 2] * 5;
+        else
+            level[i] += near[i + 2 - N] * 5;
+    }
+}
+
+void counter_that_restarts(void)
+{
+    int column = 0;
+    for (int i = 0; i < N; i++) { // is: serial column
+        level[i] = near[column];
+        if (++column == 70) {
+            column = 0;
+            far[i] = 1;
+        }
+    }
+}
+
 void exit_that_data_may_skip(void)
 {
     for (int i = 0;; i++) { // is: serial exit
