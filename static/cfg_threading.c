@@ -104,9 +104,10 @@ static bool join_hot_path(Cfg *cfg, int block, int inner, int outer)
     for (int i = forest->loops[outer].begin; i < forest->loops[outer].end; i++) {
         if (forest->loop_of[forest->order[i]] != outer)
             continue;
-        if (steps_above(cfg, &cfg->blocks[forest->order[i]], line))
+        int other = exit_line(cfg, outer, forest->order[i]);
+        if ((other > 0 && other < line) || steps_above(cfg, &cfg->blocks[forest->order[i]], line))
             return false;
-        copies += exit_line(cfg, outer, forest->order[i]) == line;
+        copies += other == line;
     }
     if (copies == 0)
         return false;
