@@ -191,22 +191,32 @@ static bool is_same_computation(const Graph *graph, ValueId left, ValueId right,
     return true;
 }
 
-static bool only_reloads(const Graph *graph, ValueId id, ValueId load, int loop, GHashTable *seen,
-                         bool *reloads)
+/* Compilers widen an int on some paths and not on others. */
+static ValueId unwidened(const Graph *graph, ValueId id)
 {
+    for (;; id = graph_value(graph, id)->arguments[0]) {
+        Operation op = graph_value(graph, id)->op;
+        if ((op.opcode != OP_COPY && op.opcode != OP_SIGN_EXTEND) || op.lane < 4)
+            return id;
+    }
+}
+
+/* Whether all that reaches a value through phis, other than what is `seen`, loads one place. The
+ * last such load is kept in `load`. */
+static bool only_reloads(const Graph *graph, ValueId id, GHashTable *seen, ValueId *load)
+{
+    id = unwidened(graph, id);
     const Value *value = graph_value(graph, id);
     if (!g_hash_table_add(seen, GINT_TO_POINTER(id)))
         return true;
-    if (id != load && value->op.opcode == OP_COPY && value->instruction < 0)
-        return only_reloads(graph, value->arguments[0], load, loop, seen, reloads);
-    if (value->op.opcode != OP_PHI || !loop_contains(graph->outline->forest, loop, value->block)) {
-        *reloads |= id != load;
-        return id == load ||
-               (graph_value(graph, graph_strip_copies(graph, id))->op.opcode == OP_LOAD &&
-                is_same_computation(graph, id, load, 5));
+    if (value->op.opcode != OP_PHI) {
+        ValueId other = *load ? *load : id;
+        *load = rank_of(graph, value) > rank_of(graph, graph_value(graph, other)) ? id : other;
+        return graph_value(graph, graph_strip_copies(graph, id))->op.opcode == OP_LOAD &&
+               is_same_computation(graph, id, other, 5);
     }
     for (int i = 0; i < value->list.count; i++)
-        if (!only_reloads(graph, phi_argument(graph, id, i), load, loop, seen, reloads))
+        if (!only_reloads(graph, phi_argument(graph, id, i), seen, load))
             return false;
     return true;
 }
@@ -214,37 +224,41 @@ static bool only_reloads(const Graph *graph, ValueId id, ValueId load, int loop,
 /* A compiler that cannot rule out aliasing loads a bound or a pointer again after each store, and
  * carries it to the next iteration. That is the same as loading it at the header. A phi that
  * only ever sees its first value again is a copy of it. */
-static void restore_loads(Graph *graph)
+static void restore_load(Graph *graph, ValueId phi, GHashTable *seen)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (ValueId id = 1; id < (ValueId)graph->values->len; id++) {
-        int loop = graph_phi_loop(graph, id);
-        if (loop == NO_LOOP)
-            continue;
-        ValueId initial = phi_argument(graph, id, PHI_INITIAL);
-        while (graph_value(graph, initial)->op.opcode == OP_COPY &&
-               graph_value(graph, initial)->instruction < 0)
-            initial = graph_value(graph, initial)->arguments[0];
-        Value load = *graph_value(graph, initial);
-        g_hash_table_remove_all(seen);
-        bool reloads = false;
-        if (!only_reloads(graph, id, initial, loop, seen, &reloads))
-            continue;
-        if (!reloads || load.block == 0) {
-            load = (Value){.op = scalar_operation(OP_COPY, graph_value(graph, id)->op.size),
-                           .instruction = -1,
-                           .arguments = {initial}};
-        } else if (load.op.opcode != OP_LOAD) {
-            Value narrow = *graph_value(graph, graph_strip_copies(graph, initial));
-            narrow.block = graph_value(graph, id)->block;
-            narrow.instruction = -1;
-            g_array_append_val(graph->values, narrow);
-            load.arguments[0] = (ValueId)graph->values->len - 1;
-        }
-        load.block = graph_value(graph, id)->block;
-        load.instruction = load.op.opcode == OP_SIGN_EXTEND ? 0 : -1;
-        g_array_index(graph->values, Value, id) = load;
+    ValueId initial = phi_argument(graph, phi, PHI_INITIAL), again = NO_VALUE, first = NO_VALUE;
+    int header = graph_value(graph, phi)->block;
+    g_hash_table_remove_all(seen);
+    g_hash_table_add(seen, GINT_TO_POINTER(unwidened(graph, initial)));
+    if (!only_reloads(graph, phi, seen, &again))
+        return;
+    if (!again) {
+        graph_become_copy(graph, phi, initial);
+        return;
     }
+    g_hash_table_remove(seen, GINT_TO_POINTER(unwidened(graph, initial)));
+    if (!only_reloads(graph, initial, seen, &first) || !is_same_computation(graph, first, again, 5))
+        return;
+    if (node_dominates(graph->outline->forest, graph_value(graph, again)->block, header) &&
+        graph_value(graph, again)->block != header) {
+        graph_become_copy(graph, phi, again);
+        return;
+    }
+    Value load = *graph_value(graph, graph_strip_copies(graph, first));
+    if (!node_dominates(graph->outline->forest,
+                        graph_value(graph, load.arguments[ACCESS_ADDRESS])->block, header))
+        return;
+    Value widened = *graph_value(
+        graph, graph_value(graph, initial)->op.opcode == OP_SIGN_EXTEND ? initial : first);
+    load.block = widened.block = header;
+    load.instruction = -1;
+    if (widened.op.opcode != OP_LOAD) {
+        g_array_append_val(graph->values, load);
+        widened.arguments[0] = (ValueId)graph->values->len - 1;
+        widened.instruction = 0;
+        load = widened;
+    }
+    g_array_index(graph->values, Value, phi) = load;
 }
 
 void graph_become_copy(Graph *graph, ValueId id, ValueId original)
@@ -311,7 +325,10 @@ void graph_finish(Graph *graph)
     while (merge_extended_twins(graph))
         continue;
     merge_twins(graph);
-    restore_loads(graph);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (ValueId id = 1; id < (ValueId)graph->values->len; id++)
+        if (graph_phi_loop(graph, id) != NO_LOOP)
+            restore_load(graph, id, seen);
     sort_values(graph);
     index_blocks(graph);
     mark_stack_arguments(graph);

@@ -52,9 +52,12 @@ static void add_span(Builder *builder, GArray *spans, Span span)
             spans_overlap(&graph_cell(builder->graph, (int)i)->span, &span);
 }
 
+/* The pieces of an array that the compiler took apart lie in spill slots. */
 static bool is_indexable(const StackObject *object)
 {
-    return object->variable.kind == VARIABLE_ARRAY || object->variable.size > LARGEST_PLAIN_RECORD;
+    const Variable *variable = &object->variable;
+    return !variable->is_piece &&
+           (variable->kind == VARIABLE_ARRAY || variable->size > LARGEST_PLAIN_RECORD);
 }
 
 /* An indexed address may start a little outside its array, so every array of the frame is pinned.
@@ -76,9 +79,9 @@ static void mark_stack_object(Builder *builder, GArray *spans, Span place, bool 
         if (object->span.begin > place.begin)
             limit = MIN(limit, object->span.begin);
         int64_t reach = MAX((int64_t)object->variable.size, LARGEST_BIAS);
-        is_near_array |= is_indexed && object->variable.kind == VARIABLE_ARRAY &&
-                         place.begin >= object->span.begin - reach &&
-                         place.begin <= object->span.end;
+        is_near_array |=
+            is_indexed && is_indexable(object) && object->variable.kind == VARIABLE_ARRAY &&
+            place.begin >= object->span.begin - reach && place.begin <= object->span.end;
     }
     if (is_near_array)
         return;

@@ -81,6 +81,13 @@ START_TEST(what_a_call_may_do_is_no_dependence)
 }
 END_TEST
 
+START_TEST(a_reloaded_bound_is_not_carried)
+{
+    check_program("clang", "-O2", "reloads.c");
+    check_program("gcc", "-O2", "reloads.c");
+}
+END_TEST
+
 START_TEST(a_hot_path_is_no_loop_of_its_own)
 {
     const char *source = source_path("tests/programs/compiler_output/profiled.c");
@@ -121,6 +128,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_branch_on_the_index_leaves_one_counted_loop);
     tcase_add_test(tests, loops_are_found_without_indentation);
     tcase_add_test(tests, what_a_call_may_do_is_no_dependence);
+    tcase_add_test(tests, a_reloaded_bound_is_not_carried);
     tcase_add_test(tests, a_hot_path_is_no_loop_of_its_own);
     tcase_add_test(tests, a_static_program_keeps_its_routines);
     tcase_add_loop_test(tests, build_options_change_no_verdict, 0, G_N_ELEMENTS(builds));
