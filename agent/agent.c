@@ -283,7 +283,7 @@ static bool start(Agent *agent, GError **error)
         return false;
     if (!start_analyst(agent, error))
         return false;
-    agent->journal = journal_open(options->path, &options->retention, error);
+    agent->journal = journal_open(options->path, &options->retention, options->note, error);
     if (!agent->journal)
         return false;
     agent->health.processor_seconds = processor_seconds(agent);

@@ -2,9 +2,12 @@
 #include "agent/journal.h"
 
 #include "agent/error.h"
+#include "profile/store_file.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -13,8 +16,11 @@ enum {
 };
 
 struct Journal {
-    Store *store;
+    char *path;
+    Store *store; /* NULL while it cannot be opened again */
     int lock;
+    FileIdentities files;
+    JournalNote *note;
     Retention retention;
     GQueue waiting; /* of Profile, oldest first */
     guint waiting_regions;
@@ -22,21 +28,49 @@ struct Journal {
     JournalCounts counts;
 };
 
-Journal *journal_open(const char *path, const Retention *retention, GError **error)
+static bool open_store(Journal *journal, GError **error)
 {
-    g_autoptr(Store) store = store_open_live(path, error);
+    g_autoptr(Store) store = store_open_live(journal->path, error);
     if (!store)
-        return NULL;
-    int lock = open(path, O_RDONLY | O_CLOEXEC);
+        return false;
+    int lock = open(journal->path, O_RDONLY | O_CLOEXEC);
     if (flock(lock, LOCK_EX | LOCK_NB) != 0) {
-        agent_fail(error, "another agent is writing %s; give this one its own file with -o", path);
         close(lock);
-        return NULL;
+        return agent_fail(error, "another agent is writing %s; give this one its own file with -o",
+                          journal->path);
     }
-    Journal *journal = g_new0(Journal, 1);
     journal->store = g_steal_pointer(&store);
     journal->lock = lock;
-    journal->retention = *retention;
+    journal->files = store_file_identities(journal->path);
+    return true;
+}
+
+static bool is_in_place(const Journal *journal)
+{
+    FileIdentities files = store_file_identities(journal->path);
+    return memcmp(&files, &journal->files, sizeof files) == 0;
+}
+
+static void close_store(Journal *journal)
+{
+    if (!journal->store)
+        return;
+    /* A file without a log can be copied alone, and read in a directory that cannot be written.
+     * SQLite deletes the log by name, which must still be ours. */
+    if (is_in_place(journal))
+        store_execute(journal->store, "PRAGMA busy_timeout = 200; PRAGMA journal_mode = DELETE",
+                      NULL);
+    g_clear_pointer(&journal->store, store_close);
+    close(journal->lock); /* last, since closing any descriptor releases SQLite's locks too */
+}
+
+Journal *journal_open(const char *path, const Retention *retention, JournalNote *note,
+                      GError **error)
+{
+    Journal *journal = g_new(Journal, 1);
+    *journal = (Journal){.path = g_strdup(path), .note = note, .retention = *retention};
+    if (!open_store(journal, error))
+        g_clear_pointer(&journal, journal_close);
     return journal;
 }
 
@@ -44,12 +78,43 @@ void journal_close(Journal *journal)
 {
     if (!journal)
         return;
-    /* A file without a log can be copied alone, and read in a directory that cannot be written. */
-    store_execute(journal->store, "PRAGMA busy_timeout = 200; PRAGMA journal_mode = DELETE", NULL);
-    store_close(journal->store);
-    close(journal->lock); /* last, since closing any descriptor releases SQLite's locks too */
+    close_store(journal);
     g_queue_clear_full(&journal->waiting, (GDestroyNotify)profile_free);
+    g_free(journal->path);
     g_free(journal);
+}
+
+/* A deleted file can still be read through its descriptor. */
+static bool restore(Journal *journal, GError **error)
+{
+    char *path = store_copy(journal->store, false, error);
+    if (!path)
+        return false;
+    journal->note("%s was deleted or replaced, so its history is written again, to %s; stop the "
+                  "agent before you delete its profile",
+                  journal->path, path);
+    close_store(journal);
+    g_free(journal->path);
+    journal->path = path;
+    return true;
+}
+
+/* Windows that went to a file without its name, or without its log, would never be read. */
+static bool follow_files(Journal *journal, GError **error)
+{
+    if (journal->store && !is_in_place(journal)) {
+        struct stat file;
+        if (!store_empty_log(journal->store, error))
+            return false;
+        if (fstat(journal->lock, &file) == 0 && file.st_nlink > 0)
+            journal->note("%s or its log was moved or deleted; the windows so far are in that "
+                          "file, and the next go to %s",
+                          journal->path, journal->path);
+        else if (!restore(journal, error))
+            return false;
+        close_store(journal);
+    }
+    return journal->store || open_store(journal, error);
 }
 
 static void release_oldest(Journal *journal)
@@ -89,12 +154,12 @@ bool journal_append(Journal *journal, GPtrArray *windows, GError **error)
         g_queue_push_tail(&journal->waiting, profiles[i]);
         journal->waiting_regions += profiles[i]->regions->len;
     }
-    bool is_written = write_waiting(journal, error) && tidy(journal, error);
-    if (!is_written) {
-        journal->counts.failures++;
-        /* Once the log is copied into the file, its room can be used again. */
+    bool is_written =
+        follow_files(journal, error) && write_waiting(journal, error) && tidy(journal, error);
+    journal->counts.failures += !is_written;
+    /* Once the log is copied into the file, its room can be used again. */
+    if (!is_written && journal->store)
         store_execute(journal->store, "PRAGMA wal_checkpoint", NULL);
-    }
     for (; journal->waiting_regions > MOST_WAITING_REGIONS; journal->counts.dropped++)
         release_oldest(journal);
     journal->counts.waiting = journal->waiting.length;

@@ -13,8 +13,11 @@ typedef struct {
     uint64_t bytes;
 } JournalCounts;
 
-/* Refuses a file that another agent is writing. */
-Journal *journal_open(const char *path, const Retention *retention, GError **error);
+typedef void JournalNote(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Refuses a file that another agent is writing. `note` hears when the file is moved or deleted. */
+Journal *journal_open(const char *path, const Retention *retention, JournalNote *note,
+                      GError **error);
 void journal_close(Journal *journal);
 
 /* Takes an array of Profile, and writes it after any that are waiting. Those that cannot be written

@@ -2,6 +2,7 @@
 #include "cli/output.h"
 
 #include "cli/command.h"
+#include "profile/store_file.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -54,8 +55,20 @@ static bool write_in_place(const char *path, const char *bytes, size_t size, GEr
     return command_fail(error, "cannot write %s: %s", path, g_strerror(errno));
 }
 
+static bool holds_profile_data(const char *path)
+{
+    bool is_log = g_str_has_suffix(path, "-wal") || g_str_has_suffix(path, "-shm");
+    g_autofree char *store = g_strndup(path, strlen(path) - (is_log ? strlen("-wal") : 0));
+    return store_file_survey(path).kind == FILE_PROFILE ||
+           store_file_survey(store).kind == FILE_PROFILE;
+}
+
 bool output_write(const char *path, const char *bytes, size_t size, GError **error)
 {
+    if (holds_profile_data(path))
+        return command_fail(
+            error, "%s holds a profile, and would be overwritten; choose another output file",
+            path);
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return write_in_place(path, bytes, size, error);
     g_autofree char *target = realpath(path, NULL);

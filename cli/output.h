@@ -9,5 +9,6 @@
 char *output_path_expand(const char *pattern, pid_t pid);
 /* Refuses "-", and a file that is one of the inputs, whose list ends with NULL. */
 bool output_check(const char *path, const char *const *inputs, GError **error);
-/* Writes a file that only its owner may read. A failure leaves what was there before. */
+/* Writes a file that only its owner may read. A failure leaves what was there before, and
+ * a profile is never replaced. */
 bool output_write(const char *path, const char *bytes, size_t size, GError **error);

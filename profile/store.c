@@ -1,20 +1,14 @@
 /* Opens, checks and publishes profile files. */
 #include "profile/store.h"
 
+#include "profile/store_file.h"
 #include "profile/table.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <glib/gstdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
-    APPLICATION_ID = 0x6b72656d, /* "krem" */
     FORMAT_VERSION = 1,
-    PRIVATE_MODE = 0600,
     BUSY_MILLISECONDS = 5000,
     LARGEST_VALUE_BYTES = 64 << 20,
     STEPS_PER_TICK = 1000,
@@ -110,7 +104,7 @@ static Store *store_new(const char *path)
 static bool store_connect(Store *store, const char *file, GError **error)
 {
     int mode = store->is_read_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
-    if (sqlite3_open_v2(file, &store->database, mode | SQLITE_OPEN_NOMUTEX, NULL))
+    if (sqlite3_open_v2(file, &store->database, mode | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI, NULL))
         return store_fail(store, error);
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
@@ -121,12 +115,13 @@ static bool store_connect(Store *store, const char *file, GError **error)
     return store_execute(store, "PRAGMA cell_size_check = ON", error);
 }
 
-static bool connect_to_file(Store *store, GError **error)
+static bool connect_to_file(Store *store, bool ignores_log, GError **error)
 {
-    /* With a directory before it, no name is taken for ":memory:" or a URI. */
-    g_autofree char *file =
-        g_strconcat(g_path_is_absolute(store->path) ? "" : "./", store->path, NULL);
-    return store_connect(store, file, error);
+    /* With a directory before it, no name is taken for ":memory:". */
+    g_autofree char *name = g_uri_escape_string(store->path, NULL, FALSE);
+    g_autofree char *uri = g_strconcat("file:", g_path_is_absolute(store->path) ? "" : "./", name,
+                                       ignores_log ? "?immutable=1" : "", NULL);
+    return store_connect(store, uri, error);
 }
 
 static bool create_schema(Store *store, GError **error)
@@ -134,7 +129,7 @@ static bool create_schema(Store *store, GError **error)
     g_autofree char *tables = table_schema();
     g_autofree char *sql =
         g_strdup_printf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT",
-                        APPLICATION_ID, FORMAT_VERSION, tables);
+                        STORE_APPLICATION_ID, FORMAT_VERSION, tables);
     return store_execute(store, sql, error);
 }
 
@@ -145,7 +140,7 @@ static bool check_format(Store *store, GError **error)
     if (!read_pragma(store, "PRAGMA application_id", &application, error) ||
         !read_pragma(store, "PRAGMA user_version", &version, error))
         return false;
-    if (application != APPLICATION_ID)
+    if (application != STORE_APPLICATION_ID)
         return fail_foreign(store->path, NULL, error);
     if (version > FORMAT_VERSION) {
         g_set_error(error, STORE_ERROR, STORE_ERROR_NEWER,
@@ -158,34 +153,31 @@ static bool check_format(Store *store, GError **error)
 }
 
 /* Says what a file is before SQLite, whose own messages name no cause, gets to see it. */
-static bool check_header(Store *store, GError **error)
+static bool check_header(Store *store, const FileSurvey *file, GError **error)
 {
-    static const char sqlite_magic[] = "SQLite format 3", perf_magic[] = "PERFILE";
-    enum { HEADER_BYTES = 100, SMALLEST_PAGE = 512 };
-    struct stat status;
-    if (stat(store->path, &status) != 0 && errno == ENOENT) {
+    enum { SMALLEST_PAGE = 512 };
+    switch (file->kind) {
+    case FILE_ABSENT:
         g_set_error(
             error, STORE_ERROR, STORE_ERROR_IO,
             "there is no profile at %s; make one with `kremperf record`, or name one with -i",
             store->path);
         return false;
-    }
-    int descriptor = open(store->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return fail_system("read", store->path, errno, error);
-    char header[HEADER_BYTES] = {0};
-    bool is_file = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-    ssize_t length = is_file ? read(descriptor, header, sizeof header) : -1;
-    close(descriptor);
-    if (length < 0)
-        return fail_foreign(store->path, "it is not a regular file", error);
-    if (memcmp(header, perf_magic, strlen(perf_magic)) == 0)
+    case FILE_UNREADABLE:
+        return fail_system("read", store->path, file->failure, error);
+    case FILE_PERF_DATA:
         return fail_foreign(store->path, "convert perf's files with `kremperf import`", error);
-    if (memcmp(header, sqlite_magic, MIN((size_t)length, sizeof sqlite_magic)) != 0)
+    case FILE_FOREIGN:
         return fail_foreign(store->path, NULL, error);
-    if (length < HEADER_BYTES || status.st_size % SMALLEST_PAGE)
-        return store_damaged(store, length ? "it ends within a page" : "it is empty", error);
-    return true;
+    case FILE_EMPTY:
+        return store_damaged(store, "it is empty", error);
+    case FILE_CUT_HEADER:
+    case FILE_PROFILE:
+        return file->bytes % SMALLEST_PAGE == 0 ||
+               store_damaged(store, "it ends within a page", error);
+    default:
+        return fail_foreign(store->path, "it is not a regular file", error);
+    }
 }
 
 static int spend_tick(void *data)
@@ -209,55 +201,71 @@ Store *store_open(const char *path, GError **error)
 {
     g_autoptr(Store) store = store_new(path);
     store->is_read_only = true;
-    if (!check_header(store, error) || !connect_to_file(store, error) ||
+    FileSurvey file = store_file_survey(path);
+    if (!check_header(store, &file, error) ||
+        !connect_to_file(store, store_file_has_stray_log(path, &file), error) ||
         !check_format(store, error) || !bound_work(store, error))
         return NULL;
     return g_steal_pointer(&store);
 }
 
-/* The file that a new profile replaces, past any links. The caller frees it. */
-static char *resolve_target(const char *path)
+/* An agent that adds to a recording leaves only its indexes to tell by. */
+static bool holds_history(const char *path, const FileSurvey *file)
 {
-    char *target = g_file_test(path, G_FILE_TEST_EXISTS) ? realpath(path, NULL) : NULL;
-    return target ? target : g_strdup(path);
+    if (file->uses_log || file->is_growing)
+        return true;
+    g_autoptr(Store) store = store_open(path, NULL);
+    int64_t count = 0;
+    return store &&
+           read_pragma(store, "SELECT count(*) FROM sqlite_master WHERE name = 'region_by_site'",
+                       &count, NULL) &&
+           count > 0;
+}
+
+/* Why a new profile may not take the place of what is at `path`; NULL if it may. */
+static const char *obstacle_at(const char *path)
+{
+    FileSurvey file = store_file_survey(path);
+    switch (file.kind) {
+    case FILE_ABSENT:
+    case FILE_EMPTY: /* as mktemp leaves it */
+    case FILE_DEVICE:
+        return NULL;
+    case FILE_PROFILE:
+        return holds_history(path, &file) ? "it holds an agent's history" : NULL;
+    case FILE_UNREADABLE:
+        return g_strerror(file.failure);
+    case FILE_DIRECTORY:
+        return "it is a directory";
+    case FILE_SPECIAL:
+        return "it is not a regular file";
+    default:
+        return "it is not a kremperf profile, and would be overwritten";
+    }
 }
 
 static bool is_device(const char *path)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISCHR(status.st_mode);
-}
-
-/* Opens a hidden file beside the store's own, and gives its path. */
-static int open_draft(const Store *store, char **draft_path, GError **error)
-{
-    struct stat status;
-    if (stat(store->path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        g_set_error(error, STORE_ERROR, STORE_ERROR_IO,
-                    "cannot write %s: it is %s; name a file with -o", store->path,
-                    S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
-        return -1;
-    }
-    g_autofree char *target = resolve_target(store->path);
-    g_autofree char *directory = g_path_get_dirname(target);
-    *draft_path = g_build_filename(directory, ".kremperf-XXXXXX", NULL);
-    int descriptor = g_mkstemp_full(*draft_path, O_WRONLY | O_CLOEXEC, PRIVATE_MODE);
-    if (descriptor < 0)
-        fail_system("write", store->path, errno, error);
-    return descriptor;
+    return store_file_survey(path).kind == FILE_DEVICE;
 }
 
 static bool check_writable(const Store *store, GError **error)
 {
+    const char *obstacle = obstacle_at(store->path);
+    if (obstacle) {
+        g_set_error(error, STORE_ERROR, STORE_ERROR_IO,
+                    "cannot write %s: %s; name another file with -o, or move that one away",
+                    store->path, obstacle);
+        return false;
+    }
     if (is_device(store->path))
         return true;
-    g_autofree char *draft_path = NULL;
-    int descriptor = open_draft(store, &draft_path, error);
-    if (descriptor >= 0) {
-        close(descriptor);
-        g_unlink(draft_path);
-    }
-    return descriptor >= 0;
+    g_autofree char *target = store_file_resolve(store->path);
+    g_autofree char *draft = store_file_draft(target, NULL, 0);
+    if (!draft)
+        return fail_system("write", store->path, errno, error);
+    g_unlink(draft);
+    return true;
 }
 
 static Store *create_in_memory(const char *path, const char *settings, GError **error)
@@ -275,35 +283,40 @@ Store *store_create(const char *path, GError **error)
     return create_in_memory(path, "PRAGMA page_size = 1024", error);
 }
 
-static bool write_durably(int descriptor, sqlite3 *database)
+char *store_copy(Store *store, bool may_replace, GError **error)
 {
-    sqlite3_int64 length = 0, done = 0;
-    unsigned char *bytes = sqlite3_serialize(database, "main", &length, 0);
-    ssize_t written = 0;
-    while (bytes && done < length &&
-           (written = write(descriptor, bytes + done, (size_t)(length - done))) > 0)
-        done += written;
+    g_autofree char *target = store_file_resolve(store->path);
+    sqlite3_int64 length = 0;
+    unsigned char *bytes = sqlite3_serialize(store->database, "main", &length, 0);
+    g_autofree char *draft = bytes ? store_file_draft(target, bytes, (size_t)length) : NULL;
+    int failure = bytes ? errno : ENOMEM;
     sqlite3_free(bytes);
-    /* Without the sync, a crash could leave an empty file where the previous profile was. */
-    return written > 0 && fdatasync(descriptor) == 0;
+    if (!draft) {
+        fail_system("write", store->path, failure, error);
+        return NULL;
+    }
+    bool is_free = may_replace ? !obstacle_at(target) : !g_file_test(target, G_FILE_TEST_EXISTS);
+    if (is_free && store_file_disown_logs(target) && g_rename(draft, target) == 0)
+        return g_strdup(store->path);
+    char *kept = store_file_keep_beside(draft, target);
+    if (!kept) {
+        fail_system("write", store->path, errno, error);
+        g_unlink(draft);
+    }
+    return kept;
 }
 
 bool store_publish(Store *store, GError **error)
 {
     if (is_device(store->path)) /* such as /dev/null, which must not be replaced */
         return true;
-    g_autofree char *draft_path = NULL;
-    g_autofree char *target = resolve_target(store->path);
-    int descriptor = open_draft(store, &draft_path, error);
-    if (descriptor < 0)
-        return false;
-    bool moved = write_durably(descriptor, store->database) && g_rename(draft_path, target) == 0;
-    if (!moved) {
-        fail_system("write", store->path, errno, error);
-        g_unlink(draft_path);
-    }
-    close(descriptor);
-    return moved;
+    g_autofree char *written = store_copy(store, true, error);
+    if (!written || g_str_equal(written, store->path))
+        return written != NULL;
+    g_set_error(error, STORE_ERROR, STORE_ERROR_IO,
+                "%s can no longer be replaced, so the profile is in %s; read it with -i",
+                store->path, written);
+    return false;
 }
 
 Store *store_open_live(const char *path, GError **error)
@@ -314,16 +327,27 @@ Store *store_open_live(const char *path, GError **error)
         "CREATE INDEX IF NOT EXISTS region_by_site ON region(parent, address);"
         "CREATE INDEX IF NOT EXISTS string_by_text ON string(text)";
     g_autoptr(Store) store = store_new(path);
-    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+    FileSurvey file = store_file_survey(path);
+    if (file.kind != FILE_PROFILE) {
         /* By way of a draft, so that a crash never leaves a file without its tables. */
         g_autoptr(Store) draft = create_in_memory(path, "PRAGMA auto_vacuum = INCREMENTAL", error);
         if (!draft || !store_publish(draft, error))
             return NULL;
+    } else if (store_file_has_stray_log(path, &file) && !store_file_disown_logs(path)) {
+        fail_system("move the stray log of", path, errno, error);
+        return NULL;
     }
-    if (!connect_to_file(store, error) || !check_format(store, error) ||
+    if (!connect_to_file(store, false, error) || !check_format(store, error) ||
         !store_execute(store, settings, error))
         return NULL;
     return g_steal_pointer(&store);
+}
+
+bool store_empty_log(Store *store, GError **error)
+{
+    return sqlite3_wal_checkpoint_v2(store->database, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
+                                     NULL) == SQLITE_OK ||
+           store_fail(store, error);
 }
 
 void store_close(Store *store)

@@ -31,13 +31,19 @@ typedef struct {
 } RunFilter;
 
 /* Starts a new profile in memory. Call it early, to learn that `path` cannot be written.
- * Whatever is at `path` stays until store_publish() succeeds. */
+ * Only an empty file or an earlier recording is replaced, and not before store_publish(). */
 Store *store_create(const char *path, GError **error);
+/* Where something else has taken the path meanwhile, it fails, and says where the profile is. */
 bool store_publish(Store *store, GError **error);
 Store *store_open(const char *path, GError **error);
 /* Opens or creates a store that grows in place. Each append survives a crash, and others may
  * read meanwhile. */
 Store *store_open_live(const char *path, GError **error);
+/* Moves a live store's newest pages into its file, whatever that is now called. */
+bool store_empty_log(Store *store, GError **error);
+/* Writes all of a store to its path or, where that is taken, beside it. Returns the name that it
+ * got, which the caller frees. */
+char *store_copy(Store *store, bool may_replace, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 

@@ -1,5 +1,6 @@
 /* The record command as users meet it: statuses, files, signals, terminals and refusals. */
 #include "profile/source.h"
+#include "profile/store.h"
 #include "tests/support/recording.h"
 
 #include <pty.h>
@@ -31,13 +32,21 @@ static const struct {
     {"-o - touch ran", 125, "standard output"},
 };
 
+/* Returns its digest. */
+static const char *make_old_profile(void)
+{
+    g_autoptr(Profile) profile = profile_new();
+    ck_assert(profile_save(profile, "kremperf.data", NULL));
+    return output_of(run_program("cksum", "kremperf.data"));
+}
+
 START_TEST(failure_runs_nothing_and_keeps_the_old_profile)
 {
-    write_file("kremperf.data", "old");
+    const char *old = make_old_profile();
     Run run = run_script(format_text("\"$kremperf\" record %s", failures[_i].arguments));
     ck_assert_int_eq(run.status, failures[_i].status);
     assert_contains(run.err, failures[_i].message);
-    ck_assert_str_eq(read_file("kremperf.data"), "old");
+    ck_assert_str_eq(output_of(run_program("cksum", "kremperf.data")), old);
     ck_assert_str_eq(output_of(run_shell("ls -A | grep -v cache")), "kremperf.data\n");
 }
 
@@ -202,11 +211,11 @@ START_TEST(program_for_another_processor_is_refused)
 
 START_TEST(full_disk_keeps_the_old_profile)
 {
-    write_file("kremperf.data", "old");
+    const char *old = make_old_profile();
     Run run = run_script("ulimit -f 1; \"$kremperf\" record true");
     ck_assert_int_eq(run.status, 125);
     assert_contains(run.err, "kremperf.data");
-    ck_assert_str_eq(read_file("kremperf.data"), "old");
+    ck_assert_str_eq(output_of(run_program("cksum", "kremperf.data")), old);
 }
 
 /* Each user has an allowance of locked memory, so this runs as one that has no other rings. */

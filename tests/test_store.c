@@ -105,7 +105,7 @@ START_TEST(failed_write_leaves_the_previous_profile)
 
 START_TEST(link_is_written_through)
 {
-    ck_assert_int_eq(symlink(write_file("elsewhere/real.data", "old"), "p.data"), 0);
+    ck_assert_int_eq(symlink(write_file("elsewhere/real.data", ""), "p.data"), 0);
     made_save(one_loop(VERDICT_DOALL, 1), "p.data");
     ck_assert_double_eq(load("elsewhere/real.data", NULL)->run.seconds, 1);
     ck_assert_int_eq(status_of("elsewhere/real.data").st_mode & 0777, 0600);

@@ -1,9 +1,10 @@
 /* Each slice is one complete event on its thread's track. */
 #include "cli/threads/perfetto.h"
 
+#include "cli/output.h"
+
 #include "cli/document.h"
 
-#include <gio/gio.h>
 #include <math.h>
 
 static int append_text(const char *bytes, size_t size, void *text)
@@ -63,7 +64,5 @@ bool perfetto_write(const ThreadRecording *recording, int cores, const char *pat
         append_event(text, slice_event(recording, slice, g_hash_table_lookup(names, key)));
     }
     g_string_append(text, "\n]}\n");
-    g_autoptr(GFile) file = g_file_new_for_path(path);
-    return g_file_replace_contents(file, text->str, text->len, NULL, FALSE, G_FILE_CREATE_PRIVATE,
-                                   NULL, NULL, error);
+    return output_write(path, text->str, text->len, error);
 }
