@@ -70,8 +70,36 @@ START_TEST(command_refuses_an_unknown_option)
     assert_contains(run.err, format_text("Try 'kremperf %s --help'", commands[_i]));
 }
 
+static const struct {
+    const char *id, *version;
+    bool is_too_old;
+} releases[] = {{"debian", "11", true},    {"debian", "12", false},    {"debian", "13", false},
+                {"ubuntu", "22.04", true}, {"ubuntu", "24.04", false}, {"fedora", "9", false}};
+
+/* No group is named, so there is nothing to install. */
+START_TEST(old_release_is_named)
+{
+    const char *file =
+        write_file("os-release", format_text("ID=%s\nVERSION_ID=\"%s\"\nPRETTY_NAME=\"This one\"\n",
+                                             releases[_i].id, releases[_i].version));
+    Run run = run_program("env", format_text("OS_RELEASE=%s", file),
+                          source_path("scripts/packages"), "install");
+    ck_assert_int_eq(run.status, releases[_i].is_too_old);
+    ck_assert(!!strstr(run.err, "This one is too old") == releases[_i].is_too_old);
+}
+
+START_TEST(old_libbpf_is_named)
+{
+    write_file("libbpf.pc", "Name: libbpf\nDescription: old\nVersion: 0.5.0\n");
+    Run run = run_program("env", "PKG_CONFIG_PATH=.", source_path("scripts/packages"), "check");
+    ck_assert_int_eq(run.status, 1);
+    assert_contains(run.err, "libbpf 0.5.0 is too old");
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, old_release_is_named, 0, G_N_ELEMENTS(releases));
+    tcase_add_test(tests, old_libbpf_is_named);
     tcase_add_test(tests, installed_files_work_and_uninstall_removes_them);
     tcase_add_loop_test(tests, command_has_examples_and_completes, 0, G_N_ELEMENTS(commands));
     tcase_add_loop_test(tests, command_refuses_an_unknown_option, 0, G_N_ELEMENTS(commands));
