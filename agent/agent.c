@@ -289,8 +289,7 @@ static bool start(Agent *agent, GError **error)
     agent->health.processor_seconds = processor_seconds(agent);
     agent->window_start = g_get_monotonic_time();
     publish_health(agent);
-    options->note("sampling %s through %s at up to %d Hz, into %s",
-                  agent->analyst->counts_cycles ? "cycles" : "cpu-clock",
+    options->note("sampling cpu-clock through %s at up to %d Hz, into %s",
                   agent->analyst->uses_bpf ? "BPF" : "perf_event",
                   options->analysis.sampling.frequency, options->path);
     if (agent->server)

@@ -79,7 +79,7 @@ static bool start(Analysis *analysis, const AnalysisOptions *options, GError **e
                                     (EventSink){record, analysis});
     PerfSourceOptions sampling = options->sampling;
     sampling.continuous_drain_ns = options->sandbox.may_probe ? PROBING_DRAIN_NS : SECOND_NS;
-    sampling.is_ignored = recorder_ignores;
+    sampling.is_ignored = options->sandbox.may_probe ? recorder_ignores : NULL;
     analysis->source = perf_source_open(&sampling, tracker_sink(analysis->tracker), error);
     if (!analysis->source)
         return false;
@@ -186,8 +186,7 @@ void analysis_run(const AnalysisOptions *options)
         _exit(EXIT_FAILURE);
     }
     channel_send(ANALYSIS_CONTROL_FD,
-                 json_pack("{ss sb ss}", "event", analysis.window.event, "kernel",
-                           perf_source_sees_kernel(analysis.source), "sampler",
+                 json_pack("{sb ss}", "kernel", perf_source_sees_kernel(analysis.source), "sampler",
                            perf_source_filter(analysis.source) ? "bpf" : "perf"),
                  -1);
     serve(&analysis);

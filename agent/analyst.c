@@ -83,7 +83,6 @@ static bool await_start(Analyst *analyst, double seconds, GError **error)
     if (!answer)
         return false;
     analyst->uses_bpf = g_strcmp0(labels_get(answer, "sampler"), "bpf") == 0;
-    analyst->counts_cycles = g_strcmp0(labels_get(answer, "event"), "cycles") == 0;
     analyst->sees_kernel = json_is_true(json_object_get(answer, "kernel"));
     g_autofree char *complaint = channel_unpack_bytes(json_object_get(answer, "error"));
     return !*complaint || agent_fail(error, "%s", complaint);

@@ -9,7 +9,7 @@ typedef struct {
     pid_t pid;
     int socket;        /* readable, unasked, only once the process has ended */
     gint64 start_time; /* monotonic, in microseconds */
-    bool uses_bpf, counts_cycles, sees_kernel;
+    bool uses_bpf, sees_kernel;
     /* As of its last window. */
     int frequency, processes;
     uint64_t outcomes[FILTER_OUTCOMES];

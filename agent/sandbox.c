@@ -2,6 +2,7 @@
 #include "agent/sandbox.h"
 
 #include "agent/error.h"
+#include "sampler/perf_event.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -107,9 +108,10 @@ static bool leave_root(void)
 
 static bool drop_capabilities(bool may_probe)
 {
-    static const cap_value_t for_probes[] = {CAP_PERFMON, CAP_SYS_PTRACE};
+    static const cap_value_t for_probes[] = {CAP_PERFMON, CAP_SYS_PTRACE, CAP_SYS_ADMIN};
+    size_t count = may_probe ? G_N_ELEMENTS(for_probes) - !perf_event_needs_admin() : 0;
     cap_t present = cap_get_proc(), kept = cap_init();
-    for (size_t i = 0; may_probe && i < G_N_ELEMENTS(for_probes); i++) {
+    for (size_t i = 0; i < count; i++) {
         cap_flag_value_t is_held = CAP_CLEAR;
         cap_get_flag(present, for_probes[i], CAP_PERMITTED, &is_held);
         cap_set_flag(kept, CAP_PERMITTED, 1, &for_probes[i], is_held);

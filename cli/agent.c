@@ -18,7 +18,7 @@ extern const Command agent_command;
 typedef struct {
     int pid, frequency, store_megabytes, memory_megabytes, region_limit;
     double budget_percent;
-    gboolean all, probes, is_analysis;
+    gboolean all, probes, no_counters, is_analysis;
     char *cgroup, *output, *listen, *sampler, *window, *keep, *duration, *time_limit;
 } Arguments;
 
@@ -49,6 +49,8 @@ static bool parse_arguments(int argc, char **argv, Arguments *given, GError **er
          "Slow down to use at most this much of one core (0.1)", "PERCENT"},
         {"sampler", 0, 0, G_OPTION_ARG_STRING, &given->sampler,
          "bpf or perf (default: bpf where it is allowed)", "KIND"},
+        {"no-counters", 0, 0, G_OPTION_ARG_NONE, &given->no_counters,
+         "Leave the hardware counters alone", NULL},
         {"probe", 0, 0, G_OPTION_ARG_NONE, &given->probes,
          "Settle doubtful loops with breakpoints and by reading their tables", NULL},
         {"window", 0, 0, G_OPTION_ARG_STRING, &given->window, "Write a window this often (8s)",
@@ -97,6 +99,7 @@ static bool make_options(const Arguments *given, AgentOptions *options, GError *
     *options = (AgentOptions){
         .analysis.sampling = {.pid = MAX(given->pid, 0),
                               .frequency = given->frequency,
+                              .event = given->no_counters ? SAMPLE_CLOCK : SAMPLE_BEST,
                               .sampler = SAMPLER_BPF_IF_ALLOWED},
         .analysis.sandbox = {(uint64_t)given->memory_megabytes << MEGABYTE_BITS, given->probes},
         .retention = {14 * DAY_SECONDS, (uint64_t)given->store_megabytes << MEGABYTE_BITS},

@@ -33,9 +33,10 @@ static void add_time_facts(Layout *layout, const Plan *plan, const Candidate *ca
              100 * profile_share(plan->profile, total->seconds), total->samples);
     if (!context->entries_are_guessed)
         add_fact(layout, "entries", "about %.0f, of %s each", context->entries, entry);
+    g_autofree char *misses = g_strdup_printf(", %.3g cache misses", total->cache_misses);
     if (total->cycles > 0 && total->instructions > 0)
-        add_fact(layout, "counters", "%.2f instructions a cycle, %.3g cache misses",
-                 total->instructions / total->cycles, total->cache_misses);
+        add_fact(layout, "counters", "%.2f instructions a cycle%s",
+                 total->instructions / total->cycles, total->cache_misses > 0 ? misses : "");
 }
 
 static void print_facts(const Plan *plan, const Candidate *candidate)

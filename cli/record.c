@@ -27,6 +27,8 @@ typedef struct {
     char *duration;
     char *sampler_name;
     SamplerKind sampler;
+    char *event_name;
+    SampledEvent event;
     int frequency, pid, probe_budget;
     double seconds; /* INFINITY without --duration */
     char **command; /* NULL with --pid */
@@ -51,6 +53,7 @@ static void record_options_clear(RecordOptions *options)
     g_free(options->output);
     g_free(options->duration);
     g_free(options->sampler_name);
+    g_free(options->event_name);
     g_strfreev(options->command);
     g_strfreev(options->parameters);
 }
@@ -81,6 +84,8 @@ static bool check_options(RecordOptions *options, GError **error)
     if (options->sampler_name &&
         !sampler_kind_parse(options->sampler_name, &options->sampler, error))
         return false;
+    if (options->event_name && !sampled_event_parse(options->event_name, &options->event, error))
+        return false;
     for (char **text = options->parameters; text && *text; text++)
         if (!inputs_parse_parameter("--param", *text, &(Parameter){0}, error))
             return false;
@@ -103,6 +108,8 @@ static bool parse_options(int argc, char **argv, RecordOptions *options, GError 
          "Spend up to N breakpoint hits on doubtful loops; 0 for none", "N"},
         {"sampler", 0, 0, G_OPTION_ARG_STRING, &options->sampler_name,
          "perf (default), or bpf to unwind and count in the kernel, as root", "KIND"},
+        {"event", 'e', 0, G_OPTION_ARG_STRING, &options->event_name,
+         "cycles (default where they work), or cpu-clock to use no counters", "NAME"},
         {"threads", 0, 0, G_OPTION_ARG_NONE, &options->with_threads,
          "Also record how threads wait for each other, for `kremperf threads`", NULL},
         {"param", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->parameters,
@@ -176,6 +183,7 @@ static bool prepare(Recording *recording, GError **error)
                                   .frequency = MAX(options->frequency, 0),
                                   .is_gentle = options->with_threads,
                                   .sampler = options->sampler,
+                                  .event = options->event,
                                   .is_ignored = recorder_ignores};
     recording->source = perf_source_open(&sampling, recorder_sink(recording->recorder), error);
     if (recording->source)

@@ -21,6 +21,7 @@ typedef struct {
     double running, waiting;
     double sampled_user, sampled_kernel;
     uint64_t kernel_samples;
+    bool has_guessed_times;
     UsageEvent usage;
 } Window;
 
@@ -102,12 +103,15 @@ int run_clock_working_threads(const RunClock *clock)
 static void observe_sample(RunClock *clock, const Event *event)
 {
     set_state(clock, event->tid, THREAD_RUNNING);
-    if (event->sample.in_kernel) {
-        clock->window.sampled_kernel += event->sample.seconds;
-        clock->window.kernel_samples += 1 + event->sample.repeats;
-    } else {
-        clock->window.sampled_user += event->sample.seconds;
-    }
+    const SampleEvent *sample = &event->sample;
+    Window *window = &clock->window;
+    window->has_guessed_times |= sample->is_timed_by_guess;
+    if (sample->in_kernel)
+        window->kernel_samples += 1 + sample->repeats;
+    if (sample->in_kernel && !sample->excludes_kernel)
+        window->sampled_kernel += sample->seconds;
+    else
+        window->sampled_user += sample->seconds;
 }
 
 static ThreadState state_after(const SwitchEvent *context_switch)
@@ -158,20 +162,22 @@ void run_clock_observe(RunClock *clock, const Event *event)
 }
 
 /* Running time that no sample stands for is the kernel's. That is exact, except that lost samples,
- * short-lived threads and a hypervisor's pauses add to it, so the kernel's own count bounds it. */
+ * short-lived threads and a hypervisor's pauses add to it, so the kernel's own count bounds it.
+ * Where the samples' times are guesses, that count is all there is. */
 static void split_running_time(const RunClock *clock, RunTimes *times)
 {
     const Window *window = &clock->window;
     double charged = window->usage.user_seconds + window->usage.kernel_seconds;
     times->user_seconds = NAN;
     times->kernel_seconds = window->sampled_kernel;
-    if (window->kernel_samples > 0 || !clock->sees_switches)
+    if (window->sampled_kernel > 0 || !clock->sees_switches)
         return;
     double running = window->lost > 0 && charged > 0 ? charged : window->running;
     double kernel = running - window->sampled_user;
     if (charged > 0) {
         double counted = running * window->usage.kernel_seconds / charged;
-        double slack = TICK_SECONDS * sqrt(1 + counted / TICK_SECONDS);
+        double slack =
+            window->has_guessed_times ? 0 : TICK_SECONDS * sqrt(1 + counted / TICK_SECONDS);
         kernel = CLAMP(kernel, counted - slack, counted + slack);
     }
     times->kernel_seconds = CLAMP(kernel, 0, running);

@@ -67,9 +67,13 @@ static CheckupItem check_counters(void)
     if (!can_sample(NULL))
         return needs_sampling();
     g_autoptr(GArray) processors = processors_list("/sys");
-    double cycles = processors_cycles_per_second(processors);
-    if (cycles > 0)
-        return item(CHECKUP_OK, NULL, "cycles can be sampled, at about %.1f GHz", cycles * 1e-9);
+    CycleCounter counter = processors_try_cycles(processors);
+    if (counter.takes_samples)
+        return item(CHECKUP_OK, NULL, "a trial sample of cycles was taken, at about %.1f GHz",
+                    counter.cycles_per_second * 1e-9);
+    if (counter.cycles_per_second > 0)
+        return item(CHECKUP_LIMITED, "have the hypervisor deliver the PMU's interrupts",
+                    "cycles are counted but never interrupt, so cpu-clock is sampled");
     return item(CHECKUP_LIMITED, "give the virtual machine a PMU, as with: qemu -cpu host,pmu=on",
                 "no hardware counters, so cpu-clock is sampled and cache misses are not known");
 }

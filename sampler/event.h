@@ -26,8 +26,12 @@ typedef struct {
     double seconds;   /* the running time that it stands for; the source fills this in */
     uint64_t repeats; /* further samples with this stack; `period` and `seconds` cover them all */
     double cycles, instructions, cache_misses; /* in that time; 0 where not counted */
-    bool in_kernel;                            /* it counts as kernel time, in no region */
-    bool is_precise; /* `ip` and the registers may come from different moments */
+    bool in_kernel;                            /* it is in no region */
+    /* The event counts user mode alone. A counter's interrupt comes late, so some of its samples
+     * land in the kernel all the same. */
+    bool excludes_kernel;
+    bool is_timed_by_guess; /* `seconds` rests on a clock speed that may since have changed */
+    bool is_precise;        /* `ip` and the registers may come from different moments */
     bool is_32_bit;
     Registers registers;  /* of user mode; `ip` is 0 where there are none */
     const uint8_t *stack; /* a copy, from the stack pointer up */

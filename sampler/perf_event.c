@@ -2,7 +2,7 @@
 #include "sampler/perf_event.h"
 
 #include <errno.h>
-#include <stdbool.h>
+#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -32,6 +32,38 @@ int perf_event_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int 
     struct perf_event_attr writable = *attr; /* the kernel may store its own size there */
     return (int)syscall(SYS_perf_event_open, &writable, tid, cpu, group_fd,
                         flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+bool perf_event_is_accepted(const struct perf_event_attr *attr)
+{
+    int fd = perf_event_open(attr, 0, -1, -1, 0);
+    return fd >= 0 && close(fd) == 0;
+}
+
+static void close_element(void *fd)
+{
+    close(*(int *)fd);
+}
+
+GArray *perf_event_descriptors_new(void)
+{
+    GArray *descriptors = g_array_new(false, false, sizeof(int));
+    g_array_set_clear_func(descriptors, close_element);
+    return descriptors;
+}
+
+bool perf_event_needs_admin(void)
+{
+    cap_t before = cap_get_proc(), lesser = cap_dup(before);
+    cap_fill(lesser, CAP_EFFECTIVE, CAP_PERMITTED);
+    cap_set_flag(lesser, CAP_EFFECTIVE, 1, &(cap_value_t){CAP_SYS_ADMIN}, CAP_CLEAR);
+    struct perf_event_attr attr = perf_event_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+    bool is_refused =
+        cap_set_proc(lesser) == 0 && !perf_event_is_accepted(&attr) && errno == EACCES;
+    cap_set_proc(before);
+    cap_free(before);
+    cap_free(lesser);
+    return is_refused;
 }
 
 int64_t kernel_setting(const char *name, int64_t fallback)
@@ -94,9 +126,12 @@ void perf_event_set_wide_error(GError **error, int error_number, const char *cgr
 {
     if (error_number == EACCES || error_number == EPERM)
         g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_REFUSED,
-                    "sampling %s takes root or CAP_PERFMON; use sudo, or name one of your own "
+                    "sampling %s takes root or CAP_PERFMON%s; use sudo, or name one of your own "
                     "processes with --pid",
-                    cgroup ? "a cgroup" : "the whole machine");
+                    cgroup ? "a cgroup" : "the whole machine",
+                    kernel_setting("perf_event_paranoid", 0) > HIGHEST_USABLE_PARANOIA
+                        ? ", and CAP_SYS_ADMIN while kernel.perf_event_paranoid is above 2"
+                        : "");
     else if (cgroup && (error_number == ENOENT || error_number == EBADF))
         g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_REFUSED,
                     "cannot sample %s: it is gone, or not in the hierarchy that has the perf_event "

@@ -145,6 +145,7 @@ static void decode_sample(Cursor *cursor, const struct perf_event_attr *attr, ui
     SampleEvent *sample = &event->sample;
     event->kind = EVENT_SAMPLE;
     sample->in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    sample->excludes_kernel = attr->exclude_kernel;
     sample->is_precise = attr->precise_ip > 0;
 
     take_word_if(cursor, type & PERF_SAMPLE_IDENTIFIER);

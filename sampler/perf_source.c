@@ -1,7 +1,11 @@
 /* Samples through inherited per-processor perf events. A running event's period cannot be changed
- * in every thread, so each rate has events of its own, and one rate is enabled at a time. */
+ * in every thread, so each rate has events of its own, and one rate is enabled at a time.
+ *
+ * A new thread pays for a copy of every event. So with many processors the source is lean: it has
+ * two rates, and the slower one's events stay enabled and do the tracking too. */
 #include "sampler/perf_source.h"
 
+#include "sampler/counters.h"
 #include "sampler/perf_event.h"
 #include "sampler/process_scan.h"
 #include "sampler/processors.h"
@@ -18,6 +22,7 @@
 enum {
     TRACKING = RATE_LEVEL_LIMIT, /* the events that report mappings, tasks and switches */
     ROLE_COUNT,
+    MOST_INHERITED_EVENTS = 64, /* or two for each processor */
     IDLE_AFTER_NS = 50000000,
     IDLE_DRAIN_NS = 20000000,
     NS_PER_SECOND = 1000000000,
@@ -34,23 +39,38 @@ struct PerfSource {
     double cycles_per_second;      /* 0 where cpu-clock is sampled */
     struct perf_event_attr common; /* what the events of every role share */
     struct perf_event_attr layout; /* decodes any of their records */
+    CounterPlan counter_plan;
     Counters *counters;
     BpfFilter *filter;
     GArray *descriptors[ROLE_COUNT]; /* of int, by rate level */
+    GArray *members;                 /* the descriptors of their groups */
+    int tracking_role;               /* TRACKING, or a lean source's slowest level */
     RateSchedule schedule;
     bool must_repeat_switch;
     uint64_t last_sample_ns;
-    uint64_t reported_lost;
+    uint64_t reported_lost, counted_lost;
 };
+
+static bool is_either(const char *option, const char *text, const char *first, const char *second,
+                      GError **error)
+{
+    if (g_str_equal(text, first) || g_str_equal(text, second))
+        return true;
+    g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, "%s takes %s or %s, not '%s'",
+                option, first, second, text);
+    return false;
+}
 
 bool sampler_kind_parse(const char *text, SamplerKind *kind, GError **error)
 {
     *kind = g_str_equal(text, "bpf") ? SAMPLER_BPF : SAMPLER_PERF;
-    if (*kind == SAMPLER_BPF || g_str_equal(text, "perf"))
-        return true;
-    g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-                "--sampler takes bpf or perf, not '%s'", text);
-    return false;
+    return is_either("--sampler", text, "bpf", "perf", error);
+}
+
+bool sampled_event_parse(const char *text, SampledEvent *event, GError **error)
+{
+    *event = g_str_equal(text, "cycles") ? SAMPLE_CYCLES : SAMPLE_CLOCK;
+    return is_either("--event", text, "cycles", "cpu-clock", error);
 }
 
 static bool is_continuous(const PerfSource *source)
@@ -58,10 +78,25 @@ static bool is_continuous(const PerfSource *source)
     return source->options.continuous_drain_ns > 0;
 }
 
-static bool is_accepted(const struct perf_event_attr *attr)
+static bool is_lean(const PerfSource *source)
 {
-    int fd = perf_event_open(attr, 0, -1, -1, 0);
-    return fd >= 0 && close(fd) == 0;
+    return source->tracking_role != TRACKING;
+}
+
+/* Its samples are dropped while the faster level is on. */
+static bool is_standby(const PerfSource *source, int role)
+{
+    return role == source->tracking_role && role != 0;
+}
+
+static double units_per_second(const PerfSource *source)
+{
+    return source->cycles_per_second > 0 ? source->cycles_per_second : NS_PER_SECOND;
+}
+
+static uint64_t period_of(const PerfSource *source, int level)
+{
+    return (uint64_t)(units_per_second(source) / source->schedule.frequencies[level]);
 }
 
 static struct perf_event_attr common_attributes(const PerfSource *source)
@@ -76,10 +111,10 @@ static struct perf_event_attr common_attributes(const PerfSource *source)
 
     /* Linux 6.0 added a count of lost records. */
     attr.read_format = PERF_FORMAT_LOST;
-    if (!is_accepted(&attr))
+    if (!perf_event_is_accepted(&attr))
         attr.read_format = 0;
     attr.exclude_kernel = !is_continuous(source);
-    if (is_continuous(source) && !is_accepted(&attr))
+    if (is_continuous(source) && !perf_event_is_accepted(&attr))
         attr.exclude_kernel = true;
     return attr;
 }
@@ -88,21 +123,23 @@ static struct perf_event_attr role_attributes(const PerfSource *source, int role
                                               const Processor *processor)
 {
     struct perf_event_attr attr = source->common;
-    attr.enable_on_exec = source->options.from_exec && (role == TRACKING || role == 0);
-    if (role == TRACKING) {
+    attr.enable_on_exec = source->options.from_exec && (role == source->tracking_role || role == 0);
+    if (role == source->tracking_role) {
         attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = true;
         attr.task = true;
         attr.context_switch = !is_continuous(source);
-    } else if (source->cycles_per_second > 0) {
+    }
+    if (role == TRACKING)
+        return attr;
+    attr.sample_period = period_of(source, role);
+    if (source->cycles_per_second > 0) {
         attr.type = PERF_TYPE_HARDWARE;
         attr.config = PERF_COUNT_HW_CPU_CYCLES | processor->pmu_config;
-        attr.sample_period =
-            (uint64_t)(source->cycles_per_second / source->schedule.frequencies[role]);
     } else {
         attr.config = PERF_COUNT_SW_CPU_CLOCK;
         attr.exclude_idle = true;
-        attr.sample_period = (uint64_t)(1e9 / source->schedule.frequencies[role]);
     }
+    counter_plan_configure(&source->counter_plan, &attr);
     return attr;
 }
 
@@ -112,16 +149,15 @@ static int open_role(PerfSource *source, int role, pid_t tid)
     for (guint i = 0; i < source->processors->len; i++) {
         const Processor *processor = &g_array_index(source->processors, Processor, i);
         struct perf_event_attr attr = role_attributes(source, role, processor);
-        if (role != TRACKING)
-            counters_configure(source->counters, &attr);
         unsigned long flags = source->options.cgroup ? PERF_FLAG_PID_CGROUP : 0;
         int fd = perf_event_open(&attr, tid, processor->cpu, -1, flags);
         if (fd < 0)
             return errno;
         g_array_append_val(source->descriptors[role], fd);
         if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_set_fd(source->rings, i)) != 0 ||
-            !counters_join(source->counters, fd, &attr, tid, processor->cpu, flags) ||
-            (source->filter && role != TRACKING && !bpf_filter_attach(source->filter, fd)))
+            !counter_plan_join(&source->counter_plan, fd, &attr, tid, processor, flags,
+                               source->members) ||
+            (source->filter && !is_standby(source, role) && !bpf_filter_attach(source->filter, fd)))
             return errno;
     }
     return 0;
@@ -129,7 +165,7 @@ static int open_role(PerfSource *source, int role, pid_t tid)
 
 static int open_thread(PerfSource *source, pid_t tid)
 {
-    int failure = open_role(source, TRACKING, tid);
+    int failure = is_lean(source) ? 0 : open_role(source, TRACKING, tid);
     for (int level = 0; level < source->schedule.level_count && !failure; level++)
         failure = open_role(source, level, tid);
     if (!failure)
@@ -170,7 +206,7 @@ static bool attach(PerfSource *source, GError **error)
         if (!open_process(source, g_array_index(family, pid_t, i), NULL))
             g_array_remove_index(family, i);
     }
-    control_role(source, TRACKING, PERF_EVENT_IOC_ENABLE);
+    control_role(source, source->tracking_role, PERF_EVENT_IOC_ENABLE);
     if (!is_continuous(source) && !process_announce(source->options.pid, &source->sink, error))
         return false;
     for (guint i = 1; i < family->len && !is_continuous(source); i++)
@@ -190,7 +226,7 @@ static bool watch_processors(PerfSource *source, GError **error)
         perf_event_set_wide_error(error, failure, cgroup);
         return false;
     }
-    control_role(source, TRACKING, PERF_EVENT_IOC_ENABLE);
+    control_role(source, source->tracking_role, PERF_EVENT_IOC_ENABLE);
     control_role(source, 0, PERF_EVENT_IOC_ENABLE);
     return true;
 }
@@ -205,13 +241,51 @@ static bool load_filter(PerfSource *source, GError **error)
     return source->filter || sampler != SAMPLER_BPF;
 }
 
-static void choose_counters(PerfSource *source)
+/* How many more events each sampling event can have beside it; negative where there are too many.
+ */
+static int spare_inherited_events(const PerfSource *source)
 {
-    const CounterEvents *events = source->options.counters;
-    source->layout = role_attributes(source, 0, &g_array_index(source->processors, Processor, 0));
-    source->counters =
-        counters_new(events ? events : &hardware_counters, &source->layout, source->processors);
-    counters_configure(source->counters, &source->layout);
+    int levels = source->schedule.level_count;
+    int spare = MOST_INHERITED_EVENTS / (int)source->processors->len - 1 - levels;
+    return spare < 0 || is_lean(source) ? -1 : spare / levels;
+}
+
+static void choose_tracking(PerfSource *source)
+{
+    /* A standby level bypasses BPF, and is where a recording spends most of its time. */
+    bool needs_filter = source->options.sampler == SAMPLER_BPF && !is_continuous(source);
+    source->tracking_role = TRACKING;
+    if (source->options.pid == 0 || needs_filter || spare_inherited_events(source) >= 0)
+        return;
+    rate_schedule_keep_ends(&source->schedule);
+    source->tracking_role = source->schedule.level_count - 1;
+}
+
+/* Sets `can_count` where the hardware counters are to be read. */
+static bool choose_event(PerfSource *source, bool *can_count, GError **error)
+{
+    SampledEvent wanted = source->options.event;
+    CycleCounter counter =
+        wanted == SAMPLE_CLOCK ? (CycleCounter){0} : processors_try_cycles(source->processors);
+    *can_count = counter.cycles_per_second > 0;
+    if (counter.takes_samples && !is_continuous(source))
+        source->cycles_per_second = counter.cycles_per_second;
+    if (wanted != SAMPLE_CYCLES || source->cycles_per_second > 0)
+        return true;
+    g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_REFUSED,
+                "cycles cannot be sampled here, and `kremperf doctor` says why; leave out --event");
+    return false;
+}
+
+static void choose_counters(PerfSource *source, bool can_count)
+{
+    const Processor *first = &g_array_index(source->processors, Processor, 0);
+    struct perf_event_attr bare = role_attributes(source, 0, first);
+    if (can_count)
+        source->counter_plan =
+            counter_plan_choose(&bare, source->processors, spare_inherited_events(source));
+    source->counters = counters_new(&source->counter_plan, source->options.is_ignored != NULL);
+    source->layout = role_attributes(source, 0, first);
 }
 
 static bool plan_rates(PerfSource *source, GError **error)
@@ -245,14 +319,15 @@ static void raise_descriptor_limit(void)
 static bool start(PerfSource *source, GError **error)
 {
     raise_descriptor_limit();
-    if (!plan_rates(source, error))
+    bool can_count;
+    if (!plan_rates(source, error) || !choose_event(source, &can_count, error))
         return false;
+    choose_tracking(source);
     source->rings = ring_set_new(source->processors, error);
     if (!source->rings)
         return false;
-    source->cycles_per_second = processors_cycles_per_second(source->processors);
     source->common = common_attributes(source);
-    choose_counters(source);
+    choose_counters(source, can_count);
     if (!load_filter(source, error))
         return false;
     source->last_sample_ns = event_clock_ns();
@@ -269,7 +344,8 @@ PerfSource *perf_source_open(const PerfSourceOptions *options, EventSink sink, G
     source->sink = sink;
     source->processors = processors_list("/sys");
     for (int role = 0; role < ROLE_COUNT; role++)
-        source->descriptors[role] = g_array_new(false, false, sizeof(int));
+        source->descriptors[role] = perf_event_descriptors_new();
+    source->members = perf_event_descriptors_new();
     if (!start(source, error))
         g_clear_pointer(&source, perf_source_close);
     return source;
@@ -279,11 +355,9 @@ void perf_source_close(PerfSource *source)
 {
     if (!source)
         return;
-    for (int role = 0; role < ROLE_COUNT; role++) {
-        for (guint i = 0; i < source->descriptors[role]->len; i++)
-            close(g_array_index(source->descriptors[role], int, i));
+    for (int role = 0; role < ROLE_COUNT; role++)
         g_array_unref(source->descriptors[role]);
-    }
+    g_array_unref(source->members);
     counters_free(source->counters);
     bpf_filter_free(source->filter);
     ring_set_free(source->rings);
@@ -313,8 +387,9 @@ static void weigh_and_deliver(void *context, Event *event)
         source->options.is_ignored(event->pid))
         return;
     if (event->kind == EVENT_SAMPLE) {
-        double units_per_second = source->cycles_per_second > 0 ? source->cycles_per_second : 1e9;
-        event->sample.seconds = (double)event->sample.period / units_per_second;
+        event->sample.seconds = (double)event->sample.period / units_per_second(source);
+        event->sample.is_timed_by_guess = source->cycles_per_second > 0;
+        event->sample.excludes_kernel = source->common.exclude_kernel; /* BPF's counts do not say */
         source->schedule.samples += 1 + event->sample.repeats;
         source->schedule.sampled_seconds += event->sample.seconds;
         source->last_sample_ns = event->time_ns;
@@ -328,6 +403,10 @@ static void weigh_and_deliver(void *context, Event *event)
 static void deliver_from_ring(void *context, Event *event)
 {
     PerfSource *source = context;
+    if (event->kind == EVENT_SAMPLE && is_lean(source) &&
+        event->sample.period != period_of(source, source->schedule.level) &&
+        event->sample.period == period_of(source, source->tracking_role))
+        return;
     if (event->kind == EVENT_LOST)
         source->reported_lost += event->lost;
     if (source->filter)
@@ -344,14 +423,38 @@ void perf_source_drain(PerfSource *source)
         bpf_filter_flush(source->filter, start_ns, weigh_and_deliver, source);
 }
 
+static void count_lost(PerfSource *source, int role)
+{
+    const GArray *descriptors = source->descriptors[role];
+    for (guint i = 0; i < descriptors->len && (source->common.read_format & PERF_FORMAT_LOST);
+         i++) {
+        /* A group gives its size, two times, and then each member's value and losses. */
+        uint64_t words[3 + 2 * COUNTER_LIMIT] = {0};
+        ssize_t size = read(g_array_index(descriptors, int, i), words, sizeof words);
+        source->counted_lost += size > 2 * (ssize_t)sizeof *words ? words[4] : words[1];
+    }
+}
+
+static void stop_level(PerfSource *source, int level)
+{
+    control_role(source, level, PERF_EVENT_IOC_DISABLE);
+    /* A recording never speeds up again, and threads inherit even a disabled event. */
+    if (is_lean(source) && !is_continuous(source)) {
+        count_lost(source, level);
+        g_array_set_size(source->descriptors[level], 0);
+    }
+}
+
 int perf_source_set_level(PerfSource *source, int level)
 {
+    level = MIN(level, source->schedule.level_count - 1);
     bool is_new = level != source->schedule.level;
     if (is_new || source->must_repeat_switch) {
         for (int other = 0; other < source->schedule.level_count; other++)
-            if (other != level)
-                control_role(source, other, PERF_EVENT_IOC_DISABLE);
-        control_role(source, level, PERF_EVENT_IOC_ENABLE);
+            if (other != level && other != source->tracking_role)
+                stop_level(source, other);
+        if (level != source->tracking_role)
+            control_role(source, level, PERF_EVENT_IOC_ENABLE);
     }
     source->schedule.level = level;
     /* A thread that was being created during the switch may have inherited the old state. */
@@ -383,32 +486,18 @@ void perf_source_poll(PerfSource *source, struct pollfd *others, size_t other_co
                                                         : rate_schedule_due_level(schedule));
 }
 
-static uint64_t count_lost(const GArray *descriptors)
-{
-    uint64_t lost = 0;
-    for (guint i = 0; i < descriptors->len; i++) {
-        /* A group gives its size, two times, and then each member's value and losses. */
-        uint64_t words[3 + 2 * (1 + COUNTER_MEMBERS)] = {0};
-        ssize_t size = read(g_array_index(descriptors, int, i), words, sizeof words);
-        lost += size > 2 * (ssize_t)sizeof *words ? words[4] : words[1];
-    }
-    return lost;
-}
-
 void perf_source_stop(PerfSource *source)
 {
-    uint64_t lost = 0;
     for (int role = 0; role < ROLE_COUNT; role++) {
         control_role(source, role, PERF_EVENT_IOC_DISABLE);
-        if (source->common.read_format & PERF_FORMAT_LOST)
-            lost += count_lost(source->descriptors[role]);
+        count_lost(source, role);
     }
     perf_source_drain(source);
     /* A ring reports a loss only with the next record that fits, and there will be none. */
-    if (lost > source->reported_lost) {
+    if (source->counted_lost > source->reported_lost) {
         Event event = {.kind = EVENT_LOST, .cpu = -1, .time_ns = event_clock_ns()};
         event.pid = event.tid = source->options.pid;
-        event.lost = lost - source->reported_lost;
+        event.lost = source->counted_lost - source->reported_lost;
         weigh_and_deliver(source, &event);
     }
 }

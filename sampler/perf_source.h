@@ -2,7 +2,6 @@
 #pragma once
 
 #include "sampler/bpf_filter.h"
-#include "sampler/counters.h"
 #include "sampler/event.h"
 
 #include <glib.h>
@@ -11,6 +10,8 @@
 typedef struct PerfSource PerfSource;
 
 typedef enum { SAMPLER_PERF, SAMPLER_BPF, SAMPLER_BPF_IF_ALLOWED } SamplerKind;
+/* SAMPLE_CLOCK leaves the hardware counters alone altogether. */
+typedef enum { SAMPLE_BEST, SAMPLE_CYCLES, SAMPLE_CLOCK } SampledEvent;
 
 typedef struct {
     pid_t pid;          /* 0 for a cgroup or the machine */
@@ -19,18 +20,22 @@ typedef struct {
     int frequency;      /* samples a second; 0 to start high and fall as samples add up */
     bool is_gentle;     /* without a frequency, start lower */
     SamplerKind sampler;
-    const CounterEvents *counters; /* NULL for the hardware's */
+    SampledEvent event;
     /* NULL, or picks out processes that inherit the events but are no part of the program. The
-     * kernel has no way to stop the events of one child. */
+     * kernel has no way to stop the events of one child. It makes the source open more events as
+     * the run goes. */
     bool (*is_ignored)(pid_t pid);
     /* Not 0 for sampling without end, where samples lie this long in the rings. The caller then
      * sets the rate and looks up running processes. No switch is reported, and the kernel is
-     * sampled too where that is allowed. */
+     * sampled too where that is allowed. Nothing then measures running time but the samples, so
+     * they are the clock's. */
     uint64_t continuous_drain_ns;
 } PerfSourceOptions;
 
 /* Reads the value of a --sampler option. */
 bool sampler_kind_parse(const char *text, SamplerKind *kind, GError **error);
+/* And that of an --event option. */
+bool sampled_event_parse(const char *text, SampledEvent *event, GError **error);
 
 /* A running process is announced to the sink before this returns. */
 PerfSource *perf_source_open(const PerfSourceOptions *options, EventSink sink, GError **error);

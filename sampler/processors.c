@@ -3,11 +3,14 @@
 
 #include "sampler/event.h"
 #include "sampler/perf_event.h"
+#include "sampler/ring.h"
+#include "sampler/thread_clock.h"
 
 #include <sched.h>
 #include <unistd.h>
 
-enum { CALIBRATION_NS = 500000 };
+enum { TRIAL_NS = 500000, TRIAL_PERIOD = 400000 };
+static const double LONGEST_TRIAL_SECONDS = 0.01;
 
 static char *read_sysfs(const char *directory, const char *name)
 {
@@ -62,7 +65,17 @@ GArray *processors_list(const char *sysfs)
     return processors;
 }
 
-double processors_cycles_per_second(const GArray *processors)
+static bool spin_until_sampled(Ring *ring)
+{
+    double end = own_seconds() + LONGEST_TRIAL_SECONDS;
+    do {
+        for (uint64_t start = event_clock_ns(); event_clock_ns() - start < TRIAL_NS;)
+            continue;
+    } while (ring && !ring_peek(ring) && own_seconds() < end);
+    return ring && ring_peek(ring);
+}
+
+CycleCounter processors_try_cycles(const GArray *processors)
 {
     struct perf_event_attr attr =
         perf_event_attributes(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
@@ -72,17 +85,26 @@ double processors_cycles_per_second(const GArray *processors)
             attr.config |= g_array_index(processors, Processor, i).pmu_config;
     }
     attr.disabled = false;
-    attr.sample_period = INT32_MAX; /* a counter that cannot interrupt refuses to have one */
+    attr.sample_period = TRIAL_PERIOD;
     attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
     int fd = perf_event_open(&attr, 0, -1, -1, 0);
+    if (fd < 0) {
+        /* Where the kernel knows that a counter cannot interrupt, it refuses a period. */
+        attr.sample_period = 0;
+        fd = perf_event_open(&attr, 0, -1, -1, 0);
+    }
     if (fd < 0)
-        return 0;
-    for (uint64_t start = event_clock_ns(); event_clock_ns() - start < CALIBRATION_NS;)
-        continue;
+        return (CycleCounter){0};
+    Ring *ring = attr.sample_period ? ring_map(fd, (size_t)sysconf(_SC_PAGESIZE)) : NULL;
+    bool is_sampled = spin_until_sampled(ring);
     struct {
         uint64_t cycles, running_ns;
     } count = {0};
-    bool counted = read(fd, &count, sizeof count) == sizeof count && count.running_ns > 0;
+    bool has_counted =
+        read(fd, &count, sizeof count) == sizeof count && count.cycles > 0 && count.running_ns > 0;
+    ring_unmap(ring);
     close(fd);
-    return counted ? (double)count.cycles / (double)count.running_ns * 1e9 : 0;
+    if (!has_counted)
+        return (CycleCounter){0};
+    return (CycleCounter){(double)count.cycles / (double)count.running_ns * 1e9, is_sampled};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -14,5 +15,11 @@ typedef struct {
 /* The online processors under a sysfs root, usually "/sys". An array of Processor that the caller
  * unrefs. */
 GArray *processors_list(const char *sysfs);
-/* How fast this thread's cycle counter runs; 0 where there is none that can take samples. */
-double processors_cycles_per_second(const GArray *processors);
+
+typedef struct {
+    double cycles_per_second; /* at this moment; 0 where nothing counts */
+    bool takes_samples;       /* a virtual PMU may count and yet never interrupt */
+} CycleCounter;
+
+/* Tries the cycle counter on this thread, for half a millisecond where it works. */
+CycleCounter processors_try_cycles(const GArray *processors);

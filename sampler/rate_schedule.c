@@ -37,6 +37,12 @@ RateSchedule rate_schedule_new_steered(int frequency)
                           .frequencies = {frequency, (int)ceil(sqrt(frequency)), 1}};
 }
 
+void rate_schedule_keep_ends(RateSchedule *schedule)
+{
+    schedule->frequencies[1] = schedule->frequencies[schedule->level_count - 1];
+    schedule->level_count = schedule->frequencies[1] < schedule->frequencies[0] ? 2 : 1;
+}
+
 int rate_schedule_due_level(const RateSchedule *schedule)
 {
     int next = schedule->level + 1;

@@ -21,6 +21,8 @@ RateSchedule rate_schedule_new(int frequency);
 RateSchedule rate_schedule_new_gentle(void);
 /* Levels from `frequency` down to one sample a second, between which the caller chooses. */
 RateSchedule rate_schedule_new_steered(int frequency);
+/* Keeps only the fastest and the slowest rate. */
+void rate_schedule_keep_ends(RateSchedule *schedule);
 /* The level that the counts so far call for: the present one or the next. */
 int rate_schedule_due_level(const RateSchedule *schedule);
 /* How long samples may lie in the rings. */

@@ -1,16 +1,50 @@
-/* Counter groups and branch records. Software events stand in where there is no PMU. */
+/* Counter groups and branch records. A mock stands in for the PMU. */
 #include "fuse/branch_trips.h"
+#include "fuse/run_clock.h"
+#include "sampler/counters.h"
 #include "sampler/import/perf_replay.h"
 #include "sampler/perf_event.h"
+#include "sampler/perf_record.h"
 #include "sampler/perf_source.h"
-#include "sampler/processors.h"
 #include "tests/support/background.h"
 #include "tests/support/recording.h"
 
+#include <linux/capability.h>
 #include <math.h>
 
-static const CounterEvents software_counters = {
-    PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_TASK_CLOCK, PERF_COUNT_SW_PAGE_FAULTS}, false};
+static void use_mock(const char *faults)
+{
+    skip_without_sampling();
+    g_setenv("MOCK_PMU", faults, true);
+}
+
+/* Also in the programs that the test starts from now on. */
+static void preload_mock(const char *faults)
+{
+    use_mock(faults);
+    g_setenv("LD_PRELOAD",
+             compile_file("gcc", "-shared -fPIC", source_path("tests/programs/mock_pmu.c")), true);
+}
+
+/* To the mock, this runs one instruction a millisecond. At SIGUSR1 it starts a child that runs
+ * far more. */
+static const char *compile_faulter(void)
+{
+    return compile_burner(
+        "faults.c", "",
+        "void fault(){ volatile char *p = mmap(0, 1, 3, MAP_PRIVATE | MAP_ANON, -1, 0);"
+        "*p = 1; munmap((void *)p, 1); }"
+        "void forks(int signal){ if (!fork()) { FOR_MILLISECONDS(100) fault(); _exit(0); } }"
+        "int main(){ signal(SIGUSR1, forks); SPIN(1); fputs(\"started\", stderr);"
+        "for (;;) { fault(); SPIN(1); } }");
+}
+
+static Background *start_faulter(void)
+{
+    Background *program = start_program(compile_faulter());
+    await(*read_file(program->log)); /* past the faults of its start */
+    return program;
+}
 
 static void add_sample(void *context, const Event *event)
 {
@@ -20,18 +54,26 @@ static void add_sample(void *context, const Event *event)
                                   sample->cache_misses});
 }
 
-static Cost count_faults(const CounterEvents *events)
+static pid_t faulter_pid;
+
+static bool is_not_the_faulter(pid_t pid)
 {
-    skip_without_sampling();
-    Background *program = start_program(
-        compile_burner("faults.c", "",
-                       "int main(){ SPIN(1); fputs(\"started\", stderr);"
-                       "for (;;) { volatile char *p = mmap(0, 1, 3, MAP_PRIVATE | MAP_ANON, -1, 0);"
-                       "*p = 1; munmap((void *)p, 1); SPIN(1); } }"));
-    await(*read_file(program->log)); /* past the faults of its start */
+    return pid != faulter_pid;
+}
+
+static Cost count_faults(const char *faults, bool with_ignored_child)
+{
+    Background *program = start_faulter();
+    use_mock(faults);
+    faulter_pid = program->pid;
     Cost sum = {0};
-    PerfSourceOptions options = {.pid = program->pid, .frequency = 997, .counters = events};
+    PerfSourceOptions options = {.pid = program->pid,
+                                 .frequency = 997,
+                                 .is_ignored = with_ignored_child ? is_not_the_faulter : NULL};
     PerfSource *source = perf_source_open(&options, (EventSink){add_sample, &sum}, NULL);
+    ck_assert_ptr_nonnull(source);
+    if (with_ignored_child)
+        kill(program->pid, SIGUSR1);
     while (sum.samples < 300)
         perf_source_poll(source, NULL, 0);
     perf_source_stop(source);
@@ -39,31 +81,39 @@ static Cost count_faults(const CounterEvents *events)
     return sum;
 }
 
-START_TEST(group_gives_each_sample_its_share)
+static void assert_counts_of_faulter(Cost sum)
 {
-    CounterEvents events = software_counters;
-    events.must_poll = _i;
-    Cost sum = count_faults(&events);
-    ck_assert_double_eq_tol(sum.instructions * 1e-9, sum.seconds, sum.seconds / 2);
-    ck_assert_double_eq_tol(sum.cache_misses, sum.seconds * 1000, sum.seconds * 500);
+    ck_assert_double_eq_tol(sum.cycles * 1e-9, sum.seconds, sum.seconds / 2);
+    ck_assert_double_eq_tol(sum.instructions / sum.cycles, 1e-6, 0.5e-6);
 }
 
-START_TEST(missing_counter_leaves_the_others)
+static const char *const machines[] = {"", "before-6.12", "silent", "no-period", "processors=40"};
+
+START_TEST(each_sample_gets_its_share_of_the_counts)
 {
-    CounterEvents events = software_counters;
-    events.configs[1] = UINT32_MAX;
-    Cost sum = count_faults(&events);
-    ck_assert_double_gt(sum.instructions, 0);
-    ck_assert_double_eq(sum.cache_misses, 0);
+    assert_counts_of_faulter(count_faults(machines[_i], false));
+}
+
+START_TEST(ignored_child_is_not_counted)
+{
+    assert_counts_of_faulter(count_faults(machines[_i], true));
+}
+
+START_TEST(misses_are_counted_only_where_they_mean_memory_traffic)
+{
+    Cost sum = count_faults("", false);
+    ck_assert_double_eq(sum.cache_misses, __builtin_cpu_is("intel") ? sum.instructions : 0);
+}
+
+START_TEST(missing_counter_leaves_the_samples)
+{
+    ck_assert_double_eq(count_faults("no-instructions", false).instructions, 0);
 }
 
 START_TEST(processor_that_counted_half_the_time_is_scaled)
 {
-    skip_without_sampling();
-    g_autoptr(GArray) processors = processors_list("/sys");
-    struct perf_event_attr clock =
-        perf_event_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
-    Counters *counters = counters_new(&software_counters, &clock, processors);
+    CounterPlan plan = {.sampling.type = PERF_TYPE_HARDWARE, .kind_count = COUNTER_KINDS};
+    Counters *counters = counters_new(&plan, false);
     Event event = {.kind = EVENT_SAMPLE};
     for (uint64_t i = 1; i <= 2; i++) {
         event.sample = (SampleEvent){.period = 1000,
@@ -81,6 +131,162 @@ START_TEST(processor_that_counted_half_the_time_is_scaled)
     ck_assert_double_eq(event.sample.cache_misses, 20);
 }
 
+/* As the agent samples a cgroup: the clock leads, and runs on while the processor is idle. */
+START_TEST(clock_samples_share_out_the_cycles_of_a_processor)
+{
+    CounterPlan plan = {.sampling.type = PERF_TYPE_SOFTWARE, .kind_count = COUNTER_KINDS};
+    Counters *counters = counters_new(&plan, false);
+    Event event = {.kind = EVENT_SAMPLE};
+    for (uint64_t i = 1; i <= 3; i++) {
+        if (i == 3)
+            counters_poll(counters);
+        event.sample = (SampleEvent){.period = 1000,
+                                     .seconds = 1e-6,
+                                     .counters = {9000 * i, 3000 * i, 6000 * i, 30 * i},
+                                     .counter_count = 4};
+        counters_apply(counters, &event);
+    }
+    counters_free(counters);
+    ck_assert_double_eq(event.sample.seconds, 1e-6);
+    ck_assert_double_eq_tol(event.sample.cycles, 3000, 1e-6);
+    ck_assert_double_eq_tol(event.sample.instructions, 6000, 1e-6);
+    ck_assert_double_eq_tol(event.sample.cache_misses, 30, 1e-6);
+}
+
+/* A thread runs for 10 s, and its samples stand for 4 s. The last of them skids. */
+START_TEST(sample_that_skids_into_the_kernel_leaves_kernel_time_alone)
+{
+    const uint64_t second = 1000000000;
+    struct perf_event_attr attr = perf_event_attributes(PERF_TYPE_HARDWARE, 0);
+    RunClock *clock = keep(run_clock_new(), (GDestroyNotify)run_clock_free);
+    run_clock_observe(clock, &(Event){.kind = EVENT_SWITCH, .time_ns = second});
+    for (int i = 1; i <= 4; i++) {
+        struct perf_event_header record = {PERF_RECORD_SAMPLE,
+                                           i < 4 ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL,
+                                           sizeof record};
+        Event event;
+        ck_assert_int_eq(perf_record_decode(&attr, &record, &event), RECORD_DECODED);
+        event.sample.seconds = 1;
+        run_clock_observe(clock, &event);
+    }
+    ck_assert_double_eq_tol(run_clock_take(clock, 11 * second).kernel_seconds, 6, 1e-6);
+}
+
+START_TEST(guessed_sample_times_yield_to_the_kernels_count)
+{
+    const uint64_t second = 1000000000;
+    RunClock *clock = keep(run_clock_new(), (GDestroyNotify)run_clock_free);
+    run_clock_observe(clock, &(Event){.kind = EVENT_SAMPLE,
+                                      .time_ns = second,
+                                      .sample = {.seconds = 1.5, .is_timed_by_guess = true}});
+    run_clock_observe(clock, &(Event){.kind = EVENT_USAGE, .usage = {0.5, 0.5}});
+    RunTimes times = run_clock_take(clock, 2 * second);
+    ck_assert_double_eq_tol(times.kernel_seconds, 0.5, 1e-6);
+    ck_assert_double_eq_tol(times.user_seconds, 0.5, 1e-6);
+}
+
+static const char *compile_half_in_kernel(void)
+{
+    return compile_burner(
+        "half.c", "",
+        "BURNER(work) char bytes[1 << 20]; int main(){ usleep(1); work(300);"
+        "int zero = open(\"/dev/zero\", 0);"
+        "FOR_MILLISECONDS(300) if (read(zero, bytes, sizeof bytes) < 0) return 1; }");
+}
+
+static const struct {
+    const char *faults, *option, *event;
+} timings[] = {
+    {"skid before-6.12", "--event=cycles", "cycles"},
+    {"cold", "--", "cycles"},
+    {"silent", "--", "cpu-clock"},
+    {"no-period", "--", "cpu-clock"},
+    {"", "--event=cpu-clock", "cpu-clock"},
+    {"processors=40", "--", "cycles"},
+};
+
+START_TEST(recorded_times_are_right_on_any_pmu)
+{
+    const char *program = compile_half_in_kernel();
+    bool skids = g_str_has_prefix(timings[_i].faults, "skid");
+    if (skids)
+        skip_without_root();
+    preload_mock(timings[_i].faults);
+    output_of(run_kremperf("record", timings[_i].option, program));
+    const Profile *profile = load_profile("kremperf.data");
+    ck_assert_str_eq(profile->run.event, timings[_i].event);
+    assert_milliseconds(function_seconds(profile, "work"), 300);
+    assert_milliseconds(row_seconds(profile, REGION_KERNEL), 300);
+    ck_assert((profile->root->total.cycles == 0) == g_str_has_suffix(timings[_i].option, "clock"));
+}
+
+START_TEST(pmu_that_never_interrupts_is_reported)
+{
+    preload_mock("silent");
+    assert_contains(output_of(run_kremperf("doctor")), "never interrupt");
+    Run run = run_kremperf("record", "--event=cycles", "true");
+    ck_assert_int_eq(run.status, 125);
+    assert_contains(run.err, "cycles cannot be sampled");
+    assert_contains(run_kremperf("record", "--event=misses", "true").err, "cycles or cpu-clock");
+    g_setenv("MOCK_PMU", "", true);
+    assert_contains(output_of(run_kremperf("doctor")), "sample of cycles was taken");
+}
+
+static const char *const agent_machines[] = {"cold", "cold processors=40"};
+
+START_TEST(agent_takes_seconds_from_the_clock)
+{
+    Background *program = start_program(
+        compile_burner("later.c", "",
+                       "BURNER(work) int main(){ while (access(\"go\", 0)) usleep(10000);"
+                       "work(600); }"));
+    preload_mock(agent_machines[_i]);
+    Background *agent = start_agent("--pid", pid_text(program));
+    write_file("go", "");
+    ck_assert_int_eq(stop_program(agent, 0), 0);
+    const Profile *profile = load_profile("kremperf.data");
+    assert_milliseconds(function_seconds(profile, "work"), 600);
+    ck_assert_double_gt(profile->root->total.cycles, 0);
+}
+
+START_TEST(probing_agent_keeps_admin_only_where_events_take_it)
+{
+    skip_without_root();
+    Background *program = start_faulter();
+    preload_mock(_i ? "debian" : "");
+    Background *agent = start_agent("--pid", pid_text(program), "--probe");
+    const char *status = read_file(format_text("/proc/%d/status", analysis_pid(agent)));
+    uint64_t held = g_ascii_strtoull(strstr(status, "CapEff:") + strlen("CapEff:"), NULL, 16);
+    ck_assert_int_eq(held >> CAP_SYS_ADMIN & 1, _i || perf_event_needs_admin());
+}
+
+static int open_descriptors(void)
+{
+    g_autoptr(GDir) directory = g_dir_open("/proc/self/fd", 0, NULL);
+    int count = 0;
+    while (g_dir_read_name(directory))
+        count++;
+    return count;
+}
+
+/* A thread inherits no more than is open, less the rings' own events and the polled group. */
+START_TEST(wide_machine_has_two_events_for_each_processor_and_then_one)
+{
+    enum { PROCESSORS = 64 };
+    Background *program = start_faulter();
+    use_mock(format_text("processors=%d", PROCESSORS));
+    int others = open_descriptors() + PROCESSORS;
+    Cost sum = {0};
+    PerfSource *source = perf_source_open(&(PerfSourceOptions){.pid = program->pid},
+                                          (EventSink){add_sample, &sum}, NULL);
+    ck_assert_int_le(open_descriptors() - others, 2 * PROCESSORS + COUNTER_KINDS);
+    ck_assert_int_eq(perf_source_set_level(source, 1), 149);
+    ck_assert_int_le(open_descriptors() - others, PROCESSORS + COUNTER_KINDS);
+    while (sum.samples < 10)
+        perf_source_poll(source, NULL, 0);
+    perf_source_close(source);
+}
+
 START_TEST(hardware_gives_a_region_its_instructions_a_cycle)
 {
     const char *program = compile_burner(
@@ -88,7 +294,7 @@ START_TEST(hardware_gives_a_region_its_instructions_a_cycle)
         "volatile double x = 3; NOINLINE void divide(){ double y = x;"
         "for (int i = 0; i < 30000000; i++) y = 7 / y; x = y; } int main(){divide();}");
     g_autoptr(GArray) processors = processors_list("/sys");
-    if (processors_cycles_per_second(processors) == 0)
+    if (!processors_try_cycles(processors).takes_samples)
         skip_test("this machine has no hardware counters");
     const Cost *cost = &function_region(record_profile(program), "divide")->total;
     /* Some five instructions wait for a division of 13 to 20 cycles. */
@@ -157,9 +363,19 @@ START_TEST(branch_records_of_intel_and_amd_are_decoded)
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, group_gives_each_sample_its_share, 0, 2);
-    tcase_add_test(tests, missing_counter_leaves_the_others);
+    tcase_add_loop_test(tests, each_sample_gets_its_share_of_the_counts, 0, G_N_ELEMENTS(machines));
+    tcase_add_loop_test(tests, ignored_child_is_not_counted, 0, G_N_ELEMENTS(machines));
+    tcase_add_test(tests, misses_are_counted_only_where_they_mean_memory_traffic);
+    tcase_add_test(tests, missing_counter_leaves_the_samples);
     tcase_add_test(tests, processor_that_counted_half_the_time_is_scaled);
+    tcase_add_test(tests, clock_samples_share_out_the_cycles_of_a_processor);
+    tcase_add_test(tests, sample_that_skids_into_the_kernel_leaves_kernel_time_alone);
+    tcase_add_test(tests, guessed_sample_times_yield_to_the_kernels_count);
+    tcase_add_loop_test(tests, recorded_times_are_right_on_any_pmu, 0, G_N_ELEMENTS(timings));
+    tcase_add_test(tests, pmu_that_never_interrupts_is_reported);
+    tcase_add_loop_test(tests, agent_takes_seconds_from_the_clock, 0, G_N_ELEMENTS(agent_machines));
+    tcase_add_loop_test(tests, probing_agent_keeps_admin_only_where_events_take_it, 0, 2);
+    tcase_add_test(tests, wide_machine_has_two_events_for_each_processor_and_then_one);
     tcase_add_test(tests, hardware_gives_a_region_its_instructions_a_cycle);
     tcase_add_loop_test(tests, branch_records_of_intel_and_amd_are_decoded, 0,
                         G_N_ELEMENTS(recordings));
