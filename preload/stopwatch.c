@@ -6,7 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -35,9 +35,11 @@ static uint64_t read_queued_ns(void)
         libc()->syscall(SYS_read, fd, text, sizeof text - 1);
         libc()->syscall(SYS_close, fd);
     }
-    char *second_field;
-    (void)strtoull(text, &second_field, 10);
-    uint64_t queued_ns = strtoull(second_field, NULL, 10);
+    /* By hand: from glibc 2.38, strtoull links to a name that musl and older glibcs lack. */
+    const char *digit = strchr(text, ' ');
+    uint64_t queued_ns = 0;
+    while (digit && *++digit >= '0' && *digit <= '9')
+        queued_ns = queued_ns * 10 + (uint64_t)(*digit - '0');
     errno = saved_errno;
     return queued_ns;
 }
