@@ -89,10 +89,32 @@ static void map_mnemonics(Decoder *decoder)
     };
     /* Capstone takes other instructions for these, or misreports their operands. */
     static const uint16_t distrusted[] = {
-        X86_INS_CMPSS,  X86_INS_CMPSD,    X86_INS_CMPPS,    X86_INS_CMPPD,
-        X86_INS_VCMPSS, X86_INS_VCMPSD,   X86_INS_VCMPPS,   X86_INS_VCMPPD,
-        X86_INS_XCHG,   X86_INS_MOVMSKPS, X86_INS_MOVMSKPD, X86_INS_LFENCE,
-        X86_INS_MFENCE, X86_INS_RDRAND,   X86_INS_RDSEED,   X86_INS_UD0,
+        X86_INS_CMPSS,
+        X86_INS_CMPSD,
+        X86_INS_CMPPS,
+        X86_INS_CMPPD,
+        X86_INS_VCMPSS,
+        X86_INS_VCMPSD,
+        X86_INS_VCMPPS,
+        X86_INS_VCMPPD,
+        X86_INS_XCHG,
+        X86_INS_MOVMSKPS,
+        X86_INS_MOVMSKPD,
+        X86_INS_LFENCE,
+        X86_INS_MFENCE,
+        X86_INS_RDRAND,
+        X86_INS_RDSEED,
+        X86_INS_UD0,
+        X86_INS_BSF,
+        X86_INS_BSR,
+        X86_INS_MOVBE,
+        X86_INS_VPERMILPS,
+        X86_INS_VPERMILPD,
+#if CS_API_MAJOR >= 5
+        X86_INS_UD1,
+        X86_INS_RDPKRU,
+        X86_INS_WRPKRU,
+#endif
     };
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     for (int name = 1; name <= ZYDIS_MNEMONIC_MAX_VALUE; name++)
@@ -195,17 +217,20 @@ static bool add_capstone_operand(const Decoder *decoder, Decoded *decoded, CodeS
     return !decoded->exotic;
 }
 
-/* Comparisons with a predicate, and operand sizes that no compiler asks for. */
+/* Comparisons with a predicate, operand sizes that no compiler asks for, far branches, and hints
+ * that are newer than Capstone. */
 static bool is_misdecoded(const cs_insn *instruction)
 {
-    enum { REX_WIDE = 0x08 };
+    enum { REX_WIDE = 0x08, INDIRECT_OPCODE = 0xff, FAR_MODRM = 0x08, PREFETCH_OPCODE = 0x18 };
     const cs_x86 *detail = &instruction->detail->x86;
+    bool branches = instruction->id == X86_INS_JMP || instruction->id == X86_INS_CALL;
     bool moves_control_or_stack = detail->op_count == 0 || detail->operands[0].type == X86_OP_IMM ||
                                   instruction->id == X86_INS_PUSH ||
-                                  instruction->id == X86_INS_POP ||
-                                  instruction->id == X86_INS_JMP || instruction->id == X86_INS_CALL;
+                                  instruction->id == X86_INS_POP || branches;
     return detail->sse_cc || detail->avx_cc || detail->xop_cc ||
            (detail->prefix[2] == X86_PREFIX_OPSIZE && moves_control_or_stack) ||
+           (branches && detail->opcode[0] == INDIRECT_OPCODE && (detail->modrm & FAR_MODRM)) ||
+           (instruction->id == X86_INS_NOP && detail->opcode[1] == PREFETCH_OPCODE) ||
            (instruction->id == X86_INS_MOVSXD && !(detail->rex & REX_WIDE));
 }
 
