@@ -91,6 +91,22 @@ static const char *find_source_problem(const Profile *profile, const Candidate *
     return NULL;
 }
 
+/* A profile lists only the code that was sampled, so this can miss a brief use. */
+static bool ran_openmp(const Profile *profile)
+{
+    for (guint i = 0; i < profile->builds->len; i++) {
+        const char *path = g_array_index(profile->builds, Build, i).path;
+        if (path && g_regex_match_simple("/lib[gi]?omp[^/]*$", path, G_REGEX_RAW, 0))
+            return true;
+    }
+    for (guint id = 0; id < profile->regions->len; id++) {
+        const char *function = profile_region_at(profile, id)->site.function;
+        if (function && (strstr(function, "._omp_fn.") || strstr(function, ".omp_outlined")))
+            return true;
+    }
+    return false;
+}
+
 void plan_advise(const Plan *plan, Candidate *candidate)
 {
     const Site *site = &candidate->region->site;
@@ -114,6 +130,7 @@ void plan_advise(const Plan *plan, Candidate *candidate)
         .cores = plan->scenario.cores,
         .enclosing_lines = (const int *)enclosing->data,
         .entry_seconds = context->seconds / context->entries,
+        .has_openmp = ran_openmp(plan->profile),
         .tile = predict_tile(plan->survey, &plan->scenario, candidate->region),
     };
     candidate->advice = adviser_advise(plan->adviser, &request);

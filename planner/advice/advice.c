@@ -1,6 +1,7 @@
 /* Chooses between a pragma and a change for one loop. */
 #include "planner/advice/advice.h"
 
+#include "planner/advice/hazard/hazard.h"
 #include "planner/advice/loop_form.h"
 #include "planner/advice/loop_match.h"
 #include "planner/advice/pragma.h"
@@ -98,6 +99,19 @@ static bool clauses_within(const Sharing *one, const Sharing *other, GPtrArray *
     return true;
 }
 
+/* A collapsed index takes no `firstprivate`, and an empty inner loop leaves no last iteration. */
+static bool clauses_survive_collapse(const Sharing *sharing, const Statement *inner,
+                                     const char *inner_index)
+{
+    for (guint index = 0; index < sharing->clauses->len; index++) {
+        const Clause *clause = &g_array_index(sharing->clauses, Clause, index);
+        if ((clause->kind == CLAUSE_FIRSTPRIVATE && clause->item == inner_index) ||
+            (clause->kind == CLAUSE_LASTPRIVATE && !loop_surely_runs(inner)))
+            return false;
+    }
+    return true;
+}
+
 static bool is_badly_divided(double trips, int cores)
 {
     return trips / (ceil(trips / cores) * cores) < GOOD_EFFICIENCY;
@@ -124,6 +138,7 @@ static Collapse choose_collapse(Sources *sources, const AdviceRequest *request,
         g_auto(Sharing) inner_sharing = sharing_decide(sources, inner, inner_trace, finding);
         g_ptr_array_add(indices, (gpointer)inner_trace->index->spelling);
         if (fault || inner_sharing.changes->len ||
+            !clauses_survive_collapse(sharing, inner, inner_trace->index->spelling) ||
             !clauses_within(sharing, &inner_sharing, indices) ||
             !clauses_within(&inner_sharing, sharing, indices))
             break;
@@ -190,6 +205,8 @@ static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, con
     if ((fault = loop_form_body_change(trace)))
         return change(fault);
     g_auto(Sharing) sharing = sharing_decide(sources, loop, trace, request->finding);
+    if (!sharing.changes->len)
+        hazards_check(&(Review){sources, request, loop, trace, &sharing});
     if (sharing.changes->len)
         return (Advice){.change = sentences_of(sharing.changes), .collapse = 1};
     Collapse collapse = choose_collapse(sources, request, loop, trace, &sharing);
@@ -202,6 +219,7 @@ static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, con
         .note = sentences_of(sharing.notes),
         .collapse = collapse.depth,
         .balanced = schedule || !trace->may_be_uneven,
+        .is_fixed_form = loop->routine->unit->dialect == DIALECT_FIXED_FORTRAN,
         .is_reversible = !schedule && !collapsed && !minds_order(&sharing),
         .scatters =
             request->finding->evidence == EVIDENCE_PROBED && scatters_stores(trace, &sharing),
@@ -224,7 +242,7 @@ static Advice advise_wavefront(Sources *sources, const AdviceRequest *request)
     const Statement *loop = request->finding->verdict == VERDICT_DOACROSS && request->tile.rows > 0
                                 ? only_loop_at(sources, request->file, request->line)
                                 : NULL;
-    GArray *edits = loop ? wavefront_edits(sources, loop, request->tile) : NULL;
+    GArray *edits = loop ? wavefront_edits(sources, loop, request) : NULL;
     if (!edits)
         return (Advice){0};
     Counter counter;

@@ -34,6 +34,7 @@ typedef struct {
     /* The lines of the loops around it in the same function, then 0; NULL where not known. */
     const int *enclosing_lines;
     double entry_seconds; /* as measured; 0 where not known */
+    bool has_openmp;      /* the recorded program is known to be built with it */
     Tile tile;            /* that would suit a wavefront; zeros where none would */
 } AdviceRequest;
 
@@ -48,6 +49,7 @@ typedef struct {
     bool scatters;      /* each iteration stores to a shared cell that data picks */
     bool is_reversible; /* its pragma holds, and divides it alike, in either direction */
     bool is_descending_wavefront;
+    bool is_fixed_form; /* its directive must begin in the first column */
 } Advice;
 
 /* Takes a loop of any verdict: a doacross or serial one gets a `change`. */

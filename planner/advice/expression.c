@@ -167,7 +167,8 @@ static const Type *call_type(const Expression *call)
         return call->type;
     if (word_in(name, "size length ssize strlen rows cols count"))
         return type_plain(TYPE_INTEGER);
-    if (word_in(name, "sqrt sqrtf pow fabs floor ceil round log log2 log10 exp sin cos fmin fmax"))
+    if (word_in(name, "sqrt sqrtf cbrt hypot pow powf fabs fabsf floor ceil round trunc log logf "
+                      "log2 log10 exp expf sin sinf cos cosf tan atan atan2 fmod fmin fmax dble"))
         return type_plain(TYPE_REAL);
     if (word_in(name, "min max abs") && callee->next)
         return expression_type(callee->next);
@@ -211,6 +212,41 @@ const Type *expression_type(const Expression *expression)
     default:
         return expression->type ? expression->type : type_plain(TYPE_UNKNOWN);
     }
+}
+
+/* The operands whose types decide that of an arithmetic result; NULL where there are none. */
+static const Expression *promoted_operands(const Expression *expression)
+{
+    if (expression->kind == EXPRESSION_CHOICE)
+        return expression->first->next;
+    bool promotes = expression_is(expression, EXPRESSION_BINARY, "+ - * / % & | ^ **") ||
+                    expression_is(expression, EXPRESSION_UNARY, "+ - ~");
+    return promotes ? expression->first : NULL;
+}
+
+bool expression_is_fractional(const Expression *expression)
+{
+    const Expression *operand = promoted_operands(expression);
+    bool is_found = !operand && expression_type(expression)->kind == TYPE_REAL &&
+                    !word_in(expression_callee(expression), "floor ceil round trunc");
+    for (; operand; operand = operand->next)
+        is_found |= expression_is_fractional(operand);
+    return is_found;
+}
+
+int expression_unsigned_bytes(const Expression *expression)
+{
+    const Expression *operand = promoted_operands(expression);
+    if (expression_is(expression, EXPRESSION_NUMBER, "sizeof") ||
+        (!expression->type && word_in(expression_callee(expression), "size length strlen")))
+        return sizeof(size_t);
+    const Type *type = expression_type(expression);
+    int bytes = !operand && type->is_unsigned && type->bytes >= (int)sizeof(int) ? type->bytes : 0;
+    for (; operand; operand = operand->next) {
+        int own = expression_unsigned_bytes(operand);
+        bytes = MAX(bytes, own);
+    }
+    return bytes;
 }
 
 int operator_precedence(const char *text)

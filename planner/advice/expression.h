@@ -17,6 +17,10 @@ const char *expression_callee(const Expression *expression);
 /* Its value, where it is an integer that is known when the program is compiled. */
 bool expression_constant(const Expression *expression, int64_t *value);
 const Type *expression_type(const Expression *expression);
+/* Whether it is a real number that need not be whole. */
+bool expression_is_fractional(const Expression *expression);
+/* The width of the unsigned type that it surely has after promotion; otherwise 0. */
+int expression_unsigned_bytes(const Expression *expression);
 /* How tightly a binary operator binds, from 1 for `||`; 0 for any other text. */
 int operator_precedence(const char *text);
 /* The comparison that holds with its operands exchanged. */

@@ -2,7 +2,10 @@
 #include "planner/advice/loop_form.h"
 
 #include "planner/advice/expression.h"
+#include "planner/advice/trace/library_table.h"
 #include "planner/advice/update.h"
+
+#include <math.h>
 
 static const char *range_change(const Statement *loop)
 {
@@ -26,6 +29,85 @@ static bool is_countable(const Counter *counter)
     return type->kind == TYPE_INTEGER || type->kind == TYPE_POINTER;
 }
 
+static void note_effect(const Expression *expression, void *has_effect)
+{
+    static const char QUERIES[] = "strlen strnlen atoi atol begin end ssize distance next prev "
+                                  "lround omp_get_max_threads sysconf";
+    const char *callee = expression_callee(expression);
+    bool is_foreign = callee && expression->first->kind == EXPRESSION_NAME &&
+                      !expression->first->symbol && !expression->function;
+    *(bool *)has_effect |= expression->kind == EXPRESSION_ASSIGN ||
+                           (is_foreign && !library_is_pure(callee) && !word_in(callee, QUERIES) &&
+                            !g_str_has_prefix(expression->first->spelling, "std::numeric_limits"));
+}
+
+static bool has_effects(const Counter *counter)
+{
+    bool has_effect = false;
+    SyntaxVisitor visitor = {.expression = note_effect, .context = &has_effect};
+    expression_visit(counter->start, &visitor);
+    expression_visit(counter->bound, &visitor);
+    expression_visit(counter->step, &visitor);
+    return has_effect;
+}
+
+static bool is_zero(const Expression *expression)
+{
+    int64_t value = 0;
+    return expression_constant(expression, &value) && value == 0;
+}
+
+static bool looks_negative(const Expression *expression)
+{
+    int64_t value = 0;
+    return expression_constant(expression, &value) ? value < 0 : word_in(expression->text, "-");
+}
+
+/* OpenMP converts the bound to the index's type, and works out the trips in that type. C compares
+ * in the wider or unsigned type, and lets the index wrap. */
+static bool types_change_trips(const Counter *counter)
+{
+    const Type *index = counter->symbol->type;
+    const Type *bound = expression_type(counter->bound);
+    int unsigned_bytes = expression_unsigned_bytes(counter->bound);
+    int64_t first = 0;
+    int64_t last = 0;
+    bool is_narrow = index->bytes < (int)sizeof(int);
+    if (index->kind != TYPE_INTEGER)
+        return false;
+    if (word_in(counter->comparison, "!=") && (index->is_unsigned || is_narrow))
+        return counter->subtracts ? !is_zero(counter->bound)
+                                  : !is_zero(counter->start) && index->bytes < (int)sizeof(long);
+    if (!index->is_unsigned && unsigned_bytes >= index->bytes)
+        return looks_negative(counter->start) && !expression_unsigned_bytes(counter->start);
+    if (!expression_constant(counter->bound, &last))
+        return index->is_unsigned && bound->is_signed && !unsigned_bytes &&
+               (is_narrow || bound->bytes > index->bytes);
+    if (index->is_unsigned)
+        return last < 0 || (last == 0 && word_in(counter->comparison, ">="));
+    return index->bytes < (int)sizeof(long) && expression_constant(counter->start, &first) &&
+           fabs((double)last - (double)first) >= exp2(index->bytes * CHAR_BIT - 1);
+}
+
+/* For a C or C++ head that OpenMP may take, and then run in another way. */
+static const char *meaning_change(const Counter *counter)
+{
+    int64_t step = 1;
+    if (!expression_constant(counter->step, &step))
+        step = word_in(counter->step->text, "-") && !counter->step->first->next ? -1 : 1;
+    bool descends = counter->subtracts != (step < 0);
+    if (word_in(counter->comparison, descends ? "< <=" : "> >="))
+        return "the index moves away from its bound, so the loop ends only when it wraps, and "
+               "OpenMP would run no trips: count upwards, and compute this index in the body";
+    if (has_effects(counter))
+        return "the head may have side effects, and OpenMP may evaluate it any number of times: "
+               "work out its start, bound and step before the loop";
+    if (types_change_trips(counter))
+        return "the index may wrap, or its bound may not fit its type, and OpenMP would then count "
+               "other trips than C: give both one signed type that is wide enough";
+    return NULL;
+}
+
 static const char *counter_change(const Statement *loop)
 {
     Counter counter;
@@ -46,14 +128,18 @@ static const char *counter_change(const Statement *loop)
     if (!is_countable(&counter) || expression_type(counter.step)->kind == TYPE_REAL)
         return "OpenMP needs an integer, a pointer or a random-access iterator for an index: count "
                "with an integer, and compute the value from it";
-    if (expression_type(counter.bound)->kind == TYPE_REAL)
+    if (expression_mentions(counter.start, counter.symbol))
+        return "the index starts from its own value, which a thread's copy lacks: save the start "
+               "in another variable before the loop";
+    if (expression_type(counter.bound)->kind == TYPE_REAL ||
+        expression_is_fractional(counter.bound))
         return "OpenMP needs an integer bound: convert it before the loop";
     if (loop->value->is_parenthesised)
         return "remove the parentheses around the loop's test, which OpenMP does not take";
     if (word_in(counter.comparison, "!=") &&
         !(expression_constant(counter.step, &step) && step == 1))
         return "OpenMP takes `!=` only with a step of one: test with `<` or `>`";
-    return NULL;
+    return dialect_is_fortran(loop->routine->unit->dialect) ? NULL : meaning_change(&counter);
 }
 
 static const char *kind_change(const Statement *loop)

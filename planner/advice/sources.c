@@ -121,6 +121,39 @@ static GBytes *find_include(void *context, const char *includer, const char *nam
     return found ? found->text : NULL;
 }
 
+static GRegex *caseless_regex(const char *pattern)
+{
+    return g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+}
+
+/* Returns 0 where it does not match. */
+static int line_of_match(const SourceText *file, const GRegex *regex)
+{
+    size_t length = 0;
+    const char *text = g_bytes_get_data(file->text, &length);
+    g_autoptr(GMatchInfo) match = NULL;
+    int start = 0;
+    if (!regex || !text || !g_regex_match_full(regex, text, (gssize)length, 0, 0, &match, NULL))
+        return 0;
+    g_match_info_fetch_pos(match, 0, &start, NULL);
+    int line = 1;
+    for (int index = 0; index < start; index++)
+        line += text[index] == '\n';
+    return line;
+}
+
+TextPosition sources_search(const Sources *sources, SourceChoice choice, const char *pattern)
+{
+    g_autoptr(GRegex) regex = caseless_regex(pattern);
+    TextPosition found = {0};
+    for (guint index = 0; !found.line && index < sources->files->len; index++) {
+        const SourceText *file = g_ptr_array_index(sources->files, index);
+        if (choice == SOURCES_ALL || dialect_is_fortran(dialect_of_path(file->path)))
+            found = (TextPosition){.file = file->path, .line = line_of_match(file, regex)};
+    }
+    return found;
+}
+
 static Unit *unit_of(Sources *sources, SourceText *file);
 
 static GHashTable *find_module(void *context, const char *module)
@@ -130,13 +163,10 @@ static GHashTable *find_module(void *context, const char *module)
     for (guint index = 0; !variables && index < sources->files->len; index++) {
         SourceText *file = g_ptr_array_index(sources->files, index);
         g_autofree char *pattern = g_strdup_printf("^\\W*module\\s+\\Q%s\\E\\b", module);
-        size_t length = 0;
-        const char *text = g_bytes_get_data(file->text, &length);
         if (file->is_being_parsed || !dialect_is_fortran(dialect_of_path(file->path)))
             continue;
-        g_autoptr(GRegex) heading =
-            g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-        if (heading && text && g_regex_match_full(heading, text, (gssize)length, 0, 0, NULL, NULL))
+        g_autoptr(GRegex) heading = caseless_regex(pattern);
+        if (line_of_match(file, heading))
             variables = g_hash_table_lookup(unit_of(sources, file)->modules, module);
     }
     return variables;
@@ -161,8 +191,7 @@ static void gather_loops(Unit *unit, const char *path, int line, GPtrArray *loop
 {
     for (guint index = 0; index < unit->routines->len; index++) {
         Routine *routine = g_ptr_array_index(unit->routines, index);
-        if (routine->position.file == path && routine->position.line <= line &&
-            line <= routine->end_line)
+        if (routine_holds(routine, (TextPosition){.file = path, .line = line}))
             c_parse_body(routine);
     }
     for (guint index = 0; index < unit->loops->len; index++) {
@@ -172,15 +201,25 @@ static void gather_loops(Unit *unit, const char *path, int line, GPtrArray *loop
     }
 }
 
-/* A header means what it does in a file that includes it. */
+static bool is_included(const Sources *sources, const SourceText *file)
+{
+    g_autofree char *base = g_path_get_basename(file->path);
+    g_autofree char *pattern =
+        g_strdup_printf("^[ \\t#]*include[ \\t]*[\"'<](?:.*/)?\\Q%s\\E[\"'>]", base);
+    return !is_compiled(file) || sources_search(sources, SOURCES_ALL, pattern).line;
+}
+
+/* An included file means what it does in a file that includes it. In Fortran its variables may
+ * differ from one includer to the next, so each counts. */
 GPtrArray *sources_loops_at(Sources *sources, const char *path, int line)
 {
     GPtrArray *loops = g_ptr_array_new();
     SourceText *home = find_file(sources, path);
-    for (guint index = 0; !is_compiled(home) && !loops->len && index < sources->files->len;
-         index++) {
+    guint includers = is_included(sources, home) ? sources->files->len : 0;
+    for (guint index = 0; index < includers; index++) {
         SourceText *file = g_ptr_array_index(sources->files, index);
-        if (is_compiled(file))
+        if (file != home && is_compiled(file) &&
+            (!loops->len || dialect_is_fortran(dialect_of_path(file->path))))
             gather_loops(unit_of(sources, file), home->path, line, loops);
     }
     if (!loops->len)
@@ -200,6 +239,18 @@ GPtrArray *sources_units_with(Sources *sources, Unit *home, const char *word)
         if (file->unit != home && is_compiled(file) && text &&
             dialect_is_fortran(dialect_of_path(file->path)) == is_fortran &&
             (is_fortran || memmem(text, length, word, strlen(word))))
+            g_ptr_array_add(units, unit_of(sources, file));
+    }
+    return units;
+}
+
+GPtrArray *sources_units_if(Sources *sources, const char *pattern)
+{
+    GPtrArray *units = g_ptr_array_new();
+    guint count = sources_search(sources, SOURCES_ALL, pattern).line ? sources->files->len : 0;
+    for (guint index = 0; index < count; index++) {
+        SourceText *file = g_ptr_array_index(sources->files, index);
+        if (is_compiled(file))
             g_ptr_array_add(units, unit_of(sources, file));
     }
     return units;

@@ -26,3 +26,10 @@ GPtrArray *sources_units_with(Sources *sources, Unit *home, const char *word);
 GPtrArray *sources_routines_named(Sources *sources, Unit *home, const char *name);
 /* The Routines whose bodies may hold a word. */
 GPtrArray *sources_routines_with(Sources *sources, Unit *home, const char *word);
+/* The Units of every language, or none where no file's raw text matches a caseless pattern. */
+GPtrArray *sources_units_if(Sources *sources, const char *pattern);
+
+typedef enum { SOURCES_FORTRAN, SOURCES_ALL } SourceChoice;
+
+/* Where a caseless pattern first matches a file's raw text; line 0 for nowhere. */
+TextPosition sources_search(const Sources *sources, SourceChoice choice, const char *pattern);

@@ -18,12 +18,15 @@ Unit *unit_new(Dialect dialect)
     unit->modules = unit_table(unit);
     unit->aliases = unit_array(unit);
     unit->hidden_names = g_array_new(FALSE, FALSE, sizeof(HiddenName));
+    unit->guessed_branches = g_array_new(FALSE, FALSE, sizeof(TextPosition));
     return unit;
 }
 
 void unit_free(Unit *unit)
 {
+    g_clear_pointer(&unit->tokens, g_array_unref);
     g_array_unref(unit->hidden_names);
+    g_array_unref(unit->guessed_branches);
     g_ptr_array_unref(unit->tables);
     g_ptr_array_unref(unit->arrays);
     g_ptr_array_unref(unit->blocks);
@@ -98,6 +101,13 @@ const Type *type_element(const Type *type)
     return type->element ? type->element : type_plain(TYPE_UNKNOWN);
 }
 
+const Type *type_innermost(const Type *type)
+{
+    while (type->element && !word_in(type->name, "string"))
+        type = type->element;
+    return type;
+}
+
 /* A structure's padding is left out: only the order of magnitude is ever needed. */
 static uint64_t nested_bytes(const Type *type, int depth)
 {
@@ -114,12 +124,15 @@ static uint64_t nested_bytes(const Type *type, int depth)
         uint64_t each = nested_bytes(type_element(type), depth + 1);
         return g_uint64_checked_mul(&bytes, each, length) ? bytes : UINT64_MAX;
     }
+    if (type->kind == TYPE_STRUCTURE && word_in(type->name, "complex pair"))
+        return 2 * nested_bytes(type_element(type), depth + 1);
     if (!type->structure)
         return sizeof(void *);
     GHashTableIter members;
     g_hash_table_iter_init(&members, type->structure->members);
     for (gpointer member; g_hash_table_iter_next(&members, NULL, &member);)
-        bytes += nested_bytes(((Symbol *)member)->type, depth + 1);
+        if (!((Symbol *)member)->is_class_static && !((Symbol *)member)->type->is_reference)
+            bytes += nested_bytes(((Symbol *)member)->type, depth + 1);
     return bytes;
 }
 
@@ -157,6 +170,8 @@ void structure_inherit(Structure *structure, const Structure *base)
         g_hash_table_insert(structure->members, name, member);
     if (!structure->base && !structure_descends(base, structure))
         structure->base = base;
+    if (!structure->library_base)
+        structure->library_base = base->library_base;
     structure->resists_copying |= base->resists_copying;
 }
 
@@ -190,6 +205,21 @@ Routine *routine_new(Unit *unit, const char *name, TextPosition position)
         .unit = unit,
     };
     return routine;
+}
+
+static bool lines_hold(TextPosition start, int end_line, TextPosition position)
+{
+    return position.file == start.file && position.line >= start.line && position.line <= end_line;
+}
+
+bool routine_holds(const Routine *routine, TextPosition position)
+{
+    return lines_hold(routine->position, routine->end_line, position);
+}
+
+bool statement_holds(const Statement *statement, TextPosition position)
+{
+    return lines_hold(statement->position, statement->end_line, position);
 }
 
 Expression *expression_new(Unit *unit, ExpressionKind kind, const char *text, TextPosition position)

@@ -36,8 +36,11 @@ struct Type {
     const Type *element;      /* of a pointer, an array or a container */
     const Expression *extent; /* an array's length, or NULL */
     Structure *structure;
-    int bytes;      /* of a number */
-    bool is_signed; /* surely, for an integer of C or C++ */
+    int bytes;        /* of a number */
+    bool is_signed;   /* surely, for an integer of C or C++ */
+    bool is_unsigned; /* likewise */
+    bool is_enumeration;
+    bool is_template_parameter;
     bool is_const;
     bool is_reference;
 };
@@ -72,8 +75,9 @@ typedef struct {
 
 struct Structure {
     const char *name;
-    GHashTable *members;   /* name -> Symbol, with the inherited ones */
-    const Structure *base; /* the first */
+    GHashTable *members;      /* name -> Symbol, with the inherited ones */
+    const Structure *base;    /* the first */
+    const char *library_base; /* the name of an ancestor whose text is not at hand, or NULL */
     bool resists_copying;
 };
 
@@ -147,6 +151,7 @@ struct Statement {
     const Statement *target; /* the construct that a break or continue belongs to */
     Symbol *symbol;          /* the variable declared, or a range loop's */
     const char *label;       /* also "default" for that case */
+    const char *caught;      /* a handler's type, or "..."; it is the `else` of its `try` */
     LoopKind loop;
     bool starts_line;      /* nothing is before it on its line, and no macro wrote it */
     bool ends_line;        /* nothing is after it on its last line; known for C and C++ */
@@ -167,6 +172,7 @@ struct Routine {
     bool forbids_directives; /* pure, elemental or constexpr */
     struct Unit *unit;
     size_t first_token, end_token; /* of a C body, which is parsed on first use */
+    size_t initialisers;           /* the colon before a constructor's; otherwise 0 */
 };
 
 /* A name in text that the preprocessor left out, but that other compiler options would keep. */
@@ -179,14 +185,16 @@ typedef struct {
 /* A source file with all that it includes. It owns every node. */
 typedef struct Unit {
     Dialect dialect;
-    GPtrArray *routines;     /* of Routine, without lambdas */
-    GPtrArray *loops;        /* of Statement, in the routines that have been parsed */
-    GArray *hidden_names;    /* of HiddenName */
-    GHashTable *globals;     /* name -> Symbol */
-    GHashTable *modules;     /* a Fortran module's name -> a table of its variables */
-    GPtrArray *aliases;      /* pairs of names: a generic or bound name, then a procedure's */
-    bool has_number_classes; /* a type that is not known may be a class with arithmetic */
-    struct CParser *parser;  /* for the bodies that have not been parsed */
+    GPtrArray *routines;      /* of Routine, without lambdas */
+    GPtrArray *loops;         /* of Statement, in the routines that have been parsed */
+    GArray *tokens;           /* of Token, after preprocessing */
+    GArray *hidden_names;     /* of HiddenName */
+    GArray *guessed_branches; /* of TextPosition: text that other options would leave out */
+    GHashTable *globals;      /* name -> Symbol */
+    GHashTable *modules;      /* a Fortran module's name -> a table of its variables */
+    GPtrArray *aliases;       /* pairs of names: a generic or bound name, then a procedure's */
+    bool has_number_classes;  /* a type that is not known may be a class with arithmetic */
+    struct CParser *parser;   /* for the bodies that have not been parsed */
     GPtrArray *blocks, *arrays, *tables;
 } Unit;
 
@@ -215,6 +223,8 @@ bool type_is_number(const Type *type);
 bool type_is_copyable(const Type *type);
 /* What a subscript or a dereference gives. */
 const Type *type_element(const Type *type);
+/* What is left once every subscript and dereference is applied. */
+const Type *type_innermost(const Type *type);
 /* The bytes that it takes in place; 0 where not known. */
 uint64_t type_bytes(const Type *type);
 Structure *structure_new(Unit *unit, const char *name);
@@ -228,6 +238,8 @@ bool symbol_is_automatic(const Symbol *symbol);
 /* The same pointer for all declarations of one variable. */
 const void *symbol_identity(const Symbol *symbol);
 Routine *routine_new(Unit *unit, const char *name, TextPosition position);
+/* Whether a position is on one of its lines. */
+bool routine_holds(const Routine *routine, TextPosition position);
 
 Expression *expression_new(Unit *unit, ExpressionKind kind, const char *text,
                            TextPosition position);
@@ -247,6 +259,7 @@ typedef struct {
     Statement *block, *last;
 } StatementList;
 void statements_append(StatementList *list, Statement *statement);
+bool statement_holds(const Statement *statement, TextPosition position);
 bool statement_is_inside(const Statement *statement, const Statement *ancestor); /* or is it */
 
 /* Whether `word` is one of the space-separated `words`. It may be NULL. */

@@ -24,13 +24,14 @@ static const Expression *returned_value(const Statement *statement)
     return statement && statement->kind == STATEMENT_RETURN ? statement->value : NULL;
 }
 
-/* "min" or "max" where the function only chooses so between its two parameters; otherwise NULL. */
-static const char *operation_of_function(Routine *function)
+/* Where a function only takes the minimum or maximum of its two parameters, the one that it
+ * returns when its test fails is the target. Otherwise the operation is NULL. */
+static Update update_of_function(Routine *function)
 {
     c_parse_body(function);
     const Statement *first = function->body ? function->body->body : NULL;
     if (!first || function->parameters->len != 2)
-        return NULL;
+        return (Update){0};
     const Expression *choice = returned_value(first);
     const Expression *parts[3] = {0};
     if (choice && choice->kind == EXPRESSION_CHOICE) {
@@ -44,10 +45,22 @@ static const char *operation_of_function(Routine *function)
     }
     for (int side = 1; side <= 2; side++)
         if (!parts[side] || !g_ptr_array_find(function->parameters, parts[side]->symbol, NULL))
-            return NULL;
-    Update update = {.target = parts[1]};
-    return parts[0] && match_choice(parts[0], parts[1], parts[2], &update) ? update.operation
-                                                                           : NULL;
+            return (Update){0};
+    Update update = {.target = parts[2]};
+    return parts[0] && match_choice(parts[0], parts[1], parts[2], &update) ? update : (Update){0};
+}
+
+/* The argument that a call of a minimum or maximum returns where either is a NaN. NULL where it
+ * returns the other one, or where the language leaves that open. */
+static const Expression *unordered_choice(const Expression *call)
+{
+    guint position = 0;
+    if (call->function)
+        g_ptr_array_find(call->function->parameters,
+                         update_of_function(call->function).target->symbol, &position);
+    else if (!word_in(expression_callee(call), "min max"))
+        return NULL;
+    return position && call->first->next ? call->first->next->next : call->first->next;
 }
 
 /* The reduction that an operator or a call takes part in, or NULL. */
@@ -61,7 +74,7 @@ static const char *operation_of(const Expression *expression, const Expression *
         {"ieor", "^"},
     };
     if (expression->function)
-        return operation_of_function(expression->function);
+        return update_of_function(expression->function).operation;
     const char *callee = expression_callee(expression);
     for (size_t index = 0; callee && index < G_N_ELEMENTS(CALLS); index++)
         if (expression->first->kind == EXPRESSION_NAME && word_in(callee, CALLS[index][0]))
@@ -102,6 +115,9 @@ static bool find_target(const Expression *expression, Update *update)
             fits = term == holder || (add_term(update, term, inverts) &&
                                       !(word_in(update->operation, "&& ||") && holder == first &&
                                         term->kind == EXPRESSION_ASSIGN));
+        if (fits && expression->kind == EXPRESSION_CALL && word_in(update->operation, "min max"))
+            update->takes_nan |=
+                unordered_choice(expression) && unordered_choice(expression) != holder;
         if (fits)
             return true;
         update->term_count = earlier_terms;
@@ -123,6 +139,7 @@ static bool match_extreme(const Expression *test, const Expression *value, bool 
         return false;
     bool takes_smaller = (test->text[0] == '<') == (value_is_left == when);
     update->operation = g_intern_static_string(takes_smaller ? "min" : "max");
+    update->takes_nan = !when;
     return add_term(update, value, false);
 }
 
@@ -144,7 +161,7 @@ bool update_of_assignment(const Expression *assignment, Update *update)
     if (!assignment || assignment->kind != EXPRESSION_ASSIGN)
         return false;
     const Expression *value = assignment->first->next;
-    *update = (Update){.target = assignment->first};
+    *update = (Update){.target = assignment->first, .assignment = assignment};
     update->operation = operation_of(assignment->text ? assignment : value, update->target);
     if (assignment->text)
         return update->operation && add_term(update, value, word_in(assignment->text, "-"));
@@ -215,6 +232,11 @@ CounterMatch counter_of_loop(const Statement *loop, Counter *counter)
     counter->step = update.terms[0];
     counter->subtracts = update.subtracts;
     return COUNTER_FOUND;
+}
+
+bool loop_surely_runs(const Statement *loop)
+{
+    return loop->loop == LOOP_DO_WHILE || counter_constant_trips(loop) > 0;
 }
 
 double counter_constant_trips(const Statement *loop)

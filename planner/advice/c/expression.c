@@ -286,7 +286,7 @@ static Expression *parse_new(CParser *parser, TextPosition position)
     TokenCursor *cursor = &parser->cursor;
     OperandList operands = {.parent = expression_new(parser->unit, EXPRESSION_NEW, NULL, position)};
     cursor->failed |= cursor_at(cursor, "(");
-    c_parse_specifiers(parser);
+    operands.parent->type = c_parse_specifiers(parser).type;
     while (cursor_accept(cursor, "*"))
         continue;
     while (cursor_accept(cursor, "[")) {

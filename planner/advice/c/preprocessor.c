@@ -79,6 +79,7 @@ static bool evaluate(Preprocessor *preprocessor, TokenCursor line, bool *is_gues
 static void choose_branch(Preprocessor *preprocessor, const char *directive, TokenCursor line)
 {
     Conditional *conditional = enclosing(preprocessor, 0);
+    TextPosition position = line.tokens[line.at - 1].position;
     conditional->is_active = false;
     if (conditional->was_taken || !enclosing(preprocessor, 1)->is_active)
         return;
@@ -91,6 +92,8 @@ static void choose_branch(Preprocessor *preprocessor, const char *directive, Tok
         conditional->is_active = is_defined(preprocessor, cursor_next(&line)->text, is_guess) !=
                                  word_in(directive, "ifndef");
     conditional->was_taken = conditional->is_active;
+    if (conditional->is_active && *is_guess)
+        g_array_append_val(preprocessor->unit->guessed_branches, position);
 }
 
 static char *header_name(TokenCursor line)
@@ -166,7 +169,7 @@ static void hide(Preprocessor *preprocessor, TokenCursor text)
         while (cursor_at(&after, "[") || (cursor_accept(&after, ". ->") && cursor_at_word(&after)))
             cursor_skip(&after);
         is_changed |= cursor_at(&after, "= += -= *= /= %= &= |= ^= <<= ++ --") ||
-                      token_is(token, "break return goto");
+                      token_is(token, "break return goto throw longjmp");
         HiddenName hidden = {token->text, token->position, is_changed};
         g_array_append_val(preprocessor->unit->hidden_names, hidden);
     }

@@ -138,12 +138,26 @@ static Statement *parse_branch(CParser *parser, const Token *keyword)
     return branch;
 }
 
+/* The last word of the type in `(const std::exception &error)`, or "...". */
+static const char *parse_caught_type(CParser *parser)
+{
+    TokenCursor *cursor = &parser->cursor;
+    TokenCursor inside = *cursor;
+    const char *name = cursor_peek(cursor, 1)->text;
+    cursor_skip(cursor);
+    while (cursor_accept(&inside, "( const") ||
+           (token_is(cursor_peek(&inside, 1), "::") && cursor_next(&inside)) ||
+           cursor_accept(&inside, "::"))
+        name = cursor_peek(&inside, 0)->text;
+    return name;
+}
+
 /* A handler may run after any part of the block, so it stands as the other branch of an `if`. */
 static Statement *parse_try(CParser *parser, const Token *keyword)
 {
     Statement *branch = start(parser, STATEMENT_IF, keyword);
     if (token_is(keyword, "catch"))
-        cursor_skip(&parser->cursor);
+        branch->caught = parse_caught_type(parser);
     branch->body = adopted(c_parse_statement(parser), branch);
     if (cursor_at(&parser->cursor, "catch"))
         branch->otherwise = adopted(c_parse_statement(parser), branch);
@@ -281,6 +295,24 @@ Statement *c_parse_statement(CParser *parser)
     return statement;
 }
 
+/* A constructor's initialisers stand as statements that only evaluate their arguments. */
+static Statement *parse_initialisers_and_body(CParser *parser)
+{
+    TokenCursor *cursor = &parser->cursor;
+    StatementList list = {.block = start(parser, STATEMENT_BLOCK, cursor_peek(cursor, 0))};
+    while (cursor_accept(cursor, ": ,")) {
+        cursor_skip_to(cursor, "( { ;");
+        TokenCursor arguments = *cursor;
+        statements_append(&list, start(parser, STATEMENT_EXPRESSION, cursor_peek(cursor, 0)));
+        list.last->value = c_parse_list(parser);
+        *cursor = arguments;
+        cursor_skip(cursor);
+    }
+    statements_append(&list, c_parse_statement(parser));
+    list.block->end_line = list.last->end_line;
+    return list.block;
+}
+
 void c_parse_routine(CParser *parser, Routine *routine)
 {
     CParser inner = *parser;
@@ -289,7 +321,8 @@ void c_parse_routine(CParser *parser, Routine *routine)
     inner.structure = routine->structure;
     inner.loop = inner.breakable = NULL;
     g_ptr_array_extend(inner.locals, routine->parameters, NULL, NULL);
-    routine->body = c_parse_statement(&inner);
+    routine->body =
+        routine->initialisers ? parse_initialisers_and_body(&inner) : c_parse_statement(&inner);
     routine->end_line = routine->body->end_line;
     g_ptr_array_set_size(parser->locals, (gint)outer_locals);
     parser->cursor = inner.cursor;

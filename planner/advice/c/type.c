@@ -83,6 +83,7 @@ static const Type *library_type(CParser *parser, const char *name, const Type *o
     type->bytes = integer_bytes(name);
     if (type->bytes)
         type->kind = TYPE_INTEGER;
+    type->is_unsigned = type->bytes && (name[0] == 'u' || word_in(name, "size_t size_type"));
     if (word_in(name, "string string_view"))
         type->element = type_plain(TYPE_INTEGER);
     if (type->kind == TYPE_UNKNOWN || !cursor_accept(&arguments, "<"))
@@ -140,7 +141,8 @@ static const Type *parse_enumeration(CParser *parser)
 {
     TokenCursor *cursor = &parser->cursor;
     bool is_scoped = cursor_accept(cursor, "class struct");
-    const Type *type = type_plain(TYPE_INTEGER);
+    Type *type = type_copy(parser->unit, type_plain(TYPE_INTEGER));
+    type->is_enumeration = true;
     if (cursor_at_word(cursor))
         g_hash_table_insert(parser->types, (gpointer)cursor_next(cursor)->text, (gpointer)type);
     if (cursor_at(cursor, ":"))
@@ -159,10 +161,12 @@ static void parse_bases(CParser *parser, Structure *structure)
         while (cursor_accept(cursor, "public protected private virtual"))
             continue;
         const Type *base = parse_named_type(parser);
-        if (base->structure)
+        if (base->structure) {
             structure_inherit(structure, base->structure);
-        else
+        } else {
             structure->resists_copying = true;
+            structure->library_base = base->name;
+        }
     } while (cursor_accept(cursor, ","));
 }
 
@@ -211,13 +215,21 @@ static const Type *add_number_word(CParser *parser, const Type *so_far, const ch
         type->kind = TYPE_REAL;
     if (word_in(word, "char bool _Bool"))
         type->bytes = 1;
-    else if (word_in(word, "long double __int128 __float128 _Complex complex"))
+    else if (word_in(word, "short"))
+        type->bytes = 2;
+    else if (word_in(word, "__int128 __float128"))
+        type->bytes = 16;
+    else if (word_in(word, "_Complex complex") ||
+             (word_in(word, "long double") && type->kind == TYPE_REAL))
+        type->bytes *= 2;
+    else if (word_in(word, "long"))
         type->bytes = 8;
+    type->is_unsigned |= word_in(word, "unsigned");
     type->is_signed = so_far ? so_far->is_signed && !word_in(word, "unsigned")
                              : word_in(word, "int long short signed");
     if (word_in(word, "void"))
         type->kind = TYPE_UNKNOWN;
-    if (word_in(word, "bool void"))
+    if (word_in(word, "bool _Bool void"))
         type->name = word;
     return type;
 }
@@ -279,10 +291,12 @@ Specifiers c_parse_specifiers(CParser *parser)
     TokenCursor *cursor = &parser->cursor;
     Specifiers specifiers = {0};
     bool is_const = false;
+    bool is_atomic = false;
     if (!cursor_descend(cursor))
         return (Specifiers){.type = type_plain(TYPE_UNKNOWN)};
     while (!cursor_done(cursor)) {
         is_const |= cursor_at(cursor, "const constexpr");
+        is_atomic |= cursor_at(cursor, "_Atomic");
         if (c_skip_attribute(parser) || parse_storage_word(cursor, &specifiers))
             continue;
         const Type *type = parse_type_word(parser, &specifiers);
@@ -294,6 +308,7 @@ Specifiers c_parse_specifiers(CParser *parser)
     Type *type =
         type_copy(parser->unit, specifiers.type ? specifiers.type : type_plain(TYPE_UNKNOWN));
     type->is_const |= is_const;
+    type->name = is_atomic ? g_intern_static_string("_Atomic") : type->name;
     specifiers.type = type;
     return specifiers;
 }

@@ -36,6 +36,7 @@ static void skip_function_trailer(CParser *parser, Routine *routine)
     cursor_skip_to(cursor, "{ ; , = : -> }");
     if (cursor_accept(cursor, "->"))
         routine->result_type = c_parse_type(parser);
+    routine->initialisers = cursor_at(cursor, ":") ? cursor->at : 0;
     for (bool more = cursor_accept(cursor, ":"); more; more = cursor_accept(cursor, ",")) {
         cursor_skip_to(cursor, "( { ;");
         cursor_skip(cursor);
@@ -86,11 +87,12 @@ static void note_threadprivate(CParser *parser, const char *pragma)
 /* The names of a template's type parameters stand for types that are not known. */
 static void parse_template_head(CParser *parser)
 {
+    static const Type PARAMETER = {.kind = TYPE_UNKNOWN, .is_template_parameter = true};
     TokenCursor *cursor = &parser->cursor;
     for (int open = cursor_accept(cursor, "<"); open > 0 && !cursor_done(cursor);) {
         if (cursor_accept(cursor, "class typename") && cursor_at_word(cursor))
             g_hash_table_insert(parser->types, (gpointer)cursor_peek(cursor, 0)->text,
-                                (gpointer)type_plain(TYPE_UNKNOWN));
+                                (gpointer)&PARAMETER);
         open += cursor_at(cursor, "<") - cursor_at(cursor, ">");
         cursor_skip(cursor);
     }
@@ -171,10 +173,9 @@ Unit *c_parse_unit(Dialect dialect, const char *path, GBytes *text, const Includ
         .locals = unit_array(unit),
     };
     unit->parser = parser;
-    GArray *tokens = c_preprocess(unit, path, text, includes);
-    parser->cursor.end = tokens->len;
-    parser->cursor.tokens = (Token *)g_array_free(tokens, FALSE);
-    g_ptr_array_add(unit->blocks, (gpointer)parser->cursor.tokens);
+    unit->tokens = c_preprocess(unit, path, text, includes);
+    parser->cursor.end = unit->tokens->len;
+    parser->cursor.tokens = (Token *)unit->tokens->data;
     const char *complex = g_intern_static_string("complex");
     for (size_t index = 0; dialect == DIALECT_CXX && index < parser->cursor.end; index++)
         unit->has_number_classes |= parser->cursor.tokens[index].text == complex;
@@ -187,7 +188,7 @@ void c_parse_body(Routine *routine)
     if (routine->body || !routine->end_token)
         return;
     CParser parser = *routine->unit->parser;
-    parser.cursor.at = routine->first_token;
+    parser.cursor.at = routine->initialisers ? routine->initialisers : routine->first_token;
     parser.cursor.end = routine->end_token;
     c_parse_routine(&parser, routine);
 }

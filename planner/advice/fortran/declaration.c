@@ -73,6 +73,28 @@ Symbol *fortran_declare(FortranParser *parser, const Token *name)
     return add_symbol(parser, parser->scope->symbols, name, parser->routine ? local : SCOPE_GLOBAL);
 }
 
+/* Takes `*8`, `(8)` or `(kind=8)`. A kind that has only a name is taken to be of eight bytes. */
+static int parse_bytes(FortranParser *parser, const Token *keyword)
+{
+    enum { DEFAULT_BYTES = 4, WIDE_BYTES = 8, MOST_BYTES = 1 << 24 };
+    TokenCursor *cursor = &parser->cursor;
+    int parts = token_is(keyword, "complex") ? 2 : 1;
+    int usual = token_is(keyword, "character") ? 1 : DEFAULT_BYTES;
+    bool is_total = cursor_accept(cursor, "*");
+    if (!is_total && !cursor_at(cursor, "("))
+        return parts * (token_is(keyword, "double doubleprecision") ? WIDE_BYTES : usual);
+    TokenCursor inside = *cursor;
+    cursor_skip(cursor);
+    while (cursor_accept(&inside, "( kind len ="))
+        continue;
+    const Token *size = cursor_next(&inside);
+    const Symbol *named = fortran_lookup(parser, size->text);
+    int64_t bytes =
+        named && named->has_value ? named->value : g_ascii_strtoll(size->text, NULL, 10);
+    bytes = token_is(size, "real32 int32") ? DEFAULT_BYTES : bytes;
+    return (is_total ? 1 : parts) * (int)(bytes > 0 ? MIN(bytes, MOST_BYTES) : WIDE_BYTES);
+}
+
 const Type *fortran_parse_type(FortranParser *parser)
 {
     TokenCursor *cursor = &parser->cursor;
@@ -90,8 +112,7 @@ const Type *fortran_parse_type(FortranParser *parser)
     bool is_integer = token_is(keyword, "integer logical character");
     Type *type = type_copy(parser->unit, type_plain(is_integer ? TYPE_INTEGER : TYPE_REAL));
     type->name = keyword->text;
-    if (cursor_accept(cursor, "*") || cursor_at(cursor, "("))
-        cursor_skip(cursor);
+    type->bytes = parse_bytes(parser, keyword);
     return type;
 }
 

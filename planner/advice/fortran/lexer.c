@@ -1,6 +1,8 @@
 /* Splits Fortran text, in free or fixed form, into statements. */
 #include "planner/advice/fortran/lexer.h"
 
+#include "planner/advice/fortran/macro.h"
+
 #include <string.h>
 
 enum { FIXED_MARK_COLUMN = 5, FIXED_LINE_LENGTH = 72, MAX_INCLUDES = 1000 };
@@ -8,6 +10,7 @@ enum { FIXED_MARK_COLUMN = 5, FIXED_LINE_LENGTH = 72, MAX_INCLUDES = 1000 };
 typedef struct {
     GArray *tokens;
     const IncludeFinder *includes;
+    FortranMacros *macros;
     bool is_fixed;
     int included_files;
 } Lexer;
@@ -187,6 +190,19 @@ static void read_fixed_line(Lexer *lexer, JoinedLine *joined, char *line, TextPo
     join(joined, line, continues ? mark + 1 : 0, position);
 }
 
+/* Whether it was an `#include`, which then stands as Fortran's own. */
+static bool read_preprocessor_include(Lexer *lexer, JoinedLine *joined, char *line,
+                                      TextPosition position)
+{
+    size_t word = strspn(line, "# \t");
+    if (line[0] != '#' || !g_str_has_prefix(line + word, "include"))
+        return false;
+    flush(lexer, joined);
+    join(joined, g_strdelimit(line, "<>", '"'), word, position);
+    flush(lexer, joined);
+    return true;
+}
+
 static void read_line(Lexer *lexer, JoinedLine *joined, char *line, TextPosition position)
 {
     size_t indent = strspn(g_strchomp(line), " \t");
@@ -195,6 +211,11 @@ static void read_line(Lexer *lexer, JoinedLine *joined, char *line, TextPosition
                       (lexer->is_fixed && strchr("cC*", line[0]));
     bool is_openmp =
         is_comment && line[indent] && g_ascii_strncasecmp(line + indent + 1, "$omp", 4) == 0;
+    if (read_preprocessor_include(lexer, joined, line, position))
+        return;
+    if (line[0] == '#')
+        fortran_macros_obey(lexer->macros, line);
+    g_autofree char *expanded = fortran_macros_expand(lexer->macros, line);
     if (is_openmp || line[0] == '#') {
         if (!joined->is_continued)
             flush(lexer, joined);
@@ -203,9 +224,9 @@ static void read_line(Lexer *lexer, JoinedLine *joined, char *line, TextPosition
         g_array_append_val(lexer->tokens, pragma);
         end_statement(lexer, position);
     } else if (!is_comment && lexer->is_fixed) {
-        read_fixed_line(lexer, joined, line, position);
+        read_fixed_line(lexer, joined, expanded, position);
     } else if (!is_comment) {
-        read_free_line(lexer, joined, line, position);
+        read_free_line(lexer, joined, expanded, position);
     }
 }
 
@@ -230,7 +251,9 @@ static void read_file(Lexer *lexer, const char *path, GBytes *bytes)
 
 GArray *fortran_lex(const char *path, GBytes *text, bool is_fixed, const IncludeFinder *includes)
 {
-    Lexer lexer = {g_array_new(FALSE, FALSE, sizeof(Token)), includes, is_fixed, 0};
+    Lexer lexer = {g_array_new(FALSE, FALSE, sizeof(Token)), includes, fortran_macros_new(),
+                   is_fixed, 0};
     read_file(&lexer, path, text);
+    fortran_macros_free(lexer.macros);
     return lexer.tokens;
 }

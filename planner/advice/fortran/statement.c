@@ -130,7 +130,7 @@ static Statement *skip_unparsed(FortranParser *parser)
     return unparsed;
 }
 
-/* The preprocessor is not run, so a line of its own inside a loop is text that is not known. */
+/* Which side of a conditional is compiled is not known, so a `#` line counts as unread text. */
 static Statement *parse_directive(FortranParser *parser)
 {
     const char *text = cursor_peek(&parser->cursor, 0)->text;
@@ -210,10 +210,28 @@ static bool parse_statement_function(FortranParser *parser)
     return true;
 }
 
+static int conditionals_opened(const Token *token)
+{
+    if (token->kind != TOKEN_PRAGMA || token->text[0] != '#')
+        return 0;
+    const char *word = token->text + strspn(token->text, "# \t");
+    return g_str_has_prefix(word, "if") - g_str_has_prefix(word, "endif");
+}
+
+static Statement *made_optional(FortranParser *parser, Statement *statement)
+{
+    Statement *branch = statement_new(parser->unit, STATEMENT_IF, statement->position);
+    branch->routine = parser->routine;
+    branch->body = statement;
+    statement->parent = branch;
+    return branch;
+}
+
 Statement *fortran_parse_block(FortranParser *parser, const char *last_label)
 {
     TokenCursor *cursor = &parser->cursor;
     StatementList list = {.block = fortran_start(parser, STATEMENT_BLOCK)};
+    int conditionals = 0;
     parser->last_label = NULL;
     while (!cursor_done(cursor) && !(last_label && parser->last_label == last_label)) {
         Statement *label = fortran_start(parser, STATEMENT_LABEL);
@@ -226,9 +244,11 @@ Statement *fortran_parse_block(FortranParser *parser, const char *last_label)
         if (cursor_accept(cursor, ";") || fortran_parse_specification(parser) ||
             parse_statement_function(parser))
             continue;
-        statements_append(&list, parse_statement(parser));
+        conditionals += conditionals_opened(cursor_peek(cursor, 0));
+        Statement *statement = parse_statement(parser);
+        statements_append(&list, conditionals > 0 ? made_optional(parser, statement) : statement);
         /* Several loops may end at one labelled statement. */
-        if (label->label && list.last->kind != STATEMENT_LOOP)
+        if (label->label && statement->kind != STATEMENT_LOOP)
             parser->last_label = label->label;
     }
     return list.block;

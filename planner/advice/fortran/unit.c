@@ -129,11 +129,11 @@ static void parse_module(FortranParser *parser)
 Unit *fortran_parse_unit(Dialect dialect, const char *path, GBytes *text,
                          const IncludeFinder *includes, const ModuleFinder *modules)
 {
-    g_autoptr(GArray) tokens = fortran_lex(path, text, dialect == DIALECT_FIXED_FORTRAN, includes);
     Unit *unit = unit_new(dialect);
+    unit->tokens = fortran_lex(path, text, dialect == DIALECT_FIXED_FORTRAN, includes);
     FortranParser parser = {
         .unit = unit,
-        .cursor = {.tokens = (Token *)tokens->data, .end = tokens->len},
+        .cursor = {.tokens = (Token *)unit->tokens->data, .end = unit->tokens->len},
         .modules = modules,
         .types = unit_table(unit),
         .common_counts = unit_table(unit),

@@ -88,12 +88,8 @@ static void weigh_hidden_text(Inquiry *inquiry, bool is_automatic)
     for (guint index = 0; index < names->len; index++) {
         const HiddenName *hidden = &g_array_index(names, HiddenName, index);
         TextPosition at = hidden->position;
-        bool is_in_routine = at.file == routine->position.file &&
-                             at.line >= routine->position.line && at.line <= routine->end_line;
-        bool is_in_loop = is_in_routine && at.line >= inquiry->loop->position.line &&
-                          at.line <= inquiry->loop->end_line;
-        if (hidden->name != inquiry->variable->symbol->name || is_in_loop ||
-            (is_automatic && !is_in_routine))
+        if (hidden->name != inquiry->variable->symbol->name || statement_holds(inquiry->loop, at) ||
+            (is_automatic && !routine_holds(routine, at)))
             continue;
         inquiry->fate.is_set_elsewhere = true;
         raise_liveness(&inquiry->fate, LIVENESS_LIVE, at.line);
@@ -137,6 +133,7 @@ Fate fate_of(Sources *sources, const Statement *loop, const Trace *trace,
     }
     if (is_open_to_other_files(symbol, home->unit))
         raise_liveness(&inquiry.fate, LIVENESS_UNSEEN, 0);
+    inquiry.fate.is_read_in_sight = inquiry.fate.liveness > LIVENESS_UNSEEN;
     weigh_hidden_text(&inquiry, is_automatic);
     return inquiry.fate;
 }

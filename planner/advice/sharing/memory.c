@@ -3,18 +3,24 @@
 #include "planner/advice/sharing/section.h"
 #include "planner/advice/sharing/subject.h"
 #include "planner/advice/trace/path.h"
+#include "planner/advice/update.h"
 
 #include <string.h>
 
-/* Private copies lie on the threads' stacks, which by default hold 4 to 8 MB. */
-enum { MAX_PRIVATE_BYTES = 3 << 20 };
-
+/* Private copies lie on the threads' stacks. */
 static bool fits_on_stack(const Subject *subject)
 {
-    bool is_in_place = subject->type->kind != TYPE_SEQUENCE || subject->type->extent;
+    bool is_in_place = (subject->type->kind != TYPE_SEQUENCE || subject->type->extent) &&
+                       subject->type->kind != TYPE_COLLECTION;
     uint64_t bytes = MAX(type_bytes(subject->type), subject->claim.bytes);
-    if (!is_in_place || bytes <= MAX_PRIVATE_BYTES)
+    if (!is_in_place)
         return true;
+    if (!subject->claim.bytes && subject->type->element && !subject->type->extent)
+        subject->sharing->unsized = subject->name;
+    if (bytes <= THREAD_STACK_BYTES) {
+        subject->sharing->private_bytes += bytes;
+        return true;
+    }
     g_autofree char *size = g_format_size(bytes);
     subject_refuse(subject,
                    "each thread needs its own `%s`, and %s is too much for its stack: allocate "
@@ -127,8 +133,7 @@ static void privatise(const Subject *subject)
         return;
     bool is_refilled = subject->variable->final_cover == COVER_WHOLE;
     bool keeps_last = fate.liveness != LIVENESS_DEAD && (is_refilled || subject->own.is_uniform);
-    if (!keeps_last && fate.liveness != LIVENESS_DEAD &&
-        (fate.liveness == LIVENESS_LIVE || subject->own.has_indexed_write || !subject->own.read)) {
+    if (!keeps_last && fate.liveness != LIVENESS_DEAD) {
         refuse_live(subject, &fate);
         return;
     }
@@ -139,17 +144,13 @@ static void privatise(const Subject *subject)
             name);
         return;
     }
-    if (needs_first_value(subject, &fate) || (keeps_last && !is_refilled))
+    if (needs_first_value(subject, &fate) ||
+        (keeps_last && (!is_refilled || !loop_surely_runs(subject->loop))))
         subject_add(subject, CLAUSE_FIRSTPRIVATE, name, NULL);
     else if (!keeps_last)
         subject_add(subject, CLAUSE_PRIVATE, name, NULL);
     if (keeps_last)
         subject_add(subject, CLAUSE_LASTPRIVATE, name, NULL);
-    else if (fate.liveness == LIVENESS_REFILLED)
-        subject_note(subject, "`%s` must be refilled before line %d reads it", name,
-                     fate.read_line);
-    else if (fate.liveness == LIVENESS_UNSEEN)
-        subject_note(subject, "no other file may read what the loop leaves in `%s`", name);
 }
 
 static bool packs_bits(const Type *type)
@@ -237,15 +238,18 @@ static void reduce_pointee(const Subject *subject)
             uses->operation, name);
         return;
     }
-    if (section_is_honoured(subject->variable->symbol))
+    if (section.is_assumed)
+        subject_refuse(subject,
+                       "add `reduction(%s:%s)` if every element that the loop updates lies in that "
+                       "section, which the text does not prove",
+                       uses->operation, section.text);
+    else if (section_is_honoured(subject->variable->symbol))
         subject_add(subject, CLAUSE_REDUCTION, section.text, uses->operation);
     else
         subject_refuse(subject,
                        "copy `%s` to a local pointer, and add `reduction(%s:%s)` for that: clang "
                        "leaves a global's section shared",
                        name, uses->operation, section.text);
-    if (section.is_assumed)
-        subject_note(subject, "every element that the loop updates must lie in `%s`", section.text);
     g_free(section.text);
 }
 

@@ -22,8 +22,17 @@ void decide_index(const Subject *subject)
         return;
     }
     Fate fate = subject_fate(subject);
-    if (subject_takes_clause(subject, &fate) && fate.liveness != LIVENESS_DEAD)
+    if (!subject_takes_clause(subject, &fate) || fate.liveness == LIVENESS_DEAD)
+        return;
+    if (!fate.is_read_in_sight || loop_surely_runs(subject->loop))
         subject_add(subject, CLAUSE_LASTPRIVATE, subject->name, NULL);
+    else
+        subject_refuse(
+            subject,
+            "the index `%s` may be read after the loop, and OpenMP leaves it unset when "
+            "there are no iterations: count with a new variable, and work out `%s` after "
+            "the loop",
+            subject->name, subject->name);
 }
 
 static bool is_arithmetic(const Subject *subject)
@@ -47,6 +56,7 @@ static char *linear_step(const Subject *subject)
         subject->variable->symbol->scope == SCOPE_MEMBER ||
         counter_of_loop(subject->loop, &counter) != COUNTER_FOUND ||
         expression_mentions(subject->loop->value, subject->variable->symbol) ||
+        expression_mentions(counter.step, subject->variable->symbol) ||
         expression_mentions(counter.start, subject->variable->symbol))
         return NULL;
     const Symbol *stride = write->step->symbol;
@@ -148,7 +158,9 @@ static void privatise(const Subject *subject, const Fate *fate, bool needs_first
         else if (!is_private_by_rule(subject))
             subject_add(subject, CLAUSE_PRIVATE, name, NULL);
     } else if (subject->variable->final_cover == COVER_WHOLE || subject->own.is_uniform) {
-        if (needs_first_value || subject->variable->final_cover != COVER_WHOLE)
+        /* With no iterations, what is copied out may be a copy that nothing set. */
+        if (needs_first_value || subject->variable->final_cover != COVER_WHOLE ||
+            (fate->is_set_elsewhere && !loop_surely_runs(subject->loop)))
             subject_add(subject, CLAUSE_FIRSTPRIVATE, name, NULL);
         subject_add(subject, CLAUSE_LASTPRIVATE, name, NULL);
     } else if (!needs_first_value && type_is_number(subject->type) &&

@@ -121,6 +121,8 @@ static const Expression *length_at_call(const Clues *clues, const Expression *ca
     const Expression *length =
         length_of(clues->sources, array, array->owner, clues->depth + 1, &is_assumed);
     const GPtrArray *parameters = clues->routine->parameters;
+    if (is_assumed)
+        return NULL;
     const Expression *argument = call->first->next;
     for (guint index = 0; length && argument && index < parameters->len;
          index++, argument = argument->next)
@@ -252,16 +254,40 @@ char *section_of_element(const Trace *trace, const TracedVariable *variable)
     return subscript ? g_strdup_printf("%s[%s:1]", variable->spelling, subscript) : NULL;
 }
 
+/* The bound of the inner loop whose index is the subscript, as in `sum[j]`; otherwise NULL. */
+static const Expression *length_in_sweep(const Statement *loop, const Trace *trace,
+                                         const TracedVariable *variable,
+                                         const Expression *subscript)
+{
+    Clues clues = {.pointer = variable->symbol, .routine = loop->routine};
+    const Expression *bound = NULL;
+    const GPtrArray *loops = loop->routine->unit->loops;
+    for (guint index = 0; subscript->symbol && index < loops->len; index++) {
+        const Statement *inner = g_ptr_array_index(loops, index);
+        Counter counter;
+        if (inner == loop || !statement_is_inside(inner, loop) ||
+            counter_of_loop(inner, &counter) != COUNTER_FOUND ||
+            counter.symbol != subscript->symbol)
+            continue;
+        clues.swept = NULL;
+        note_statement(inner, &clues);
+        if (bound && clues.swept && !expression_equal(bound, clues.swept))
+            return NULL;
+        bound = clues.swept ? clues.swept : bound;
+    }
+    return bound && trace_is_fixed(trace, bound) && is_valid_at(bound, loop) ? bound : NULL;
+}
+
 /* The length that the subscript itself sets, as in `count[key % bins]`. */
-static const Expression *length_in_subscript(const Statement *loop, const TracedVariable *variable)
+static const Expression *length_in_subscript(const Statement *loop, const Trace *trace,
+                                             const TracedVariable *variable)
 {
     const Expression *target = common_target(variable);
     const Expression *subscript =
         target && target->kind == EXPRESSION_INDEX ? expression_uncast(target->first->next) : NULL;
-    return expression_is(subscript, EXPRESSION_BINARY, "%") &&
-                   is_valid_at(subscript->first->next, loop)
-               ? subscript->first->next
-               : NULL;
+    if (!expression_is(subscript, EXPRESSION_BINARY, "%"))
+        return subscript ? length_in_sweep(loop, trace, variable, subscript) : NULL;
+    return is_valid_at(subscript->first->next, loop) ? subscript->first->next : NULL;
 }
 
 /* A pointer to rows needs the length of every dimension. */
@@ -288,8 +314,9 @@ Section section_of(Sources *sources, const Statement *loop, const Trace *trace,
         return section;
     const Expression *length =
         length_of(sources, variable->symbol, loop->routine, 0, &section.is_assumed);
-    if (!length || !is_valid_at(length, loop)) {
-        length = length_in_subscript(loop, variable);
+    const Expression *implied = length_in_subscript(loop, trace, variable);
+    if (!length || !is_valid_at(length, loop) || (section.is_assumed && implied)) {
+        length = implied;
         section.is_assumed = false;
     }
     section.text = length ? section_text(variable, length, loop) : NULL;

@@ -7,9 +7,13 @@
 /* Each thread has its own already, but not the value that the first thread gave it. */
 static void decide_thread_local(const Subject *subject)
 {
-    const Use *first = subject->own.first;
     Fate fate = subject_fate(subject);
-    bool is_scratch = first->kind == USE_WRITE && fate.liveness != LIVENESS_LIVE;
+    bool is_scratch = subject->own.first->kind == USE_WRITE && fate.liveness != LIVENESS_LIVE;
+    for (guint index = 0; index < subject->variable->uses->len; index++) {
+        const Use *use = traced_use(subject->variable, index);
+        is_scratch &=
+            use->kind == USE_WRITE || use->cover != COVER_NONE || path_indirections(use->path) > 0;
+    }
     bool is_constant = !subject->own.write && !subject->pointed.write && !fate.is_set_elsewhere;
     if (!is_scratch && !is_constant)
         subject_refuse(subject,
@@ -56,6 +60,9 @@ static void decide(const Subject *subject)
         decide_index(subject);
         return;
     }
+    /* hazard/status.c accounts for the C library's own. */
+    if (word_in(subject->name, "errno") && !symbol_is_automatic(subject->variable->symbol))
+        return;
     bool may_be_carried =
         subject->claim.is_reduced || subject->finding->verdict == VERDICT_DOACROSS;
     if (!subject->variable->is_shared || (!may_be_carried && !check_neighbours(subject)))
@@ -125,6 +132,31 @@ static void check_reduction_found(const Subject *subject)
                                 "find the variable, and add a `reduction` clause by hand");
 }
 
+/* Whether a store to it in text that was left out would need no other clause than it has. */
+static bool tolerates_store(const Subject *subject, const HiddenName *hidden)
+{
+    const GArray *clauses = subject->sharing->clauses;
+    const Unit *unit = subject->loop->routine->unit;
+    bool is_in_loop = statement_holds(subject->loop, hidden->position);
+    for (guint index = 0; is_in_loop && index < clauses->len; index++) {
+        const Clause *clause = &g_array_index(clauses, Clause, index);
+        if (clause->variable->symbol->name == hidden->name)
+            return clause->kind <= CLAUSE_LASTPRIVATE;
+    }
+    for (guint index = 0; index < subject->trace->variables->len; index++) {
+        const TracedVariable *variable = g_ptr_array_index(subject->trace->variables, index);
+        const Routine *owner = variable->symbol->owner;
+        if (variable->symbol->name != hidden->name ||
+            (owner && !routine_holds(owner, hidden->position)))
+            continue;
+        return !variable->is_shared || use_summary(variable, false).has_indexed_write ||
+               use_summary(variable, true).write;
+    }
+    /* In a callee, any other name is one that the left-out text declares. */
+    return !is_in_loop && !g_hash_table_contains(unit->globals, hidden->name) &&
+           !word_in(hidden->name, "throw longjmp");
+}
+
 static void check_hidden_text(const Subject *subject)
 {
     const Statement *loop = subject->loop;
@@ -132,21 +164,32 @@ static void check_hidden_text(const Subject *subject)
     for (guint index = 0; index < names->len; index++) {
         const HiddenName *hidden = &g_array_index(names, HiddenName, index);
         TextPosition at = hidden->position;
-        bool is_settled = !hidden->is_written || at.file != loop->position.file ||
-                          at.line < loop->position.line || at.line > loop->end_line;
-        for (guint known = 0; !is_settled && known < subject->trace->variables->len; known++) {
-            const TracedVariable *variable = g_ptr_array_index(subject->trace->variables, known);
-            is_settled = variable->symbol->name == hidden->name &&
-                         (!variable->is_shared || use_summary(variable, false).write ||
-                          use_summary(variable, true).write);
-        }
-        if (!is_settled) {
+        if (hidden->is_written && trace_reaches(subject->trace, loop, at) &&
+            !tolerates_store(subject, hidden)) {
             subject_refuse(subject,
                            "whether line %d (`%s`) is compiled depends on a macro that the text "
                            "does not define: remove the condition, or write the clauses by hand",
                            at.line, hidden->name);
             return;
         }
+    }
+}
+
+/* Other options may leave out the store that makes a variable scratch, and only read it. */
+static void allow_for_guesses(const Subject *subject)
+{
+    const GArray *branches = subject->loop->routine->unit->guessed_branches;
+    GArray *clauses = subject->sharing->clauses;
+    bool has_guess = false;
+    for (guint index = 0; index < branches->len; index++)
+        has_guess |= trace_reaches(subject->trace, subject->loop,
+                                   g_array_index(branches, TextPosition, index));
+    for (guint index = 0; has_guess && index < clauses->len; index++) {
+        Clause *clause = &g_array_index(clauses, Clause, index);
+        if (clause->kind == CLAUSE_PRIVATE &&
+            fate_of(subject->sources, subject->loop, subject->trace, clause->variable)
+                .is_set_elsewhere)
+            clause->kind = CLAUSE_FIRSTPRIVATE;
     }
 }
 
@@ -188,6 +231,7 @@ Sharing sharing_decide(Sources *sources, const Statement *loop, const Trace *tra
     check_unmatched(&subject, claims_unmatched(claims), has_doubtful_store);
     check_reduction_found(&subject);
     check_hidden_text(&subject);
+    allow_for_guesses(&subject);
     return sharing;
 }
 

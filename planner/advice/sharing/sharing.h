@@ -8,6 +8,9 @@
 #include "planner/advice/trace/trace.h"
 #include "profile/finding.h"
 
+/* A thread gets 2 MiB where the stack has no limit. The runtime and libraries need some of that. */
+enum { THREAD_STACK_BYTES = (2 << 20) - (64 << 10) };
+
 typedef enum {
     CLAUSE_PRIVATE,
     CLAUSE_FIRSTPRIVATE,
@@ -22,12 +25,15 @@ typedef struct {
     ClauseKind kind;
     const char *item;
     const char *argument; /* a reduction's operator or a linear step; otherwise NULL */
+    const TracedVariable *variable;
 } Clause;
 
 typedef struct {
     GArray *clauses;    /* of Clause */
     GPtrArray *changes; /* sentences; the clauses are enough only where there are none */
     GPtrArray *notes;
+    uint64_t private_bytes; /* of the copies that the clauses put on each thread's stack */
+    const char *unsized;    /* a variable whose copy has a size that is not known, or NULL */
     /* Both are interned, or NULL. */
     const char *hidden_dependence; /* as a reason; the machine code lacks it */
     const char *total;             /* a variable that every iteration updates at the same places */

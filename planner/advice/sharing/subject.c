@@ -46,7 +46,7 @@ Fate subject_fate(const Subject *subject)
 
 void subject_add(const Subject *subject, ClauseKind kind, const char *item, const char *argument)
 {
-    Clause clause = {kind, g_intern_string(item), g_intern_string(argument)};
+    Clause clause = {kind, g_intern_string(item), g_intern_string(argument), subject->variable};
     g_array_append_val(subject->sharing->clauses, clause);
 }
 
@@ -55,14 +55,6 @@ void subject_refuse(const Subject *subject, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     g_ptr_array_add(subject->sharing->changes, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
-}
-
-void subject_note(const Subject *subject, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_ptr_array_add(subject->sharing->notes, g_strdup_vprintf(format, arguments));
     va_end(arguments);
 }
 
@@ -81,7 +73,6 @@ bool subject_takes_clause(const Subject *subject, const Fate *fate)
     const Symbol *symbol = subject->variable->symbol;
     const char *name = subject->name;
     TextPosition mention = subject->variable->outside_mention;
-    const Statement *loop = subject->loop;
     const char *callee = subject->trace->opaque_callee;
     guint earlier = subject->sharing->changes->len;
     if (mention.line) {
@@ -94,9 +85,8 @@ bool subject_takes_clause(const Subject *subject, const Fate *fate)
                        "all iterations write `%s`, whose declaration is not in the profile: "
                        "use a local variable, or add a clause for it by hand",
                        name);
-    } else if (symbol->scope == SCOPE_STATIC && symbol->position.file == loop->position.file &&
-               symbol->position.line >= loop->position.line &&
-               symbol->position.line <= loop->end_line && !dialect_is_fortran(subject->dialect)) {
+    } else if (symbol->scope == SCOPE_STATIC && statement_holds(subject->loop, symbol->position) &&
+               !dialect_is_fortran(subject->dialect)) {
         subject_refuse(subject, "all iterations write `%s`, which is static: remove `static`",
                        name);
     } else if (symbol->is_overlaid || fate->is_reached_otherwise) {
@@ -104,7 +94,8 @@ bool subject_takes_clause(const Subject *subject, const Fate *fate)
                        "all iterations write `%s`, and another name or pointer may lead to it: "
                        "use a variable that is declared inside the loop",
                        name);
-    } else if (callee && !symbol->owner && (fate->is_named_elsewhere || symbol->is_exported)) {
+    } else if (callee && !symbol->owner &&
+               (fate->is_named_elsewhere || symbol->scope == SCOPE_GLOBAL)) {
         subject_refuse(subject,
                        "all iterations write the global `%s`, which `%s` may use too: make "
                        "it local, or declare it `threadprivate`",

@@ -36,7 +36,6 @@ UseSummary use_summary(const TracedVariable *variable, bool is_indirect);
 Fate subject_fate(const Subject *subject);
 void subject_add(const Subject *subject, ClauseKind kind, const char *item, const char *argument);
 void subject_refuse(const Subject *subject, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void subject_note(const Subject *subject, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Whether a clause would give each thread its own copy everywhere. Refuses where not. */
 bool subject_takes_clause(const Subject *subject, const Fate *fate);
 

@@ -74,6 +74,8 @@ static Term walk_routine(Walker *walker, const Call *call, const Routine *routin
     frame->returned = (Flow){0};
     frame->returns = 0;
     walker->construct = NULL;
+    if (!g_ptr_array_find(walker->trace->routines, routine, NULL))
+        g_ptr_array_add(walker->trace->routines, (gpointer)routine);
     bind_parameters(walker, call, routine);
     walk_statement(walker, routine->body);
     if (frame->returns + walker->flow.is_reachable > 1)
@@ -141,6 +143,8 @@ static Term walk_alternatives(Walker *walker, const Call *call, const GPtrArray 
     for (guint index = 0; index < bodies->len; index++) {
         const Routine *routine = g_ptr_array_index(bodies, index);
         walker->trace->may_be_uneven |= is_running(walker, routine);
+        if (is_running(walker, routine) && !walker->trace->unsized)
+            walker->trace->unsized = routine->name;
         Condition condition = bodies->len > 1 ? walker_open(walker, true) : (Condition){0};
         walker->flow = before;
         Term one = is_running(walker, routine) ? walker_pass_arguments(walker, call, routine)
@@ -247,6 +251,16 @@ Term walk_operator(Walker *walker, const Expression *expression, const char *nam
     return walk_method(walker, &call);
 }
 
+void walk_possible(Walker *walker, const Call *call, const Routine *routine)
+{
+    Flow before = walker->flow;
+    Condition condition = walker_open(walker, true);
+    if (routine->body && !is_running(walker, routine))
+        walk_routine(walker, call, routine);
+    walker_close(walker, condition);
+    walker->flow = before;
+}
+
 void walk_callback(Walker *walker, const Call *call, const Expression *callable, Term elements)
 {
     g_autoptr(GPtrArray) routines = g_ptr_array_new();
@@ -257,11 +271,6 @@ void walk_callback(Walker *walker, const Call *call, const Expression *callable,
         Argument each = {call->call, type_plain(TYPE_UNKNOWN), elements};
         while (arguments->len < routine->parameters->len)
             g_array_append_val(arguments, each);
-        Flow before = walker->flow;
-        Condition condition = walker_open(walker, true);
-        if (routine->body && !is_running(walker, routine))
-            walk_routine(walker, &(Call){.call = callable, .arguments = arguments}, routine);
-        walker_close(walker, condition);
-        walker->flow = before;
+        walk_possible(walker, &(Call){.call = callable, .arguments = arguments}, routine);
     }
 }

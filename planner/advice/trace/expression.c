@@ -13,13 +13,6 @@ Term walk_value(Walker *walker, const Expression *expression)
     return walker_load(walker, walk_expression(walker, expression), expression_type(expression));
 }
 
-static bool is_in_loop_text(const Walker *walker, TextPosition position)
-{
-    const Statement *loop = walker->loop;
-    return position.file == loop->position.file && position.line >= loop->position.line &&
-           position.line <= loop->end_line;
-}
-
 static Term named_place(Cell *cell, const Expression *mention, bool is_reached)
 {
     if (cell->bound.is_place)
@@ -63,7 +56,7 @@ static Term walk_name(Walker *walker, const Expression *name)
     if (symbol->scope == SCOPE_MEMBER)
         return member_of(walker, walker->frame->self, name);
     /* A lambda in the loop captures the private copies of locals, but of nothing else. */
-    bool is_reached = is_in_loop_text(walker, name->position) &&
+    bool is_reached = statement_holds(walker->loop, name->position) &&
                       (!walker->frame->caller || symbol_is_automatic(symbol));
     return named_place(walker_cell(walker, symbol), name, is_reached);
 }
@@ -189,17 +182,16 @@ static Term walk_choice(Walker *walker, const Expression *choice)
 static Term walk_binary(Walker *walker, const Expression *binary)
 {
     const Expression *second = binary->first->next;
-    Term left = walk_value(walker, binary->first);
+    Term operands[2] = {walk_expression(walker, binary->first)};
+    Term left = walker_load(walker, operands[0], expression_type(binary->first));
     if (word_in(binary->text, ","))
         return walk_expression(walker, second);
-    Term right;
-    if (word_in(binary->text, "&& ||")) {
-        Flow ignored;
-        right = walk_maybe(walker, second, left.variation != VARIATION_NONE, &ignored);
-        right = walker_load(walker, right, expression_type(second));
-    } else {
-        right = walk_value(walker, second);
-    }
+    Flow ignored;
+    operands[1] = word_in(binary->text, "&& ||")
+                      ? walk_maybe(walker, second, left.variation != VARIATION_NONE, &ignored)
+                      : walk_expression(walker, second);
+    Term right = walker_load(walker, operands[1], expression_type(second));
+    walk_overload(walker, binary, operands);
     Term result = combined(walker, left, &right, word_in(binary->text, "+ - * <<"));
     result.print = print_combine(binary->text, left.print, right.print);
     if (!word_in(binary->text, "+ -") || type_is_number(expression_type(binary)))
@@ -219,8 +211,13 @@ static Term changed_value(Walker *walker, const Term *place)
 static Use use_of_update(const Update *update)
 {
     bool is_step = word_in(update->operation, "+") && update->term_count == 1;
+    const Expression *term = update->term_count ? update->terms[0] : NULL;
+    for (int index = 1; index < update->term_count; index++)
+        term = expression_is_fractional(update->terms[index]) ? update->terms[index] : term;
     return (Use){
         .kind = USE_UPDATE,
+        .term = term,
+        .takes_nan = update->takes_nan,
         .target = update->target,
         .operation = update->operation,
         .step = is_step ? update->terms[0] : NULL,
@@ -234,6 +231,9 @@ void walk_update(Walker *walker, const Update *update)
         walk_value(walker, update->terms[index]);
     Term place = walk_expression(walker, update->target);
     walker_store(walker, &place, changed_value(walker, &place), use_of_update(update));
+    if (update->assignment)
+        walk_overload(walker, update->assignment,
+                      (Term[]){place, {.variation = VARIATION_UNKNOWN}});
 }
 
 static Term walk_assignment(Walker *walker, const Expression *assignment)
@@ -252,6 +252,7 @@ static Term walk_assignment(Walker *walker, const Expression *assignment)
         value.target_count = 0;
     /* What is not a place here is a proxy that a class returned. */
     walker_store(walker, &place, value, use);
+    walk_overload(walker, assignment, (Term[]){place, value});
     return value;
 }
 
@@ -271,7 +272,7 @@ static void note_capture(const Expression *expression, void *context)
 {
     Walker *walker = context;
     if (!expression_is_variable(expression, walker->watched) ||
-        is_in_loop_text(walker, expression->position))
+        statement_holds(walker->loop, expression->position))
         return;
     Term place = term_of_cell(walker_cell(walker, walker->watched));
     walker_use(walker, &place, (Use){.kind = USE_PASSED});
@@ -297,6 +298,7 @@ static Term walk_kind(Walker *walker, const Expression *expression)
     case EXPRESSION_MEMBER:
         return walk_member(walker, expression);
     case EXPRESSION_DEREFERENCE:
+        walk_overload(walker, expression, NULL);
         return walk_pointee(walker, first);
     case EXPRESSION_ADDRESS:
         return walk_address(walker, first);
@@ -311,9 +313,12 @@ static Term walk_kind(Walker *walker, const Expression *expression)
     case EXPRESSION_ASSIGN:
         return walk_assignment(walker, expression);
     case EXPRESSION_CAST:
+        if (!expression->type->is_reference)
+            walk_lifetime(walker, expression->type, first);
         return expression->type->is_reference ? walk_expression(walker, first)
                                               : walk_value(walker, first);
     case EXPRESSION_NEW:
+        walk_lifetime(walker, expression->type, first);
         return walk_new(walker, expression);
     case EXPRESSION_LAMBDA:
         if (walker->watched)
@@ -321,6 +326,8 @@ static Term walk_kind(Walker *walker, const Expression *expression)
                              &(SyntaxVisitor){.expression = note_capture, .context = walker});
         return (Term){.callable = expression};
     default:
+        if (expression->kind == EXPRESSION_UNARY)
+            walk_overload(walker, expression, NULL);
         term = walk_operands(walker, expression);
         term.print =
             expression_constant(expression, &constant) ? print_constant(constant) : term.print;
@@ -333,6 +340,9 @@ Term walk_expression(Walker *walker, const Expression *expression)
     if (!walker_enter(walker))
         return (Term){.variation = VARIATION_UNKNOWN};
     Term term = walk_kind(walker, expression);
+    const Type *type = expression->symbol ? expression->symbol->type : expression->type;
+    TypeKind kind = type ? type_innermost(type)->kind : TYPE_INTEGER;
+    walker->trace->may_use_reals |= kind != TYPE_INTEGER;
     walker->depth--;
     return term;
 }

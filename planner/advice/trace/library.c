@@ -138,13 +138,49 @@ static Term walk_unlisted(Walker *walker, const Call *call, const Routine *proto
     return result;
 }
 
+static const char *handled_types(const Walker *walker)
+{
+    g_autoptr(GString) types = g_string_new(NULL);
+    const Statement *inner = walker->statement;
+    for (const Frame *frame = walker->frame; frame; inner = frame->site, frame = frame->caller) {
+        for (; inner->parent && inner != walker->loop; inner = inner->parent) {
+            const Statement *attempt = inner->parent;
+            for (const Statement *handler = attempt->otherwise;
+                 inner == attempt->body && !attempt->caught && handler && handler->caught;
+                 handler = handler->otherwise)
+                g_string_append_printf(types, "%s ", handler->caught);
+        }
+    }
+    return g_intern_string(types->str);
+}
+
+static void record_call(Walker *walker, const Call *call, bool is_method, bool is_opaque)
+{
+    ForeignCall recorded = {
+        .name = call->name,
+        .expression = call->call,
+        .statement = walker->statement,
+        .handled = handled_types(walker),
+        .is_method = is_method,
+        .is_opaque = is_opaque,
+        .is_uniform = !walker->varying_conditions && !walker->has_diverged,
+    };
+    g_array_append_val(walker->trace->calls, recorded);
+    if (word_in(call->name, "alloca __builtin_alloca"))
+        walker->trace->unsized = call->name;
+}
+
 Term walk_foreign_call(Walker *walker, const Call *call, const Routine *prototype)
 {
     bool is_fortran = walker_in_fortran(walker);
     const ListedRoutine *listed = listed_routine(call->name, (int)call->arguments->len, is_fortran);
     bool is_method = call->call->kind == EXPRESSION_INDEX ||
                      (call->object_type && call->call->first->kind == EXPRESSION_MEMBER);
+    bool is_opaque = !listed && (prototype || is_fortran);
     Term result = {0};
+    if (!walker->watched)
+        record_call(walker, call, is_method,
+                    is_opaque || (!is_method && call->call->first->symbol));
     if (is_method && !is_fortran)
         result = walk_foreign_method(walker, call, prototype);
     else if (word_in(call->name, "swap") && !is_fortran && call->arguments->len == 2)
@@ -154,7 +190,7 @@ Term walk_foreign_call(Walker *walker, const Call *call, const Routine *prototyp
     else
         result = walk_unlisted(walker, call, prototype);
     walker->trace->may_keep_state |= !library_is_pure(call->name);
-    if (!listed && (prototype || is_fortran))
+    if (is_opaque)
         walker->trace->opaque_callee = call->name;
     walker->trace->may_be_uneven |= walker->trace->opaque_callee != NULL;
     walk_callbacks(walker, call, result);

@@ -21,7 +21,9 @@ static const ListedRoutine C_ROUTINES[] = {
     {"sincos sincosf frexp frexpf modf modff", {EFFECT_USES, EFFECT_WRITES}, false},
     {"tie", {EFFECT_SETS}, false},
     {"free delete min max clamp", {EFFECT_USES}, false},
-    {"exit _exit abort throw __builtin_unreachable __builtin_trap", {EFFECT_USES}, true},
+    {"exit _exit _Exit quick_exit abort terminate throw __builtin_unreachable __builtin_trap",
+     {EFFECT_USES},
+     true},
     {0},
 };
 

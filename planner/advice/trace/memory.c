@@ -47,6 +47,7 @@ Frame *walker_frame(Walker *walker, const Routine *routine, const Expression *ca
         .caller = caller,
         .routine = routine,
         .call = call,
+        .site = walker->statement,
         .callees = g_ptr_array_new(),
         .cells = g_hash_table_new(NULL, NULL),
         .loops = g_hash_table_new_full(NULL, NULL, NULL, loop_memory_free),
@@ -273,6 +274,8 @@ void walker_store(Walker *walker, const Term *place, Term value, Use use)
 void walker_bind(Walker *walker, const Symbol *symbol, Term initial, const Type *type)
 {
     Term own = term_of_cell(walker_own_cell(walker, symbol, symbol));
+    if (!symbol->type->is_reference)
+        walk_lifetime(walker, symbol->type, symbol->initial);
     if (!symbol->type->is_reference || !initial.is_place) {
         walker_store(walker, &own, walker_load(walker, initial, type),
                      (Use){.kind = USE_WRITE, .is_declaration = true});

@@ -162,11 +162,6 @@ bool walk_loop_head(Walker *walker, const Statement *loop, Variation index)
     return is_varying;
 }
 
-static bool surely_runs(const Statement *loop)
-{
-    return loop->loop == LOOP_DO_WHILE || counter_constant_trips(loop) > 0;
-}
-
 static LoopMemory *memory_of(Walker *walker, const Statement *loop)
 {
     LoopMemory *memory = g_hash_table_lookup(walker->frame->loops, loop);
@@ -209,7 +204,7 @@ static Flow walk_trip(Walker *walker, Construct *construct, bool has_own_head)
     const Statement *loop = construct->statement;
     if (loop->value && !has_own_head && loop->loop != LOOP_DO_WHILE)
         walk_value(walker, loop->value);
-    Flow skipped = surely_runs(loop) || is_endless(loop) ? (Flow){0} : walker->flow;
+    Flow skipped = loop_surely_runs(loop) || is_endless(loop) ? (Flow){0} : walker->flow;
     walk_statement(walker, loop->body);
     join_into(walker, &walker->flow, construct->continued);
     if (loop->loop == LOOP_DO_WHILE && loop->value)

@@ -37,10 +37,13 @@ static Walker walker_start(Sources *sources, const Routine *routine, const State
         .pool = g_ptr_array_new_with_free_func(g_free),
         .frames = g_ptr_array_new_with_free_func(frame_free),
         .shared = g_hash_table_new(NULL, NULL),
+        .implied = g_hash_table_new(NULL, NULL),
         .assigned = g_ptr_array_new(),
         .statement = loop,
     };
     walker.trace->variables = g_ptr_array_new_with_free_func(cell_free);
+    walker.trace->calls = g_array_new(FALSE, FALSE, sizeof(ForeignCall));
+    walker.trace->routines = g_ptr_array_new();
     walker.frame = walker_frame(&walker, routine, NULL);
     walker.self = walker_cell(&walker, &SELF);
     walker.frame->self = term_stepped(term_of_cell(walker.self), '>', "");
@@ -53,6 +56,7 @@ static Trace *walker_finish(Walker *walker)
     g_ptr_array_unref(walker->frames);
     g_ptr_array_unref(walker->assigned);
     g_hash_table_unref(walker->shared);
+    g_hash_table_unref(walker->implied);
     return walker->trace;
 }
 
@@ -62,6 +66,8 @@ static void begin_pass(Walker *walker, bool is_reachable)
     for (guint index = 0; index < cells->len; index++)
         g_array_set_size(((Cell *)g_ptr_array_index(cells, index))->traced.uses, 0);
     g_ptr_array_set_size(walker->assigned, 0);
+    g_array_set_size(walker->trace->calls, 0);
+    g_hash_table_remove_all(walker->implied);
     walker->flow = (Flow){.is_reachable = is_reachable};
     walker->has_learnt = walker->has_diverged = walker->trace->is_triangular = false;
 }
@@ -75,6 +81,28 @@ static void walk_iteration(Walker *walker)
     walk_statement(walker, loop->body);
     walker->construct = NULL;
     walker->flow = flow_join(walker->pool, walker->flow, construct.continued, JOIN_VARYING);
+    walk_hidden_calls(walker);
+}
+
+static uint64_t stack_bytes(Trace *trace, const Frame *frame)
+{
+    uint64_t bytes = 0;
+    for (guint index = 0; index < frame->callees->len; index++) {
+        uint64_t callee = stack_bytes(trace, g_ptr_array_index(frame->callees, index));
+        bytes = MAX(bytes, callee);
+    }
+    GHashTableIter cells;
+    g_hash_table_iter_init(&cells, frame->cells);
+    for (gpointer cell; g_hash_table_iter_next(&cells, NULL, &cell);) {
+        const Symbol *symbol = ((Cell *)cell)->traced.symbol;
+        const Type *type = symbol->type;
+        uint64_t own = type->is_reference ? 0 : type_bytes(type);
+        bytes += MIN(own, G_MAXUINT32);
+        /* A Fortran array of unknown size has no extent here, and lies on the heap. */
+        if (!own && type->kind == TYPE_ARRAY && type->extent && !type->is_reference)
+            trace->unsized = symbol->name;
+    }
+    return bytes;
 }
 
 Trace *trace_loop(Sources *sources, const Statement *loop)
@@ -87,6 +115,7 @@ Trace *trace_loop(Sources *sources, const Statement *loop)
         begin_pass(&walker, true);
         walk_iteration(&walker);
     }
+    walker.trace->stack_bytes = stack_bytes(walker.trace, walker.frame);
     Counter counter;
     if (counter_of_loop(loop, &counter) == COUNTER_FOUND)
         walker.trace->index = &walker_cell(&walker, counter.symbol)->traced;
@@ -112,6 +141,8 @@ Trace *trace_around(Sources *sources, const Routine *routine, const Statement *l
 void trace_free(Trace *trace)
 {
     g_ptr_array_unref(trace->variables);
+    g_array_unref(trace->calls);
+    g_ptr_array_unref(trace->routines);
     g_free(trace->obstacle);
     g_free(trace);
 }
@@ -136,6 +167,19 @@ bool trace_is_fixed(const Trace *trace, const Expression *expression)
     for (const Expression *operand = expression->first; operand; operand = operand->next)
         holds &= trace_is_fixed(trace, operand);
     return holds;
+}
+
+bool trace_reaches(const Trace *trace, const Statement *loop, TextPosition position)
+{
+    bool is_reached = statement_holds(loop, position);
+    for (guint index = 0; !is_reached && index < trace->routines->len; index++)
+        is_reached = routine_holds(g_ptr_array_index(trace->routines, index), position);
+    return is_reached;
+}
+
+const ForeignCall *traced_call(const Trace *trace, guint index)
+{
+    return &g_array_index(trace->calls, ForeignCall, index);
 }
 
 const Use *traced_use(const TracedVariable *variable, guint index)

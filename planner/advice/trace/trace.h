@@ -38,8 +38,10 @@ typedef struct {
     const char *operation;    /* of an update */
     const Expression *step;   /* of an update that adds or subtracts just this */
     bool subtracts;
-    bool is_uniform;       /* every iteration does it alike, or none does */
-    bool is_unconditional; /* every iteration does it just once */
+    bool takes_nan;         /* as in Update */
+    const Expression *term; /* the first that an update folds in, or a real one */
+    bool is_uniform;        /* every iteration does it alike, or none does */
+    bool is_unconditional;  /* every iteration does it just once */
     bool is_declaration;
     bool is_aliased; /* it goes by another name than the variable's */
 } Use;
@@ -55,15 +57,31 @@ typedef struct {
     GPtrArray *holders; /* the Symbols that were given its address; NULL stands for any memory */
 } TracedVariable;
 
+/* A call of a routine whose text is not at hand. `throw` and `stop` count as such. */
+typedef struct {
+    const char *name;
+    const Expression *expression;
+    const Statement *statement;
+    const char *handled; /* the types that handlers inside the iteration catch, with spaces */
+    bool is_method;
+    bool is_opaque;  /* it is not the library's */
+    bool is_uniform; /* every iteration makes it, or none does */
+} ForeignCall;
+
 typedef struct {
     GPtrArray *variables; /* of TracedVariable, in order of first use */
+    GArray *calls;        /* of ForeignCall */
+    GPtrArray *routines;  /* the Routines whose text an iteration may run */
+    uint64_t stack_bytes; /* of an iteration's own variables, and of its deepest chain of calls */
+    const char *unsized; /* a variable or a recursion that takes stack, but not how much; or NULL */
     const TracedVariable *index;
     const Statement *departure; /* one that leaves the loop early */
     char *obstacle;             /* why the list may be incomplete */
     const char *opaque_callee;  /* one whose text is not at hand, and which is not the library's */
     bool may_keep_state;        /* it calls something that may mind the order of its calls */
     bool may_be_uneven;         /* its iterations may differ in the code that they run */
-    bool is_triangular;         /* an inner loop's length follows the index */
+    bool may_use_reals;
+    bool is_triangular; /* an inner loop's length follows the index */
 } Trace;
 
 /* The loop is a range loop or has a counter. */
@@ -79,5 +97,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
 const TracedVariable *trace_find(const Trace *trace, const Symbol *symbol);
 /* Whether it names only variables that are declared outside the loop and not written in it. */
 bool trace_is_fixed(const Trace *trace, const Expression *expression);
+/* Whether a position is in the loop, or in a routine that it may run. */
+bool trace_reaches(const Trace *trace, const Statement *loop, TextPosition position);
+const ForeignCall *traced_call(const Trace *trace, guint index);
 const Use *traced_use(const TracedVariable *variable, guint index);
 bool use_writes(const Use *use);

@@ -53,11 +53,12 @@ typedef struct Frame {
     struct Frame *caller;
     const Routine *routine;
     const Expression *call;
-    GPtrArray *callees;   /* of Frame */
-    GHashTable *cells;    /* a Symbol or an allocating Expression -> Cell */
-    GHashTable *loops;    /* a Statement -> LoopMemory */
-    GHashTable *routines; /* a name -> its Routines */
-    GHashTable *labels;   /* a label -> Jumps */
+    const Statement *site; /* that holds the call */
+    GPtrArray *callees;    /* of Frame */
+    GHashTable *cells;     /* a Symbol or an allocating Expression -> Cell */
+    GHashTable *loops;     /* a Statement -> LoopMemory */
+    GHashTable *routines;  /* a name -> its Routines */
+    GHashTable *labels;    /* a label -> Jumps */
     Term self, result;
     Flow returned;
     int returns;
@@ -79,7 +80,8 @@ typedef struct {
     const Symbol *watched; /* for trace_around(); otherwise NULL */
     bool watched_is_held;  /* some variable has its address */
     GPtrArray *pool, *frames;
-    GHashTable *shared; /* a symbol's identity -> Cell */
+    GHashTable *shared;  /* a symbol's identity -> Cell */
+    GHashTable *implied; /* the Routines and Structures that this pass walked without a call */
     Cell *self;
     Frame *frame;
     Construct *construct;
@@ -148,6 +150,17 @@ typedef struct {
 const Argument *call_argument(const Call *call, guint index);
 /* Walks a lambda or a routine that a library routine is given, on any of `elements`. */
 void walk_callback(Walker *walker, const Call *call, const Expression *callable, Term elements);
+
+/* Walks a routine that may run, beside whatever else the expression does. */
+void walk_possible(Walker *walker, const Call *call, const Routine *routine);
+
+/* trace/implicit.c: C++ code that runs without being named. */
+/* The constructors and the destructor of a type. `arguments` is a list, or anything else. */
+void walk_lifetime(Walker *walker, const Type *type, const Expression *arguments);
+/* An overloaded operator, where the expression may be one. `operands` are its one or two. */
+void walk_overload(Walker *walker, const Expression *expression, const Term *operands);
+/* The routines that are called from text which the preprocessor left out on a guess. */
+void walk_hidden_calls(Walker *walker);
 
 /* trace/library.c: a call with no text. `prototype` may be NULL. */
 Term walk_foreign_call(Walker *walker, const Call *call, const Routine *prototype);

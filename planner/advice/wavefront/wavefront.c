@@ -2,6 +2,7 @@
  * dependences that it lists, so the text alone must account for every store. */
 #include "planner/advice/wavefront/wavefront.h"
 
+#include "planner/advice/hazard/hazard.h"
 #include "planner/advice/loop_form.h"
 #include "planner/advice/sharing/sharing.h"
 #include "planner/advice/trace/path.h"
@@ -85,29 +86,31 @@ static bool is_understood(const Trace *trace)
     return !trace->departure && !trace->obstacle && !trace->opaque_callee && !trace->may_keep_state;
 }
 
-static GArray *tile_nest(Sources *sources, const Nest *nest, Tile tile)
+static GArray *tile_nest(Sources *sources, const Nest *nest, const AdviceRequest *request)
 {
     Finding finding = finding_unknown(NULL);
     finding.verdict = VERDICT_DOACROSS;
     g_auto(Sharing) outer = sharing_decide(sources, nest->loops[0], nest->traces[0], &finding);
     g_auto(Sharing) inner = sharing_decide(sources, nest->loops[1], nest->traces[1], &finding);
-    bool holds = !outer.changes->len && !inner.changes->len && !outer.notes->len;
+    bool holds = !outer.changes->len && !inner.changes->len;
     const GPtrArray *variables = nest->traces[0]->variables;
     for (guint index = 0; holds && index < variables->len; index++) {
         const TracedVariable *variable = g_ptr_array_index(variables, index);
         holds = !variable->is_shared ||
                 allows_tiles(sources, nest, (const Sharing[]){outer, inner}, variable);
     }
-    if (!holds)
+    if (holds)
+        hazards_check(&(Review){sources, request, nest->loops[0], nest->traces[0], &outer});
+    if (!holds || outer.changes->len)
         return NULL;
     /* The directive moves to the loop over tiles, and no longer makes this index private. */
     const TracedVariable *row = nest->traces[0]->index;
     if (row->is_shared)
-        g_array_prepend_vals(outer.clauses, &(Clause){CLAUSE_PRIVATE, row->spelling, NULL}, 1);
-    return tiling_edits(sources, nest, outer.clauses, tile);
+        g_array_prepend_vals(outer.clauses, &(Clause){CLAUSE_PRIVATE, row->spelling, NULL, row}, 1);
+    return tiling_edits(sources, nest, outer.clauses, request->tile);
 }
 
-GArray *wavefront_edits(Sources *sources, const Statement *loop, Tile tile)
+GArray *wavefront_edits(Sources *sources, const Statement *loop, const AdviceRequest *request)
 {
     Nest nest = {.loops = {loop}};
     g_autofree char *fault = loop_form_head_change(loop);
@@ -123,5 +126,5 @@ GArray *wavefront_edits(Sources *sources, const Statement *loop, Tile tile)
     g_autoptr(Trace) inner = trace_loop(sources, nest.loops[1]);
     nest.traces[0] = outer;
     nest.traces[1] = inner;
-    return is_understood(inner) ? tile_nest(sources, &nest, tile) : NULL;
+    return is_understood(inner) ? tile_nest(sources, &nest, request) : NULL;
 }

@@ -5,4 +5,4 @@
 #include "planner/advice/sources.h"
 
 /* Returns the LineEdits, or NULL where the text does not prove that tiles keep the result. */
-GArray *wavefront_edits(Sources *sources, const Statement *loop, Tile tile);
+GArray *wavefront_edits(Sources *sources, const Statement *loop, const AdviceRequest *request);

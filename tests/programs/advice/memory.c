@@ -187,7 +187,7 @@ static void histograms(int n)
         fixed[key[i]]++;
         table[i % 4][key[i]] += x[i];
         rows[i % 2][key[i]] += 3;
-        most[key[i]] = MAX(most[key[i]], x[i]);
+        most[key[i]] = MAX(x[i], most[key[i]]);
     }
     for (int round = 0; round < 3; round++) {
         // gives: reduction(+:sums[round:1])

@@ -22,7 +22,7 @@ static void temporaries(int n)
     }
     show("t = y[i]; //", 0);
     // gives: lastprivate(i,last)
-    for (i = 0; i < n; i++)
+    for (i = 0; i < N; i++)
         y[i] = (last = x[i] + 1) * 2;
     show("last", last + i);
 }
@@ -32,7 +32,7 @@ static void read_by_the_next_round(int n)
     double t = 0;
     for (int round = 0; round < 2; round++) {
         y[0] += t;
-        // gives: lastprivate(t)
+        // gives: firstprivate(t) lastprivate(t)
         for (int i = 1; i < n; i++) {
             t = x[i];
             y[i] += t;
@@ -98,7 +98,7 @@ static void reductions(int n)
     {
         if (x[i] < low)
             low = x[i];
-        high = MAX(high, x[i] + 1);
+        high = MAX(x[i] + 1, high);
         if (key[i] && top <= x[i]) {
             top = x[i];
         }
@@ -131,7 +131,7 @@ static void own_functions(int n, int tries)
             if (guess < 9)
                 break;
         }
-        high = larger(guess, high);
+        high = larger(high, guess);
     }
     // needs: `high`
     for (int i = 0; i < n; i++)

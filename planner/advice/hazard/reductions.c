@@ -1,0 +1,126 @@
+/* A `reduction` clause starts each thread from the operator's identity, and regroups the terms.
+ * That keeps the answer only where the update, in its types, is associative. */
+#include "planner/advice/expression.h"
+#include "planner/advice/hazard/checks.h"
+
+/* Beyond this many terms, a sum in single precision depends on their order in its fifth digit. */
+static const double MOST_SINGLE_PRECISION_TERMS = 1e5;
+
+static bool is_constant(const Expression *expression, const char *texts)
+{
+    return expression && word_in(expression->kind == EXPRESSION_CALL ? expression_callee(expression)
+                                                                     : expression->text,
+                                 texts);
+}
+
+static const char *type_fault(const Review *review, const Type *type, const char *operation)
+{
+    if (type->is_enumeration && review->loop->routine->unit->dialect == DIALECT_CXX)
+        return "OpenMP has no reduction for an enumeration: reduce an integer, and convert it";
+    if (word_in(type->name, "_Atomic character"))
+        return "OpenMP has no reduction for its type: reduce a plain number";
+    if (word_in(type->name, "bool _Bool") && word_in(operation, "+ * ^"))
+        return "each step rounds it to true or false: write the update with `||` or `&&`";
+    if (type->kind == TYPE_REAL && type->bytes == sizeof(float) && word_in(operation, "+") &&
+        review->request->finding->trip_count > MOST_SINGLE_PRECISION_TERMS)
+        return "so long a sum in single precision depends on its order: accumulate in double";
+    return NULL;
+}
+
+static const char *start_fault(const Expression *initial, const char *operation)
+{
+    if (word_in(operation, "min max") && is_constant(initial, "NAN nan nanf quiet_NaN"))
+        return "it starts as a NaN, which the threads' results may not replace: start from an "
+               "infinity";
+    if (word_in(operation, "+") && expression_is(initial, EXPRESSION_UNARY, "-") &&
+        is_constant(initial->first, "0.0 0. 0.0f 0.f"))
+        return "it starts as -0, and each thread would add +0 to that: start from 0";
+    return NULL;
+}
+
+static const char *update_fault(const Review *review, const Type *type, const Use *use)
+{
+    bool is_extreme = word_in(use->operation, "min max");
+    if (!use->term)
+        return NULL;
+    if (type->kind == TYPE_INTEGER && word_in(use->operation, "+ *") &&
+        expression_is_fractional(use->term))
+        return "each step truncates it to an integer: convert the term first, or keep a real total";
+    if (dialect_is_fortran(review->loop->routine->unit->dialect) || !is_extreme)
+        return NULL;
+    if (type->kind == TYPE_INTEGER && !type->is_unsigned &&
+        expression_unsigned_bytes(use->term) >= type->bytes && word_in(use->operation, "max"))
+        return "it is compared as unsigned, so nothing would exceed the negative value that a "
+               "thread starts from: give it the type of the values";
+    if (type->kind != TYPE_INTEGER && use->takes_nan &&
+        expression_type(use->term)->kind != TYPE_INTEGER)
+        return "as written, a NaN makes it forget all earlier values: exchange the operands, so "
+               "that a failed comparison keeps it, or use `fmin` or `fmax`";
+    return NULL;
+}
+
+typedef struct {
+    const Routine *routine;
+    const Type
+        *misfit; /* one that a call gives a template parameter, and that is no plain number */
+} Instantiations;
+
+static void note_instantiation(const Expression *call, void *context)
+{
+    Instantiations *found = context;
+    const GPtrArray *parameters = found->routine->parameters;
+    if (expression_callee(call) != found->routine->name)
+        return;
+    const Expression *argument = call->first->next;
+    for (guint index = 0; argument && index < parameters->len; index++, argument = argument->next) {
+        const Symbol *parameter = g_ptr_array_index(parameters, index);
+        const Type *given = type_innermost(expression_type(argument));
+        if (type_innermost(parameter->type)->is_template_parameter &&
+            (given->is_enumeration || given->kind >= TYPE_SEQUENCE))
+            found->misfit = given;
+    }
+}
+
+static const char *template_fault(const Review *review, const Type *type)
+{
+    Instantiations found = {review->loop->routine, NULL};
+    if (!type->is_template_parameter || !found.routine->name)
+        return NULL;
+    g_autoptr(GPtrArray) callers =
+        sources_routines_with(review->sources, found.routine->unit, found.routine->name);
+    for (guint index = 0; index < callers->len; index++)
+        statement_visit(((Routine *)g_ptr_array_index(callers, index))->body,
+                        &(SyntaxVisitor){.expression = note_instantiation, .context = &found});
+    return found.misfit ? "the template is also used with a type that is no number: specialise it "
+                          "for numbers"
+                        : NULL;
+}
+
+static const char *fault_of(const Review *review, const Clause *clause)
+{
+    const Symbol *symbol = clause->variable->symbol;
+    const Type *type = type_innermost(symbol->type);
+    const char *fault = type_fault(review, type, clause->argument);
+    fault = fault ? fault : start_fault(symbol->initial, clause->argument);
+    for (guint index = 0; !fault && index < clause->variable->uses->len; index++)
+        fault = update_fault(review, type, traced_use(clause->variable, index));
+    return fault ? fault : template_fault(review, type);
+}
+
+void check_reductions(const Review *review)
+{
+    const GArray *clauses = review->sharing->clauses;
+    for (guint index = 0; index < clauses->len; index++) {
+        const Clause *clause = &g_array_index(clauses, Clause, index);
+        if (clause->kind != CLAUSE_REDUCTION)
+            continue;
+        const char *fault = fault_of(review, clause);
+        if (fault)
+            review_refuse(review, "no clause can reduce `%s`, because %s",
+                          clause->variable->spelling, fault);
+        else if (word_in(clause->argument, "min max") &&
+                 type_innermost(clause->variable->symbol->type)->kind == TYPE_REAL)
+            review_note(review, "a minimum or maximum must not start as a NaN, and may be either "
+                                "zero where 0 ties with -0");
+    }
+}
