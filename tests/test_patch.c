@@ -47,6 +47,11 @@ static const struct {
     {"git", "git apply", "my \"src\"/\xC3\xA9.c", "\xEF\xBB\xBF", "\r\n"},
 };
 
+static void apply_patch(const char *command)
+{
+    output_of(run_shell("GIT_CEILING_DIRECTORIES=$(dirname \"$PWD\") %s < plan.diff", command));
+}
+
 START_TEST(the_patch_applies_in_a_tree_that_has_moved)
 {
     skip_without_program(TREES[_i].tool);
@@ -56,8 +61,7 @@ START_TEST(the_patch_applies_in_a_tree_that_has_moved)
                            profile_of(format_text("/gone/%s", TREES[_i].path), text, false));
     assert_contains(run.err, "needs an edit by hand. OpenMP needs the number of trips");
     write_file("plan.diff", output_of(run));
-    output_of(
-        run_shell("GIT_CEILING_DIRECTORIES=$(dirname \"$PWD\") %s < plan.diff", TREES[_i].apply));
+    apply_patch(TREES[_i].apply);
     ck_assert_str_eq(read_file(file),
                      format_text("%s%s", TREES[_i].mark, with_endings(AFTER, TREES[_i].ending)));
 }
@@ -69,6 +73,31 @@ START_TEST(a_source_elsewhere_is_named_with_its_directory)
                         build_path("kremperf"), profile);
     assert_contains(output_of(run), "--- a/f.c\n+++ b/f.c\n");
     assert_contains(run.err, format_text("apply the patch in %s\n", scratch_path("src")));
+}
+
+START_TEST(a_linked_source_is_patched_where_it_lies)
+{
+    skip_without_program(TREES[_i].tool);
+    const char *file = write_file("real/f.c", BEFORE);
+    output_of(run_shell("mkdir farm && ln -s ../real/f.c farm/g.c && ln -s farm linked"));
+    const char *profile = profile_of(scratch_path("linked/g.c"), BEFORE, false);
+    write_file("plan.diff", output_of(run_kremperf("plan", "--patch", "-i", profile)));
+    apply_patch(TREES[_i].apply);
+    ck_assert_str_eq(read_file(file), AFTER);
+}
+
+START_TEST(a_fixed_form_include_gets_its_sentinel_in_the_first_column)
+{
+    static const char HOST[] = "      subroutine f(a)\n      real a(99)\n"
+                               "      include 'body.inc'\n      end\n";
+    static const char BODY[] = "      do i = 1, 99\n        a(i) = i\n      end do\n";
+    const char *body = g_intern_string(write_file("body.inc", BODY));
+    Profile *profile = made_profile();
+    made_loop(profile, made_main(profile), 1, VERDICT_DOALL, 8000, 1)->site.file = body;
+    source_attach(profile, body, BODY, strlen(BODY));
+    source_attach(profile, scratch_path("f.f"), HOST, strlen(HOST));
+    Run run = run_kremperf("plan", "--patch", "-i", made_save(profile, scratch_path("p.data")));
+    assert_contains(output_of(run), "\n+!$omp parallel do\n");
 }
 
 static void assert_refused(const char *profile, const char *reason)
@@ -99,6 +128,8 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, the_patch_applies_in_a_tree_that_has_moved, 0, G_N_ELEMENTS(TREES));
     tcase_add_test(tests, a_source_elsewhere_is_named_with_its_directory);
+    tcase_add_loop_test(tests, a_linked_source_is_patched_where_it_lies, 0, 2);
+    tcase_add_test(tests, a_fixed_form_include_gets_its_sentinel_in_the_first_column);
     tcase_add_test(tests, a_changed_or_missing_source_is_refused);
     tcase_add_test(tests, a_patch_is_for_openmp_alone);
 }

@@ -1,9 +1,9 @@
 /* Writes pragmas into source files, as a unified diff. */
 #include "planner/advice/patch.h"
 
-#include "planner/advice/sources.h"
 #include "profile/source.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 G_DEFINE_QUARK(kremperf - patch - error, patch_error)
@@ -11,11 +11,11 @@ G_DEFINE_QUARK(kremperf - patch - error, patch_error)
 enum { CONTEXT_LINES = 3, MAX_FORTRAN_INDENT = 30 };
 
 typedef struct {
-    const char *recorded_path;
     char *path;
     char *text;
     gsize length;
-    GArray *edits; /* of LineEdit, by line */
+    bool is_fixed_form; /* an included file takes that from its includer, whatever its name */
+    GArray *edits;      /* of LineEdit, by line */
 } PatchedFile;
 
 static void patched_file_free(gpointer data)
@@ -42,17 +42,18 @@ static char *locate(const char *recorded, const char *directory)
     return g_file_test(whole, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&whole) : NULL;
 }
 
-static bool read_unchanged(PatchedFile *file, const SourceFile *source, const char *directory,
-                           GError **error)
+/* Neither `patch` nor `git apply` follows a symbolic link. */
+static char *without_links(const char *path)
 {
-    file->path = locate(source->path, directory);
-    if (!file->path) {
-        g_set_error(error, PATCH_ERROR, 0,
-                    "%s is not there, nor under this directory: run this in the source tree",
-                    source->path);
-        return false;
-    }
-    if (!g_file_get_contents(file->path, &file->text, &file->length, error))
+    char *resolved = realpath(path, NULL);
+    char *copy = g_strdup(resolved ? resolved : path);
+    free(resolved);
+    return copy;
+}
+
+static bool read_unchanged(PatchedFile *file, const SourceFile *source, GError **error)
+{
+    if (!file->text && !g_file_get_contents(file->path, &file->text, &file->length, error))
         return false;
     g_autofree char *digest = source_digest(file->text, file->length);
     if (!source->is_stale && g_strcmp0(digest, source->digest) == 0)
@@ -62,14 +63,23 @@ static bool read_unchanged(PatchedFile *file, const SourceFile *source, const ch
     return false;
 }
 
-static PatchedFile *file_for(GPtrArray *files, const char *recorded_path)
+/* Several recorded paths may lead to one file. */
+static PatchedFile *file_for(GPtrArray *files, const char *recorded_path, const char *directory,
+                             GError **error)
 {
+    g_autofree char *found = locate(recorded_path, directory);
+    if (!found) {
+        g_set_error(error, PATCH_ERROR, 0,
+                    "%s is not there, nor under this directory: run this in the source tree",
+                    recorded_path);
+        return NULL;
+    }
+    g_autofree char *path = without_links(found);
     for (guint index = 0; index < files->len; index++)
-        if (strcmp(((PatchedFile *)g_ptr_array_index(files, index))->recorded_path,
-                   recorded_path) == 0)
+        if (strcmp(((PatchedFile *)g_ptr_array_index(files, index))->path, path) == 0)
             return g_ptr_array_index(files, index);
     PatchedFile *file = g_new0(PatchedFile, 1);
-    *file = (PatchedFile){.recorded_path = recorded_path,
+    *file = (PatchedFile){.path = g_steal_pointer(&path),
                           .edits = g_array_new(FALSE, FALSE, sizeof(LineEdit))};
     g_ptr_array_add(files, file);
     return file;
@@ -88,6 +98,7 @@ static void add_step(PatchedFile *file, const PatchStep *step)
         if (g_array_index(file->edits, LineEdit, index).line == step->line)
             return;
     const Advice *advice = step->advice;
+    file->is_fixed_form |= advice->is_fixed_form;
     if (advice->pragma)
         g_array_append_vals(file->edits, &(LineEdit){step->line, EDIT_ABOVE, advice->pragma}, 1);
     if (advice->edits)
@@ -138,10 +149,9 @@ static GPtrArray *line_starts(const PatchedFile *file)
 /* Takes the loop's indentation and line ending. Returns the number of lines. */
 static int append_text(GString *hunk, const PatchedFile *file, const char *added, const char *loop)
 {
-    Dialect dialect = dialect_of_path(file->path);
     int indent = (int)strspn(loop, " \t");
-    if (dialect_is_fortran(dialect))
-        indent = dialect == DIALECT_FIXED_FORTRAN ? 0 : MIN(indent, MAX_FORTRAN_INDENT);
+    if (g_str_has_prefix(added, "!$"))
+        indent = file->is_fixed_form ? 0 : MIN(indent, MAX_FORTRAN_INDENT);
     const char *newline = strchr(loop, '\n');
     newline = newline ? newline : strchr(file->text, '\n');
     bool has_return = newline && newline > file->text && newline[-1] == '\r';
@@ -208,15 +218,17 @@ bool patch_build(const Profile *profile, const PatchStep *steps, size_t count,
         const SourceFile *source = source_find(profile, steps[index].file);
         if (!source || (!advice_is_ready(steps[index].advice) && !source->is_stale))
             continue;
-        PatchedFile *file = file_for(files, source->path);
-        if (!file->text && !read_unchanged(file, source, directory, error))
+        PatchedFile *file = file_for(files, source->path, directory, error);
+        if (!file || !read_unchanged(file, source, error))
             return false;
         add_step(file, &steps[index]);
     }
-    *patch = (Patch){g_string_new(NULL), common_directory(files, directory)};
+    g_autofree char *start = without_links(directory);
+    g_autofree char *common = common_directory(files, start);
+    *patch = (Patch){g_string_new(NULL), g_strdup(strcmp(common, start) == 0 ? directory : common)};
     for (guint index = 0; index < files->len; index++) {
         const PatchedFile *file = g_ptr_array_index(files, index);
-        const char *relative = file->path + strlen(patch->directory);
+        const char *relative = file->path + strlen(common);
         relative += *relative == '/';
         append_name(patch->diff, "---", "a", relative);
         append_name(patch->diff, "+++", "b", relative);
