@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
 
-MODULES := $(wildcard binary bpf sampler static trace fuse profile planner agent cli)
+MODULES := $(wildcard common binary bpf sampler static trace fuse profile planner agent cli)
 PACKAGES := glib-2.0 gio-2.0 gio-unix-2.0 capstone libelf sqlite3 jansson zlib libzstd \
 	libdeflate libbpf libseccomp libcap
 

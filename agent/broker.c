@@ -196,6 +196,11 @@ static bool answer(Broker *broker, int socket, const char *name, const json_t *a
         process_announce(pid, &(EventSink){pack_event, events}, NULL);
         return channel_send(socket, events, -1);
     }
+    if (g_strcmp0(name, "owner") == 0) {
+        Owner owner = owner_of_process(pid);
+        return channel_send(
+            socket, owner.is_known ? json_integer((json_int_t)owner.user) : json_null(), -1);
+    }
     if (g_strcmp0(name, "cgroup") == 0) {
         g_autofree char *cgroup = cgroup_of_process(pid);
         return channel_send(socket, cgroup ? channel_pack_bytes(cgroup) : json_null(), -1);
@@ -240,9 +245,15 @@ static int open_through_broker(const char *path, void *client)
     return descriptor;
 }
 
+static Owner ask_for_owner(pid_t pid, void *client)
+{
+    json_auto_t *user = ask(client, "owner", json_integer(pid), NULL);
+    return (Owner){(uint64_t)json_integer_value(user), json_is_integer(user)};
+}
+
 FileOpener broker_opener(BrokerClient *client)
 {
-    return (FileOpener){open_through_broker, client};
+    return (FileOpener){open_through_broker, client, ask_for_owner};
 }
 
 void broker_tell_reading(BrokerClient *client, uint64_t device, uint64_t inode)

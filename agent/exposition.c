@@ -28,7 +28,7 @@ struct Exposition {
     guint region_limit;
     GHashTable *by_labels;
     GPtrArray *entries;
-    GHashTable *builds; /* interned id -> its line */
+    GHashTable *builds; /* interned id -> Build */
     gint64 generation;  /* when it began, in microseconds since the Unix epoch */
     double seconds_since_scrape, folded_since_scrape;
 };
@@ -238,12 +238,14 @@ static void fold_finding(Exposition *exposition, const Region *region)
 
 static void add_build(Exposition *exposition, const Build *build)
 {
-    if (!build || g_hash_table_contains(exposition->builds, build->id))
+    if (!build)
         return;
-    GString *line = g_string_new(NULL);
-    append_with_labels(line, SERIES_BUILD, "",
-                       labels_add_record(json_object(), &build_fields, build), 1);
-    g_hash_table_insert(exposition->builds, (gpointer)build->id, g_string_free(line, FALSE));
+    Build *known = g_hash_table_lookup(exposition->builds, build->id);
+    if (known)
+        known->owner = owner_meet(known->owner, build->owner);
+    else
+        g_hash_table_insert(exposition->builds, (gpointer)build->id,
+                            g_memdup2(build, sizeof *build));
 }
 
 static void add_region(Entry *entry, const Region *region, uint64_t parent_key)
@@ -380,9 +382,10 @@ static void append_descriptions(const Exposition *exposition, GString *text)
             exposition_append_sample(text, SERIES_WINDOWS, entry->labels, entry->run.merged + 1);
     }
     exposition_append_header(text, SERIES_BUILD, "A binary that holds some region.");
-    g_autoptr(GList) lines = g_hash_table_get_values(exposition->builds);
-    for (const GList *line = lines; line; line = line->next)
-        g_string_append(text, line->data);
+    g_autoptr(GList) builds = g_hash_table_get_values(exposition->builds);
+    for (const GList *build = builds; build; build = build->next)
+        append_with_labels(text, SERIES_BUILD, "",
+                           labels_add_record(json_object(), &build_fields, build->data), 1);
 }
 
 /* Just after a scrape, so that nothing which was counted goes unseen. */

@@ -2,6 +2,7 @@
 #include "agent/sandbox.h"
 
 #include "agent/error.h"
+#include "common/owner.h"
 #include "sampler/perf_event.h"
 
 #include <errno.h>
@@ -16,7 +17,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { NOBODY = 65534 };
 /* The columns of /proc/PID/statm. */
 typedef enum { PAGES_RESIDENT = 1, PAGES_SHARED = 2, PAGES_DATA = 5 } PageKind;
 
@@ -100,8 +100,8 @@ static bool leave_root(void)
 {
     if (geteuid() != 0)
         return true;
-    if (prctl(PR_SET_KEEPCAPS, 1) == 0 && setresgid(NOBODY, NOBODY, NOBODY) == 0 &&
-        setgroups(0, NULL) == 0 && setresuid(NOBODY, NOBODY, NOBODY) == 0)
+    if (prctl(PR_SET_KEEPCAPS, 1) == 0 && setresgid(USER_NOBODY, USER_NOBODY, USER_NOBODY) == 0 &&
+        setgroups(0, NULL) == 0 && setresuid(USER_NOBODY, USER_NOBODY, USER_NOBODY) == 0)
         return true;
     return errno == EINVAL || errno == EPERM;
 }

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+static GMutex runner_lock;
+
 GQuark binary_error_quark(void)
 {
     return g_quark_from_static_string("kremperf-binary-error");
@@ -107,6 +109,26 @@ bool binary_was_overwritten(const Binary *binary)
     return fstat(binary->descriptor, &now) == 0 &&
            (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
             now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
+}
+
+void binary_add_owner(Binary *binary, Owner owner)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&runner_lock);
+    binary->runner = owner_meet(binary->runner, owner);
+}
+
+Owner binary_owner(const Binary *binary)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&runner_lock);
+    return binary->runner.is_known ? binary->runner
+                                   : owner_from_user(binary->status_when_opened.st_uid);
+}
+
+char *binary_read_source(const Binary *binary, const char *path, size_t largest,
+                         struct stat *status)
+{
+    return binary->opener.open ? NULL
+                               : owner_read_text(binary_owner(binary), path, largest, status);
 }
 
 const char *binary_path(const Binary *binary)

@@ -3,6 +3,8 @@
  * Returned pointers live as long as the Binary. */
 #pragma once
 
+#include "common/owner.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -42,6 +44,7 @@ Binary *binary_open_descriptor(int descriptor, const char *root, const char *pat
 typedef struct {
     int (*open)(const char *path, void *data);
     void *data;
+    Owner (*owner_of)(pid_t pid, void *data); /* stands in for owner_of_process(); may be NULL */
 } FileOpener;
 
 /* Gets the binary, and later its debug files, from `opener` alone. */
@@ -55,6 +58,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_close)
 /* True once the file has been overwritten in place or truncated: reading stays safe, but what was
  * read since may not be the code that ran. Deleting or replacing the file changes nothing. */
 bool binary_was_overwritten(const Binary *binary);
+
+/* Notes a user who runs it. Its owner is the meet of them all, or else its file's owner. */
+void binary_add_owner(Binary *binary, Owner owner);
+Owner binary_owner(const Binary *binary);
+/* owner_read_text() for a file that its debug information names. NULL under a FileOpener. */
+char *binary_read_source(const Binary *binary, const char *path, size_t largest,
+                         struct stat *status);
 
 const char *binary_path(const Binary *binary);
 /* The GNU build id in hex, or a digest of the contents where there is none. */

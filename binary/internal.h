@@ -13,6 +13,7 @@ struct Binary {
     struct stat status_when_opened;
     int root;          /* the directory that its process calls "/", or -1 for our own */
     FileOpener opener; /* if set, stands in for the file system */
+    Owner runner;
     GOnce digest;
     GOnce local_debug_file;
     GOnce symbols;

@@ -3,8 +3,7 @@
  * since another project's main.c would give wrong advice. */
 #include "binary/source_tree.h"
 
-#include <stdio.h>
-#include <sys/stat.h>
+#include <string.h>
 
 enum { LARGEST_SOURCE_BYTES = 64 << 20 };
 
@@ -12,6 +11,7 @@ typedef struct {
     const char *file;
     int line;
     const char *function;
+    const Binary *binary;
 } Landmark;
 
 /* A function of the project itself, and not of a library's header. */
@@ -24,7 +24,7 @@ static Landmark find_landmark(const Unit *unit)
         g_auto(Die) die = die_at(unit->contents.file, offset);
         Landmark landmark = {
             line_table_file(unit->lines, (uint64_t)die_number(die, DW_AT_decl_file)),
-            die_number(die, DW_AT_decl_line), die_string(die, DW_AT_name)};
+            die_number(die, DW_AT_decl_line), die_string(die, DW_AT_name), unit->debug->binary};
         if (!landmark.file || !landmark.function || die_flag(die, DW_AT_artificial) ||
             strpbrk(landmark.function, "<{"))
             continue;
@@ -38,20 +38,13 @@ static Landmark find_landmark(const Unit *unit)
 
 static bool has_landmark(const char *path, const Landmark *landmark)
 {
-    /* Debug information can name any path, and some files of /proc never end. */
     struct stat status;
-    bool may_be_source = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-                         status.st_size > 0 && status.st_size <= LARGEST_SOURCE_BYTES;
-    FILE *file = may_be_source ? fopen(path, "re") : NULL;
-    if (!file)
-        return false;
-    g_autofree char *text = NULL;
-    size_t capacity = 0;
-    int line = 0;
-    while (line < landmark->line && getline(&text, &capacity, file) > 0)
-        line++;
-    fclose(file);
-    return line > 0 && line == landmark->line && strcasestr(text, landmark->function);
+    g_autofree char *text =
+        binary_read_source(landmark->binary, path, LARGEST_SOURCE_BYTES, &status);
+    char *rest = text, *line = NULL;
+    for (int number = 0; number < landmark->line && (line = strsep(&rest, "\n"));)
+        number++;
+    return line && strcasestr(line, landmark->function);
 }
 
 static char *search_under(const char *directory, const Landmark *landmark)

@@ -242,12 +242,11 @@ static void find_loops(SourceOutline *outline)
     }
 }
 
-static SourceOutline *read_outline(const SourceCache *cache, const char *file)
+static SourceOutline *read_outline(const SourceCache *cache, const Binary *binary, const char *file)
 {
     struct stat status;
-    char *text = NULL;
-    if (stat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
-        status.st_size > LARGEST_SOURCE_BYTES || !g_file_get_contents(file, &text, NULL, NULL))
+    char *text = binary_read_source(binary, file, LARGEST_SOURCE_BYTES, &status);
+    if (!text)
         return NULL;
     const char *dot = strrchr(file, '.');
     g_autofree char *suffix = g_ascii_strdown(dot ? dot + 1 : "", -1);
@@ -277,7 +276,7 @@ const SourceOutline *source_cache_get(SourceCache *cache, const Binary *binary, 
 {
     void *found = NULL;
     if (file && !g_hash_table_lookup_extended(cache->outlines, file, NULL, &found)) {
-        found = read_outline(cache, file);
+        found = read_outline(cache, binary, file);
         g_hash_table_insert(cache->outlines, g_strdup(file), found);
     }
     const SourceOutline *outline = found;

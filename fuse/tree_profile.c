@@ -219,7 +219,7 @@ static void add_image(void *key, void *value, void *context)
         return;
     }
     Build build = {binary_build_id(image->binary), image->path, image->modified_time,
-                   use->has_lines};
+                   use->has_lines, binary_owner(image->binary)};
     profile_add_build(export->profile, &build);
     g_autofree char *reason =
         lacks_lines ? debug_missing_reason(image->binary, use->lineless_address) : NULL;

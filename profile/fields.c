@@ -29,6 +29,8 @@ static const Field build[] = {
     PLAIN(Build, path, TEXT),
     PLAIN(Build, modified_time, AMOUNT),
     PLAIN(Build, has_lines, FLAG),
+    LATE("owner", Build, owner.user, COUNT),
+    LATE("has_owner", Build, owner.is_known, FLAG),
 };
 const FieldSet build_fields = FIELD_SET("build", Build, build);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef enum {
@@ -19,6 +20,7 @@ typedef struct {
     size_t offset;
     FieldType type;
     int maximum;
+    bool is_late; /* older files lack its column, which then reads as zero */
 } Field;
 
 typedef struct {
@@ -31,9 +33,13 @@ typedef struct {
 /* Leaves room to add to a line number or a count without overflow. */
 enum { LARGEST_INT = 1 << 29 };
 
-#define NAMED(name, structure, member, type, maximum)            \
-    {                                                            \
-        name, offsetof(structure, member), FIELD_##type, maximum \
+#define NAMED(name, structure, member, type, maximum)                   \
+    {                                                                   \
+        name, offsetof(structure, member), FIELD_##type, maximum, false \
+    }
+#define LATE(name, structure, member, type)                                \
+    {                                                                      \
+        name, offsetof(structure, member), FIELD_##type, LARGEST_INT, true \
     }
 #define PLAIN(structure, member, type) NAMED(#member, structure, member, type, LARGEST_INT)
 #define CHOICE(structure, member, last) NAMED(#member, structure, member, INT, last)

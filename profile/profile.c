@@ -133,7 +133,10 @@ void profile_add_build(Profile *profile, const Build *build)
     Build copy = *build;
     copy.id = g_intern_string(build->id);
     copy.path = g_intern_string(build->path);
-    if (!profile_build(profile, copy.id))
+    Build *known = (Build *)profile_build(profile, copy.id);
+    if (known)
+        known->owner = owner_meet(known->owner, copy.owner);
+    else
         g_array_append_val(profile->builds, copy);
 }
 

@@ -5,6 +5,7 @@
  * interned (g_intern_string) or NULL, so names compare by pointer and nobody frees them. */
 #pragma once
 
+#include "common/owner.h"
 #include "profile/finding.h"
 #include "profile/machine.h"
 
@@ -31,6 +32,7 @@ typedef struct {
     const char *path;
     double modified_time; /* of its file, in seconds since the Unix epoch; 0 where not known */
     bool has_lines;
+    Owner owner; /* with whose rights its source files are read */
 } Build;
 
 typedef enum {

@@ -29,7 +29,7 @@ static void for_each_table(void (*visit)(const Table *, GString *), GString *sql
     }
 }
 
-static const char *column_type(FieldType type)
+const char *table_column_type(FieldType type)
 {
     if (type == FIELD_TEXT)
         return "TEXT";
@@ -46,7 +46,7 @@ void table_append_definition(const Table *table, GString *sql)
     for (size_t i = 0; i < table->fields->count; i++) {
         const Field *field = &table->fields->fields[i];
         g_string_append_printf(sql, "%s%s %s", i ? ", " : "", field->name,
-                               column_type(field->type));
+                               table_column_type(field->type));
     }
     if (table->primary_key)
         g_string_append_printf(sql, ", PRIMARY KEY(%s)) WITHOUT ROWID;", table->primary_key);

@@ -3,8 +3,12 @@
 
 #include "common/seconds.h"
 
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     WHOLE_FILES_BYTES = 300 << 10, /* about 60 KB once compressed */
@@ -20,6 +24,7 @@ static const double HOT_SHARE = 0.002;
 typedef struct {
     const char *path;
     double build_time;
+    Owner owner;
     bool is_included; /* wanted for its declarations, which an excerpt would not give */
 } WantedFile;
 
@@ -79,24 +84,13 @@ char **source_lines(const SourceFile *source)
     return lines;
 }
 
-/* NULL for anything but a regular file of text: debug information can name any path. */
-static char *read_text(const char *path, size_t largest, size_t *length, double *modified_time)
-{
-    struct stat status;
-    g_autofree char *text = NULL;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
-        (size_t)status.st_size > largest || !g_file_get_contents(path, &text, length, NULL) ||
-        strlen(text) != *length)
-        return NULL;
-    *modified_time = timespec_seconds(status.st_mtim);
-    return g_steal_pointer(&text);
-}
-
 static void want_file(Collector *collector, WantedFile file)
 {
-    for (guint i = 0; i < collector->wanted->len; i++)
-        if (g_array_index(collector->wanted, WantedFile, i).path == file.path)
+    for (guint i = 0; i < collector->wanted->len; i++) {
+        const WantedFile *known = &g_array_index(collector->wanted, WantedFile, i);
+        if (known->path == file.path && known->owner.user == file.owner.user)
             return;
+    }
     if (collector->wanted->len < MOST_FILES)
         g_array_append_val(collector->wanted, file);
 }
@@ -107,7 +101,8 @@ static bool want_header(Collector *collector, const WantedFile *includer, const 
     g_autofree char *path = g_canonicalize_filename(name, directory);
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return false;
-    want_file(collector, (WantedFile){g_intern_string(path), includer->build_time, true});
+    want_file(collector,
+              (WantedFile){g_intern_string(path), includer->build_time, includer->owner, true});
     return true;
 }
 
@@ -178,18 +173,31 @@ static void cut_to_excerpts(Collector *collector, SourceFile *source)
     source->is_partial = true;
 }
 
+static void note_withheld(Profile *profile, const WantedFile *file)
+{
+    g_autofree char *note = g_strdup_printf(
+        "The text of %s is left out, since its program's user (%" PRIu64 ") may not read it.",
+        file->path, file->owner.user);
+    profile_add_note(profile, note);
+}
+
 static void collect_file(Collector *collector, WantedFile file)
 {
-    size_t length = 0;
-    double modified_time = 0;
-    size_t largest = file.is_included ? collector->whole_bytes_left : LARGEST_FILE_BYTES;
-    g_autofree char *text = read_text(file.path, largest, &length, &modified_time);
-    if (!text || source_find(collector->profile, file.path))
+    if (source_find(collector->profile, file.path))
         return;
+    struct stat status;
+    size_t largest = file.is_included ? collector->whole_bytes_left : LARGEST_FILE_BYTES;
+    g_autofree char *text = owner_read_text(file.owner, file.path, largest, &status);
+    if (!text) {
+        if (errno == EACCES && !file.is_included && access(file.path, R_OK) == 0)
+            note_withheld(collector->profile, &file);
+        return;
+    }
+    size_t length = (size_t)status.st_size;
     if (length <= LARGEST_RESTORED_BYTES)
         want_includes(collector, &file, text);
     SourceFile *source = adopt_text(collector->profile, file.path, g_steal_pointer(&text), length);
-    source->is_stale = file.build_time > 0 && modified_time > file.build_time;
+    source->is_stale = file.build_time > 0 && timespec_seconds(status.st_mtim) > file.build_time;
     if (length <= collector->whole_bytes_left)
         collector->whole_bytes_left -= length;
     else
@@ -213,6 +221,19 @@ static bool is_worth_text(const Profile *profile, const Region *region)
            profile_share(profile, region->total.seconds) >= HOT_SHARE;
 }
 
+/* Earlier releases stored no owner. The binary's stands in, if that very file is still there. */
+static Owner owner_of_build(const Build *build)
+{
+    if (build && build->owner.is_known)
+        return build->owner;
+    g_autofree char *real_path = build && build->path ? realpath(build->path, NULL) : NULL;
+    struct stat status;
+    bool is_there = real_path && g_str_equal(real_path, build->path) &&
+                    lstat(real_path, &status) == 0 &&
+                    timespec_seconds(status.st_mtim) == build->modified_time;
+    return owner_from_user(is_there ? status.st_uid : USER_NOBODY);
+}
+
 void source_collect(Profile *profile)
 {
     g_autoptr(GPtrArray) hot_regions = g_ptr_array_new();
@@ -228,7 +249,8 @@ void source_collect(Profile *profile)
     for (guint i = 0; i < hot_regions->len; i++) {
         const Site *site = &((const Region *)g_ptr_array_index(hot_regions, i))->site;
         const Build *build = profile_build(profile, site->build);
-        want_file(&collector, (WantedFile){site->file, build ? build->modified_time : 0, false});
+        want_file(&collector, (WantedFile){site->file, build ? build->modified_time : 0,
+                                           owner_of_build(build), false});
     }
     for (guint i = 0; i < wanted->len; i++)
         collect_file(&collector, g_array_index(wanted, WantedFile, i));
@@ -239,13 +261,15 @@ void source_restore(Profile *profile)
     size_t bytes_left = LARGEST_RESTORED_BYTES;
     for (guint i = 0; i < profile->sources->len; i++) {
         SourceFile *source = &g_array_index(profile->sources, SourceFile, i);
-        size_t length = 0;
-        double modified_time = 0;
-        g_autofree char *text = source->is_partial
-                                    ? read_text(source->path, bytes_left, &length, &modified_time)
-                                    : NULL;
+        /* With our own rights: only the text that gave the digest can match it. */
+        struct stat status;
+        g_autofree char *text =
+            source->is_partial
+                ? owner_read_text(owner_from_user(geteuid()), source->path, bytes_left, &status)
+                : NULL;
         if (!text)
             continue;
+        size_t length = (size_t)status.st_size;
         bytes_left -= length;
         g_autofree char *digest = source_digest(text, length);
         if (g_strcmp0(digest, source->digest) != 0)

@@ -4,7 +4,8 @@
 #include "profile/profile.h"
 
 /* Reads the files of the hot regions, and the files that they include, into a totalled profile.
- * One that is newer than its Build is stale. Past a budget, only lines near hot regions stay. */
+ * Each is read with the rights of its Build's owner, and is stale if it is newer than that Build.
+ * Past a budget, only lines near hot regions stay. */
 void source_collect(Profile *profile);
 /* Adds one file whole. */
 void source_attach(Profile *profile, const char *path, const char *text, size_t length);

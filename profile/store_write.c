@@ -12,6 +12,19 @@ static void put_each(Session *session, const Table *table, const GArray *records
         table_put(session, table, NULL, records->data + i * table->fields->size);
 }
 
+static void put_builds(Session *session, const Profile *profile)
+{
+    for (guint i = 0; i < profile->builds->len; i++) {
+        Build build = g_array_index(profile->builds, Build, i), stored = {0};
+        sqlite3_stmt *row = table_select(session, &build_table, "WHERE id = ?");
+        sqlite3_bind_text(row, 1, build.id, -1, SQLITE_STATIC);
+        table_next(session, &build_table, row, &stored);
+        sqlite3_reset(row);
+        build.owner = owner_meet(build.owner, stored.owner);
+        table_put(session, &build_table, NULL, &build);
+    }
+}
+
 static void put_notes(Session *session, const Profile *profile)
 {
     for (guint i = 0; i < profile->notes->len; i++) {
@@ -130,7 +143,7 @@ bool store_append(Store *store, const Profile *profile, GError **error)
     int64_t run = table_put(session, &run_table, NULL, &profile->run);
     if (profile->machine.name)
         table_put(session, &machine_table, NULL, &profile->machine);
-    put_each(session, &build_table, profile->builds);
+    put_builds(session, profile);
     put_each(session, &parameter_table, profile->parameters);
     put_notes(session, profile);
     put_regions(session, profile, run);

@@ -138,14 +138,36 @@ static int key_count(const Table *table)
     return !!table->keys[0] + !!table->keys[1];
 }
 
+static bool lacks_column(Session *session, const Table *table, const Field *field)
+{
+    return field->is_late &&
+           sqlite3_table_column_metadata(store_database(session->store), NULL, table->fields->name,
+                                         field->name, NULL, NULL, NULL, NULL, NULL) != SQLITE_OK;
+}
+
+static void add_late_columns(Session *session, const Table *table)
+{
+    const FieldSet *fields = table->fields;
+    for (const Field *field = fields->fields; field < fields->fields + fields->count; field++) {
+        if (!lacks_column(session, table, field))
+            continue;
+        g_autofree char *sql = g_strdup_printf("ALTER TABLE %s ADD %s %s", fields->name,
+                                               field->name, table_column_type(field->type));
+        session_step(session, session_statement(session, sql));
+    }
+}
+
 /* The keys and fields by name or, given a `mark`, that many marks. */
-static char *column_list(const Table *table, const char *mark)
+static char *column_list(Session *session, const Table *table, const char *mark)
 {
     GString *list = g_string_new(NULL);
     for (int i = 0; i < key_count(table); i++)
         g_string_append_printf(list, "%s,", mark ? mark : table->keys[i]);
-    for (size_t i = 0; i < table->fields->count; i++)
-        g_string_append_printf(list, "%s,", mark ? mark : table->fields->fields[i].name);
+    for (size_t i = 0; i < table->fields->count; i++) {
+        const Field *field = &table->fields->fields[i];
+        const char *name = lacks_column(session, table, field) ? "NULL" : field->name;
+        g_string_append_printf(list, "%s,", mark ? mark : name);
+    }
     return g_string_free(g_string_truncate(list, list->len - 1), FALSE);
 }
 
@@ -190,8 +212,9 @@ static sqlite3_stmt *insert_statement(Session *session, const Table *table)
         sqlite3_reset(insert);
         return insert;
     }
-    g_autofree char *names = column_list(table, NULL);
-    g_autofree char *marks = column_list(table, "?");
+    add_late_columns(session, table);
+    g_autofree char *names = column_list(session, table, NULL);
+    g_autofree char *marks = column_list(session, table, "?");
     g_autofree char *sql =
         g_strdup_printf("REPLACE INTO %s(%s) VALUES (%s)", table->fields->name, names, marks);
     insert = session_statement(session, sql);
@@ -213,7 +236,7 @@ int64_t table_put(Session *session, const Table *table, const int64_t *keys, con
 
 sqlite3_stmt *table_select(Session *session, const Table *table, const char *tail)
 {
-    g_autofree char *names = column_list(table, NULL);
+    g_autofree char *names = column_list(session, table, NULL);
     g_autofree char *sql =
         g_strdup_printf("SELECT %s FROM %s %s", names, table->fields->name, tail);
     return session_statement(session, sql);

@@ -18,6 +18,7 @@ extern const Table run_table, build_table, machine_table, parameter_table, line_
 extern const Table source_table, region_table, cost_table, finding_table;
 /* The table for one of finding_lists, keyed by region and position. */
 Table table_of_list(const FindingList *list);
+const char *table_column_type(FieldType type);
 void table_append_definition(const Table *table, GString *sql);
 /* The statements that create every table. The caller frees them. */
 char *table_schema(void);

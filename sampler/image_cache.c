@@ -142,7 +142,8 @@ static Binary *open_shared(ImageCache *cache, int fd, const char *root, const ch
 {
     OpenedBuild *build = g_new(OpenedBuild, 1);
     *build = (OpenedBuild){NULL, cache->opener, g_strdup(root), dup(fd)};
-    build->binary = binary_open_through((FileOpener){open_for_build, build}, path, error);
+    build->binary =
+        binary_open_through((FileOpener){.open = open_for_build, .data = build}, path, error);
     g_autofree char *key =
         build->binary ? g_strdup_printf("%s %jd", binary_build_id(build->binary), (intmax_t)size)
                       : NULL;
@@ -234,6 +235,11 @@ static bool is_anonymous(const char *path)
     return path[0] != '/';
 }
 
+static Owner find_owner(const FileOpener *opener, pid_t pid)
+{
+    return opener->owner_of ? opener->owner_of(pid, opener->data) : owner_of_process(pid);
+}
+
 const Image *image_cache_get(ImageCache *cache, const Event *event)
 {
     g_autofree char *path = g_strdup(event->mapping.path);
@@ -250,5 +256,7 @@ const Image *image_cache_get(ImageCache *cache, const Event *event)
     /* JIT compilers keep their code in memfds, but whole programs can be run from one too. */
     if (g_str_has_prefix(path, "/memfd:") && !(image && image->binary))
         return NULL;
+    if (image && image->binary && cache->is_live)
+        binary_add_owner(image->binary, find_owner(&cache->opener, event->pid));
     return image ? image : missing_image(cache, path);
 }

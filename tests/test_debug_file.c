@@ -82,8 +82,8 @@ START_TEST(an_opener_stands_in_for_the_file_system)
 {
     uint64_t address = build_and_strip("");
     int count = 0;
-    g_autoptr(Binary) binary =
-        binary_open_through((FileOpener){open_by_base_name, &count}, "/nowhere/program", NULL);
+    g_autoptr(Binary) binary = binary_open_through(
+        (FileOpener){.open = open_by_base_name, .data = &count}, "/nowhere/program", NULL);
     assert_complete(binary, address);
     ck_assert_int_gt(count, 1);
 }
