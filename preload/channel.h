@@ -9,3 +9,7 @@
 bool channel_open(void);
 /* Returns 0 if the ring was full. */
 SyncTicket channel_write(const SyncEvent *event);
+/* In the child of a fork, whose other threads are gone. */
+void channel_forget_writers(void);
+/* mlockall(), as it would be without the ring, which would take most of the usual limit. */
+int channel_lock_all_else(int flags);

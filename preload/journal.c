@@ -273,6 +273,7 @@ __attribute__((destructor)) static void end_process(void)
 
 static void start_process(void)
 {
+    channel_forget_writers();
     if (is_listened_to)
         journal_leave_glance(journal_start_thread((SyncEvent){.kind = SYNC_PROCESS_START}));
 }

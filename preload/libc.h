@@ -4,11 +4,13 @@
  * allocates nothing, keeps no descriptor open, and leaves errno and every result as they were. */
 #pragma once
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -42,6 +44,8 @@
     FUNCTION(sem_timedwait)            \
     FUNCTION(sem_clockwait)            \
     FUNCTION(sem_post)                 \
+    FUNCTION(dlclose)                  \
+    FUNCTION(mlockall)                 \
     FUNCTION(prctl)                    \
     FUNCTION(sched_yield)              \
     FUNCTION(syscall)
@@ -58,9 +62,12 @@ typedef struct {
     LIBC_FUNCTIONS(DECLARE)
     LIBC_VERSIONED_FUNCTIONS(DECLARE)
 #undef DECLARE
+    bool is_watched; /* by a sanitiser or the like, which stands between us and libc */
 } Libc;
 
 /* Works from the first instruction of the program, before any constructor has run. */
 const Libc *libc(void);
+/* The start of the loaded object that holds a function; NULL for none. */
+void *libc_object_of(const void *function);
 /* A musl program loads this library too. It must run, and is not recorded. */
 bool libc_is_gnu(void);

@@ -40,11 +40,18 @@ static bool is_ordinary(const pthread_mutex_t *mutex)
     return (mutex->__data.__kind & 0x70) == 0;
 }
 
+/* A sanitiser leaves a lock that was only tried out of its search for deadlocks. */
+static bool may_try_first(void)
+{
+    return !libc()->is_watched;
+}
+
 EXPORTED int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     Journal *journal = journal_enter();
     SyncEvent hold = lock_hold(mutex, CALL_SITE, 0);
-    if (journal && is_ordinary(mutex) && libc()->pthread_mutex_trylock(mutex) == 0) {
+    if (journal && may_try_first() && is_ordinary(mutex) &&
+        libc()->pthread_mutex_trylock(mutex) == 0) {
         condition_note_locked(journal, mutex, hold.site);
         return lock_tried(journal, hold, 0);
     }
@@ -92,7 +99,7 @@ EXPORTED int pthread_spin_lock(pthread_spinlock_t *lock)
 {
     Journal *journal = journal_enter();
     SyncEvent hold = lock_hold(lock, CALL_SITE, SYNC_SPINS);
-    if (libc()->pthread_spin_trylock(lock) == 0)
+    if (may_try_first() && libc()->pthread_spin_trylock(lock) == 0)
         return lock_tried(journal, hold, 0);
     return lock_awaited(journal, hold, libc()->pthread_spin_lock(lock));
 }

@@ -35,11 +35,7 @@ static uint64_t read_queued_ns(void)
         libc()->syscall(SYS_read, fd, text, sizeof text - 1);
         libc()->syscall(SYS_close, fd);
     }
-    /* By hand: from glibc 2.38, strtoull links to a name that musl and older glibcs lack. */
-    const char *digit = strchr(text, ' ');
-    uint64_t queued_ns = 0;
-    while (digit && *++digit >= '0' && *digit <= '9')
-        queued_ns = queued_ns * 10 + (uint64_t)(*digit - '0');
+    uint64_t queued_ns = sync_read_number(text + strcspn(text, " "));
     errno = saved_errno;
     return queued_ns;
 }

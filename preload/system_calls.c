@@ -1,4 +1,6 @@
-/* Stands in for the futex calls through which C++20 and Rust wait, and watches for sandboxes. */
+/* Stands in for the futex calls through which C++20 and Rust wait, and watches for sandboxes and
+ * for the locking of memory. */
+#include "preload/channel.h"
 #include "preload/journal.h"
 
 #include <errno.h>
@@ -96,6 +98,11 @@ EXPORTED int prctl(int option, ...)
     return libc()->prctl(option, arguments[1], arguments[2], arguments[3], arguments[4]);
 }
 
+EXPORTED int mlockall(int flags)
+{
+    return journal_attach() ? channel_lock_all_else(flags) : libc()->mlockall(flags);
+}
+
 /* Like libc's own, it passes on all six arguments, however many were given. */
 EXPORTED long syscall(long number, ...)
 {
@@ -107,6 +114,8 @@ EXPORTED long syscall(long number, ...)
     va_end(list);
     if (enters_sandbox(number, arguments))
         journal_detach();
+    if (number == SYS_mlockall && journal_attach())
+        return channel_lock_all_else((int)arguments[0]);
     int command = number == SYS_futex ? (int)arguments[1] & FUTEX_CMD_MASK : -1;
     if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET)
         return wait_on_futex(arguments, CALL_SITE);

@@ -6,10 +6,31 @@
 
 #include <stdatomic.h>
 #include <stdint.h>
+#include <string.h>
 
-/* Holds the path of the ring. */
+/* Holds the recorder's sync_seccomp_depth(), a colon, and the path of the ring. */
 #define SYNC_RING_VARIABLE "KREMPERF_SYNC_RING"
 #define SYNC_RING_MAGIC UINT64_C(0x31636e7973706b00)
+
+/* AddressSanitizer would refuse to start behind a preloaded library. */
+#define SYNC_ASAN_OPTION "verify_asan_link_order=0"
+
+/* The number after any blanks. From glibc 2.38, strtoull links to a name that musl lacks. */
+static inline uint64_t sync_read_number(const char *text)
+{
+    uint64_t number = 0;
+    for (text += strspn(text, " \t"); *text >= '0' && *text <= '9'; text++)
+        number = number * 10 + (uint64_t)(*text - '0');
+    return number;
+}
+
+/* From the text of /proc/PID/status: how many filters it has or, before Linux 5.9, its mode. */
+static inline uint64_t sync_seccomp_depth(const char *status)
+{
+    const char *line = strstr(status, "\nSeccomp_filters:");
+    line = line ? line : strstr(status, "\nSeccomp:");
+    return line ? sync_read_number(strchr(line, ':') + 1) : 0;
+}
 
 enum { SYNC_RING_EVENTS = 1 << 16 };
 

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* A writer that takes longer over one event has been killed or stopped. */
@@ -32,9 +33,22 @@ static SyncRing *map_ring(int fd)
     return ring == MAP_FAILED ? NULL : ring;
 }
 
+/* The limit holds for shared memory too, and the kernel enforces it with a signal. */
+static bool check_file_limit(GError **error)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= sizeof(SyncRing))
+        return true;
+    g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
+                "--threads needs a file of %zu KB in memory, and `ulimit -f` allows %ju KB; raise "
+                "it, or limit the program alone by running it under prlimit",
+                (sizeof(SyncRing) >> 10) + 1, (uintmax_t)limit.rlim_cur >> 10);
+    return false;
+}
+
 SyncSource *sync_source_open(GError **error)
 {
-    char *library = sync_library_install(error);
+    char *library = check_file_limit(error) ? sync_library_install(error) : NULL;
     if (!library)
         return NULL;
     SyncSource *source = g_new0(SyncSource, 1);
@@ -43,8 +57,8 @@ SyncSource *sync_source_open(GError **error)
     source->ring = map_ring(source->fd);
     if (!source->ring) {
         g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
-                    "cannot share %zu MB of memory for --threads: %s", sizeof(SyncRing) >> 20,
-                    g_strerror(errno));
+                    "cannot share %zu MB of memory for --threads: %s; check `ulimit -v`",
+                    sizeof(SyncRing) >> 20, g_strerror(errno));
         sync_source_close(source);
         return NULL;
     }
@@ -73,11 +87,15 @@ static char **append_to_list(char **environment, const char *variable, const cha
 
 char **sync_source_environment(const SyncSource *source, char **environment)
 {
+    g_autofree char *status = NULL;
+    if (!g_file_get_contents("/proc/self/status", &status, NULL, NULL))
+        status = g_strdup("");
     /* By path, so that the program inherits no descriptor. */
-    g_autofree char *ring = g_strdup_printf("/proc/%d/fd/%d", getpid(), source->fd);
+    g_autofree char *ring = g_strdup_printf(
+        "%ju:/proc/%d/fd/%d", (uintmax_t)sync_seccomp_depth(status), getpid(), source->fd);
     environment = g_environ_setenv(environment, SYNC_RING_VARIABLE, ring, TRUE);
-    /* AddressSanitizer would refuse to start behind a preloaded library. */
-    environment = append_to_list(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    /* For a program whose own default options hide the library's. */
+    environment = append_to_list(environment, "ASAN_OPTIONS", SYNC_ASAN_OPTION);
     return append_to_list(environment, "LD_PRELOAD", source->library);
 }
 

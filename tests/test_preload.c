@@ -25,7 +25,7 @@ START_TEST(awkward_calls_give_the_same_results)
 }
 END_TEST
 
-START_TEST(each_private_runtime_serves_its_own_callers)
+static void compile_plugins(void)
 {
     static const char plugin[] = "#include <omp.h>\n"
                                  "int count(void) {\n"
@@ -40,6 +40,11 @@ START_TEST(each_private_runtime_serves_its_own_callers)
                                  "}\n";
     compile_text("gcc", "-O2 -fopenmp -fPIC -shared", "gnu.c", plugin);
     compile_text("clang", "-O2 -fopenmp -fPIC -shared", "llvm.c", plugin);
+}
+
+START_TEST(each_private_runtime_serves_its_own_callers)
+{
+    compile_plugins();
     const char *host = compile_text(
         "gcc", "-O2", "host.c",
         "#include <dlfcn.h>\n"
@@ -55,11 +60,125 @@ START_TEST(each_private_runtime_serves_its_own_callers)
 }
 END_TEST
 
+/* The same code takes turns with two runtimes at one address, more often than callers are kept. */
+START_TEST(a_plugin_is_unloaded_and_another_takes_its_place)
+{
+    compile_plugins();
+    output_of(
+        run_shell("gcc -O2 -fopenmp -fPIC -c gnu.c && gcc -shared gnu.o -l:libomp.so.5 -o mixed"));
+    const char *host =
+        compile_text("gcc", "-O2", "host.c",
+                     "#include <dlfcn.h>\n"
+                     "#include <stdio.h>\n"
+                     "int main(void) {\n"
+                     "    dlopen(\"libgomp.so.1\", RTLD_NOW), dlopen(\"libomp.so.5\", RTLD_NOW);\n"
+                     "    int sum = 0, kept = 0;\n"
+                     "    for (int i = 0; i < 300; i++) {\n"
+                     "        const char *path = i % 2 ? \"./gnu\" : \"./mixed\";\n"
+                     "        void *plugin = dlopen(path, RTLD_NOW);\n"
+                     "        sum += ((int (*)(void))dlsym(plugin, \"count\"))();\n"
+                     "        dlclose(plugin);\n"
+                     "        kept += dlopen(path, RTLD_NOW | RTLD_NOLOAD) != 0;\n"
+                     "    }\n"
+                     "    printf(\"%d %d\", sum, kept);\n"
+                     "}\n");
+    g_setenv("OMP_WAIT_POLICY", "passive", TRUE);
+    ck_assert_str_eq(output_of(record(host)), "900 0");
+}
+END_TEST
+
+static const char *const sanitised_endings[] = {
+    "", "pthread_mutex_lock(&other); pthread_mutex_lock(&lock); pthread_mutex_unlock(&lock);"
+        "pthread_mutex_unlock(&other); pthread_mutex_lock(&lock); pthread_mutex_lock(&other);"};
+
+START_TEST(thread_sanitizer_finds_what_it_finds_without_us)
+{
+    const char *program = compile_text(
+        "gcc", "-g -fsanitize=thread", "handover.c",
+        format_text("#include <pthread.h>\n"
+                    "pthread_mutex_t lock, other; pthread_cond_t changed; int turn;\n"
+                    "void *answer(void *unused) {\n"
+                    "    pthread_mutex_lock(&lock); turn = 1; pthread_cond_signal(&changed);\n"
+                    "    pthread_mutex_unlock(&lock); return 0; }\n"
+                    "int main(void) { pthread_t thread;\n"
+                    "    pthread_mutex_lock(&lock); pthread_create(&thread, 0, answer, 0);\n"
+                    "    while (!turn) pthread_cond_wait(&changed, &lock);\n"
+                    "    pthread_mutex_unlock(&lock); pthread_join(thread, 0); %s }\n",
+                    sanitised_endings[_i]));
+    Run plain = run_program(program);
+    if (strstr(plain.err, "FATAL") || plain.status > 128)
+        skip_test("this ThreadSanitizer cannot run on this kernel");
+    Run recorded = record(program);
+    ck_assert_int_eq(recorded.status, _i ? 66 : 0);
+    assert_lacks(recorded.err, "data race");
+    assert_lacks(recorded.err, "double lock");
+}
+END_TEST
+
+/* It has 4 MB of its own, under a limit of 8. Its thread is joined after the ring has moved. */
+START_TEST(memory_can_be_locked_as_without_us)
+{
+    skip_without_sampling();
+    const char *program = compile_text(
+        "gcc", "-O2", "locker.c",
+        "#include <pthread.h>\n#include <stdio.h>\n#include <sys/mman.h>\n"
+        "void *work(void *unused) { for (volatile int i = 0; i < 30000000; i++) {} return 0; }\n"
+        "int main(void) {\n"
+        "    int locked = mlockall(MCL_CURRENT | MCL_FUTURE);\n"
+        "    void *more = mmap(0, 4 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);\n"
+        "    printf(\"%d %d\", locked, more != MAP_FAILED);\n"
+        "    munlockall();\n"
+        "    pthread_t thread; pthread_create(&thread, 0, work, 0); pthread_join(thread, 0);\n"
+        "}\n");
+    const char *const limited[] = {"prlimit", "--memlock=8000000", program, NULL};
+    if (!g_str_equal(run_argv_as_user(limited).out, "0 1"))
+        skip_test("too little memory may be locked");
+    Run run = run_kremperf_as_user("record", "--threads", limited[0], limited[1], program);
+    ck_assert_str_eq(output_of(run), "0 1");
+    json_t *threads = kremperf_json("threads", "--json");
+    ck_assert(json_is_true(json_at(threads, "run.has_edges")));
+    ck_assert_double_eq(json_number_at(threads, "run.dropped"), 0);
+}
+END_TEST
+
+/* The filter kills for any call that the program does not make by itself. */
+START_TEST(a_sandbox_from_before_the_exec_sees_no_new_system_call)
+{
+    const char *launcher =
+        compile_text("gcc", "-lseccomp", "launcher.c",
+                     "#include <seccomp.h>\n#include <unistd.h>\n"
+                     "int main(int argc, char **argv) {\n"
+                     "    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);\n"
+                     "    for (int i = 2; i < argc; i++)\n"
+                     "        seccomp_rule_add(filter, SCMP_ACT_ALLOW, "
+                     "seccomp_syscall_resolve_name(argv[i]), 0);\n"
+                     "    return seccomp_load(filter) ? 1 : execl(argv[1], argv[1], (char *)0);\n"
+                     "}\n");
+    compile_text("gcc", "-O2", "confined.c",
+                 "#include <pthread.h>\n"
+                 "pthread_mutex_t mutex;\n"
+                 "int main(void) { for (volatile int i = 0; i < 1000000; i++) {}\n"
+                 "    pthread_mutex_lock(&mutex); return 9; }\n");
+    skip_without_sampling();
+    const char *command = format_text(
+        "%s ./confined execve brk mmap munmap mprotect access openat read pread64 close fstat "
+        "newfstatat arch_prctl set_tid_address set_robust_list rseq prlimit64 exit_group",
+        launcher);
+    if (run_shell("%s", command).status != 9)
+        skip_test("this C library makes other calls as it starts");
+    ck_assert_int_eq(run_shell("'%s' record --threads %s", build_path("kremperf"), command).status,
+                     9);
+}
+END_TEST
+
 START_TEST(a_sanitised_program_still_starts)
 {
     const char *program = compile_text("gcc", "-fsanitize=address", "checked.c",
                                        "#include <stdio.h>\nint main(void) { puts(\"ran\"); }\n");
     ck_assert_str_eq(output_of(record(program)), "ran\n");
+    Run launched =
+        run_kremperf("record", "--threads", "env", "ASAN_OPTIONS=detect_leaks=0", program);
+    ck_assert_str_eq(output_of(launched), "ran\n");
 }
 END_TEST
 
@@ -137,6 +256,11 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, awkward_calls_give_the_same_results, 0, G_N_ELEMENTS(compilers));
     tcase_add_test(tests, each_private_runtime_serves_its_own_callers);
+    tcase_add_test(tests, a_plugin_is_unloaded_and_another_takes_its_place);
+    tcase_add_loop_test(tests, thread_sanitizer_finds_what_it_finds_without_us, 0,
+                        G_N_ELEMENTS(sanitised_endings));
+    tcase_add_test(tests, memory_can_be_locked_as_without_us);
+    tcase_add_test(tests, a_sandbox_from_before_the_exec_sees_no_new_system_call);
     tcase_add_test(tests, a_sanitised_program_still_starts);
     tcase_add_test(tests, a_musl_program_runs_unrecorded);
     tcase_add_test(tests, a_sandbox_sees_no_system_call_of_ours);
