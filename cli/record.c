@@ -9,6 +9,7 @@
 #include "planner/machine.h"
 #include "profile/source.h"
 #include "profile/store.h"
+#include "sampler/crash_guard.h"
 #include "sampler/perf_source.h"
 #include "sampler/program_check.h"
 #include "sampler/subject.h"
@@ -66,6 +67,7 @@ static void recording_clear(Recording *recording)
     thread_recorder_free(recording->threads);
     store_close(recording->store);
     g_free(recording->path);
+    crash_guard_set(NULL, 0);
     subject_free(recording->subject);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recording, recording_clear)
@@ -159,6 +161,7 @@ static bool prepare(Recording *recording, GError **error)
     recording->subject = open_subject(options, recording->threads, error);
     if (!recording->subject)
         return false;
+    crash_guard_set(recording->subject, STATUS_OWN_FAILURE);
     pid_t pid = subject_pid(recording->subject);
     recording->cores = allowed_cores(pid);
     recording->path =

@@ -4,6 +4,7 @@
 
 #include "sampler/perf_event.h"
 #include "sampler/process_scan.h"
+#include "sampler/witness.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +16,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STATUS_SIGNALLED = 128 };
+enum {
+    STATUS_SIGNALLED = 128,
+    /* A service manager or a batch system signals a job's processes one after the other. */
+    STRAGGLING_MS = 5,
+};
 
 struct Subject {
     pid_t pid;
@@ -23,6 +28,8 @@ struct Subject {
     int gate;            /* a byte lets the child exec; it answers with an errno if that fails */
     int signals;
     int pidfd;
+    Witness witness;
+    int last_signal; /* of those that were meant for the program */
     bool has_ended, was_interrupted;
     int status;
     UsageEvent usage; /* a child's when it ended; another's when we attached */
@@ -37,17 +44,16 @@ static void expect_child_signals(int flags)
 
 static Subject *subject_new(sigset_t *original_mask)
 {
-    static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD};
+    /* Job control must stop us too, and a fault that is blocked would skip its handler. */
+    static const int untouched[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGTRAP,
+                                    SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGSYS};
     sigset_t mask;
-    sigemptyset(&mask);
-    for (size_t i = 0; i < G_N_ELEMENTS(handled); i++)
-        sigaddset(&mask, handled[i]);
+    sigfillset(&mask);
+    for (size_t i = 0; i < G_N_ELEMENTS(untouched); i++)
+        sigdelset(&mask, untouched[i]);
     Subject *subject = g_new(Subject, 1);
     *subject = (Subject){
         .gate = -1, .signals = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK), .pidfd = -1};
-    /* A closed stderr or a limit on file size should be an error to us, and not our end. */
-    sigaddset(&mask, SIGPIPE);
-    sigaddset(&mask, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &mask, original_mask);
     return subject;
 }
@@ -76,7 +82,8 @@ Subject *subject_fork(char **argv, char **environment, GError **error)
         close(gate[0]);
         run_child(gate[1], argv, environment, &original_mask);
     }
-    if (subject->pid < 0)
+    bool has_started = subject->pid > 0 && witness_start(&subject->witness);
+    if (!has_started)
         g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_LIMIT, "cannot start a process: %s",
                     g_strerror(errno));
     if (has_gate)
@@ -84,7 +91,7 @@ Subject *subject_fork(char **argv, char **environment, GError **error)
     subject->gate = gate[0];
     subject->program = argv[0];
     expect_child_signals(SA_NOCLDSTOP);
-    if (subject->pid < 0)
+    if (!has_started)
         g_clear_pointer(&subject, subject_free);
     return subject;
 }
@@ -112,6 +119,7 @@ void subject_free(Subject *subject)
 {
     if (!subject)
         return;
+    witness_stop(&subject->witness);
     const int descriptors[] = {subject->gate, subject->signals, subject->pidfd};
     for (size_t i = 0; i < G_N_ELEMENTS(descriptors); i++) {
         if (descriptors[i] >= 0)
@@ -180,6 +188,8 @@ static void reap(Subject *subject)
         wait4(subject->pid, NULL, 0, &usage);
         subject->has_ended = true;
         subject->status = change.si_status + (change.si_code == CLD_EXITED ? 0 : STATUS_SIGNALLED);
+        subject->was_interrupted |= subject->status == STATUS_SIGNALLED + subject->last_signal &&
+                                    change.si_code != CLD_EXITED;
         subject->usage = (UsageEvent){seconds_of(usage.ru_utime), seconds_of(usage.ru_stime)};
     } else if (change.si_status != SIGSTOP) {
         /* The shell waits for us, so a program that suspends itself must suspend us too. */
@@ -188,26 +198,64 @@ static void reap(Subject *subject)
     }
 }
 
-static void take_signal(Subject *subject, const struct signalfd_siginfo *signal)
+/* Such as a write to a closed pipe, or our own limit on processor time. */
+static bool is_ours(const struct signalfd_siginfo *signal)
+{
+    return signal->ssi_signo == SIGCHLD || (pid_t)signal->ssi_pid == getpid() ||
+           (signal->ssi_signo == SIGXCPU && signal->ssi_code == SI_KERNEL);
+}
+
+static bool asks_to_end(const Subject *subject, int number)
+{
+    if (subject->program)
+        return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+    return number != SIGUSR1 && number != SIGUSR2 && number != SIGWINCH && number != SIGURG;
+}
+
+static bool child_has_it(Subject *subject, int number, pid_t sender, int wait_ms)
+{
+    if (!witness_saw(&subject->witness, number, sender, wait_ms) ||
+        getpgid(subject->pid) != getpgrp())
+        return false;
+    /* One that came meanwhile has merged with the first in the witness, but not in us. */
+    while (number < SIGRTMIN && (sender = witness_take_signal(number, 0)) >= 0)
+        witness_saw(&subject->witness, number, sender, 0);
+    return true;
+}
+
+void subject_signal(Subject *subject, int number)
+{
+    subject->was_interrupted |= asks_to_end(subject, number);
+    if (subject->program && !subject->has_ended)
+        kill(subject->pid, number);
+}
+
+static void take_signal(Subject *subject, const struct signalfd_siginfo *signal, int wait_ms)
 {
     int number = (int)signal->ssi_signo;
-    if (number == SIGCHLD)
+    pid_t sender = (pid_t)signal->ssi_pid;
+    subject->last_signal = number;
+    subject->was_interrupted |= asks_to_end(subject, number);
+    if (!subject->program || subject->has_ended || child_has_it(subject, number, sender, wait_ms) ||
+        sender == subject->pid)
         return;
-    subject->was_interrupted |= number != SIGUSR1 && number != SIGUSR2;
-    /* The terminal signals the whole process group, so the child has those already. A hang-up
-     * goes only to the leader of the session. */
-    bool child_has_it =
-        signal->ssi_code == SI_KERNEL && !(number == SIGHUP && getsid(0) == getpid());
-    if (subject->program && !subject->has_ended && !child_has_it &&
-        (pid_t)signal->ssi_pid != subject->pid)
+    if (signal->ssi_code == SI_QUEUE)
+        sigqueue(subject->pid, number,
+                 (union sigval){.sival_ptr = GSIZE_TO_POINTER(signal->ssi_ptr)});
+    else
         kill(subject->pid, number);
 }
 
 bool subject_attend(Subject *subject)
 {
     struct signalfd_siginfo signal;
-    while (read(subject->signals, &signal, sizeof signal) == sizeof signal)
-        take_signal(subject, &signal);
+    for (int wait_ms = STRAGGLING_MS;
+         read(subject->signals, &signal, sizeof signal) == sizeof signal;) {
+        if (!is_ours(&signal)) {
+            take_signal(subject, &signal, wait_ms);
+            wait_ms = 0;
+        }
+    }
     if (subject->program)
         reap(subject);
     else
@@ -218,7 +266,7 @@ bool subject_attend(Subject *subject)
 void subject_await(Subject *subject)
 {
     expect_child_signals(0);
-    while (subject->program && subject_attend(subject))
+    while (subject->program && subject->gate < 0 && subject_attend(subject))
         poll(&(struct pollfd){subject->signals, POLLIN, 0}, 1, -1);
 }
 

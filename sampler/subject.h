@@ -1,5 +1,5 @@
-/* The process being recorded: one that we start, or one that already runs. Creating one blocks the
- * signals that end a recording, so do it before starting any thread. */
+/* The process being recorded: one that we start, or one that already runs. Creating one blocks
+ * nearly every signal, so do it before starting any thread. */
 #pragma once
 
 #include "sampler/event.h"
@@ -27,7 +27,9 @@ void subject_watch(const Subject *subject, struct pollfd *watched);
 /* Passes signals and stops between us and the child. Returns false once the process has ended,
  * or when a signal asks us to leave one that we did not start. */
 bool subject_attend(Subject *subject);
-/* Attends to a child until it ends. */
+/* Passes on a signal that a handler caught. */
+void subject_signal(Subject *subject, int number);
+/* Attends to a released child until it ends. Like the above, it is safe in a signal handler. */
 void subject_await(Subject *subject);
 
 bool subject_has_ended(const Subject *subject);
