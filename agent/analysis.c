@@ -93,8 +93,7 @@ static bool start(Analysis *analysis, const AnalysisOptions *options, GError **e
 
     analysis->groups = groups_new();
     analysis->recorder = recorder_new(&(RecorderOptions){
-        .judge = {.read_memory = options->sandbox.may_probe,
-                  .probe_budget = options->sandbox.may_probe ? -1 : 0,
+        .judge = {.probe_budget = options->sandbox.may_probe ? -1 : 0,
                   .endless_share = JUDGES_PART * options->budget},
         .is_live = true,
         .group_of = group_of,

@@ -190,6 +190,18 @@ bool binary_contains(const Binary *binary, uint64_t address)
     return segment_at(binary, PT_LOAD, address) != NULL;
 }
 
+uint64_t binary_thread_local_size(const Binary *binary)
+{
+    const Elf64_Phdr *segment = elf_image_segment(binary->image, PT_TLS);
+    return segment ? segment->p_memsz + -segment->p_memsz % MAX(segment->p_align, 1) : 0;
+}
+
+bool binary_is_constant(const Binary *binary, uint64_t address)
+{
+    const Elf64_Phdr *segment = segment_at(binary, PT_LOAD, address);
+    return segment && !(segment->p_flags & PF_W);
+}
+
 bool binary_is_read_only(const Binary *binary, uint64_t address)
 {
     const Elf64_Phdr *segment = segment_at(binary, PT_LOAD, address);

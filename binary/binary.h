@@ -81,8 +81,12 @@ bool binary_address_of_code_mapping(const Binary *binary, uint64_t file_offset, 
                                     uint64_t *address);
 /* The file's bytes at an address, and how many follow; NULL where the file has none. */
 const uint8_t *binary_bytes(const Binary *binary, uint64_t address, size_t *available);
+/* The bytes of its thread-local variables, rounded up to their alignment. */
+uint64_t binary_thread_local_size(const Binary *binary);
 /* True inside any loaded segment, zero-filled data included. */
 bool binary_contains(const Binary *binary, uint64_t address);
+/* True where the program has the file's own bytes, and cannot change them. */
+bool binary_is_constant(const Binary *binary, uint64_t address);
 /* True where the program cannot write once it is relocated. */
 bool binary_is_read_only(const Binary *binary, uint64_t address);
 

@@ -52,7 +52,7 @@ static bool parse_arguments(int argc, char **argv, Arguments *given, GError **er
         {"no-counters", 0, 0, G_OPTION_ARG_NONE, &given->no_counters,
          "Leave the hardware counters alone", NULL},
         {"probe", 0, 0, G_OPTION_ARG_NONE, &given->probes,
-         "Settle doubtful loops with breakpoints and by reading their tables", NULL},
+         "Take snapshots, to trace the loops that samples leave unsettled", NULL},
         {"window", 0, 0, G_OPTION_ARG_STRING, &given->window, "Write a window this often (8s)",
          "T"},
         {"keep", 0, 0, G_OPTION_ARG_STRING, &given->keep, "Drop windows older than this (14d)",

@@ -72,9 +72,8 @@ static int run(int argc, char **argv, GError **error)
 const Command doctor_command = {
     .name = "doctor",
     .summary = "Check what this machine allows, and say how to fix each lack",
-    .description =
-        "Tries sampling, counters, watchpoints and BPF as the current user, and changes\n"
-        "nothing. The exit status is 1 if nothing can be recorded.\n",
+    .description = "Tries sampling, counters, snapshots and BPF as the current user, and changes\n"
+                   "nothing. The exit status is 1 if nothing can be recorded.\n",
     .examples = "kremperf doctor\n"
                 "kremperf doctor --json\n",
     .run = run,

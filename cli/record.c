@@ -82,7 +82,7 @@ static bool check_options(RecordOptions *options, GError **error)
     if (options->frequency != NOT_GIVEN && options->frequency <= 0)
         return command_misuse(error, "-F takes a positive number of samples a second");
     if (options->probe_budget != NOT_GIVEN && options->probe_budget < 0)
-        return command_misuse(error, "--probe-budget takes a number of hits, or 0 for none");
+        return command_misuse(error, "--probe-budget takes a number of snapshots, or 0 for none");
     if (options->sampler_name &&
         !sampler_kind_parse(options->sampler_name, &options->sampler, error))
         return false;
@@ -107,7 +107,7 @@ static bool parse_options(int argc, char **argv, RecordOptions *options, GError 
         {"frequency", 'F', 0, G_OPTION_ARG_INT, &options->frequency,
          "Sample at a fixed rate, instead of starting fast and slowing down", "HZ"},
         {"probe-budget", 0, 0, G_OPTION_ARG_INT, &options->probe_budget,
-         "Spend up to N breakpoint hits on doubtful loops; 0 for none", "N"},
+         "Take up to N snapshots to trace unsettled loops; 0 only samples", "N"},
         {"sampler", 0, 0, G_OPTION_ARG_STRING, &options->sampler_name,
          "perf (default), or bpf to unwind and count in the kernel, as root", "KIND"},
         {"event", 'e', 0, G_OPTION_ARG_STRING, &options->event_name,
@@ -170,10 +170,10 @@ static bool prepare(Recording *recording, GError **error)
     if (!output_check(recording->path, (const char *[]){program, NULL}, error) ||
         !(recording->store = store_create(recording->path, error)))
         return false;
-    /* Probes would distort the threads' times. -1 leaves the budget to the judge. */
+    /* Snapshots would distort the threads' times. -1 leaves the budget to the judge. */
     int least_budget = options->with_threads ? 0 : -1;
     recording->recorder = recorder_new(&(RecorderOptions){
-        .judge = {.read_memory = true, .probe_budget = MAX(options->probe_budget, least_budget)},
+        .judge = {.probe_budget = MAX(options->probe_budget, least_budget)},
         .is_live = true,
         .holds_back = options->with_threads && options->probe_budget <= 0,
         .steps_aside = true,
@@ -201,6 +201,8 @@ static void sample(Recording *recording)
     struct pollfd watched[SUBJECT_WATCH_COUNT];
     subject_watch(recording->subject, watched);
     uint64_t start_ns = event_clock_ns();
+    if (recording->options->command)
+        recorder_meet(recording->recorder, subject_pid(recording->subject));
     bool goes_on = true;
     while (goes_on && (double)(event_clock_ns() - start_ns) * 1e-9 < recording->options->seconds) {
         perf_source_poll(recording->source, watched, SUBJECT_WATCH_COUNT);
@@ -283,7 +285,7 @@ static int run(int argc, char **argv, GError **error)
     sample(&recording);
     bool is_saved = save(&recording, error);
 
-    /* After --duration the program runs on, with no event or breakpoint left on it. */
+    /* After --duration the program runs on, with no event left on it. */
     g_clear_pointer(&recording.source, perf_source_close);
     g_clear_pointer(&recording.recorder, recorder_free);
     subject_await(recording.subject);

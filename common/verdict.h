@@ -10,7 +10,13 @@ typedef enum {
     VERDICT_TASKS,
 } Verdict;
 
-typedef enum { EVIDENCE_NONE, EVIDENCE_PROVED, EVIDENCE_SAMPLED, EVIDENCE_PROBED } Evidence;
+typedef enum {
+    EVIDENCE_NONE,
+    EVIDENCE_PROVED,
+    EVIDENCE_SAMPLED,
+    EVIDENCE_PROBED,
+    EVIDENCE_VERIFIED
+} Evidence;
 
 /* A carried dependence with at least this self-parallelism is doacross, and serial below it. */
 enum { DOACROSS_PARALLELISM = 5 };

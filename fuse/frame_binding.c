@@ -117,28 +117,3 @@ Binding *frame_bind(ModelCache *models, const Graph *graph, const Observation *o
                           callers);
     return binding;
 }
-
-const CfgBlock *frame_block(ModelCache *models, const ObservedFrame *frame, int *index)
-{
-    const Cfg *cfg =
-        frame->binary ? model_cache_function(models, frame->binary, frame->address) : NULL;
-    int node = cfg ? cfg_block_at(cfg, frame->address, index) : -1;
-    return node < 0 ? NULL : &cfg->blocks[node];
-}
-
-bool frame_shows_target(ModelCache *models, const Graph *graph, const Observation *observation,
-                        int frame, CallTarget *seen)
-{
-    Point point;
-    int caller = frame_locate(graph, observation, frame, &point);
-    if (caller <= 0 || graph->outline->blocks[point.block].ending != ENDS_IN_CALL ||
-        graph->outline->blocks[point.block].call_kind != CALL_INDIRECT)
-        return false;
-    const ObservedFrame *callee = &observation->frames[caller - 1];
-    const Cfg *cfg =
-        callee->binary ? model_cache_function(models, callee->binary, callee->address) : NULL;
-    if (cfg)
-        *seen = (CallTarget){graph_code_address(graph, point.block, G_MAXINT),
-                             {callee->binary, cfg->symbol->address}};
-    return cfg != NULL;
-}

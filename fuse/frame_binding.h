@@ -17,8 +17,3 @@ int frame_locate(const Graph *graph, const Observation *observation, int frame, 
  * the frame has no usable registers. */
 Binding *frame_bind(ModelCache *models, const Graph *graph, const Observation *observation,
                     int frame, Memory *memory, int callers);
-/* The block that a frame is in, and the index of its instruction; or NULL. */
-const CfgBlock *frame_block(ModelCache *models, const ObservedFrame *frame, int *index);
-/* Where the sample is inside a call through a pointer that the graph has no target for. */
-bool frame_shows_target(ModelCache *models, const Graph *graph, const Observation *observation,
-                        int frame, CallTarget *seen);

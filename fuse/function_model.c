@@ -2,20 +2,18 @@
 
 #include "sampler/thread_clock.h"
 
-#include <math.h>
-
 enum {
-    KEPT_VALUES = 200000,
+    KEPT_VALUES = 100000,
     RESTING_VALUES = 20000,
-    MAX_REBUILDS = 10,
-    INSTRUCTION_BUDGET = 30000
+    MAX_REBUILDS = 3,
+    INSTRUCTION_BUDGET = 3000 /* of callees; a trace is quicker beyond that */
 };
 
 struct FunctionModel {
     ModelCache *cache;
     const Cfg *cfg;
     GPtrArray *libraries;
-    GArray *targets, *pins;
+    GArray *pins;
     Graph *graph;
     GHashTable *loops; /* LoopModel by the function's own loop number */
     int rebuilds;
@@ -30,19 +28,12 @@ struct ModelCache {
     double seconds;
 };
 
-static void free_loop(gpointer loop)
-{
-    finding_clear(&((LoopModel *)loop)->finding);
-    g_free(loop);
-}
-
 static void free_model(gpointer data)
 {
     FunctionModel *model = data;
     graph_free(model->graph);
     g_hash_table_unref(model->loops);
     g_ptr_array_unref(model->libraries);
-    g_array_unref(model->targets);
     g_array_unref(model->pins);
     g_free(model);
 }
@@ -100,9 +91,8 @@ FunctionModel *model_cache_get(ModelCache *cache, const Cfg *cfg, const LoadedIm
         .cache = cache,
         .cfg = cfg,
         .libraries = g_ptr_array_new(),
-        .targets = g_array_new(false, false, sizeof(CallTarget)),
         .pins = g_array_new(false, false, sizeof(Span)),
-        .loops = g_hash_table_new_full(NULL, NULL, NULL, free_loop),
+        .loops = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)loop_model_unref),
     };
     for (int i = 0; i < image_count; i++)
         if (images[i].binary)
@@ -139,12 +129,10 @@ const Graph *model_graph(FunctionModel *model)
     if (model->graph) {
         g_queue_remove(&cache->built, model);
     } else {
-        OutlineRequest request = {cache->cfgs,
-                                  (Binary *const *)model->libraries->pdata,
-                                  (int)model->libraries->len,
-                                  model->targets,
-                                  INSTRUCTION_BUDGET,
-                                  false};
+        OutlineRequest request = {.cfgs = cache->cfgs,
+                                  .libraries = (Binary *const *)model->libraries->pdata,
+                                  .library_count = (int)model->libraries->len,
+                                  .budget = INSTRUCTION_BUDGET};
         cache->seconds -= own_seconds();
         model->graph = graph_new(model->cfg, &request, model->pins);
         cache->seconds += own_seconds();
@@ -154,78 +142,13 @@ const Graph *model_graph(FunctionModel *model)
     return model->graph;
 }
 
-double model_trips(const LoopModel *loop, const LoopAnalysis *analysis)
-{
-    Instance *instance = analysis->instance;
-    const Trips *trips = instance_trips(instance, instance->loop);
-    bool is_counted = trips->is_counted || (analysis->statement.is_wrapped && trips->divisor);
-    if (!is_counted || trips->numerator.count || loop_analysis_early_exit(analysis) != NO_BLOCK)
-        return NAN;
-    double factor = loop->unrolling.factor,
-           whole = (double)(trips->last_bound + !trips->tests_first) * factor;
-    uint64_t bits;
-    /* The iterations left over for the remainder loop are part of the source's count. */
-    if (factor > 1 && loop->unrolling.count && instance->binding &&
-        binding_value(instance->binding, loop->unrolling.count, &bits) && (double)bits > whole &&
-        (double)bits <= whole + factor)
-        return (double)bits;
-    return whole;
-}
-
-static bool has_straight_copy(const Graph *graph, int loop, const LoopStatement *statement)
-{
-    const LoopForest *forest = graph->outline->forest;
-    for (ValueId id = 1; statement->line && id < (ValueId)graph->values->len; id++) {
-        const Value *store = graph_value(graph, id);
-        if (store->op.opcode != OP_STORE || store->op.size <= 8 ||
-            graph->outline->blocks[store->block].context != 0 ||
-            forest->loop_of[store->block] != forest->loops[loop].parent ||
-            graph->origins[store->arguments[ACCESS_ADDRESS]].kind == ORIGIN_STACK)
-            continue;
-        SourcePosition position =
-            describe_point(graph, (Point){store->block, store->instruction}, statement);
-        if (!position.in_callee && position.line >= statement->line &&
-            position.line <= statement->end_line)
-            return true;
-    }
-    return false;
-}
-
-LoopAnalysis *loop_model_init(LoopModel *loop, const Graph *graph, int cfg_loop,
-                              const LoopStatement *statement)
-{
-    *loop = (LoopModel){
-        .loop = graph->problem ? NO_LOOP : outline_loop(graph->outline, cfg_loop),
-        .unrolling = {.factor = 1},
-        .assessment = {.outcome = OUTCOME_IN_DOUBT, .self_parallelism = NAN},
-        .trips = NAN,
-        .work = NAN,
-        .finding = finding_unknown(graph->problem ? graph->problem
-                                                  : "it calls a function that never returns"),
-    };
-    if (loop->loop == NO_LOOP)
-        return NULL;
-    LoopAnalysis *analysis =
-        loop_analysis_new(graph, loop->loop, NULL, statement, latencies_of_host());
-    loop_analysis_test(analysis);
-    loop->has_straight_copy = has_straight_copy(graph, loop->loop, statement);
-    loop->unrolling = workload_unrolling(analysis);
-    workload_doubt_unrolling(analysis, loop->unrolling);
-    loop->trips = model_trips(loop, analysis);
-    loop->work = workload_of_iteration(analysis->instance, 0.5) / loop->unrolling.factor;
-    loop->assessment = assess_analysis(analysis, loop->unrolling, loop->trips);
-    loop->finding = describe_analysis(analysis, loop->unrolling, loop->assessment.outcome);
-    return analysis;
-}
-
 const LoopModel *model_loop(FunctionModel *model, int cfg_loop, const LoopStatement *statement)
 {
     const Graph *graph = model_graph(model);
     LoopModel *loop = g_hash_table_lookup(model->loops, GINT_TO_POINTER(cfg_loop));
     if (!loop) {
-        loop = g_new(LoopModel, 1);
         model->cache->seconds -= own_seconds();
-        loop_analysis_free(loop_model_init(loop, graph, cfg_loop, statement));
+        loop = loop_model_new(graph, cfg_loop, statement, NULL);
         model->cache->seconds += own_seconds();
         g_hash_table_insert(model->loops, GINT_TO_POINTER(cfg_loop), loop);
     }
@@ -234,15 +157,9 @@ const LoopModel *model_loop(FunctionModel *model, int cfg_loop, const LoopStatem
 
 bool model_learn(FunctionModel *model, const LoopAnalysis *analysis)
 {
-    bool is_new = false;
-    if (model->rebuilds == MAX_REBUILDS)
+    if (model->rebuilds == MAX_REBUILDS || analysis->wanted_pins->len == 0)
         return false;
-    for (guint i = 0; i < analysis->wanted_targets->len; i++)
-        is_new |= call_targets_add(model->targets,
-                                   g_array_index(analysis->wanted_targets, CallTarget, i));
     g_array_append_vals(model->pins, analysis->wanted_pins->data, analysis->wanted_pins->len);
-    is_new |= analysis->wanted_pins->len > 0;
-    model->rebuilds += is_new;
-    model->is_outdated |= is_new;
-    return is_new;
+    model->rebuilds++;
+    return model->is_outdated = true;
 }

@@ -1,27 +1,11 @@
-/* The value graphs of hot functions, with what has been learnt about their calls and slots. */
+/* The value graphs of hot functions, with what has been learnt about their slots. */
 #pragma once
 
-#include "fuse/describe.h"
+#include "fuse/evidence/loop_model.h"
 #include "fuse/observation.h"
 
 typedef struct ModelCache ModelCache;
 typedef struct FunctionModel FunctionModel;
-
-/* What the code alone says of a loop. */
-typedef struct {
-    int loop; /* in the graph; NO_LOOP where it cannot be analysed */
-    Unrolling unrolling;
-    Assessment assessment;
-    double trips; /* the source's, or NAN */
-    double work;  /* instructions per source iteration */
-    bool
-        has_straight_copy; /* vector code outside any loop of its own does some of its iterations */
-    Finding finding;
-} LoopModel;
-
-/* Returns the analysis that it made, or NULL, for the caller to free. */
-LoopAnalysis *loop_model_init(LoopModel *loop, const Graph *graph, int cfg_loop,
-                              const LoopStatement *statement);
 
 ModelCache *model_cache_new(CfgCache *cfgs);
 void model_cache_free(ModelCache *cache);
@@ -43,9 +27,6 @@ const Cfg *model_cache_function(ModelCache *cache, Binary *binary, uint64_t addr
 const Graph *model_graph(FunctionModel *model);
 const LoopModel *model_loop(FunctionModel *model, int cfg_loop, const LoopStatement *statement);
 
-/* Takes note of the pins and call targets that an analysis wants. If any is new, returns true, and
+/* Takes note of the pins that an analysis wants. If any is new, returns true, and
  * the next model_cache_trim() drops the graph. */
 bool model_learn(FunctionModel *model, const LoopAnalysis *analysis);
-
-/* The source's trip count for an instance, or NAN. */
-double model_trips(const LoopModel *loop, const LoopAnalysis *analysis);

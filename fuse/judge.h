@@ -1,5 +1,4 @@
-/* Gathers the evidence about each loop while samples arrive, and gives the verdicts. A Judge
- * belongs to one thread. */
+/* Gathers the evidence about each loop while samples arrive. A Judge belongs to one thread. */
 #pragma once
 
 #include "fuse/observation.h"
@@ -13,8 +12,9 @@ typedef struct Judge Judge;
 typedef struct LoopCase LoopCase;
 
 typedef struct {
-    bool read_memory; /* tables and invariants may be read from the live process */
-    int probe_budget; /* breakpoint hits to spend; 0 for none, negative for the default */
+    /* The most snapshots to take; negative for as many as their cost allows. With 0 the process is
+     * not read either. */
+    int probe_budget;
     /* Not 0 where samples never stop: the share of one core that all its work may take. */
     double endless_share;
 } JudgeOptions;
@@ -30,17 +30,22 @@ typedef struct {
     int frame;
 } ActiveLoop;
 
-/* Takes one sample and its loops, outermost first. The cost is bounded and usually microseconds. */
-void judge_observe(Judge *judge, const Observation *observation, const ActiveLoop *loops,
-                   int loop_count);
-/* Takes the same sample for each hot function that it lies in. */
+/* Takes a sample first, before its code is read. One with no frames stands for a program's start.
+ */
+void judge_meet(Judge *judge, const Observation *observation);
+/* Takes it for each hot function that it lies in. */
 void judge_observe_tasks(Judge *judge, TaskCase *task_case, const Observation *observation,
                          const ActiveFunction *active);
-/* Does one piece of the costly work, for when no sample is waiting. Returns the milliseconds
- * until it has more to do: 0 for at once, -1 for not before the next sample. */
-int judge_work(Judge *judge);
+/* Then takes it with its loops, outermost first. The cost is bounded and usually microseconds. */
+void judge_observe(Judge *judge, const Observation *observation, const ActiveLoop *loops,
+                   int loop_count);
+/* For when no sample is waiting. */
+void judge_rest(Judge *judge);
+/* Lets the snapshots catch up with a program that ended at a time on CLOCK_MONOTONIC. */
+void judge_finish(Judge *judge, uint64_t end_ns);
 
 /* The finding for a source loop, from the machine loops that the compiler made of it. */
 Finding judge_conclude(Judge *judge, LoopCase *const *cases, int case_count);
-/* Adds the breakpoint hits since the last report, and a note if breakpoints could not be had. */
+Finding judge_conclude_tasks(Judge *judge, const TaskCase *task_case);
+/* Adds the snapshots since the last report. */
 void judge_report(Judge *judge, Profile *profile);

@@ -1,7 +1,7 @@
 #include "fuse/loop_report.h"
 
+#include "fuse/evidence/conclusion.h"
 #include "fuse/loop_statement.h"
-#include "fuse/tally.h"
 #include "static/graph_text.h"
 
 /* Every function is looked at here, not only the hot ones, so each may copy in less. */
@@ -59,15 +59,15 @@ static LoopReport report_loop(const Graph *graph, SourceCache *sources, const Cf
                          .inductions = g_ptr_array_new_with_free_func(g_free),
                          .accesses = g_ptr_array_new_with_free_func(g_free)};
     LoopStatement statement = loop_statement_find(sources, cfg, cfg_loop, &report.source);
-    Tally tally = {.has_model = true, .seconds = 1};
-    g_autoptr(LoopAnalysis) analysis = loop_model_init(&tally.model, graph, cfg_loop, &statement);
+    g_autoptr(LoopAnalysis) analysis = NULL;
+    g_autoptr(LoopModel) model = loop_model_new(graph, cfg_loop, &statement, &analysis);
     if (analysis) {
         list_inductions(analysis, report.inductions);
         list_accesses(analysis, report.accesses);
     }
-    report.unrolling = tally.model.unrolling.factor;
-    report.finding = tally_conclude(&(const Tally *){&tally}, 1);
-    tally_clear(&tally);
+    report.unrolling = model->unrolling.factor;
+    report.finding = loop_conclude(
+        &(LoopEvidence){1, model, &(SampledEntries){.whole_clean = 0}, NULL, NULL}, 1);
     return report;
 }
 

@@ -20,6 +20,7 @@ typedef struct {
     uint64_t time_ns; /* CLOCK_MONOTONIC */
     double seconds;   /* the running time that this sample stands for */
     bool is_live;     /* the process may still be read: false in an import or after an exec */
+    bool is_crowded;  /* its program had work for every core */
     const ObservedFrame *frames; /* innermost first */
     int frame_count;
     uint64_t stack_address; /* where the copy of the stack starts */

@@ -31,6 +31,7 @@ struct Recorder {
     GHashTable *groups;    /* number -> Group */
     GHashTable *rescanned; /* the set of pids whose mappings were read since records were lost */
     bool has_lost_records;
+    int processors;
     TreeWorker *worker;
     Sidestep sidestep;
     BpfFilter *filter;
@@ -49,6 +50,7 @@ Recorder *recorder_new(const RecorderOptions *options)
 {
     Recorder *recorder = g_new0(Recorder, 1);
     recorder->options = *options;
+    recorder->processors = (int)g_get_num_processors();
     recorder->processes = process_table_new(options->is_live, options->opener);
     recorder->groups = g_hash_table_new_full(NULL, NULL, NULL, group_free);
     recorder->rescanned = g_hash_table_new(NULL, NULL);
@@ -162,6 +164,7 @@ static void record_sample(Recorder *recorder, Process *process, const Event *eve
     sample->is_whole = is_whole;
     int working = run_clock_working_threads(group->clock);
     sample->has_company = working > 1;
+    sample->observation.is_crowded = MAX(working, 1) >= recorder->processors;
     sample->may_have_company = working == 0 && !is_spinning && process_note_sample(process, event);
     if (is_live(recorder))
         step_aside(recorder, sample->has_company ? NO_CPU : event->cpu);
@@ -228,6 +231,11 @@ bool recorder_ignores(pid_t pid)
 void recorder_teach(Recorder *recorder, BpfFilter *filter)
 {
     recorder->filter = filter;
+}
+
+void recorder_meet(Recorder *recorder, pid_t pid)
+{
+    tree_worker_meet(recorder->worker, pid);
 }
 
 void recorder_end_live(Recorder *recorder)

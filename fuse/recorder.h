@@ -51,6 +51,8 @@ EventSink recorder_sink(Recorder *recorder);
 bool recorder_ignores(pid_t pid);
 /* Has each unwound sample teach the source's filter, which may be NULL. */
 void recorder_teach(Recorder *recorder, BpfFilter *filter);
+/* Tells it of a program that has just started, while a snapshot of it still costs nothing. */
+void recorder_meet(Recorder *recorder, pid_t pid);
 /* No process may be read or probed from now on. */
 void recorder_end_live(Recorder *recorder);
 

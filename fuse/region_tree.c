@@ -273,6 +273,7 @@ const RegionNode *region_tree_add(RegionTree *tree, CodeMap *code, Judge *judge,
 {
     g_autoptr(GArray) path = g_array_sized_new(false, false, sizeof(PathEntry), 32);
     g_autoptr(GArray) loops = g_array_sized_new(false, false, sizeof(ActiveLoop), 16);
+    judge_meet(judge, &sample->observation);
     code_map_count_sample(code);
     const CodePath *position = trace_path(code, sample, path);
     if (position)

@@ -1,4 +1,4 @@
-/* The names by which run-time libraries are known. They shape the region tree, never a verdict. */
+/* The names by which run-time libraries are known. */
 #include "fuse/runtime_library.h"
 
 #include "sampler/sync_library.h"
@@ -31,6 +31,11 @@ RuntimeKind runtime_library_kind(const char *path)
     if (starts_with_any(name, openmp))
         return RUNTIME_OPENMP;
     return starts_with_any(name, system) ? RUNTIME_SYSTEM : RUNTIME_NONE;
+}
+
+bool runtime_is_loader(const char *path)
+{
+    return holds_any(path, (const char *const[]){"/ld-linux", "/ld-2.", NULL});
 }
 
 bool runtime_is_library_source(const char *file)

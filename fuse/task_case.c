@@ -1,13 +1,14 @@
-/* A recursive function is rehearsed, and any other has its phases compared. */
+/* A recursive function is left to the tracer, and any other has its phases compared. */
 #include "fuse/task_case.h"
 
-#include "fuse/task_recursion.h"
 #include "fuse/task_siblings.h"
 
+enum { FEWEST_RECURSIVE_SAMPLES = 3 };
+
 struct TaskCase {
-    RecursionCase recursion;
+    const Cfg *recursion;
+    guint recursive_samples;
     SiblingCase siblings;
-    bool is_recursive;
 };
 
 TaskCase *task_case_new(void)
@@ -19,40 +20,44 @@ void task_case_free(TaskCase *task_case)
 {
     if (!task_case)
         return;
-    recursion_case_clear(&task_case->recursion);
     sibling_case_clear(&task_case->siblings);
     g_free(task_case);
 }
 
-bool task_case_count(TaskCase *task_case, const Observation *observation,
-                     const ActiveFunction *active)
+static const Cfg *function_of(const TaskExaminer *examiner, const Observation *observation,
+                              const ActiveFunction *active)
 {
-    task_case->is_recursive = active->is_recursive;
-    if (active->is_recursive && active->jump)
-        return false;
-    bool wants_rehearsal = recursion_case_count(&task_case->recursion, observation, active);
-    bool is_wanted = active->is_recursive
-                         ? wants_rehearsal
-                         : sibling_case_count(&task_case->siblings, observation, active);
-    return is_wanted && observation->frames[active->frame].known_registers;
+    const ObservedFrame *frame = &observation->frames[active->frame];
+    return cfg_cache_get(examiner->cfgs, frame->binary,
+                         active->jump ? active->jump : frame->address);
+}
+
+bool task_case_count(TaskCase *task_case, const TaskExaminer *examiner,
+                     const Observation *observation, const ActiveFunction *active)
+{
+    if (!active->is_recursive)
+        return sibling_case_count(&task_case->siblings, observation, active) &&
+               observation->frames[active->frame].known_registers;
+    if (!task_case->recursion && !active->jump &&
+        ++task_case->recursive_samples >= FEWEST_RECURSIVE_SAMPLES)
+        task_case->recursion = function_of(examiner, observation, active);
+    return false;
 }
 
 void task_case_examine(TaskCase *task_case, const TaskExaminer *examiner,
                        const Observation *observation, const ActiveFunction *active)
 {
-    const ObservedFrame *frame = &observation->frames[active->frame];
-    const Cfg *cfg =
-        cfg_cache_get(examiner->cfgs, frame->binary, active->jump ? active->jump : frame->address);
-    if (!cfg || cfg->problem)
-        return;
-    if (active->is_recursive)
-        recursion_case_examine(&task_case->recursion, examiner, observation, cfg);
-    else
+    const Cfg *cfg = function_of(examiner, observation, active);
+    if (cfg && !cfg->problem)
         sibling_case_examine(&task_case->siblings, examiner, observation, active, cfg);
+}
+
+const Cfg *task_case_recursion(const TaskCase *task_case)
+{
+    return task_case->recursion;
 }
 
 Finding task_case_conclude(const TaskCase *task_case)
 {
-    return task_case->is_recursive ? recursion_case_conclude(&task_case->recursion)
-                                   : sibling_case_conclude(&task_case->siblings);
+    return sibling_case_conclude(&task_case->siblings);
 }

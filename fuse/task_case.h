@@ -20,16 +20,17 @@ typedef struct {
 typedef struct {
     CfgCache *cfgs;
     struct ModelCache *models;
-    bool read_memory;
 } TaskExaminer;
 
 TaskCase *task_case_new(void);
 void task_case_free(TaskCase *task_case);
 
 /* Counts a sample, which is cheap. Returns whether the case would like to examine it. */
-bool task_case_count(TaskCase *task_case, const Observation *observation,
-                     const ActiveFunction *active);
+bool task_case_count(TaskCase *task_case, const TaskExaminer *examiner,
+                     const Observation *observation, const ActiveFunction *active);
 void task_case_examine(TaskCase *task_case, const TaskExaminer *examiner,
                        const Observation *observation, const ActiveFunction *active);
-/* A blank finding where there is nothing to say. */
+/* The function, once it has been seen to recur; else NULL. */
+const Cfg *task_case_recursion(const TaskCase *task_case);
+/* For one that does not. A blank finding where there is nothing to say. */
 Finding task_case_conclude(const TaskCase *task_case);

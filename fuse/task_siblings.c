@@ -130,7 +130,7 @@ static Graph *build_graph(CfgCache *cfgs, const Cfg *cfg, const Observation *obs
 static void hear(SiblingCase *sibling_case, const TaskExaminer *examiner,
                  const Observation *observation, int frame)
 {
-    g_auto(Memory) memory = observation_memory(observation, examiner->read_memory);
+    Memory memory = observation_memory(observation, false);
     g_autoptr(Binding) binding = frame_bind(examiner->models, sibling_case->graph, observation,
                                             frame, &memory, CALLER_DEPTH);
     Relation relations[MAX_PHASES][MAX_PHASES];
@@ -262,8 +262,10 @@ Finding sibling_case_conclude(const SiblingCase *sibling_case)
     Finding finding = finding_unknown(NULL);
     if (!best)
         return finding;
-    finding.verdict = VERDICT_TASKS;
-    finding.evidence = EVIDENCE_SAMPLED;
+    Obligation apart = {OBLIGATION_MEMORY, OBLIGATION_DISCHARGED, .evidence = EVIDENCE_SAMPLED};
+    Decision decision = decide(&apart, 1, true, 1);
+    finding.verdict = decision.verdict;
+    finding.evidence = decision.evidence;
     finding.reason = g_intern_static_string(
         "with the sampled pointers and bounds, none of these parts writes what another uses or "
         "needs its result; a counter or temporary that two of them name must be declared in each");

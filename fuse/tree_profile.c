@@ -114,7 +114,7 @@ static void describe(Export *export, const RegionNode *node, Region *region)
         region->finding = conclude(export->judge, node);
     } else if (node->task_case && !binary_was_overwritten(node->place->image->binary)) {
         finding_clear(&region->finding);
-        region->finding = task_case_conclude(node->task_case);
+        region->finding = judge_conclude_tasks(export->judge, node->task_case);
     }
     region->entries = estimate_entries(node, region, node->window.seconds * export->scale);
     region->is_recursive = node->is_recursive;

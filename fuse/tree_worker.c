@@ -1,4 +1,4 @@
-/* The worker: samples first, then a request, and the judge's own work when nothing else waits. */
+/* The worker: samples first, and then a request. */
 #include "fuse/tree_worker.h"
 
 #include "fuse/runtime_library.h"
@@ -24,6 +24,8 @@ struct TreeWorker {
     size_t backlog;
     size_t awaited_backlog; /* 0 unless the feeder waits for it */
     Request *request;
+    pid_t started_pid; /* that the judge has yet to meet, or 0 */
+    uint64_t end_ns;   /* when processes could last be read, or 0 */
     bool is_live, is_held_back, must_quit;
 
     Judge *judge;
@@ -31,7 +33,7 @@ struct TreeWorker {
     GHashTable *trees; /* group -> RegionTree */
 };
 
-enum { NOT_DUE = -1, HELD_BACK_BYTES = 16 << 20 };
+enum { HELD_BACK_BYTES = 16 << 20 };
 
 static RegionTree *tree_of(TreeWorker *worker, int group)
 {
@@ -54,7 +56,7 @@ static void tell_of_reading(const RecorderOptions *options, const QueuedSample *
     }
 }
 
-/* Each of the next three is entered and left with the lock held, and works without it. */
+/* Each of the next two is entered and left with the lock held, and works without it. */
 static void place_next_sample(TreeWorker *worker)
 {
     QueuedSample *sample = g_queue_pop_head(&worker->samples);
@@ -86,7 +88,10 @@ static void place_next_sample(TreeWorker *worker)
 static void answer_request(TreeWorker *worker)
 {
     Request *request = worker->request;
+    uint64_t end_ns = worker->end_ns;
     g_mutex_unlock(&worker->lock);
+    if (end_ns)
+        judge_finish(worker->judge, end_ns);
     if (request->times) {
         RegionTree *tree = tree_of(worker, request->group);
         request->profile = tree_profile(tree, worker->judge, request->times, request->region_ids);
@@ -99,34 +104,21 @@ static void answer_request(TreeWorker *worker)
     g_cond_signal(&worker->has_progress);
 }
 
-/* Returns when the judge is next due. */
-static gint64 let_judge_work(TreeWorker *worker)
-{
-    g_mutex_unlock(&worker->lock);
-    int milliseconds = judge_work(worker->judge);
-    g_mutex_lock(&worker->lock);
-    return milliseconds < 0 ? NOT_DUE
-                            : g_get_monotonic_time() + milliseconds * G_TIME_SPAN_MILLISECOND;
-}
-
 static void serve(TreeWorker *worker)
 {
-    gint64 judge_due = NOT_DUE;
     g_mutex_lock(&worker->lock);
     while (!worker->must_quit) {
-        if (worker->is_held_back) {
-            g_cond_wait(&worker->has_work, &worker->lock);
-        } else if (worker->samples.length > 0) {
+        if (worker->started_pid) {
+            pid_t pid = worker->started_pid;
+            worker->started_pid = 0;
+            judge_meet(worker->judge, &(Observation){.pid = pid, .tid = pid, .is_live = true});
+        } else if (!worker->is_held_back && worker->samples.length > 0) {
             place_next_sample(worker);
-            judge_due = 0;
-        } else if (worker->request) {
+        } else if (!worker->is_held_back && worker->request) {
             answer_request(worker);
-        } else if (!worker->is_live || judge_due == NOT_DUE) {
-            g_cond_wait(&worker->has_work, &worker->lock);
-        } else if (judge_due > g_get_monotonic_time()) {
-            g_cond_wait_until(&worker->has_work, &worker->lock, judge_due);
         } else {
-            judge_due = let_judge_work(worker);
+            judge_rest(worker->judge);
+            g_cond_wait(&worker->has_work, &worker->lock);
         }
     }
     g_mutex_unlock(&worker->lock);
@@ -219,10 +211,19 @@ void tree_worker_submit(TreeWorker *worker, QueuedSample *sample)
         g_cond_signal(&worker->has_work);
 }
 
+void tree_worker_meet(TreeWorker *worker, pid_t pid)
+{
+    g_mutex_lock(&worker->lock);
+    worker->started_pid = pid;
+    g_mutex_unlock(&worker->lock);
+    g_cond_signal(&worker->has_work);
+}
+
 void tree_worker_end_live(TreeWorker *worker)
 {
     g_mutex_lock(&worker->lock);
     worker->is_live = false;
+    worker->end_ns = event_clock_ns();
     g_mutex_unlock(&worker->lock);
 }
 

@@ -19,6 +19,7 @@ size_t tree_worker_backlog(TreeWorker *worker);
 void tree_worker_await_backlog(TreeWorker *worker, size_t bytes);
 /* Takes the sample over. */
 void tree_worker_submit(TreeWorker *worker, QueuedSample *sample);
+void tree_worker_meet(TreeWorker *worker, pid_t pid);
 void tree_worker_end_live(TreeWorker *worker);
 
 /* These wait for the samples already submitted. `region_ids` is as for tree_profile(), and clears

@@ -1,5 +1,7 @@
 #include "planner/text_check.h"
 
+#include "profile/decide.h"
+
 #include <math.h>
 
 /* A colder loop is never planned, and tracing its text would only slow every command. */
@@ -15,18 +17,26 @@ static void check(Region *region, Adviser *adviser)
 {
     Finding *finding = &region->finding;
     Objection objection = adviser_object(adviser, region->site.file, region->site.line, finding);
-    if (objection.dependence) {
-        finding->verdict = VERDICT_UNKNOWN;
-        finding->evidence = EVIDENCE_NONE;
+    if (!objection.dependence && !objection.total)
+        return;
+    Obligation obligations[] = {obligation_of_finding(finding, 1), {.note = objection.dependence}};
+    if (!objection.dependence)
+        obligations[1] = (Obligation){
+            .status = OBLIGATION_DISCHARGED,
+            .evidence = EVIDENCE_PROVED,
+            .note = reason_printf("iterations share only the total in `%s`, which the optimiser "
+                                  "moved out of this loop",
+                                  objection.total),
+            .has_dependence = true,
+            .dependence = {.kind = DEPENDENCE_REDUCTION}};
+    Decision decision = decide(obligations, G_N_ELEMENTS(obligations), false, 1);
+    if (decision.verdict == finding->verdict)
+        return;
+    finding->verdict = decision.verdict;
+    finding->evidence = decision.evidence;
+    finding->reason = obligations[1].note;
+    if (!verdict_is_parallel(decision.verdict))
         finding->self_parallelism = NAN;
-        finding->reason = objection.dependence;
-    } else if (objection.total && finding->verdict == VERDICT_DOALL) {
-        g_autofree char *reason = g_strdup_printf(
-            "iterations share only the total in `%s`, which the optimiser moved out of this loop",
-            objection.total);
-        finding->verdict = VERDICT_REDUCTION;
-        finding->reason = g_intern_string(reason);
-    }
 }
 
 void text_check_verdicts(Profile *profile, Adviser *adviser)

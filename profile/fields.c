@@ -90,7 +90,7 @@ const FieldSet cost_fields = FIELD_SET("cost", Region, cost);
 
 static const Field finding[] = {
     CHOICE(Finding, verdict, VERDICT_TASKS),
-    CHOICE(Finding, evidence, EVIDENCE_PROBED),
+    CHOICE(Finding, evidence, EVIDENCE_VERIFIED),
     PLAIN(Finding, reason, NAME),
     PLAIN(Finding, self_parallelism, REAL),
     PLAIN(Finding, trip_count, REAL),

@@ -97,10 +97,9 @@ const char *verdict_name(Verdict verdict)
 const char *evidence_name(Evidence evidence)
 {
     static const char *const names[] = {
-        [EVIDENCE_NONE] = NULL,
-        [EVIDENCE_PROVED] = "proved",
-        [EVIDENCE_SAMPLED] = "sampled",
-        [EVIDENCE_PROBED] = "probed",
+        [EVIDENCE_NONE] = NULL,           [EVIDENCE_PROVED] = "proved",
+        [EVIDENCE_SAMPLED] = "sampled",   [EVIDENCE_PROBED] = "probed",
+        [EVIDENCE_VERIFIED] = "verified",
     };
     return names[evidence];
 }

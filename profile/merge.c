@@ -1,12 +1,11 @@
 /* Combines runs, regions and findings. */
 #include "profile/merge.h"
 
+#include "profile/decide.h"
 #include "profile/source.h"
 
 #include <math.h>
 
-/* An unsettled part this small is like one that was never sampled, and leaves a verdict alone. */
-static const double NEGLIGIBLE_SHARE = 0.05;
 enum { MOST_DEPENDENCES = 256, MOST_RUNS = 1 << 29 };
 
 static const char *common_text(const char *a, const char *b)
@@ -62,19 +61,6 @@ bool finding_is_idle_doubt(const Finding *finding)
     return finding->verdict == VERDICT_UNKNOWN && !finding_first_blocker(finding);
 }
 
-/* Of two findings, the one with the greater weight gives the verdict and the reason. */
-static int verdict_weight(const Finding *finding, double share, const Finding *rival)
-{
-    enum { DISREGARDED, TASKS, DOALL, REDUCTION, DOUBT, DOACROSS, SERIAL };
-    static const int weights[] = {
-        [VERDICT_TASKS] = TASKS,   [VERDICT_DOALL] = DOALL,       [VERDICT_REDUCTION] = REDUCTION,
-        [VERDICT_UNKNOWN] = DOUBT, [VERDICT_DOACROSS] = DOACROSS, [VERDICT_SERIAL] = SERIAL,
-    };
-    bool is_idle_doubt =
-        finding_is_idle_doubt(finding) && (share < NEGLIGIBLE_SHARE || finding_is_blank(finding));
-    return is_idle_doubt && !finding_is_blank(rival) ? DISREGARDED : weights[finding->verdict];
-}
-
 /* Rates such as trips and self-parallelism combine as sum(work) / sum(work / rate). */
 static double harmonic_mean(double a, double b, double share_of_b)
 {
@@ -120,7 +106,6 @@ static void absorb(Finding *finding, const Finding *lesser, double share)
         finding->self_parallelism = parallelism;
         return;
     }
-    finding->evidence = MAX(finding->evidence, lesser->evidence);
     finding->instances += lesser->instances;
     finding->trials += lesser->trials;
 }
@@ -128,14 +113,22 @@ static void absorb(Finding *finding, const Finding *lesser, double share)
 void finding_merge(Finding *finding, double seconds, const Finding *other, double other_seconds)
 {
     double share = seconds + other_seconds > 0 ? other_seconds / (seconds + other_seconds) : 0.5;
-    if (verdict_weight(finding, 1 - share, other) >= verdict_weight(other, share, finding)) {
+    Obligation both[] = {obligation_of_finding(finding, 1 - share),
+                         obligation_of_finding(other, share)};
+    bool is_serial = finding->verdict == VERDICT_SERIAL || other->verdict == VERDICT_SERIAL;
+    bool has_tasks = finding->verdict == VERDICT_TASKS || other->verdict == VERDICT_TASKS;
+    Decision decision = decide(both, 2, has_tasks, is_serial ? 1 : DOACROSS_PARALLELISM);
+    /* The one that agrees with the decision gives the reason. */
+    if (finding->verdict == decision.verdict &&
+        (other->verdict != decision.verdict || !finding_is_blank(finding))) {
         absorb(finding, other, share);
-        return;
+    } else {
+        Finding lesser = *finding;
+        *finding = finding_copy(other);
+        absorb(finding, &lesser, 1 - share);
+        finding_clear(&lesser);
     }
-    Finding lesser = *finding;
-    *finding = finding_copy(other);
-    absorb(finding, &lesser, 1 - share);
-    finding_clear(&lesser);
+    finding->evidence = decision.evidence;
 }
 
 bool region_merge_marks(Region *region, const Region *other)

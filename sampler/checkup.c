@@ -2,7 +2,6 @@
 #include "sampler/checkup.h"
 
 #include "sampler/bpf_filter.h"
-#include "sampler/breakpoint.h"
 #include "sampler/perf_event.h"
 #include "sampler/process_memory.h"
 #include "sampler/processors.h"
@@ -76,39 +75,6 @@ static CheckupItem check_counters(void)
                     "cycles are counted but never interrupt, so cpu-clock is sampled");
     return item(CHECKUP_LIMITED, "give the virtual machine a PMU, as with: qemu -cpu host,pmu=on",
                 "no hardware counters, so cpu-clock is sampled and cache misses are not known");
-}
-
-static CheckupItem check_watchpoints(void)
-{
-    if (!can_sample(NULL))
-        return needs_sampling();
-    uint64_t cell = 0;
-    BreakpointRequest request = {.tid = gettid(),
-                                 .kind = BREAK_ON_WRITE,
-                                 .address = (uintptr_t)&cell,
-                                 .length = sizeof cell,
-                                 .hit_limit = 1};
-    g_autoptr(GPtrArray) slots = g_ptr_array_new_with_free_func((GDestroyNotify)breakpoint_close);
-    g_autoptr(GError) error = NULL;
-    for (Breakpoint *slot;
-         slots->len < BREAKPOINT_SLOTS && (slot = breakpoint_open(&request, &error));)
-        g_ptr_array_add(slots, slot);
-    if (error)
-        return item(CHECKUP_LIMITED,
-                    "detach debuggers and other profilers, or record outside the sandbox",
-                    "%u of %d slots, so more loops stay unknown: %s", slots->len, BREAKPOINT_SLOTS,
-                    error->message);
-    /* Some hypervisors accept a watchpoint and never raise it. */
-    size_t hits = 0;
-    Breakpoint *first = g_ptr_array_index(slots, 0);
-    breakpoint_arm(first);
-    *(volatile uint64_t *)&cell = 1;
-    breakpoint_poll(first);
-    breakpoint_hits(first, &hits);
-    if (hits == 0)
-        return item(CHECKUP_LIMITED, "record with --probe-budget 0, or on another hypervisor",
-                    "a watchpoint opens but misses writes");
-    return item(CHECKUP_OK, NULL, "%u slots, and a trial write was caught", slots->len);
 }
 
 static CheckupItem check_process_memory(void)
@@ -210,13 +176,9 @@ GArray *checkup_run(void)
         const char *name;
         CheckupItem (*run)(void);
     } checks[] = {
-        {"sampling", check_sampling},
-        {"sample rate", check_sample_rate},
-        {"counters", check_counters},
-        {"watchpoints", check_watchpoints},
-        {"process memory", check_process_memory},
-        {"locked memory", check_locked_memory},
-        {"BPF", check_bpf},
+        {"sampling", check_sampling},           {"sample rate", check_sample_rate},
+        {"counters", check_counters},           {"process memory", check_process_memory},
+        {"locked memory", check_locked_memory}, {"BPF", check_bpf},
         {"container", check_container},
     };
     GArray *items = g_array_new(FALSE, FALSE, sizeof(CheckupItem));

@@ -12,7 +12,7 @@
 
 enum {
     KIB = 1024,
-    /* Half of the usual limit, which leaves the rest to breakpoints. */
+    /* Half of the usual limit, which leaves the rest to other tools. */
     WANTED_TOTAL_BYTES = 4096 * KIB,
     ALLOWED_RING_BYTES = 512 * KIB, /* what perf_event_mlock_kb grants each processor by default */
     SMALLEST_RING_BYTES = 16 * KIB,

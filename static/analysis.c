@@ -3,7 +3,7 @@
 #include "static/critical_path.h"
 #include "static/dependence.h"
 
-enum { MAX_SITES = 6000, MAX_CARRIES = 64, MAX_RESTARTS = 4 };
+enum { MAX_SITES = 6000, MAX_CARRIES = 64, MAX_UNRESOLVED = 16, MAX_RESTARTS = 4 };
 
 static void examine(LoopAnalysis *analysis, const Graph *graph, int loop, Binding *binding)
 {
@@ -21,7 +21,7 @@ LoopAnalysis *loop_analysis_new(const Graph *graph, int loop, Binding *binding,
         .unstable = g_hash_table_new(NULL, NULL),
         .carries = g_array_new(false, false, sizeof(Carry)),
         .wanted_pins = g_array_new(false, false, sizeof(Span)),
-        .wanted_targets = g_array_new(false, false, sizeof(CallTarget)),
+        .unresolved = g_array_new(false, false, sizeof(Unresolved)),
     };
     if (binding && statement->is_wrapped)
         binding_set_wrapper(binding, graph->outline->forest->loops[loop].parent);
@@ -40,7 +40,7 @@ void loop_analysis_free(LoopAnalysis *analysis)
     g_array_unref(analysis->sites);
     g_array_unref(analysis->carries);
     g_array_unref(analysis->wanted_pins);
-    g_array_unref(analysis->wanted_targets);
+    g_array_unref(analysis->unresolved);
     g_free(analysis);
 }
 
@@ -62,55 +62,14 @@ uint64_t loop_analysis_signature(LoopAnalysis *analysis)
     return digest;
 }
 
-bool loop_analysis_is_carried(const LoopAnalysis *analysis)
-{
-    for (guint i = 0; i < analysis->carries->len; i++)
-        if (carry_blocks(&g_array_index(analysis->carries, Carry, i)))
-            return true;
-    return false;
-}
-
 bool loop_analysis_lacks_values(const LoopAnalysis *analysis)
 {
     const Trips *trips = instance_trips(analysis->instance, analysis->instance->loop);
-    const Binding *binding = analysis->instance->binding;
-    bool lacks_values = (trips->is_counted && trips->numerator.count) ||
-                        (binding && binding_has_missed_frame(binding));
+    bool lacks_values = trips->is_counted && trips->numerator.count;
     for (int i = 0; i < (int)analysis->sites->len; i++)
         lacks_values |= site_at(analysis->sites, i)->rival != NO_SITE &&
                         site_at(analysis->sites, i)->symbols.count;
     return lacks_values;
-}
-
-bool loop_analysis_is_half_pruned(const LoopAnalysis *analysis)
-{
-    Instance *instance = analysis->instance;
-    const Loop *extent = &instance->forest->loops[instance->loop];
-    for (guint i = 0; i < analysis->carries->len; i++) {
-        const Carry *carry = &g_array_index(analysis->carries, Carry, i);
-        if (carry_blocks(carry) && carry->sink_site != NO_SITE)
-            return false;
-    }
-    for (int i = extent->begin; i < extent->end; i++) {
-        int block = instance->forest->order[i];
-        ValueId decider = instance->graph->blocks[block].decider;
-        if (decider && graph_value(instance->graph, decider)->op.opcode == OP_COMPARE &&
-            instance_block_is_live(instance, block) &&
-            dataflow_branches(analysis->dataflow, block) &&
-            !instance_atom_varies(instance, decider, instance->loop))
-            return true;
-    }
-    return false;
-}
-
-bool loop_analysis_has_inner_loops(const LoopAnalysis *analysis)
-{
-    const Instance *instance = analysis->instance;
-    for (int loop = instance->loop + 1; loop < instance->forest->loop_count; loop++)
-        if (instance_has_loop(instance, instance->loop, loop) &&
-            instance_block_is_live(instance, outline_latch(instance->outline, loop)))
-            return true;
-    return false;
 }
 
 void loop_analysis_add_carry(LoopAnalysis *analysis, DependenceKind kind, int source, int sink,
@@ -138,9 +97,10 @@ void loop_analysis_add_carry(LoopAnalysis *analysis, DependenceKind kind, int so
         g_array_append_val(analysis->carries, carry);
 }
 
-void loop_analysis_doubt(LoopAnalysis *analysis, DoubtKind kind, int site)
+void loop_analysis_leave_open(LoopAnalysis *analysis, UnresolvedKind kind, Point point, int site)
 {
-    analysis->doubt = (Doubt){kind, site_at(analysis->sites, site)->point, site};
+    if (analysis->unresolved->len < MAX_UNRESOLVED)
+        g_array_append_vals(analysis->unresolved, &(Unresolved){kind, point, site}, 1);
 }
 
 static Point point_of(const Graph *graph, ValueId id)
@@ -155,11 +115,31 @@ static void add_register_carry(LoopAnalysis *analysis, Carry carry)
     g_array_append_val(analysis->carries, carry);
 }
 
+/* The exits of a statement that is spread over several machine loops cannot be counted. */
+static bool only_counts(const LoopAnalysis *analysis)
+{
+    Instance *instance = analysis->instance;
+    const Loop *extent = &instance->forest->loops[instance->loop];
+    const FlowGraph *flow = &instance->outline->flow;
+    for (int i = extent->begin; analysis->dataflow && i < extent->end; i++) {
+        int block = instance->forest->order[i];
+        for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++)
+            if (!loop_contains(instance->forest, instance->loop, flow->targets[edge]) &&
+                instance_edge_is_live(instance, block, flow->targets[edge]) &&
+                dataflow_has(analysis->dataflow, instance->graph->blocks[block].decider,
+                             USE_FROM_DATA))
+                return false;
+    }
+    return analysis->dataflow != NULL;
+}
+
 int loop_analysis_early_exit(const LoopAnalysis *analysis)
 {
     const Instance *instance = analysis->instance;
     const FlowGraph *flow = &instance->outline->flow;
     int exit = instance_trips(analysis->instance, instance->loop)->early_exit;
+    if (exit != NO_BLOCK && analysis->statement.is_fragment && only_counts(analysis))
+        return NO_BLOCK;
     if (exit == NO_BLOCK || !analysis->statement.is_wrapped)
         return exit;
     for (int edge = flow->first[exit]; edge < flow->first[exit + 1]; edge++)
@@ -191,24 +171,13 @@ static void list_recurrences(LoopAnalysis *analysis)
                            (Carry){.kind = DEPENDENCE_EXIT, .source = test, .sink = test});
 }
 
-static void note_doubt(LoopAnalysis *analysis, DoubtKind kind, Point point)
-{
-    if (analysis->doubt.kind == DOUBT_NONE || kind < analysis->doubt.kind)
-        analysis->doubt = (Doubt){kind, point, NO_SITE};
-}
-
 static void examine_ending(LoopAnalysis *analysis, int index)
 {
     Instance *instance = analysis->instance;
     const OutlineBlock *block = &instance->outline->blocks[index];
-    Point end = {index, G_MAXINT};
-    if (block->ending == ENDS_IN_DISPATCH && block->code->end != BLOCK_SWITCHES &&
-        instance_form(instance, instance->graph->blocks[index].decider, index).count)
-        note_doubt(analysis, DOUBT_TARGETS, end);
-    if (block->ending != ENDS_IN_CALL || block->call_kind == CALL_ROUTINE ||
-        (block->call_kind == CALL_RECURSIVE && recursion_only_reads(instance->graph, index)))
-        return;
-    note_doubt(analysis, block->call_kind == CALL_INDIRECT ? DOUBT_TARGETS : DOUBT_CALL, end);
+    if (block->ending == ENDS_IN_CALL && block->call_kind != CALL_ROUTINE &&
+        (block->call_kind != CALL_RECURSIVE || !recursion_only_reads(instance->graph, index)))
+        loop_analysis_leave_open(analysis, UNRESOLVED_CALL, (Point){index, G_MAXINT}, NO_SITE);
 }
 
 static int copy_of_block_at(const Outline *outline, int context, uint64_t address)
@@ -231,8 +200,8 @@ static void examine_handlers(LoopAnalysis *analysis, int context)
         if (resumed != NO_BLOCK && instance->forest->position[resumed] >= 0 &&
             loop_contains(instance->forest, instance->loop, resumed) &&
             (context == 0 || instance_block_is_live(instance, resumed)))
-            note_doubt(analysis, DOUBT_HANDLER,
-                       (Point){call == NO_BLOCK ? resumed : call, G_MAXINT});
+            loop_analysis_leave_open(analysis, UNRESOLVED_HANDLER,
+                                     (Point){call == NO_BLOCK ? resumed : call, G_MAXINT}, NO_SITE);
     }
 }
 
@@ -249,7 +218,7 @@ static void examine_blocks(LoopAnalysis *analysis)
         for (ValueId id = values.begin; id < values.end; id++) {
             Point point = point_of(instance->graph, id);
             if (graph_value(instance->graph, id)->op.opcode == OP_UNKNOWN)
-                note_doubt(analysis, DOUBT_INSTRUCTION, point);
+                loop_analysis_leave_open(analysis, UNRESOLVED_INSTRUCTION, point, NO_SITE);
             if (dataflow_is_ordered(analysis->dataflow, id) && analysis->carries->len < MAX_CARRIES)
                 add_register_carry(
                     analysis, (Carry){.kind = DEPENDENCE_STATE, .source = point, .sink = point});
@@ -302,32 +271,21 @@ void loop_analysis_test(LoopAnalysis *analysis)
         return;
     analysis->is_tested = true;
     if (is_irreducible(analysis->instance))
-        note_doubt(analysis, DOUBT_IRREDUCIBLE, header);
+        loop_analysis_leave_open(analysis, UNRESOLVED_IRREDUCIBLE, header, NO_SITE);
     else if (!settle_sites(analysis))
-        note_doubt(analysis, DOUBT_TOO_MANY_ACCESSES, header);
-    if (analysis->doubt.kind != DOUBT_NONE)
+        loop_analysis_leave_open(analysis, UNRESOLVED_SIZE, header, NO_SITE);
+    if (analysis->unresolved->len)
         return;
     analysis->dataflow = dataflow_new(analysis->instance);
     analysis->recurrences =
         recurrences_find(analysis->dataflow, analysis->sites, &analysis->statement);
     list_recurrences(analysis);
-    examine_blocks(analysis);
     for (int context = 0; context < analysis->instance->outline->context_count; context++)
         examine_handlers(analysis, context);
+    examine_blocks(analysis);
     dependences_mark_scratch(analysis);
     dependences_find_series(analysis);
     dependences_test(analysis);
+    carries_mark_certain(analysis);
     analysis->timing = critical_path(analysis, NULL);
-}
-
-bool loop_analysis_wants_replay(const LoopAnalysis *analysis)
-{
-    if (!analysis->instance->binding || analysis->wanted_pins->len)
-        return false;
-    if (analysis->doubt.kind != DOUBT_NONE)
-        return analysis->doubt.kind == DOUBT_TARGETS ||
-               (analysis->doubt.kind > DOUBT_TARGETS &&
-                (loop_analysis_has_inner_loops(analysis) || !loop_analysis_lacks_values(analysis)));
-    return loop_analysis_is_carried(analysis) ? loop_analysis_has_inner_loops(analysis)
-                                              : analysis->may_collide;
 }

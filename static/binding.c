@@ -19,7 +19,6 @@ struct Binding {
     GHashTable *late;  /* from a value to a cell that holds it outside the sample, plus one */
     int block;         /* of the sample */
     int wrapper;       /* a loop that only enters the one inside it again, or NO_LOOP */
-    bool has_read_late, has_missed_frame;
     ValueId registers[LOCATION_GENERAL_COUNT];
     int effort; /* what one evaluation may still spend */
 };
@@ -45,29 +44,10 @@ static void add_fact(Binding *binding, ValueId id, uint64_t bits, int size)
 
 static bool evaluate(Binding *binding, ValueId id, int depth, Evaluation how, uint64_t *bits);
 
-/* A frame is taken to be the sampled one, or a later call from the same place, for as long as its
- * return address stays. */
-static bool is_frame_in_place(Binding *binding, int context)
-{
-    uint64_t slot, then, now;
-    Memory live = *binding->memory;
-    live.stack_size = 0;
-    if (!evaluate(binding, binding->graph->entry_stack[context], 0, EVALUATE_EXACTLY, &slot) ||
-        !memory_read_stack(binding->memory, slot, sizeof then, &then))
-        return true;
-    bool is_read = memory_read(&live, slot, sizeof now, &now);
-    live.stack_size = binding->memory->stack_size;
-    *binding->memory = live;
-    binding->has_missed_frame |= is_read && now != then;
-    return is_read && now == then;
-}
-
 static bool read_late(Binding *binding, const Cell *cell, uint64_t *bits)
 {
     uint64_t base = 0;
-    binding->has_read_late = true;
     return (cell->base == NO_VALUE || evaluate(binding, cell->base, 0, EVALUATE_EXACTLY, &base)) &&
-           (cell->context == NO_CONTEXT || is_frame_in_place(binding, cell->context)) &&
            memory_read(binding->memory, base + cell->offset,
                        (int)(cell->span.end - cell->span.begin), bits);
 }
@@ -214,16 +194,6 @@ ValueId binding_fact(const Binding *binding, int index, uint64_t *bits)
         return NO_VALUE;
     *bits = g_array_index(binding->facts, Fact, index).bits;
     return g_array_index(binding->facts, Fact, index).id;
-}
-
-bool binding_has_read_late(const Binding *binding)
-{
-    return binding->has_read_late;
-}
-
-bool binding_has_missed_frame(const Binding *binding)
-{
-    return binding->has_missed_frame;
 }
 
 static bool undo_sum(Binding *binding, const Value *sum, Fact fact)

@@ -35,9 +35,6 @@ typedef enum {
 bool binding_evaluate(Binding *binding, ValueId id, Evaluation how, uint64_t *bits);
 /* The values that the sample gave, one for each index from 0; NO_VALUE after the last. */
 ValueId binding_fact(const Binding *binding, int index, uint64_t *bits);
-bool binding_has_read_late(const Binding *binding);
-/* Whether it wanted a slot of a function that had returned. */
-bool binding_has_missed_frame(const Binding *binding);
 
 static inline bool binding_value(Binding *binding, ValueId id, uint64_t *bits)
 {

@@ -48,7 +48,7 @@ static bool is_stub(const Symbol *symbol)
     return symbol->name && g_str_has_suffix(symbol->name, "@plt");
 }
 
-static bool holds_c_library(Binary *binary)
+bool holds_c_library(Binary *binary)
 {
     size_t count = 0;
     const Symbol *functions = binary_functions(binary, &count);

@@ -66,6 +66,9 @@ void cfg_cache_free(CfgCache *cache);
 /* The function that holds an address, cold parts included. NULL where there is none. */
 const Cfg *cfg_cache_get(CfgCache *cache, Binary *binary, uint64_t address);
 
+/* Whether a binary is the C library, or has it linked in. */
+bool holds_c_library(Binary *binary);
+
 /* The block that holds an address, and the instruction's index in it; -1 where none does. */
 int cfg_block_at(const Cfg *cfg, uint64_t address, int *instruction_index);
 /* An instruction in assembly language. The caller frees it. */

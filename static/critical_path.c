@@ -45,7 +45,9 @@ static double weight_of(LoopAnalysis *analysis, ValueId id)
     return is_counter_arithmetic(instance, id) ? 0 : cycles;
 }
 
-float *critical_path_weights(LoopAnalysis *analysis)
+/* The cycles that each value adds to a chain. Counters, reductions and loads from known addresses
+ * add none. */
+static float *weights_of(LoopAnalysis *analysis)
 {
     IndexRange values = analysis->instance->values;
     float *weights = g_new0(float, values.end - values.begin + 1);
@@ -55,7 +57,7 @@ float *critical_path_weights(LoopAnalysis *analysis)
     return weights;
 }
 
-float critical_path_forwarding(const LoopAnalysis *analysis, ValueId load)
+static float forwarding_of(const LoopAnalysis *analysis, ValueId load)
 {
     bool is_vector = graph_value(analysis->instance->graph, load)->latency == LATENCY_VECTOR_LOAD;
     return (float)(analysis->latencies->cycles[is_vector ? LATENCY_VECTOR_LOAD : LATENCY_LOAD] +
@@ -111,7 +113,7 @@ static void schedule_value(Schedule *schedule, ValueId id, bool is_first)
         schedule->times[index] += schedule->inner_delay[header_of];
     if (schedule->stores[index] > 0 || !is_first)
         wait_for(schedule, id, schedule->stores[index],
-                 critical_path_forwarding(schedule->analysis, id) - schedule->weights[index]);
+                 forwarding_of(schedule->analysis, id) - schedule->weights[index]);
     bool is_ordered = dataflow_is_ordered(dataflow, id);
     if (is_ordered && schedule->carries_registers)
         schedule->times[index] = fmax(schedule->times[index], schedule->state);
@@ -238,7 +240,7 @@ Timing critical_path(LoopAnalysis *analysis, GArray *chain)
 {
     Instance *instance = analysis->instance;
     size_t count = instance->values.end - instance->values.begin + 1;
-    g_autofree float *weights = critical_path_weights(analysis);
+    g_autofree float *weights = weights_of(analysis);
     g_autofree double *times = g_new0(double, 3 * count + instance->forest->loop_count);
     g_autofree ValueId *links = g_new0(ValueId, 2 * count);
     Schedule schedule = {.analysis = analysis,

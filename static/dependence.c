@@ -111,8 +111,7 @@ static void test_pair(LoopAnalysis *analysis, int store_index, int other_index)
         else if (!access->is_wild && access->is_affine &&
                  linear_same_terms(&cell->symbols, &access->symbols))
             g_array_append_val(analysis->wanted_pins, slot->span);
-    } else if (store->is_local || other->is_local || (store->is_apart && other->is_apart) ||
-               !sites_may_conflict(graph, store, other)) {
+    } else if (store->is_local || other->is_local || !sites_may_conflict(graph, store, other)) {
         return;
     } else if (is_scratch(store) && is_scratch(other)) {
         store->is_private = other->is_private = true;
@@ -135,10 +134,8 @@ void dependences_test(LoopAnalysis *analysis)
 {
     GArray *sites = analysis->sites;
     g_autoptr(GArray) stores = list_stores(sites);
-    for (int i = 0; i < (int)sites->len; i++) {
+    for (int i = 0; i < (int)sites->len; i++)
         site_at(sites, i)->rival = NO_SITE;
-        site_at(sites, i)->may_collide = false;
-    }
     for (int i = 0; i < (int)sites->len; i++) {
         const AccessSite *site = site_at(sites, i);
         for (guint j = 0; j < stores->len; j++) {
@@ -149,13 +146,7 @@ void dependences_test(LoopAnalysis *analysis)
             test_pair(analysis, store->site, i);
         }
     }
-    if (analysis->doubt.kind == DOUBT_OVERLAP)
-        analysis->doubt.kind = DOUBT_NONE;
-    analysis->may_collide = false;
-    for (int i = 0; i < (int)sites->len; i++) {
-        const AccessSite *site = site_at(sites, i);
-        analysis->may_collide |= site->may_collide && !site->collides && site->is_write;
-        if (site->is_write && site->rival != NO_SITE && analysis->doubt.kind == DOUBT_NONE)
-            loop_analysis_doubt(analysis, DOUBT_OVERLAP, i);
-    }
+    for (int i = 0; i < (int)sites->len; i++)
+        if (site_at(sites, i)->is_write && site_at(sites, i)->rival != NO_SITE)
+            loop_analysis_leave_open(analysis, UNRESOLVED_PAIR, site_at(sites, i)->point, i);
 }

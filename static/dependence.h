@@ -1,4 +1,4 @@
-/* The dependence tests on a loop's memory accesses that need no replay. */
+/* The dependence tests on a loop's memory accesses. */
 #pragma once
 
 #include "static/analysis.h"
@@ -7,10 +7,7 @@ void dependences_mark_written(const Graph *graph, GArray *sites);
 /* Finds the accesses that start from one place in every iteration, and the loads that an earlier
  * store of their iteration covers. */
 void dependences_mark_scratch(LoopAnalysis *analysis);
-/* A store that writes a byte in every iteration, and before a load does; or NO_SITE. */
-int dependences_find_filler(LoopAnalysis *analysis, int index, uint64_t address);
 /* Adds a flow for each store that continues a series from the element before its first. */
 void dependences_find_series(LoopAnalysis *analysis);
-/* Tests every pair. Each gives a carry, or nothing, or leaves both sites with a rival. May be run
- * again once the sites' extents are better known. */
+/* Tests every pair. Each gives a carry, or nothing, or leaves both sites with a rival. */
 void dependences_test(LoopAnalysis *analysis);

@@ -9,7 +9,8 @@ bool instance_block_is_live(const Instance *instance, int block)
     return instance->is_live[forest->position[block] - forest->loops[instance->loop].begin];
 }
 
-int instance_dispatch(const Instance *instance, int block, uint64_t target)
+/* The case of a jump table that a run-time address leads to, or NO_BLOCK. */
+static int case_at(const Instance *instance, int block, uint64_t target)
 {
     const FlowGraph *flow = &instance->outline->flow;
     for (int edge = flow->first[block]; instance->binding && edge < flow->first[block + 1];
@@ -23,15 +24,11 @@ int instance_dispatch(const Instance *instance, int block, uint64_t target)
     return NO_BLOCK;
 }
 
-/* A call is taken to go only where it was seen to go; the replay checks that. */
 static bool dispatch_reaches(Instance *instance, int from, int to)
 {
     Linear target = instance_form(instance, instance->graph->blocks[from].decider, from);
-    int chosen = target.count ? NO_BLOCK : instance_dispatch(instance, from, target.constant);
-    if (chosen != NO_BLOCK)
-        return to == chosen;
-    const OutlineBlock *block = &instance->outline->blocks[to];
-    return block->code || block->ending != ENDS_IN_CALL || target.count == 0;
+    int chosen = target.count ? NO_BLOCK : case_at(instance, from, target.constant);
+    return chosen == NO_BLOCK || to == chosen;
 }
 
 bool instance_edge_is_live(Instance *instance, int from, int to)

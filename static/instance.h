@@ -69,8 +69,6 @@ bool instance_arm_is_live(Instance *instance, ValueId phi, int index);
 bool instance_always_runs(Instance *instance, int block, int loop);
 /* Whether one iteration can run a block and then a later one. */
 bool instance_block_reaches(Instance *instance, int from, int to);
-/* The successor of a dispatch that a run-time address leads to, or NO_BLOCK. */
-int instance_dispatch(const Instance *instance, int block, uint64_t target);
 
 /* A value as a block sees it, with the header phis of the loops around that block as atoms. */
 Linear instance_form(Instance *instance, ValueId id, int block);

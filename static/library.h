@@ -31,6 +31,7 @@ typedef struct {
     uint8_t integer_arguments, float_arguments; /* the registers that it reads */
     uint8_t stack_argument_bytes;               /* long doubles are passed on the stack */
     bool returns_first_argument;
+    bool uses_standard_stream; /* so its calls keep their order, whatever their arguments */
     bool is_formatted; /* its last argument is a printf format, which says what else it reads */
     /* Complete except for ROUTINE_IO and ROUTINE_SYNCHRONISE, which may touch anything. */
     RoutineEffect effects[ROUTINE_MAX_EFFECTS];

@@ -180,8 +180,10 @@ const RoutineFamily library_families[] = {
      "_gfortran_system_clock_4 _gfortran_system_clock_8 setenv putenv unsetenv setlocale",
      {STATE(3)}},
 
-    {"printf fprintf dprintf vprintf vfprintf vdprintf wprintf fwprintf puts fputs putchar putc "
-     "fputc putw fwrite fflush perror scanf fscanf vscanf vfscanf getchar getc fgetc ungetc gets "
+    {"printf vprintf wprintf puts putchar perror scanf vscanf getchar gets",
+     {OPAQUE(ROUTINE_IO), .uses_standard_stream = true}},
+    {"fprintf dprintf vfprintf vdprintf fwprintf fputs putc "
+     "fputc putw fwrite fflush fscanf vfscanf getc fgetc ungetc "
      "fgets getline getdelim fread fopen fopen64 fdopen freopen fclose fseek fseeko fseeko64 ftell "
      "ftello ftello64 rewind feof ferror clearerr setbuf setvbuf tmpfile popen pclose __overflow "
      "__uflow open open64 openat creat close read write pread pread64 pwrite pwrite64 readv writev "

@@ -1,5 +1,6 @@
-/* What can be known of a process's memory: a sample's copy of the stack, and then pages read
- * while it runs. The pages are forgotten with this object. */
+/* What can be known of a process's memory at a sample: the copy of its stack, and the constants in
+ * its files. With a reader, the rest is read a moment later, which is good for figures and never
+ * for a verdict. */
 #pragma once
 
 #include "binary/binary.h"
@@ -20,27 +21,10 @@ typedef struct {
     int image_count;
     MemoryReader reader; /* NULL where the process may not be read */
     int source;
-
-    bool has_failed;  /* something that was wanted could not be read */
-    uint64_t read_ns; /* when a page that can change was last read, on CLOCK_MONOTONIC; or 0 */
-    GHashTable *earlier_pages; /* from memory_keep_pages(), or NULL; they outrank the process */
-    GHashTable *pages;
-    struct {
-        uint64_t number;
-        const uint8_t *bytes;
-    } recent[16];
 } Memory;
 
-void memory_clear(Memory *memory);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Memory, memory_clear)
-
-/* The pages read so far, for a later look at the same sample; NULL if there are none, or many. */
-GHashTable *memory_keep_pages(const Memory *memory);
-
 /* Up to eight bytes. */
-bool memory_read(Memory *memory, uint64_t address, int size, uint64_t *bits);
-/* Reads a table now that will be wanted bit by bit, unless it is large. */
-void memory_prefetch(Memory *memory, uint64_t address, uint64_t size);
+bool memory_read(const Memory *memory, uint64_t address, int size, uint64_t *bits);
 /* The same as memory_read(), from the copy of the stack alone. */
 bool memory_read_stack(const Memory *memory, uint64_t address, int size, uint64_t *bits);
 

@@ -7,7 +7,6 @@
 enum {
     BUDGET_AFTER_OVERFLOW = 1500, /* so that a function with many huge callees stays cheap */
     MAX_CALL_DEPTH = 24,
-    MAX_TARGETS = 16,
     MAX_SPARING_CALLEES = 64,
 };
 
@@ -23,20 +22,6 @@ typedef struct {
 
 /* A context's blocks: its entry, its return, the function's own, then two for each loop. */
 enum { RETURN_OFFSET = 1, CODE_OFFSET = 2 };
-
-bool call_targets_add(GArray *targets, CallTarget target)
-{
-    int others = 0;
-    for (guint i = 0; i < targets->len; i++) {
-        const CallTarget *known = &g_array_index(targets, CallTarget, i);
-        if (memcmp(known, &target, sizeof target) == 0)
-            return false;
-        others += memcmp(&known->site, &target.site, sizeof target.site) == 0;
-    }
-    if (others < MAX_TARGETS)
-        g_array_append_val(targets, target);
-    return others < MAX_TARGETS;
-}
 
 static Context *context_at(const Copier *copier, int context)
 {
@@ -147,31 +132,6 @@ static void leave_call(Copier *copier, int block, const CfgBlock *call, CallKind
 
 static void copy_function(Copier *copier, const Cfg *cfg, int parent, int call_block, int next);
 
-static void copy_indirect_call(Copier *copier, int context, int block, int next)
-{
-    const CfgBlock *call = block_at(copier, block)->code;
-    const GArray *targets = copier->request->call_targets;
-    Binary *binary = context_at(copier, context)->cfg->binary;
-    for (guint i = 0; targets && call->instruction_count && i < targets->len; i++) {
-        const CallTarget *seen = &g_array_index(targets, CallTarget, i);
-        if (seen->site.binary != binary ||
-            seen->site.address != call->instructions[call->instruction_count - 1].address)
-            continue;
-        const Cfg *callee = function_at(copier, seen->target);
-        int depth;
-        if (callee && enclosing_copy(copier, context, callee, &depth) == NO_CONTEXT) {
-            block_at(copier, block)->ending = ENDS_IN_DISPATCH;
-            copy_function(copier, callee, context, block, next);
-        }
-    }
-    if (block_at(copier, block)->ending == ENDS_IN_DISPATCH) {
-        int others = add_block(copier, context, NULL);
-        add_edge(copier, block, others);
-        block = others;
-    }
-    leave_call(copier, block, call, CALL_INDIRECT, next);
-}
-
 static void copy_call(Copier *copier, int context, int block, int next)
 {
     const CfgBlock *call = block_at(copier, block)->code;
@@ -184,7 +144,7 @@ static void copy_call(Copier *copier, int context, int block, int next)
         return;
     }
     if (!call->callee.address && !call->callee.name) {
-        copy_indirect_call(copier, context, block, next);
+        leave_call(copier, block, call, CALL_INDIRECT, next);
         return;
     }
     const Cfg *callee =

@@ -11,21 +11,12 @@ typedef struct {
     uint64_t address;
 } CodeAddress;
 
-/* A place that an indirect call was seen to go. */
-typedef struct {
-    CodeAddress site, target;
-} CallTarget;
-
-/* Returns false if the array of CallTarget has it already, or has too many for its site. */
-bool call_targets_add(GArray *targets, CallTarget target);
-
 typedef struct {
     CfgCache *cfgs;
     Binary *const *libraries; /* searched in order for imported functions */
     int library_count;
-    const GArray *call_targets; /* of CallTarget, or NULL */
-    int budget;                 /* the most instructions to copy in */
-    bool copy_every_call;       /* otherwise only the calls made inside loops */
+    int budget;           /* the most instructions to copy in */
+    bool copy_every_call; /* otherwise only the calls made inside loops */
 } OutlineRequest;
 
 /* One copy of a function. Its blocks, and those of its callees, run from `entry` up to `end`. */
@@ -40,7 +31,7 @@ typedef struct {
 typedef enum {
     ENDS_PLAINLY,
     ENDS_IN_BRANCH,   /* successors: taken, not taken */
-    ENDS_IN_DISPATCH, /* a jump table, or known call targets and then a block for all others */
+    ENDS_IN_DISPATCH, /* a jump table */
     ENDS_IN_CALL,     /* to code that was not copied in */
     ENDS_IN_RETURN,
 } Ending;

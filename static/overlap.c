@@ -1,6 +1,6 @@
 /* Whether two accesses can touch the same byte. With the strides as numbers this is one linear
  * equation over bounded integers, which branch and bound settles in a few steps for array
- * subscripts. Triangular bounds are taken as rectangles here; the replay is exact for those. */
+ * subscripts. Triangular bounds are taken as rectangles here; a trace is exact for those. */
 #include "static/sites.h"
 
 #include <stdlib.h>

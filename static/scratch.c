@@ -171,22 +171,6 @@ static GArray *list_fills(LoopAnalysis *analysis)
     return fills;
 }
 
-int dependences_find_filler(LoopAnalysis *analysis, int index, uint64_t address)
-{
-    g_autoptr(GArray) fills = list_fills(analysis);
-    const AccessSite *site = site_at(analysis->sites, index);
-    int position = analysis->instance->forest->position[site->point.block];
-    for (guint i = 0; i < fills->len; i++) {
-        const Fill *fill = &g_array_index(fills, Fill, i);
-        bool comes_first = fill->site < index && fill->ready <= position;
-        if ((comes_first || site->is_write) &&
-            !site_at(analysis->sites, fill->site)->symbols.count &&
-            intervals_meet(fill->offsets, (Interval){(int64_t)address, (int64_t)address}))
-            return fill->site;
-    }
-    return NO_SITE;
-}
-
 void dependences_mark_scratch(LoopAnalysis *analysis)
 {
     GArray *sites = analysis->sites;

@@ -39,9 +39,7 @@ typedef struct {
     bool is_covered;     /* the same iteration has stored to all of it before */
     bool always_fills;   /* a store to the same bytes in every iteration */
     bool feeds_load;     /* a store that covers a load */
-    bool is_apart;       /* a footprint showed that it meets no such site of another iteration */
-    bool is_private, needs_first_value;
-    uint64_t exposed_byte;      /* with `needs_first_value`: one that it read before any store */
+    bool is_private;
     bool may_collide, collides; /* with a reduction of its kind in another iteration */
     ReductionKind reduction;
     ReductionKind total; /* for a store of a register reduction's running value */

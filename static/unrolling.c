@@ -240,6 +240,15 @@ static int power_dividing_remainder(const Instance *instance, ValueId own_test)
     return power;
 }
 
+static bool has_inner_loops(const Instance *instance)
+{
+    for (int loop = instance->loop + 1; loop < instance->forest->loop_count; loop++)
+        if (instance_has_loop(instance, instance->loop, loop) &&
+            instance_block_is_live(instance, outline_latch(instance->outline, loop)))
+            return true;
+    return false;
+}
+
 static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividend)
 {
     Instance *instance = analysis->instance;
@@ -248,7 +257,7 @@ static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividen
         return 1;
     int divisor = power_dividing(instance, instance->graph->blocks[exit].decider, MAX_SEARCH_DEPTH,
                                  1, dividend);
-    if (loop_analysis_has_inner_loops(analysis))
+    if (has_inner_loops(instance))
         return MIN(divisor, copies_of_inner_loops(instance));
     if (divisor == 1)
         divisor = power_dividing_remainder(instance, instance->graph->blocks[exit].decider);
@@ -310,15 +319,7 @@ Unrolling workload_unrolling(LoopAnalysis *analysis)
 {
     Unrolling unrolling = {0};
     unrolling.factor = find_factor(analysis, &unrolling.is_vector, &unrolling.count);
-    if (unrolling.factor > 1 && !loop_analysis_has_inner_loops(analysis))
+    if (unrolling.factor > 1 && !has_inner_loops(analysis->instance))
         unrolling.repeated_store = find_repeated_store(analysis);
     return unrolling;
-}
-
-void workload_doubt_unrolling(LoopAnalysis *analysis, Unrolling unrolling)
-{
-    const Value *store = graph_value(analysis->instance->graph, unrolling.repeated_store);
-    if (unrolling.repeated_store && analysis->doubt.kind == DOUBT_NONE &&
-        !loop_analysis_is_carried(analysis))
-        analysis->doubt = (Doubt){DOUBT_UNROLLED, {store->block, store->instruction}, NO_SITE};
 }

@@ -62,8 +62,6 @@ double workload_bytes(const LoopAnalysis *analysis)
                          (double)MAX(site->size, CACHE_LINE) * (double)(site->last_iteration + 1)};
         for (int j = 0; j < site->spread_count; j++)
             extent.traffic *= (double)site->spreads[j].last + 1;
-        if (site->is_wild)
-            extent.traffic *= fmax(analysis->inner_work / CACHE_LINE, 1);
         if (!site->is_local && interval_is_bounded(site->bytes) &&
             site->bytes.low <= site->bytes.high)
             g_array_append_val(extents, extent);

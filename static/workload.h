@@ -19,7 +19,5 @@ typedef struct {
     ValueId repeated_store; /* one that two of those iterations make to one place, or NO_VALUE */
 } Unrolling;
 
-/* Adds the doubt that a repeated store casts. */
-void workload_doubt_unrolling(LoopAnalysis *analysis, Unrolling unrolling);
 /* The analysis must have no binding. */
 Unrolling workload_unrolling(LoopAnalysis *analysis);

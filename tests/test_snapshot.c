@@ -404,7 +404,7 @@ START_TEST(a_copy_holds_no_pipe_or_lock_and_is_expendable)
     ck_assert_int_eq(prlimit(pid, RLIMIT_CORE, NULL, &core), 0);
     ck_assert_uint_eq(core.rlim_max, 0);
     ck_assert_int_eq(getpgid(pid), pid);
-    ck_assert_int_eq(getpriority(PRIO_PROCESS, (id_t)pid), MAX(5, getpriority(PRIO_PROCESS, 0)));
+    ck_assert_int_eq(getpriority(PRIO_PROCESS, (id_t)pid), getpriority(PRIO_PROCESS, 0));
     ck_assert_str_eq(read_file(format_text("/proc/%d/oom_score_adj", pid)), "1000\n");
     ck_assert_int_eq(status_field(pid, "Seccomp_filters:"),
                      status_field(getpid(), "Seccomp_filters:") + 1);

@@ -1,5 +1,5 @@
 /* Each program in programs/storage says what its memory should be called, and stops itself. */
-#include "fuse/storage_names.h"
+#include "fuse/evidence/storage_names.h"
 #include "tests/support/binaries.h"
 
 #include <fcntl.h>

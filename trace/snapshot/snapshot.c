@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* The lowest priority would starve a copy on a busy machine, and with it the thread that waits. */
-enum { NICENESS = 5, TICK_US = 1000 };
+enum { TICK_US = 1000 };
 
 G_DEFINE_QUARK(kremperf_snapshot_error, snapshot_error)
 
@@ -52,8 +52,7 @@ static int open_in_proc(const Snapshot *copy, const char *name)
 static bool make_expendable(Snapshot *copy)
 {
     sched_setscheduler(copy->pid, SCHED_OTHER, &(struct sched_param){0});
-    setpriority(PRIO_PROCESS, (id_t)copy->pid,
-                MAX(NICENESS, getpriority(PRIO_PROCESS, (id_t)copy->pid)));
+    setpriority(PRIO_PROCESS, (id_t)copy->pid, getpriority(PRIO_PROCESS, 0));
     int score = open_in_proc(copy, "oom_score_adj");
     if (score < 0)
         return false;

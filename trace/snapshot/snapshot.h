@@ -52,6 +52,11 @@ typedef struct {
     uint64_t address, size;
 } ByteRange;
 
+static inline bool byte_range_holds(ByteRange range, uint64_t address)
+{
+    return address - range.address < range.size;
+}
+
 /* What a system call did to the copy. Ranges that do not apply are empty. */
 typedef struct {
     const char *name;

@@ -1,0 +1,232 @@
+#include "fuse/evidence/trace_book.h"
+
+#include "fuse/runtime_library.h"
+
+static const double CORE_SHARE = 0.03, ENDLESS_CORE_SHARE = 0.002;
+
+struct TraceBook {
+    TraceBookOptions options;
+    Tracer *tracer; /* NULL where no snapshot may be taken */
+    GMutex lock;
+    GHashTable *loops;  /* TracedLoop by its header's CfgBlock, or by Cfg for a recursion */
+    GHashTable *hinted; /* the set of headers whose free instructions the tracer has */
+    GPtrArray *sighted;
+};
+
+typedef struct {
+    const TraceReport *report;
+    StorageNames *names; /* NULL until one is wanted */
+} Namer;
+
+static size_t read_snapshot(void *snapshot, uint64_t address, void *buffer, size_t size)
+{
+    return snapshot_read(snapshot, address, buffer, size);
+}
+
+static NamedStorage name_storage(void *context, const LoopFrame *loop, uint64_t address,
+                                 uint64_t instruction)
+{
+    Namer *namer = context;
+    if (!namer->names) {
+        const TraceReport *report = namer->report;
+        const struct user_regs_struct *r = snapshot_registers(report->snapshot);
+        namer->names = storage_names_new(
+            &(StoppedProcess){read_snapshot,
+                              report->snapshot,
+                              report->images,
+                              report->image_count,
+                              r->rip,
+                              {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp,
+                               r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15},
+                              r->fs_base});
+    }
+    return storage_names_find(namer->names, loop, address, instruction);
+}
+
+static void note_calls_made(TracedLoop *traced, const TraceReport *report, uint64_t bias)
+{
+    const GArray *from_code = traced->model ? traced->model->examination.obligations : NULL;
+    for (guint i = 0; from_code && i < from_code->len; i++) {
+        uint64_t call = obligation_at(from_code, i)->call;
+        if (call && g_hash_table_contains(report->calls_made, GSIZE_TO_POINTER(call + bias)))
+            g_hash_table_add(traced->calls_made, (void *)obligation_at(from_code, i)->note);
+    }
+}
+
+static void listen(void *context, TraceReport *report)
+{
+    TraceBook *book = context;
+    Namer namer = {report, NULL};
+    g_mutex_lock(&book->lock);
+    for (TraceAnswer *answer = report->answers; answer < report->answers + report->answer_count;
+         answer++) {
+        TraceScene scene = {name_storage, &namer, report->images, report->image_count,
+                            answer->bias};
+        answer->standing = traced_loop_add(answer->owner, answer->result, &scene);
+        note_calls_made(answer->owner, report, answer->bias);
+    }
+    g_mutex_unlock(&book->lock);
+    storage_names_free(namer.names);
+}
+
+static Owner owner_of(const Binary *library)
+{
+    static const Owner owners[] = {[RUNTIME_NONE] = OWNER_LIBRARY,
+                                   [RUNTIME_SYSTEM] = OWNER_RUNTIME,
+                                   [RUNTIME_OPENMP] = OWNER_RUNTIME};
+    return runtime_is_loader(binary_path(library))
+               ? OWNER_LOADER
+               : owners[runtime_library_kind(binary_path(library))];
+}
+
+TraceBook *trace_book_new(const TraceBookOptions *options)
+{
+    TraceBook *book = g_new0(TraceBook, 1);
+    book->options = *options;
+    g_mutex_init(&book->lock);
+    book->loops = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)traced_loop_free);
+    book->hinted = g_hash_table_new(NULL, NULL);
+    book->sighted = g_ptr_array_new();
+    if (options->most_snapshots != 0)
+        book->tracer = tracer_new(&(TracerOptions){
+            .listen = listen,
+            .context = book,
+            .owner_of = owner_of,
+            .most_snapshots = options->most_snapshots,
+            .core_share = options->is_endless ? ENDLESS_CORE_SHARE : CORE_SHARE,
+            .starts_early = !options->is_endless,
+        });
+    return book;
+}
+
+void trace_book_free(TraceBook *book)
+{
+    if (!book)
+        return;
+    tracer_free(book->tracer);
+    g_hash_table_unref(book->loops);
+    g_hash_table_unref(book->hinted);
+    g_ptr_array_unref(book->sighted);
+    g_mutex_clear(&book->lock);
+    g_free(book);
+}
+
+static void *key_of(const Cfg *cfg, int loop)
+{
+    return loop == NO_LOOP ? (void *)cfg : (void *)&cfg->forest->loops[loop];
+}
+
+TracedLoop *trace_book_find(TraceBook *book, const Cfg *cfg, int loop)
+{
+    return g_hash_table_lookup(book->loops, key_of(cfg, loop));
+}
+
+static TracedLoop *ask(TraceBook *book, TracedLoop *traced, TraceQuestion question)
+{
+    question.owner = traced;
+    traced->request = book->tracer ? tracer_ask(book->tracer, &question) : NULL;
+    g_hash_table_insert(book->loops, key_of(question.cfg, question.loop), traced);
+    return traced;
+}
+
+TracedLoop *trace_book_loop(TraceBook *book, const Cfg *cfg, int loop,
+                            const LoopStatement *statement, const LoopModel *model,
+                            bool needs_trips)
+{
+    TracedLoop *known = trace_book_find(book, cfg, loop);
+    if (known)
+        return known;
+    const GArray *from_code = model->examination.obligations;
+    Verdict verdict = decide(obligation_at(from_code, 0), from_code->len, false, 1).verdict;
+    return ask(book, traced_loop_new(cfg, statement, model),
+               (TraceQuestion){.cfg = cfg,
+                               .loop = loop,
+                               .followed = model->hints.followed,
+                               .exit_test = model->hints.exit_test,
+                               .is_carried = verdict_is_carried(verdict),
+                               .needs_trips = needs_trips});
+}
+
+TracedLoop *trace_book_recursion(TraceBook *book, const Cfg *cfg)
+{
+    TracedLoop *known = trace_book_find(book, cfg, NO_LOOP);
+    return known ? known
+                 : ask(book, traced_loop_new(cfg, &(LoopStatement){0}, NULL),
+                       (TraceQuestion){.cfg = cfg, .loop = NO_LOOP});
+}
+
+void trace_book_add_model(TraceBook *book, const Cfg *cfg, const LoopModel *model)
+{
+    const GArray *addresses = model->hints.free_instructions;
+    if (book->tracer && addresses->len &&
+        g_hash_table_add(book->hinted, (char *)cfg->blocks +
+                                           g_array_index(addresses, uint64_t, addresses->len - 1)))
+        tracer_add_free_instructions(book->tracer, cfg->binary, addresses);
+}
+
+void trace_book_sight(TraceBook *book, const TracedLoop *traced)
+{
+    if (traced->request && !g_ptr_array_find(book->sighted, traced->request, NULL))
+        g_ptr_array_add(book->sighted, traced->request);
+}
+
+/* Until the program's own code runs, the loader may not have placed its libraries. */
+static bool is_in_program(const Observation *observation)
+{
+    for (int i = 0; observation->image_count && i + 1 < observation->frame_count; i++)
+        if (observation->frames[i].binary &&
+            observation->frames[i].binary == observation->images->binary)
+            return true;
+    return false;
+}
+
+static Sighting sighting_of(const Observation *observation)
+{
+    return (Sighting){observation->pid,     observation->tid,       observation->time_ns,
+                      observation->seconds, observation->images,    observation->image_count,
+                      observation->is_live, observation->is_crowded};
+}
+
+void trace_book_start_sample(TraceBook *book, const Observation *observation)
+{
+    Sighting sighting = sighting_of(observation);
+    if (book->tracer && (observation->frame_count == 0 || is_in_program(observation)))
+        tracer_meet(book->tracer, &sighting);
+}
+
+void trace_book_end_sample(TraceBook *book, const Observation *observation)
+{
+    Sighting sighting = sighting_of(observation);
+    if (book->tracer && observation->image_count)
+        tracer_sight(book->tracer, &sighting, (TraceRequest *const *)book->sighted->pdata,
+                     (int)book->sighted->len);
+    g_ptr_array_set_size(book->sighted, 0);
+}
+
+void trace_book_finish(TraceBook *book, uint64_t end_ns)
+{
+    if (book->tracer)
+        tracer_finish(book->tracer, end_ns);
+}
+
+void trace_book_lock(TraceBook *book)
+{
+    g_mutex_lock(&book->lock);
+}
+
+void trace_book_unlock(TraceBook *book)
+{
+    g_mutex_unlock(&book->lock);
+}
+
+const char *trace_book_obstacle(const TraceBook *book, const TracedLoop *traced)
+{
+    return reason_printf("%s, but `kremperf verify` can settle it",
+                         book->tracer ? tracer_obstacle(traced->request)
+                                      : "no snapshot was allowed");
+}
+
+int trace_book_take_snapshot_count(TraceBook *book)
+{
+    return book->tracer ? tracer_take_snapshot_count(book->tracer) : 0;
+}

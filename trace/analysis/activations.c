@@ -1,0 +1,219 @@
+/* Follows calls and returns by the stack pointer, so that exceptions and longjmp end them too, and
+ * stands in for the library routines that have a model. */
+#include "trace/analysis/state.h"
+
+#include "static/abi.h"
+
+#include <string.h>
+
+enum { STACK_SLACK_BYTES = 4096, HIDDEN_STATE = 0 };
+
+static void set_activation(TraceWalk *walk)
+{
+    walk->activation = walk_activation_at(walk, walk_depth(walk));
+    walk->is_muted = walk->activation->is_unseen || walk->locks > 0;
+}
+
+void activations_start(TraceWalk *walk)
+{
+    walk->activations = g_array_new(false, true, sizeof(Activation));
+    g_array_set_size(walk->activations, 1);
+    set_activation(walk);
+}
+
+/* The level of the present function itself, or NO_LEVEL. */
+static int function_level(const TraceWalk *walk)
+{
+    int index = walk->activation->level_count;
+    return index < walk->level_count && walk->levels[index].result->watch->is_function ? index
+                                                                                       : NO_LEVEL;
+}
+
+static void call(TraceWalk *walk, uint64_t stack_pointer)
+{
+    int level = function_level(walk), last = walk->note->block->access_count;
+    if (level != NO_LEVEL) {
+        walk->levels[level].frame.stack_pointer = stack_pointer;
+        calls_begin(walk, level);
+    }
+    walk->stack_bottom = MIN(walk->stack_bottom, stack_pointer - STACK_SLACK_BYTES);
+    Activation callee = {
+        .return_slot = stack_pointer - abi.return_address_bytes,
+        .site = walk->note->first_site + last,
+        .program_site = walk_site(walk, last),
+        .level_count = walk->level_count,
+        .io = walk->activation->io,
+        .is_unseen = walk->activation->is_unseen || walk->note->owner == OWNER_LOADER,
+    };
+    follow_call(walk, &callee);
+    g_array_append_val(walk->activations, callee);
+    set_activation(walk);
+}
+
+static uint64_t allocated_bytes(const Activation *activation)
+{
+    const RoutineModel *routine = activation->routine;
+    uint64_t bytes = routine->bytes;
+    for (size_t i = 0; i < G_N_ELEMENTS(routine->factors); i++)
+        if (routine->factors[i] != ROUTINE_NO_ARGUMENT)
+            bytes *= activation->arguments[routine->factors[i]];
+    return bytes;
+}
+
+static void read_and_use(TraceWalk *walk, ByteRange range, SiteId site)
+{
+    Taint taint = {0};
+    conflicts_read(walk, range, site, &taint);
+    follow_use(walk, taint.tags);
+}
+
+/* The table gives no length for a string, so its first byte stands for the rest. */
+static void apply_effects(TraceWalk *walk, const Activation *routine, bool with_writes)
+{
+    const Routine *table = routine->routine->effects;
+    for (int i = 0; table && i < ROUTINE_MAX_EFFECTS; i++) {
+        const RoutineEffect *effect = &table->effects[i];
+        if (effect->pointer >= (int)G_N_ELEMENTS(routine->arguments) ||
+            !routine->arguments[effect->pointer])
+            continue;
+        ByteRange range = {routine->arguments[effect->pointer], MAX(effect->bytes, 1)};
+        if (effect->reads &&
+            !(effect->count >= 0 && effect->count < 4 && routine->arguments[effect->count] == 0))
+            read_and_use(walk, range, routine->program_site);
+        if (effect->writes && with_writes)
+            conflicts_write(walk, range, routine->program_site, 0);
+    }
+}
+
+static void release(TraceWalk *walk, const Activation *routine)
+{
+    uint64_t block = routine->arguments[0];
+    if (!block)
+        return;
+    Time written = shadow_cell(walk->shadow, block)->write_time;
+    for (int i = 0; i < walk->level_count; i++)
+        walk->levels[i].frees_inputs |= written < walk->entry_time[i];
+}
+
+/* Only a statement on a character variable fills in that field of libgfortran's st_parameter_dt. */
+static bool names_internal_unit(TraceWalk *walk, uint64_t parameters)
+{
+    const uint64_t address = parameters + 112;
+    ShadowCell *cell = shadow_cell(walk->shadow, address);
+    const ShadowCell *flags = shadow_cell(walk->shadow, parameters);
+    bool is_filled = cell->write_time >= MAX(flags->write_time, WINDOW_START) && !cell->read_time;
+    cell->read_time = walk->clock;
+    return is_filled;
+}
+
+void activation_enter_routine(TraceWalk *walk, const uint64_t *record)
+{
+    const RoutineModel *routine = walk->note->routine;
+    Activation *activation = walk->activation;
+    if (activation->is_unseen ||
+        (activation->routine && activation->routine->name == routine->name))
+        return;
+    activation->routine = routine;
+    for (size_t i = 0; i < G_N_ELEMENTS(activation->arguments); i++)
+        activation->arguments[i] =
+            shown_register(walk->note->block, record, abi.integer_arguments[i]);
+    if (routine->role == ROLE_STARTS_FORTRAN_IO && !activation->io)
+        walk->is_in_internal_io = names_internal_unit(walk, activation->arguments[0]);
+    if (routine->role >= ROLE_DOES_IO && routine->role <= ROLE_ENDS_FORTRAN_IO) {
+        activation->io = activation->io ? activation->io : routine;
+        return;
+    }
+    if (!walk->is_muted && (routine->role == ROLE_SCANS || routine->role == ROLE_KEEPS_STATE))
+        apply_effects(walk, activation, routine->role == ROLE_KEEPS_STATE);
+    activation->scans = routine->role == ROLE_SCANS;
+    if (activation->scans)
+        return;
+    if (!walk->is_muted && routine->role == ROLE_KEEPS_STATE)
+        conflicts_order(walk, HIDDEN_STATE, routine->name, false);
+    if (!walk->is_muted && routine->role == ROLE_RELEASES)
+        release(walk, activation);
+    for (int i = 0; routine->effects && i < MIN(routine->effects->integer_arguments, 3); i++)
+        follow_use(walk, walk->follower.registers[abi.integer_arguments[i]].tags);
+    activation->is_unseen = true;
+    set_activation(walk);
+}
+
+static bool is_library_lock(const TraceWalk *walk, const Activation *routine)
+{
+    const ProgramMap *map = &walk->code->map;
+    return map->owner(map->context, routine->arguments[0]) != OWNER_PROGRAM;
+}
+
+static void leave_routine(TraceWalk *walk, const Activation *routine, uint64_t result)
+{
+    switch (routine->routine->role) {
+    case ROLE_ALLOCATES:
+        result = routine->routine->returns_status ? routine->inner_result : result;
+        if (result)
+            shadow_renew(walk->shadow, (ByteRange){result, allocated_bytes(routine)}, walk->clock);
+        break;
+    case ROLE_SCANS:
+        if (!walk->is_muted && strcmp(routine->routine->name, "strlen") == 0)
+            read_and_use(walk, (ByteRange){routine->arguments[0], (uint32_t)result + 1},
+                         routine->program_site);
+        break;
+    case ROLE_ENDS_FORTRAN_IO:
+        walk->is_in_internal_io = false;
+        break;
+    case ROLE_LOCKS:
+        walk->locks += (int)result == 0 && is_library_lock(walk, routine);
+        break;
+    case ROLE_UNLOCKS:
+        walk->locks -= walk->locks > 0 && is_library_lock(walk, routine);
+        break;
+    case ROLE_STARTS_ONCE:
+        walk->locks += (int)result != 0;
+        break;
+    case ROLE_ENDS_ONCE:
+        walk->locks -= walk->locks > 0;
+        break;
+    default:
+        break;
+    }
+}
+
+/* `result` is NULL where the call was left by a jump. */
+static void leave(TraceWalk *walk, const uint64_t *result)
+{
+    const Activation *callee = walk->activation;
+    SiteId site = callee->site;
+    if (walk->level_count > callee->level_count)
+        levels_end(walk, callee->level_count, result != NULL);
+    if (result && callee->routine)
+        leave_routine(walk, callee, *result);
+    follow_return(walk, callee);
+    if (walk_depth(walk) == 0) {
+        *walk->activation = (Activation){0};
+        set_activation(walk);
+        return;
+    }
+    Activation *caller = walk_activation_at(walk, walk_depth(walk) - 1);
+    uint64_t written = (callee->written | callee->written_before) & ~abi.preserved;
+    caller->written |= written;
+    caller->inner_result = result ? *result : 0;
+    walk->activations->len--;
+    set_activation(walk);
+    int level = function_level(walk);
+    if (level != NO_LEVEL)
+        calls_end(walk, level, site, written);
+}
+
+void activation_leave_block(TraceWalk *walk, const uint64_t *record)
+{
+    const TraceBlock *block = walk->note->block;
+    const uint64_t *stack_pointer = &record[block->stack_word];
+    while (walk_depth(walk) > 0 && walk->activation->return_slot < *stack_pointer)
+        leave(walk, NULL);
+    if (block->exit == LEAVES_BY_CALL) {
+        call(walk, *stack_pointer);
+        if (walk->note->routine)
+            activation_enter_routine(walk, record);
+    } else if (block->exit == LEAVES_BY_RETURN) {
+        leave(walk, stack_pointer + 1);
+    }
+}

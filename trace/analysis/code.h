@@ -1,0 +1,118 @@
+/* What the analysis knows of a program's code. It outlasts windows and snapshots. */
+#pragma once
+
+#include "static/library.h"
+#include "static/lifter.h"
+#include "trace/block.h"
+#include "trace/watch.h"
+
+typedef enum { OWNER_PROGRAM, OWNER_LIBRARY, OWNER_RUNTIME, OWNER_LOADER } Owner;
+
+typedef struct {
+    /* The symbol of the library routine that starts at an address, or that a slot leads to. */
+    const char *(*routine_name)(void *context, uint64_t address, uint64_t slot);
+    /* Whose code or static data an address is. Other memory is the program's. */
+    Owner (*owner)(void *context, uint64_t address);
+    size_t (*read)(void *context, uint64_t address, void *buffer, size_t size);
+    void *context;
+} ProgramMap;
+
+typedef enum {
+    ROLE_NONE,
+    ROLE_UNSEEN, /* nothing that it touches is the program's concern */
+    ROLE_ALLOCATES,
+    ROLE_RELEASES,
+    ROLE_KEEPS_STATE,
+    ROLE_DOES_IO,
+    ROLE_STARTS_FORTRAN_IO,
+    ROLE_ENDS_FORTRAN_IO,
+    ROLE_SCANS, /* its vector loads reach past the string */
+    ROLE_LOCKS,
+    ROLE_UNLOCKS,
+    ROLE_STARTS_ONCE,
+    ROLE_ENDS_ONCE,
+} RoutineRole;
+
+typedef struct {
+    const char *name; /* interned */
+    RoutineRole role;
+    const Routine *effects; /* or NULL */
+    /* An allocation has `bytes`, times each of these arguments that is not ROUTINE_NO_ARGUMENT. */
+    uint16_t bytes;
+    int8_t factors[2];
+    bool returns_status; /* and stores the block's address */
+} RoutineModel;
+
+/* ROLE_NONE for a routine that is traced like any other code. */
+RoutineModel routine_model(const char *symbol);
+
+typedef struct {
+    GPtrArray *headers, *exits; /* of Watch; outer loops come first among the headers */
+} Marks;
+
+typedef struct {
+    Instruction instruction;
+    uint64_t locations; /* that it reads or writes */
+    bool is_free;       /* an induction or a reduction, which takes no time */
+} LiftedInstruction;
+
+/* An instruction as the critical path sees it: its Locations and its time. */
+typedef struct {
+    uint8_t inputs[3], addresses[2], results[3];
+    uint8_t cycles;
+    bool is_constant;
+} TimedStep;
+
+/* A number for each instruction that touches memory or calls. 0 stands for none. */
+typedef uint32_t SiteId;
+enum { SITE_BITS = 18 };
+
+typedef struct {
+    const TraceBlock *block;
+    const Marks *marks;          /* at its first instruction, or NULL */
+    const RoutineModel *routine; /* that it enters, or NULL */
+    SiteId first_site;           /* one for each access, and then one for its last instruction */
+    uint8_t owner;               /* Owner */
+    bool is_plain;               /* the fields above ask for nothing */
+    uint16_t checked_count;
+    uint16_t *checked;         /* the accesses that can conflict, by index */
+    LiftedInstruction *lifted; /* NULL until trace_code_lift() */
+    TimedStep *steps;          /* NULL until it is timed */
+} BlockNote;
+
+typedef struct {
+    ProgramMap map;
+    GArray *notes;        /* of BlockNote by id; `block` is NULL for one that has not run */
+    GArray *sites;        /* of uint64_t addresses, by SiteId */
+    GHashTable *marks;    /* by address */
+    GHashTable *routines; /* RoutineModel, or NULL, by address or slot */
+    GHashTable *free_instructions;
+    GHashTable *calls_made; /* the set of call instructions that have run */
+    Lifter *lifter;
+} TraceCode;
+
+TraceCode *trace_code_new(const ProgramMap *map);
+void trace_code_free(TraceCode *code);
+
+/* The watch must outlive the code. Blocks that hold its header must then be translated again. */
+void trace_code_watch(TraceCode *code, Watch *watch);
+void trace_code_set_free(TraceCode *code, uint64_t instruction);
+/* A ShownRegisters for the translator. */
+uint16_t trace_code_shown(void *code, uint64_t address, uint64_t slot, bool is_first);
+
+/* False once there are too many sites. */
+bool trace_code_describe(TraceCode *code, const TraceBlock *block, BlockNote *note);
+const LiftedInstruction *trace_code_lift(TraceCode *code, BlockNote *note);
+
+static inline uint64_t trace_code_address(const TraceCode *code, SiteId site)
+{
+    return g_array_index(code->sites, uint64_t, site);
+}
+
+/* Saved registers and return addresses never leave their frame. A slot that leads to a routine
+ * belongs to the loader, and a library's atomic instructions keep its counts of references. */
+static inline bool access_can_conflict(const TraceAccess *access, Owner owner)
+{
+    return owner != OWNER_LOADER && !(access->flags & (TOUCH_IS_PUSH | TOUCH_IS_LINK)) &&
+           (owner == OWNER_PROGRAM || !(access->flags & TOUCH_IS_ATOMIC));
+}

@@ -1,0 +1,454 @@
+/* Checks each access against the shadow, and keeps one Conflict for each pair of instructions. */
+#include "trace/analysis/state.h"
+
+#include <string.h>
+
+enum {
+    MAX_CONFLICTS = 2048, /* for one watch */
+    MEASURED_DISTANCES = 256,
+    FOLLOWED_AFTER_USE = 64, /* enough to tell an induction variable */
+};
+
+/* State outside memory has cells where no program has any. */
+#define OUTSIDE_MEMORY UINT64_C(0xffff800000000000)
+
+/* One access, on its way through the cells. */
+typedef struct {
+    uint64_t start;
+    SiteId site;
+    Taint *taint;
+    const Conflict *tagged; /* the last that it made a tag for */
+} Access;
+
+static inline int carrier_of(const TraceWalk *walk, Time time)
+{
+    for (int i = walk->level_count - 1; i >= 0 && time < walk->iteration_time[i]; i--)
+        if (time >= walk->entry_time[i])
+            return i;
+    return NO_LEVEL;
+}
+
+/* The levels at which an earlier iteration read what the cell held before their entry. */
+static inline uint32_t earlier_reads(const TraceWalk *walk, const ShadowCell *cell)
+{
+    int i = walk->level_count - 1;
+    while (i >= 0 && cell->read_time < walk->entry_time[i])
+        i--;
+    if (i < 0)
+        return 0;
+    uint32_t own = UINT32_C(1) << (SITE_BITS + i);
+    uint32_t levels = cell->read_mark & LEVELS_MASK & (2 * own - 1);
+    if (cell->read_time >= walk->iteration_time[i])
+        return levels;
+    if (G_LIKELY(!walk->is_function[i]))
+        return cell->write_time < walk->entry_time[i] ? levels | own : levels;
+    const CallState *calls = &walk->levels[i].calls;
+    if (calls->call_count == 0 || cell->read_time < calls->calls[0].start)
+        return levels & ~own;
+    return calls_hold(calls, cell->read_time) ? levels | own : levels;
+}
+
+/* The frames of an iteration's calls end with it, and each thread has the libraries' variables. */
+static inline bool is_unshared(const TraceWalk *walk, const Level *level, uint64_t address)
+{
+    uint64_t frame = level->frame.stack_pointer;
+    if (address < frame && address >= walk->stack_bottom)
+        return address < frame - RED_ZONE_BYTES || walk_depth(walk) > level->depth;
+    return byte_range_holds(walk->options.thread_locals, address) &&
+           (walk->note->owner != OWNER_PROGRAM ||
+            !byte_range_holds(walk->options.own_thread_locals, address));
+}
+
+static Conflict describe(const TraceWalk *walk, const Level *level, DependenceKind kind,
+                         SiteId source, uint64_t sink)
+{
+    const RoutineModel *io = walk->activation->io;
+    return (Conflict){
+        .kind = kind,
+        .source = trace_code_address(walk->code, source),
+        .sink = sink,
+        .anchor =
+            walk_depth(walk) > level->depth
+                ? trace_code_address(walk->code, walk_activation_at(walk, level->depth + 1)->site)
+                : sink,
+        .routine = kind == DEPENDENCE_STATE && io ? io->name : NULL,
+        .is_in_internal_io = io && walk->is_in_internal_io,
+        .location = NO_REGISTER,
+        .lowest = UINT64_MAX,
+        .frame = level->frame,
+        .is_used = kind == DEPENDENCE_STATE,
+    };
+}
+
+static void *key_of(const WatchResult *result, DependenceKind kind, SiteId source, SiteId sink)
+{
+    return GSIZE_TO_POINTER(
+        (((uint64_t)result->number << 3 | kind) << SITE_BITS | source) << SITE_BITS | sink);
+}
+
+static Conflict *keep(TraceWalk *walk, WatchResult *result, void *key, Conflict conflict)
+{
+    if (result->conflicts->len == MAX_CONFLICTS) {
+        result->has_lost_conflicts = true;
+        return NULL;
+    }
+    Conflict *kept = g_memdup2(&conflict, sizeof conflict);
+    g_ptr_array_add(result->conflicts, kept);
+    g_hash_table_insert(walk->conflicts, key, kept);
+    result->is_carried |= conflict.is_used;
+    return kept;
+}
+
+static Conflict *find_slowly(TraceWalk *walk, const Level *level, DependenceKind kind,
+                             SiteId source, SiteId sink)
+{
+    void *key = key_of(level->result, kind, source, sink);
+    Conflict *conflict = g_hash_table_lookup(walk->conflicts, key);
+    if (!conflict)
+        conflict = keep(walk, level->result, key,
+                        describe(walk, level, kind, source, trace_code_address(walk->code, sink)));
+    if (walk->recent->len < 2 * walk->code->sites->len)
+        g_array_set_size(walk->recent, 2 * walk->code->sites->len);
+    if (conflict)
+        g_array_index(walk->recent, RecentConflict, 2 * sink + (kind == DEPENDENCE_ANTI)) =
+            (RecentConflict){level->result, source, conflict};
+    return conflict;
+}
+
+static inline Conflict *find(TraceWalk *walk, const Level *level, DependenceKind kind,
+                             SiteId source, SiteId sink)
+{
+    guint index = 2 * sink + (kind == DEPENDENCE_ANTI);
+    const RecentConflict *recent =
+        index < walk->recent->len ? &g_array_index(walk->recent, RecentConflict, index) : NULL;
+    if (recent && recent->result == level->result && recent->source == source &&
+        recent->conflict->kind == kind)
+        return recent->conflict;
+    return find_slowly(walk, level, kind, source, sink);
+}
+
+static void measure_distance(const Level *level, Conflict *conflict, Time time)
+{
+    const Time *starts = &g_array_index(level->starts, Time, 0);
+    guint low = 0, high = level->starts->len;
+    if (time < starts[0] || level->iterations + 1 != high)
+        return;
+    while (low + 1 < high) {
+        guint middle = (low + high) / 2;
+        *(starts[middle] <= time ? &low : &high) = middle;
+    }
+    uint32_t distance = level->iterations - low;
+    if (distance == 0)
+        return;
+    conflict->least_distance =
+        conflict->least_distance ? MIN(conflict->least_distance, distance) : distance;
+    conflict->most_distance = MAX(conflict->most_distance, distance);
+}
+
+static inline void count(const Level *level, Conflict *conflict, uint64_t address, Time time)
+{
+    if (conflict->count++ == 0)
+        conflict->address = address;
+    conflict->lowest = MIN(conflict->lowest, address);
+    conflict->highest = MAX(conflict->highest, address);
+    if (conflict->last_iteration == level->serial)
+        return;
+    conflict->last_iteration = level->serial;
+    conflict->recurs |=
+        level->starts->len > 1 && time >= g_array_index(level->starts, Time, !level->is_resumed);
+    conflict->fixed_starts += address == conflict->first_byte;
+    conflict->first_byte = address;
+    if (conflict->iterations++ < MEASURED_DISTANCES)
+        measure_distance(level, conflict, time);
+}
+
+static Conflict *note_for_calls(TraceWalk *walk, int index, DependenceKind kind, uint32_t mark,
+                                const Access *access, uint64_t address, bool was_read)
+{
+    Conflict conflict = describe(walk, &walk->levels[index], kind, mark & SITE_MASK,
+                                 trace_code_address(walk->code, access->site));
+    conflict.address = conflict.lowest = conflict.highest = address;
+    conflict.count = 1;
+    conflict.was_read = was_read;
+    return calls_note_conflict(walk, index, &conflict);
+}
+
+/* Returns false where it has to be followed, and the access cannot be. */
+static bool note_flow(TraceWalk *walk, int index, const ShadowCell *cell, Access *access,
+                      uint64_t address, uint64_t bytes)
+{
+    const Level *level = &walk->levels[index];
+    DependenceKind kind =
+        walk->activation->io && !walk->is_in_internal_io ? DEPENDENCE_STATE : DEPENDENCE_FLOW;
+    if (is_unshared(walk, level, address))
+        return true;
+    Conflict *conflict = NULL;
+    if (!walk->is_function[index])
+        conflict = find(walk, level, kind, cell->write_mark & SITE_MASK, access->site);
+    else if (calls_hold(&level->calls, cell->write_time))
+        conflict = note_for_calls(walk, index, kind, cell->write_mark, access, address, false);
+    if (!conflict)
+        return true;
+    bool is_followed =
+        !conflict->is_used || (kind == DEPENDENCE_FLOW && conflict->count < FOLLOWED_AFTER_USE);
+    if (is_followed && !access->taint)
+        return false;
+    count(level, conflict, address, cell->write_time);
+    if (!is_followed)
+        return true;
+    Taint *taint = access->taint;
+    taint->bytes |= bytes << (address - access->start) % 64;
+    if (access->tagged == conflict)
+        return true;
+    access->tagged = conflict;
+    uint64_t tag = follow_new_tag(walk, conflict, index, access->start);
+    taint->tags |= tag;
+    taint->folded |= tag;
+    taint->stepped |= tag;
+    return true;
+}
+
+static void note_read_after(TraceWalk *walk, const ShadowCell *cell, uint64_t address)
+{
+    const GPtrArray *conflicts = walk->ended.result->conflicts;
+    uint64_t writer = trace_code_address(walk->code, cell->write_mark & SITE_MASK);
+    for (guint i = 0; i < conflicts->len; i++) {
+        Conflict *conflict = conflicts->pdata[i];
+        if (conflict->kind != DEPENDENCE_OUTPUT || conflict->sink != writer ||
+            address < conflict->lowest || address > conflict->highest)
+            continue;
+        conflict->is_read_after = true;
+        conflict->leaves_leftovers |= cell->write_time < walk->ended.last_iteration;
+    }
+}
+
+static bool read_written_cell(TraceWalk *walk, const ShadowCell *cell, Access *access,
+                              uint64_t address, unsigned size)
+{
+    uint64_t bytes = (1U << size) - 1;
+    if (cell->write_mark & HOLDS_SPILL && walk->follower.spill_count) {
+        if (!access->taint)
+            return false;
+        follow_load_spill(walk, (ByteRange){access->start, address + size - access->start},
+                          access->taint);
+    }
+    FOR_EACH_BIT (level, (cell->write_mark & LEVELS_MASK) >> SITE_BITS) {
+        if ((int)level < walk->level_count && cell->write_time >= walk->iteration_time[level] &&
+            !note_flow(walk, level, cell, access, address, bytes))
+            return false;
+    }
+    int level = carrier_of(walk, cell->write_time);
+    if (level != NO_LEVEL)
+        return note_flow(walk, level, cell, access, address, bytes);
+    if (walk->ended.result && cell->write_time >= walk->ended.entry &&
+        cell->write_time < walk->ended.end && cell->read_time < walk->ended.end)
+        note_read_after(walk, cell, address);
+    return true;
+}
+
+static inline bool read_cell(TraceWalk *walk, ShadowCell *cell, Access *access, uint64_t address,
+                             unsigned size)
+{
+    bool is_recent = cell->write_time >= walk->quiet_time;
+    if (is_recent && cell->write_mark <= SITE_MASK) {
+        cell->read_time = walk->clock;
+        return true;
+    }
+    if (cell->write_time >= walk->first_time &&
+        !read_written_cell(walk, cell, access, address, size))
+        return false;
+    if (cell->read_time >= walk->quiet_time)
+        return true;
+    uint32_t levels = cell->read_time >= walk->first_time ? earlier_reads(walk, cell) : 0;
+    cell->read_mark = levels | (levels ? cell->read_mark & SITE_MASK : access->site);
+    cell->read_time = walk->clock;
+    return true;
+}
+
+static void note_overwrite(TraceWalk *walk, int index, const ShadowCell *cell, const Access *access,
+                           uint64_t address, uint32_t mark)
+{
+    const Level *level = &walk->levels[index];
+    if (is_unshared(walk, level, address))
+        return;
+    bool was_flow = cell->read_time >= walk->iteration_time[index];
+    if (walk->is_function[index]) {
+        if (calls_hold(&level->calls, cell->write_time))
+            note_for_calls(walk, index, DEPENDENCE_OUTPUT, cell->write_mark, access, address,
+                           calls_hold(&level->calls, cell->read_time));
+    } else if (!was_flow) {
+        Conflict *conflict =
+            find(walk, level, DEPENDENCE_OUTPUT, cell->write_mark & SITE_MASK, access->site);
+        if (!conflict)
+            return;
+        count(level, conflict, address, cell->write_time);
+        conflict->was_read |= cell->read_time != NEVER;
+    } else if (!(mark >> (SITE_BITS + index) & 1) && !level->result->is_carried) {
+        follow_update(level->result, trace_code_address(walk->code, access->site))->overwrites =
+            true;
+    }
+}
+
+static void note_antis(TraceWalk *walk, const ShadowCell *cell, const Access *access,
+                       uint64_t address)
+{
+    FOR_EACH_BIT (index, earlier_reads(walk, cell) >> SITE_BITS) {
+        const Level *level = &walk->levels[index];
+        if (is_unshared(walk, level, address))
+            continue;
+        if (walk->is_function[index]) {
+            note_for_calls(walk, index, DEPENDENCE_ANTI, cell->read_mark, access, address, false);
+            continue;
+        }
+        Conflict *conflict =
+            find(walk, level, DEPENDENCE_ANTI, cell->read_mark & SITE_MASK, access->site);
+        if (conflict)
+            count(level, conflict, address, cell->read_time);
+    }
+}
+
+static inline void write_cell(TraceWalk *walk, ShadowCell *cell, const Access *access,
+                              uint64_t address, uint32_t mark)
+{
+    if (cell->write_time < walk->quiet_time) {
+        int level =
+            cell->write_time >= walk->first_time ? carrier_of(walk, cell->write_time) : NO_LEVEL;
+        if (level != NO_LEVEL)
+            note_overwrite(walk, level, cell, access, address, mark);
+        if (cell->read_time >= walk->first_time)
+            note_antis(walk, cell, access, address);
+    }
+    *cell = (ShadowCell){.write_time = walk->clock, .write_mark = access->site | mark};
+}
+
+static inline bool touch_cell(TraceWalk *walk, ShadowCell *cell, Access *access, uint64_t address,
+                              unsigned size, const uint32_t *mark)
+{
+    if (!mark)
+        return read_cell(walk, cell, access, address, size);
+    write_cell(walk, cell, access, address, *mark);
+    return true;
+}
+
+/* A write has a `mark`. */
+static bool touch_range(TraceWalk *walk, ByteRange range, Access *access, const uint32_t *mark)
+{
+    for (uint64_t at = range.address, end = at + range.size; at < end;) {
+        if (shadow_is_full(walk->shadow))
+            return true;
+        ShadowPage *page = shadow_page(walk->shadow, at);
+        unsigned index = at % PAGE_BYTES / CELL_BYTES;
+        ShadowCell *cell = &page->cells[index];
+        uint64_t stop = MIN(end, (at | (CELL_BYTES - 1)) + 1);
+        bool is_whole = stop - at == CELL_BYTES;
+        if (is_whole && !(cell->write_mark & IS_SPLIT)) {
+            if (!touch_cell(walk, cell, access, at, CELL_BYTES, mark))
+                return false;
+            at = stop;
+            continue;
+        }
+        ShadowCell *bytes = shadow_split(walk->shadow, page, index);
+        for (; at < stop; at++)
+            if (!touch_cell(walk, &bytes[at % CELL_BYTES], access, at, 1, mark))
+                return false;
+        if (is_whole && mark)
+            *cell = bytes[0];
+    }
+    return true;
+}
+
+bool conflicts_read(TraceWalk *walk, ByteRange range, SiteId site, Taint *taint)
+{
+    return touch_range(walk, range, &(Access){range.address, site, taint, NULL}, NULL);
+}
+
+void conflicts_write(TraceWalk *walk, ByteRange range, SiteId site, uint32_t mark)
+{
+    touch_range(walk, range, &(Access){.start = range.address, .site = site}, &mark);
+}
+
+/* The cells of one access are mostly alike, and then the first speaks for the rest. */
+static inline __attribute__((always_inline)) bool
+touch_plainly(TraceWalk *walk, ByteRange range, Access *access, const uint32_t *mark)
+{
+    unsigned offset = range.address % PAGE_BYTES, count = range.size / CELL_BYTES;
+    ShadowPage *page = shadow_page(walk->shadow, range.address);
+    ShadowCell *cells = &page->cells[offset / CELL_BYTES];
+    if (range.size == 1 && cells->write_mark & IS_SPLIT)
+        return touch_cell(walk, &page->bytes[offset], access, range.address, 1, mark);
+    if ((offset | range.size) % CELL_BYTES || offset + range.size > PAGE_BYTES ||
+        cells->write_mark & IS_SPLIT)
+        return touch_range(walk, range, access, mark);
+    for (unsigned i = 1; i < count; i++)
+        if (memcmp(&cells[i], cells, sizeof *cells) != 0)
+            return touch_range(walk, range, access, mark);
+    if (!touch_cell(walk, cells, access, range.address, CELL_BYTES, mark))
+        return false;
+    for (unsigned i = 1; i < count; i++)
+        cells[i] = cells[0];
+    return true;
+}
+
+int conflicts_check_block(TraceWalk *walk, const uint64_t *record)
+{
+    const BlockNote *note = walk->note;
+    const TraceAccess *accesses = note->block->accesses;
+    const uint32_t no_mark = 0;
+    SiteId first_site = walk_site(walk, 0);
+    bool has_own_sites = first_site == note->first_site;
+    unsigned widest_read = walk->activation->scans ? WIDEST_EXACT_SCAN : UINT16_MAX;
+    for (int i = 0; i < note->checked_count; i++) {
+        int index = note->checked[i];
+        const TraceAccess *touch = &accesses[index];
+        if (touch->flags & TOUCH_IS_IRREGULAR)
+            return touch->instruction;
+        ByteRange range = {record[touch->word] + touch->offset, touch->size};
+        Access access = {range.address, first_site + (has_own_sites ? index : 0), NULL, NULL};
+        if (touch->flags & TOUCH_READS && touch->size <= widest_read &&
+            !touch_plainly(walk, range, &access, NULL))
+            return touch->instruction;
+        if (touch->flags & TOUCH_WRITES)
+            touch_plainly(walk, range, &access, &no_mark);
+    }
+    return -1;
+}
+
+void conflicts_order(TraceWalk *walk, int number, const char *routine, bool is_new)
+{
+    uint64_t address = OUTSIDE_MEMORY + (uint64_t)number * CELL_BYTES;
+    ShadowCell *cell = shadow_cell(walk->shadow, address);
+    Access access = {.site = walk->activation->routine
+                                 ? walk->activation->program_site
+                                 : walk_site(walk, walk->note->block->access_count)};
+    int index = is_new ? NO_LEVEL : carrier_of(walk, cell->write_time);
+    Conflict *conflict = NULL;
+    if (index != NO_LEVEL && !walk->is_function[index])
+        conflict = find(walk, &walk->levels[index], DEPENDENCE_STATE, cell->write_mark & SITE_MASK,
+                        access.site);
+    else if (index != NO_LEVEL && calls_hold(&walk->levels[index].calls, cell->write_time))
+        conflict =
+            note_for_calls(walk, index, DEPENDENCE_STATE, cell->write_mark, &access, 0, false);
+    if (conflict) {
+        count(&walk->levels[index], conflict, address, cell->write_time);
+        conflict->routine = conflict->routine ? conflict->routine : routine;
+    }
+    *cell = (ShadowCell){.write_time = walk->clock, .write_mark = access.site};
+    timer_order(walk, address);
+}
+
+Conflict *conflicts_of_register(TraceWalk *walk, int index, int location, uint64_t instruction)
+{
+    const Level *level = &walk->levels[index];
+    void *key = key_of(level->result, DEPENDENCE_PRIVATE, 0, location);
+    Conflict *conflict = g_hash_table_lookup(walk->conflicts, key);
+    if (!conflict) {
+        Conflict added = describe(walk, level, DEPENDENCE_FLOW, 0, instruction);
+        added.location = location;
+        added.source = location + 1;
+        added.least_distance = added.most_distance = 1;
+        conflict = keep(walk, level->result, key, added);
+    }
+    if (conflict)
+        count(level, conflict, 0, NEVER);
+    return conflict;
+}

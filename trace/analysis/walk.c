@@ -1,0 +1,226 @@
+/* Most blocks only have their addresses checked. One that touches a carried value
+ * goes through its micro-operations as well. */
+#include "trace/analysis/state.h"
+
+TraceWalk *trace_walk_new(TraceCode *code, Shadow *shadow, const WalkOptions *options)
+{
+    TraceWalk *walk = g_new0(TraceWalk, 1);
+    walk->shadow = shadow;
+    walk->clock = WINDOW_START;
+    walk->code = code;
+    walk->options = *options;
+    walk->stack_bottom = options->stack_bottom ? options->stack_bottom : UINT64_MAX;
+    walk->results = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)watch_result_free);
+    walk->conflicts = g_hash_table_new(NULL, NULL);
+    walk->recent = g_array_new(false, true, sizeof(RecentConflict));
+    for (int i = 0; i < MAX_LEVELS; i++)
+        walk->levels[i].starts = g_array_new(false, false, sizeof(Time));
+    shadow_reset(shadow, options->changed, options->context);
+    follower_init(&walk->follower);
+    timer_init(&walk->timer, options->latencies);
+    activations_start(walk);
+    levels_end(walk, 0, false);
+    return walk;
+}
+
+void trace_walk_free(TraceWalk *walk)
+{
+    if (!walk)
+        return;
+    for (int i = 0; i < MAX_LEVELS; i++)
+        g_array_unref(walk->levels[i].starts);
+    follower_clear(&walk->follower);
+    g_array_unref(walk->activations);
+    g_array_unref(walk->recent);
+    g_hash_table_unref(walk->results);
+    g_hash_table_unref(walk->conflicts);
+    g_free(walk);
+}
+
+static void touch(TraceWalk *walk, const uint64_t *record, int index, TouchFlag how, Taint *taint)
+{
+    const TraceAccess *access = &walk->note->block->accesses[index];
+    ByteRange ranges[MAX_ACCESS_RANGES];
+    ranges[0] = (ByteRange){record[access->word] + access->offset, access->size};
+    int count =
+        access->flags & TOUCH_IS_IRREGULAR ? trace_access_ranges(access, record, ranges) : 1;
+    bool is_checked = access_can_conflict(access, walk->note->owner);
+    SiteId site = walk_site(walk, index);
+    for (int i = 0; i < count; i++) {
+        if (how == TOUCH_WRITES) {
+            uint32_t mark =
+                follow_store(walk, ranges[i], access->flags & TOUCH_IS_SLOT, site, *taint);
+            if (is_checked || mark)
+                conflicts_write(walk, ranges[i], site, mark);
+        } else if (!is_checked) {
+            follow_load_spill(walk, ranges[i], taint);
+        } else if (!walk->activation->scans || access->size <= WIDEST_EXACT_SCAN) {
+            conflicts_read(walk, ranges[i], site, taint);
+        }
+    }
+}
+
+static void interpret(TraceWalk *walk, const uint64_t *record, int first_instruction)
+{
+    const TraceBlock *block = walk->note->block;
+    const TraceAccess *accesses = block->accesses;
+    const LiftedInstruction *lifted = trace_code_lift(walk->code, walk->note);
+    int begin = 0;
+    while (begin < block->access_count && accesses[begin].instruction < first_instruction)
+        begin++;
+    for (int i = first_instruction, end = begin; i < block->instruction_count; i++, begin = end) {
+        Taint taint = {0};
+        for (; end < block->access_count && accesses[end].instruction == i; end++)
+            if (accesses[end].flags & TOUCH_READS)
+                touch(walk, record, end, TOUCH_READS, &taint);
+        if (taint.tags || walk->follower.watched & lifted[i].locations)
+            taint = follow_instruction(walk, &lifted[i].instruction, taint);
+        for (int j = begin; j < end; j++)
+            if (accesses[j].flags & TOUCH_WRITES)
+                touch(walk, record, j, TOUCH_WRITES, &taint);
+    }
+}
+
+static inline void walk_block(TraceWalk *walk, const uint64_t *record)
+{
+    const BlockNote *note = walk->note;
+    const TraceBlock *block = note->block;
+    if (!note->is_plain && note->marks && !walk->is_muted)
+        levels_at_marks(walk, record);
+    if (!note->is_plain && note->routine && block->exit != LEAVES_BY_CALL)
+        activation_enter_routine(walk, record);
+    walk->instructions += block->instruction_count;
+
+    if (!walk->is_muted && walk->first_time <= walk->clock) {
+        bool is_slow = (block->reads | block->writes) & walk->follower.watched;
+        int first = is_slow ? 0 : note->checked_count ? conflicts_check_block(walk, record) : -1;
+        if (first >= 0 && note->owner != OWNER_LOADER)
+            interpret(walk, record, first);
+        if (walk->timer.level != NO_LEVEL)
+            timer_block(walk, record);
+    }
+    walk->activation->previous = block;
+    walk->activation->written |= block->writes;
+    if (block->exit != LEAVES_PLAINLY)
+        activation_leave_block(walk, record);
+}
+
+bool trace_walk_chunk(TraceWalk *walk, const TraceChunk *chunk)
+{
+    GArray *notes = walk->code->notes;
+    if (notes->len < chunk->block_count)
+        g_array_set_size(notes, chunk->block_count);
+    timer_check_budget(walk);
+    BlockNote *by_id = &g_array_index(notes, BlockNote, 0);
+    const uint64_t *end = chunk->words + chunk->word_count;
+    for (const uint64_t *record = chunk->words; record < end;) {
+        BlockNote *note = walk->note = &by_id[(uint32_t)record[0]];
+        if (!note->block && !trace_code_describe(walk->code, chunk->blocks[record[0]], note))
+            return false;
+        walk_block(walk, record);
+        record += note->block->word_count;
+        if (shadow_is_full(walk->shadow))
+            return false;
+    }
+    return true;
+}
+
+void trace_walk_system_call(TraceWalk *walk, const SystemCall *call)
+{
+    if (call->remapped.size)
+        shadow_renew(walk->shadow, call->remapped, walk->clock);
+    if (!walk->note || (walk->is_muted && !call->opens))
+        return;
+    SiteId site = walk_site(walk, walk->note->block->access_count);
+    Taint taint = {0};
+    conflicts_read(walk, call->read, site, &taint);
+    for (size_t i = 0; i < call->also_read_count; i++)
+        conflicts_read(walk, call->also_read[i], site, &taint);
+    follow_use(walk, taint.tags);
+    conflicts_write(walk, call->written, site, 0);
+    if (call->descriptor >= 0)
+        conflicts_order(walk, call->descriptor + 1, call->name, call->opens);
+}
+
+uint64_t trace_walk_instructions(const TraceWalk *walk)
+{
+    return walk->instructions;
+}
+
+uint64_t trace_walk_idle_instructions(const TraceWalk *walk)
+{
+    return walk->level_count ? 0 : walk->instructions - walk->idle_since;
+}
+
+const WatchResult *trace_walk_result(const TraceWalk *walk, const Watch *watch)
+{
+    return g_hash_table_lookup(walk->results, watch);
+}
+
+static int outermost_level(const TraceWalk *walk, const Watch *watch)
+{
+    for (int i = 0; i < walk->level_count; i++)
+        if (walk->levels[i].result->watch == watch)
+            return i;
+    return NO_LEVEL;
+}
+
+bool trace_walk_open_entry(const TraceWalk *walk, const Watch *watch, OpenEntry *entry)
+{
+    int index = outermost_level(walk, watch);
+    if (index == NO_LEVEL)
+        return false;
+    const Level *level = &walk->levels[index];
+    *entry = (OpenEntry){level->frame, level->is_from_start, level->iterations,
+                         walk->timer.level == index};
+    return true;
+}
+
+GArray *trace_walk_inputs(const TraceWalk *walk, const Watch *watch)
+{
+    GArray *inputs = g_array_new(false, false, sizeof(PageReads));
+    int index = outermost_level(walk, watch);
+    /* The next owner of a freed block overwrites it, and the block's size is not known. */
+    if (index == NO_LEVEL || walk->levels[index].frees_inputs)
+        return inputs;
+    Time entry = walk->entry_time[index], iteration = walk->iteration_time[index];
+    uint64_t frame = walk->levels[index].frame.stack_pointer;
+    GHashTableIter pages;
+    g_hash_table_iter_init(&pages, walk->shadow->pages);
+    for (void *number, *data; g_hash_table_iter_next(&pages, &number, &data);) {
+        const ShadowPage *page = data;
+        PageReads reads = {.page_number = GPOINTER_TO_SIZE(number)};
+        for (unsigned byte = 0, size; byte < PAGE_BYTES; byte += size) {
+            const ShadowCell *cell = &page->cells[byte / CELL_BYTES];
+            size = cell->write_mark & IS_SPLIT ? 1 : CELL_BYTES;
+            cell = size == 1 ? &page->bytes[byte] : cell;
+            if (cell->read_time < entry || cell->read_time >= iteration ||
+                cell->write_time >= entry)
+                continue;
+            uint64_t address = reads.page_number << PAGE_BITS | byte;
+            if ((address >= walk->stack_bottom && address < frame) ||
+                byte_range_holds(walk->options.thread_locals, address))
+                continue;
+            page_set_bits(&reads.bytes, byte, (1 << size) - 1);
+            reads.reader = trace_code_address(walk->code, cell->read_mark & SITE_MASK);
+        }
+        if (reads.reader)
+            g_array_append_val(inputs, reads);
+    }
+    return inputs;
+}
+
+static gboolean move_result(void *watch, void *result, void *results)
+{
+    (void)watch;
+    g_ptr_array_add(results, result);
+    return true;
+}
+
+GPtrArray *trace_walk_finish(TraceWalk *walk)
+{
+    GPtrArray *results = g_ptr_array_new_with_free_func((GDestroyNotify)watch_result_free);
+    levels_end(walk, 0, false);
+    g_hash_table_foreach_steal(walk->results, move_result, results);
+    return results;
+}

@@ -1,0 +1,530 @@
+/* The tracer's thread, and its policy: when a snapshot is worth what it costs the program, and
+ * which snapshot runs. Each request goes to the newest snapshot that its code has run in. */
+#include "trace/visit.h"
+
+#include <math.h>
+#include <sched.h>
+#include <unistd.h>
+
+enum {
+    MAX_VISITS = 3,
+    MAX_PROGRAMS = 256,
+    EARLY_SNAPSHOTS = 6,
+    MS = 1000000,
+    /* A snapshot runs natively for so long rather than have a new one taken. */
+    NEAR_NS = 250 * MS,
+    FRESH_SIGHTING_NS = 50 * MS,
+    /* After the program's end: for spreading windows, and for loops that have had none. */
+    SPREADING_NS = 250 * MS,
+    DEADLINE_NS = 700 * MS,
+};
+
+/* What snapshots may cost the program, and the tracer's own time before `core_share` applies. */
+static const double PAUSE_SECONDS = 0.03, PAUSE_SHARE = 0.012, EARLY_PAUSE_SECONDS = 0.015;
+static const double HEAD_START_SECONDS = 3;
+/* Of the run so far. The bar stops rising, so that code which turns hot late is seen. */
+static const double OPEN_SHARE = 0.003, SETTLED_SHARE = 0.02, LONG_RUN_SECONDS = 30;
+
+struct Tracer {
+    TracerOptions options;
+    GThread *thread;
+
+    GMutex lock; /* guards the fields down to the next blank line */
+    GCond has_news;
+    GPtrArray *requests;
+    GHashTable *programs; /* by pid */
+    GArray *free_instructions;
+    TracedProgram *newcomer;
+    uint64_t horizon_ns, end_ns;
+    double sighted_seconds;
+    pid_t sighting_thread;
+    bool is_crowded, is_news, must_quit;
+    int early_snapshots, unreported_snapshots;
+
+    VisitHost host;
+    GPtrArray *visits, *targets; /* the oldest first */
+    uint64_t start_ns;
+    double seconds; /* of all samples */
+    double paused_seconds, busy_seconds;
+    int snapshots;
+    cpu_set_t processors;
+};
+
+static uint64_t now_ns(void)
+{
+    return (uint64_t)g_get_monotonic_time() * 1000;
+}
+
+static double elapsed_seconds(const Tracer *tracer)
+{
+    return (double)(now_ns() - tracer->start_ns) * 1e-9;
+}
+
+static void set_sightings(Sightings *sightings, Sightings value)
+{
+    if (value.program)
+        g_atomic_rc_box_acquire(value.program);
+    g_clear_pointer(&sightings->program, traced_program_unref);
+    *sightings = value;
+}
+
+static void request_free(void *data)
+{
+    TraceRequest *request = data;
+    set_sightings(&request->shared, (Sightings){0});
+    set_sightings(&request->seen, (Sightings){0});
+    g_free(request);
+}
+
+static int compare_hotter(const void *first, const void *second)
+{
+    double left = (*(TraceRequest *const *)first)->seen.seconds,
+           right = (*(TraceRequest *const *)second)->seen.seconds;
+    return (left < right) - (left > right);
+}
+
+/* What the thread goes by until it next looks. */
+typedef struct {
+    uint64_t horizon_ns, end_ns;
+    bool is_crowded, must_quit;
+} News;
+
+static Target *target_of(Tracer *tracer, TracedProgram *program, GError **error)
+{
+    for (guint i = 0; i < tracer->targets->len; i++)
+        if (((Target *)tracer->targets->pdata[i])->program == program)
+            return tracer->targets->pdata[i];
+    Target *target = target_new(program, tracer->options.owner_of, error);
+    if (target)
+        g_ptr_array_add(tracer->targets, target);
+    return target;
+}
+
+/* Returns why none was taken, or NULL. */
+static const char *take_snapshot(Tracer *tracer, TracedProgram *program, pid_t tid, double budget)
+{
+    if (program->refusal)
+        return program->refusal;
+    if (tracer->snapshots == tracer->options.most_snapshots)
+        return "the snapshots that --probe-budget allows were spent";
+    double cost = snapshot_cost(program->pid);
+    if (!(cost <= budget))
+        return isinf(cost) ? "the machine has too little memory for a snapshot"
+                           : "a snapshot would have held the program up for too long";
+    g_autoptr(GError) error = NULL;
+    Target *target = target_of(tracer, program, &error);
+    uint64_t time_ns = now_ns();
+    Snapshot *snapshot = target ? snapshot_take(program->pid, tid, &error) : NULL;
+    if (!snapshot) {
+        g_autofree char *text =
+            g_strdup_printf("no snapshot was taken, because %s", error->message);
+        if (!target || error->code == SNAPSHOT_ERROR_REFUSED)
+            program->refusal = g_intern_string(text);
+        return g_intern_string(text);
+    }
+    tracer->paused_seconds += cost;
+    tracer->snapshots++;
+    g_atomic_int_inc(&tracer->unreported_snapshots);
+    g_ptr_array_add(tracer->visits, visit_new(target, snapshot, tid, time_ns));
+    return NULL;
+}
+
+static void follow_processors(Tracer *tracer, pid_t thread)
+{
+    cpu_set_t processors;
+    if (thread && sched_getaffinity(thread, sizeof processors, &processors) == 0 &&
+        !CPU_EQUAL(&processors, &tracer->processors))
+        sched_setaffinity(0, sizeof processors, (tracer->processors = processors, &processors));
+}
+
+static News read_news(Tracer *tracer)
+{
+    g_mutex_lock(&tracer->lock);
+    News news = {tracer->horizon_ns, tracer->end_ns, tracer->is_crowded, tracer->must_quit};
+    TracedProgram *newcomer = g_steal_pointer(&tracer->newcomer);
+    pid_t sighting_thread = tracer->sighting_thread;
+    tracer->is_news = false;
+    tracer->seconds = tracer->sighted_seconds;
+    for (guint i = 0; i < tracer->requests->len; i++) {
+        TraceRequest *request = tracer->requests->pdata[i];
+        if (!request->seen.program && request->shared.program)
+            g_ptr_array_add(tracer->host.requests, request);
+        set_sightings(&request->seen, request->shared);
+    }
+    g_mutex_unlock(&tracer->lock);
+    follow_processors(tracer, sighting_thread);
+    if (newcomer && take_snapshot(tracer, newcomer, newcomer->tid, EARLY_PAUSE_SECONDS)) {
+        g_mutex_lock(&tracer->lock);
+        newcomer->was_met = false;
+        g_mutex_unlock(&tracer->lock);
+    }
+    g_clear_pointer(&newcomer, traced_program_unref);
+    return news;
+}
+
+/* Its position is a guess, which gets less sure as it runs. */
+static bool can_serve(const Visit *visit, const TraceRequest *request)
+{
+    const Sightings *seen = &request->seen;
+    return !visit->end && visit->target->program == seen->program && visit->tid == seen->tid &&
+           visit->start_ns <= seen->last_ns &&
+           visit->position_ns <= 2 * seen->last_ns - visit->start_ns + FRESH_SIGHTING_NS;
+}
+
+static Visit *visit_for(const Tracer *tracer, const TraceRequest *request)
+{
+    Visit *newest = NULL;
+    for (guint i = 0; i < tracer->visits->len; i++) {
+        Visit *visit = tracer->visits->pdata[i];
+        if (!visit->end && g_hash_table_contains(visit->pursuits, request))
+            return visit;
+        newest = can_serve(visit, request) ? visit : newest;
+    }
+    return newest;
+}
+
+static bool is_near(const Visit *visit, const TraceRequest *request)
+{
+    return MAX(request->due_ns, request->seen.first_ns) <= visit->position_ns + NEAR_NS;
+}
+
+static bool has_time(const Tracer *tracer, const TraceRequest *request)
+{
+    double allowance = HEAD_START_SECONDS + tracer->options.core_share * elapsed_seconds(tracer);
+    return tracer->busy_seconds < allowance / (request_is_open(request) ? 1 : 2);
+}
+
+/* A colder request has no window of its own, and is served by those that pass through it. */
+static bool is_hot(const Tracer *tracer, const TraceRequest *request)
+{
+    bool is_open = request_is_open(request);
+    double share = is_open ? OPEN_SHARE : SETTLED_SHARE;
+    return request->seen.seconds >= share * MIN(tracer->seconds, LONG_RUN_SECONDS);
+}
+
+static bool is_waiting(const Tracer *tracer, const TraceRequest *request)
+{
+    return !request_is_done(request) && is_hot(tracer, request) &&
+           request->due_ns <= request->seen.last_ns && has_time(tracer, request);
+}
+
+/* The next sample will tell whether it serves. */
+static bool has_newer_visit(const Tracer *tracer, const Sightings *seen)
+{
+    const Visit *newest =
+        tracer->visits->len ? tracer->visits->pdata[tracer->visits->len - 1] : NULL;
+    return newest && newest->start_ns > seen->last_ns;
+}
+
+static void take_wanted_snapshot(Tracer *tracer)
+{
+    uint64_t now = now_ns();
+    for (guint i = 0; i < tracer->host.requests->len; i++) {
+        TraceRequest *request = tracer->host.requests->pdata[i];
+        const Sightings *seen = &request->seen;
+        if (!is_waiting(tracer, request) || !seen->is_live || now < request->retry_ns ||
+            seen->last_ns + FRESH_SIGHTING_NS < now || has_newer_visit(tracer, seen))
+            continue;
+        const Visit *visit = visit_for(tracer, request);
+        bool is_left_behind =
+            visit && request_is_open(request) && visit->position_ns + 2 * (uint64_t)NEAR_NS < now;
+        if (visit && !is_left_behind &&
+            (is_near(visit, request) || g_hash_table_contains(visit->pursuits, request)))
+            continue;
+        /* A second look may not spend what a first one will need. */
+        double budget = (PAUSE_SECONDS + PAUSE_SHARE * elapsed_seconds(tracer)) /
+                            (request_is_open(request) ? 1 : 2) -
+                        tracer->paused_seconds;
+        const char *obstacle = take_snapshot(tracer, seen->program, seen->tid, budget);
+        request->retry_ns = now + ((uint64_t)10 * MS << MIN(request->snapshots, 12));
+        request->snapshots++;
+        if (obstacle)
+            request_set_obstacle(request, obstacle);
+        return;
+    }
+}
+
+static bool goes_on(void *context)
+{
+    Tracer *tracer = context;
+    News news = read_news(tracer);
+    if (!news.end_ns && tracer->visits->len <= MAX_VISITS)
+        take_wanted_snapshot(tracer);
+    return !news.must_quit && (!news.end_ns || now_ns() < news.end_ns + DEADLINE_NS);
+}
+
+static bool is_worth_running(const Tracer *tracer, const Visit *visit, const TraceRequest *request,
+                             const News *news)
+{
+    bool is_open = request_is_open(request);
+    if (news->end_ns ? !is_open && now_ns() > news->end_ns + SPREADING_NS
+                     : visit->position_ns > news->horizon_ns)
+        return false;
+    if (g_hash_table_contains(visit->pursuits, request))
+        return has_time(tracer, request);
+    return is_waiting(tracer, request) && (is_open || is_near(visit, request));
+}
+
+/* Returns the visit of the hottest request that has no answer, or else of the hottest. */
+static Visit *assign_requests(Tracer *tracer, const News *news)
+{
+    Visit *chosen = NULL;
+    bool is_for_open = false;
+    g_ptr_array_sort(tracer->host.requests, compare_hotter);
+    for (guint i = 0; i < tracer->visits->len; i++)
+        g_ptr_array_set_size(((Visit *)tracer->visits->pdata[i])->assigned, 0);
+    for (guint i = 0; i < tracer->host.requests->len; i++) {
+        TraceRequest *request = tracer->host.requests->pdata[i];
+        Visit *visit = visit_for(tracer, request);
+        bool is_open = request_is_open(request);
+        if (visit && request_is_done(request))
+            g_hash_table_remove(visit->pursuits, request);
+        if (!visit || request_is_done(request) || !is_worth_running(tracer, visit, request, news))
+            continue;
+        g_ptr_array_add(visit->assigned, request);
+        if (!chosen || (is_open && !is_for_open))
+            chosen = visit, is_for_open = is_open;
+    }
+    return chosen;
+}
+
+static bool has_visit(const Tracer *tracer, const Target *target)
+{
+    for (guint i = 0; i < tracer->visits->len; i++)
+        if (((const Visit *)tracer->visits->pdata[i])->target == target)
+            return true;
+    return false;
+}
+
+/* A snapshot that lives on makes the program copy each page that it writes. */
+static void drop_spent_visits(Tracer *tracer)
+{
+    const uint64_t longest_rest_ns = (uint64_t)(HEAD_START_SECONDS * 1e9);
+    for (guint i = tracer->visits->len; i-- > 0;) {
+        const Visit *visit = tracer->visits->pdata[i];
+        for (guint j = 0; visit->end && j < visit->assigned->len; j++) {
+            g_autofree char *text = g_strdup_printf("its snapshot stopped, because %s", visit->end);
+            request_set_obstacle(visit->assigned->pdata[j], text);
+        }
+        bool is_idle = visit->assigned->len == 0 && g_hash_table_size(visit->pursuits) == 0 &&
+                       visit->position_ns + longest_rest_ns < now_ns();
+        if (visit->end || is_idle || i + MAX_VISITS < tracer->visits->len)
+            g_ptr_array_remove_index(tracer->visits, i);
+    }
+    for (guint i = tracer->targets->len; i-- > 0;)
+        if (i + 1 < tracer->targets->len && !has_visit(tracer, tracer->targets->pdata[i]))
+            g_ptr_array_remove_index(tracer->targets, i);
+}
+
+static void advance(Tracer *tracer, Visit *visit)
+{
+    g_mutex_lock(&tracer->lock);
+    target_update(visit->target, visit->target->program->images, tracer->free_instructions);
+    g_mutex_unlock(&tracer->lock);
+    if (!tracer->host.shadow)
+        tracer->host.shadow = shadow_new();
+    if (!tracer->host.shadow) {
+        visit->end = "there was no memory for its shadow";
+        return;
+    }
+    double start = elapsed_seconds(tracer);
+    visit_advance(visit, &tracer->host);
+    tracer->busy_seconds += elapsed_seconds(tracer) - start;
+}
+
+static void rest(Tracer *tracer)
+{
+    if (tracer->visits->len == 0)
+        g_clear_pointer(&tracer->host.shadow, shadow_free);
+    gint64 limit = g_get_monotonic_time() + (tracer->visits->len ? 1 : 100) * G_TIME_SPAN_SECOND;
+    g_mutex_lock(&tracer->lock);
+    while (!tracer->is_news && g_cond_wait_until(&tracer->has_news, &tracer->lock, limit))
+        continue;
+    g_mutex_unlock(&tracer->lock);
+}
+
+static void *work(void *data)
+{
+    Tracer *tracer = data;
+    for (News news = read_news(tracer); !news.must_quit; news = read_news(tracer)) {
+        if (!news.end_ns)
+            take_wanted_snapshot(tracer);
+        Visit *visit = assign_requests(tracer, &news);
+        if (news.end_ns && (!visit || now_ns() >= news.end_ns + DEADLINE_NS))
+            break;
+        bool has_core = news.end_ns || !news.is_crowded;
+        if (visit && has_core)
+            advance(tracer, visit);
+        drop_spent_visits(tracer);
+        if (!visit || !has_core)
+            rest(tracer);
+    }
+    g_ptr_array_set_size(tracer->visits, 0);
+    g_ptr_array_set_size(tracer->targets, 0);
+    g_clear_pointer(&tracer->host.shadow, shadow_free);
+    return NULL;
+}
+
+Tracer *tracer_new(const TracerOptions *options)
+{
+    Tracer *tracer = g_new0(Tracer, 1);
+    tracer->options = *options;
+    g_mutex_init(&tracer->lock);
+    g_cond_init(&tracer->has_news);
+    tracer->requests = g_ptr_array_new_with_free_func(request_free);
+    tracer->programs =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)traced_program_unref);
+    tracer->free_instructions = g_array_new(false, false, sizeof(FreeInstruction));
+    tracer->host = (VisitHost){&tracer->options, NULL, g_ptr_array_new(), goes_on, tracer};
+    tracer->visits = g_ptr_array_new_with_free_func((GDestroyNotify)visit_free);
+    tracer->targets = g_ptr_array_new_with_free_func((GDestroyNotify)target_free);
+    tracer->start_ns = now_ns();
+    tracer->thread = g_thread_new("tracer", work, tracer);
+    return tracer;
+}
+
+static void tell_and_unlock(Tracer *tracer)
+{
+    tracer->is_news = true;
+    g_mutex_unlock(&tracer->lock);
+    g_cond_signal(&tracer->has_news);
+}
+
+void tracer_finish(Tracer *tracer, uint64_t end_ns)
+{
+    g_mutex_lock(&tracer->lock);
+    tracer->end_ns = end_ns;
+    tell_and_unlock(tracer);
+    g_clear_pointer(&tracer->thread, g_thread_join);
+}
+
+void tracer_free(Tracer *tracer)
+{
+    if (!tracer)
+        return;
+    g_mutex_lock(&tracer->lock);
+    tracer->must_quit = true;
+    tell_and_unlock(tracer);
+    g_clear_pointer(&tracer->thread, g_thread_join);
+    g_ptr_array_unref(tracer->visits);
+    g_ptr_array_unref(tracer->targets);
+    g_ptr_array_unref(tracer->host.requests);
+    g_ptr_array_unref(tracer->requests);
+    g_clear_pointer(&tracer->newcomer, traced_program_unref);
+    g_hash_table_unref(tracer->programs);
+    g_array_unref(tracer->free_instructions);
+    g_cond_clear(&tracer->has_news);
+    g_mutex_clear(&tracer->lock);
+    g_free(tracer);
+}
+
+TraceRequest *tracer_ask(Tracer *tracer, const TraceQuestion *question)
+{
+    TraceRequest *request = g_new0(TraceRequest, 1);
+    request->question = *question;
+    g_mutex_lock(&tracer->lock);
+    g_ptr_array_add(tracer->requests, request);
+    g_mutex_unlock(&tracer->lock);
+    return request;
+}
+
+void tracer_add_free_instructions(Tracer *tracer, Binary *binary, const GArray *addresses)
+{
+    g_mutex_lock(&tracer->lock);
+    for (guint i = 0; i < addresses->len; i++)
+        g_array_append_vals(tracer->free_instructions,
+                            &(FreeInstruction){binary, g_array_index(addresses, uint64_t, i)}, 1);
+    g_mutex_unlock(&tracer->lock);
+}
+
+static GArray *copy_images(const Sighting *sighting)
+{
+    return g_array_append_vals(g_array_new(false, false, sizeof(LoadedImage)), sighting->images,
+                               sighting->image_count);
+}
+
+static TracedProgram *add_program(Tracer *tracer, pid_t pid, pid_t tid)
+{
+    if (g_hash_table_size(tracer->programs) == MAX_PROGRAMS)
+        g_hash_table_remove_all(tracer->programs);
+    TracedProgram *program = g_atomic_rc_box_new0(TracedProgram);
+    *program =
+        (TracedProgram){pid, tid, g_array_new(false, false, sizeof(LoadedImage)), false, NULL};
+    g_hash_table_insert(tracer->programs, GINT_TO_POINTER(pid), program);
+    return program;
+}
+
+static TracedProgram *program_of(Tracer *tracer, const Sighting *sighting)
+{
+    TracedProgram *program = g_hash_table_lookup(tracer->programs, GINT_TO_POINTER(sighting->pid));
+    const LoadedImage *known =
+        program && program->images->len ? &g_array_index(program->images, LoadedImage, 0) : NULL;
+    if (!program || (known && (known->binary != sighting->images->binary ||
+                               known->bias != sighting->images->bias)))
+        program = add_program(tracer, sighting->pid, sighting->tid);
+    if ((int)program->images->len != sighting->image_count) {
+        g_array_unref(program->images);
+        program->images = copy_images(sighting);
+    }
+    return program;
+}
+
+void tracer_meet(Tracer *tracer, const Sighting *sighting)
+{
+    if (!tracer->options.starts_early || !sighting->is_live)
+        return;
+    g_mutex_lock(&tracer->lock);
+    TracedProgram *program = sighting->image_count
+                                 ? program_of(tracer, sighting)
+                                 : add_program(tracer, sighting->pid, sighting->tid);
+    if (program->was_met || tracer->newcomer || tracer->early_snapshots == EARLY_SNAPSHOTS) {
+        g_mutex_unlock(&tracer->lock);
+        return;
+    }
+    program->was_met = true;
+    tracer->early_snapshots++;
+    tracer->newcomer = g_atomic_rc_box_acquire(program);
+    tell_and_unlock(tracer);
+}
+
+/* Of the threads that run some code, one is kept to for as long as it does. */
+static void note_sighting(Sightings *seen, TracedProgram *program, const Sighting *sighting)
+{
+    seen->seconds += sighting->seconds;
+    if (seen->program != program || seen->tid != sighting->tid) {
+        if (seen->program && seen->last_ns + FRESH_SIGHTING_NS > sighting->time_ns)
+            return;
+        set_sightings(
+            seen, (Sightings){program, sighting->tid, sighting->time_ns, 0, seen->seconds, false});
+    }
+    seen->last_ns = MAX(seen->last_ns, sighting->time_ns);
+    seen->is_live = sighting->is_live;
+}
+
+void tracer_sight(Tracer *tracer, const Sighting *sighting, TraceRequest *const *requests,
+                  int count)
+{
+    g_mutex_lock(&tracer->lock);
+    for (int i = 0; i < count; i++)
+        note_sighting(&requests[i]->shared, program_of(tracer, sighting), sighting);
+    tracer->horizon_ns = MAX(tracer->horizon_ns, sighting->time_ns);
+    tracer->sighted_seconds += sighting->seconds;
+    tracer->is_crowded = sighting->is_crowded;
+    if (!tracer->sighting_thread)
+        tracer->sighting_thread = gettid();
+    if (tracer->requests->len)
+        tell_and_unlock(tracer);
+    else
+        g_mutex_unlock(&tracer->lock);
+}
+
+const char *tracer_obstacle(const TraceRequest *request)
+{
+    const char *obstacle = g_atomic_pointer_get(&request->obstacle);
+    return obstacle ? obstacle : "the run ended before a snapshot reached it";
+}
+
+int tracer_take_snapshot_count(Tracer *tracer)
+{
+    return g_atomic_int_and((guint *)&tracer->unreported_snapshots, 0);
+}
