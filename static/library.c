@@ -128,6 +128,17 @@ static const Routine *vector_routine(const Index *index, const char *name)
     return takes_only_floats ? scalar : NULL;
 }
 
+/* With a recent glibc, clang checks printf and its kin in wrappers with names such as
+ * _ZL6printfPKcU17pass_object_size1z. They take an extra argument, which only output can ignore. */
+static const Routine *wrapped_routine(const Index *index, const char *name)
+{
+    char *rest;
+    size_t length = g_ascii_strtoull(name + strlen("_ZL"), &rest, 10);
+    g_autofree char *plain = g_strndup(rest, MIN(length, strlen(rest)));
+    const Routine *routine = g_hash_table_lookup(index->by_name, plain);
+    return routine && routine->kind == ROUTINE_IO ? routine : NULL;
+}
+
 const Routine *library_routine(const char *symbol)
 {
     static GOnce once = G_ONCE_INIT;
@@ -135,6 +146,8 @@ const Routine *library_routine(const char *symbol)
     g_autofree char *name = g_strndup(symbol, strcspn(symbol, "@"));
     if (fnmatch("_ZGV[b-e]N[0-9]*", name, 0) == 0)
         return vector_routine(index, name);
+    if (fnmatch("_ZL[0-9]*printf*pass_*object_size[01]z", name, 0) == 0)
+        return wrapped_routine(index, name);
     const Routine *routine = g_hash_table_lookup(index->by_name, name);
     g_autofree char *copy = g_strdup(name);
     if (!routine)

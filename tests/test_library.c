@@ -20,6 +20,7 @@ static const struct {
     {"_ZdlPvm", ROUTINE_RELEASE, 1, 0},
     {"rand", ROUTINE_STATE, 0, 0},
     {"__printf_chk", ROUTINE_IO, 6, 8},
+    {"_ZL6printfPKcU17pass_object_size1z", ROUTINE_IO, 6, 8},
     {"putc_unlocked", ROUTINE_IO, 6, 8},
     {"_gfortran_transfer_real_write", ROUTINE_IO, 6, 8},
     {"_ZNSolsEi", ROUTINE_IO, 6, 8},
@@ -46,8 +47,14 @@ END_TEST
 START_TEST(routines_that_effects_cannot_describe_are_unknown)
 {
     static const char *const unknown[] = {
-        "",          "qsort",           "__vsprintf_chk", "_ZGVdN4vvv_sincos", "_ZGVdN4v_mine",
-        "sin_table", "__model_MOD_exp",
+        "",
+        "qsort",
+        "__vsprintf_chk",
+        "_ZL7sprintfPcU17pass_object_size1PKcz",
+        "_ZGVdN4vvv_sincos",
+        "_ZGVdN4v_mine",
+        "sin_table",
+        "__model_MOD_exp",
     };
     for (size_t index = 0; index < G_N_ELEMENTS(unknown); index++)
         ck_assert_msg(!library_routine(unknown[index]), "%s", unknown[index]);
