@@ -27,7 +27,8 @@ static const char *summary_of(json_t *loop)
     return keep(g_strjoinv(" ", (char **)words->pdata), g_free);
 }
 
-/* Every machine loop of a line with "is: SUMMARY" must have that summary, and there must be one. */
+/* Every machine loop of a line with "is: SUMMARY" must have that summary, and there must be one.
+ * SUMMARY is a shell pattern. */
 static void check_program(const char *compiler, const char *flags, const char *name)
 {
     const char *source = source_path(format_text("tests/programs/compiler_output/%s", name));
@@ -47,7 +48,7 @@ static void check_program(const char *compiler, const char *flags, const char *n
             if (json_number_at(loop, "line") != line || !g_str_has_suffix(file, name))
                 continue;
             found++;
-            ck_assert_msg(g_str_equal(summary_of(loop), label + strlen(" is: ")),
+            ck_assert_msg(g_pattern_match_simple(label + strlen(" is: "), summary_of(loop)),
                           "%s:%d with %s %s is: %s", name, line, compiler, flags, summary_of(loop));
         }
         ck_assert_msg(found, "%s:%d with %s %s has no loop", name, line, compiler, flags);

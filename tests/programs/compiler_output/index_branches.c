@@ -67,8 +67,8 @@ void wrapped_end(void)
 
 void counter_that_restarts(void)
 {
-    int column = 0;
-    for (int i = 0; i < N; i++) { // is: serial column
+    int column = 0; // gcc 14 copies the iteration after a restart, so `i` no longer counts evenly
+    for (int i = 0; i < N; i++) { // is: serial column*
         level[i] = near[column];
         if (++column == 70) {
             column = 0;

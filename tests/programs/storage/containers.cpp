@@ -41,6 +41,7 @@ struct Encoder : Counted {
         std::string title(100, 'x');
         std::list<int> recent{1, 2, 3};
         std::deque<int> waiting(1000);
+        expect(&waiting, ANY_EXTENT, ""); // or gcc 14 gives it no location
         int line = __LINE__ + 1;
         for (int round = 0; round < rounds; round++) {
             const std::vector<int> &minutes = cache::known_times[7];

@@ -49,6 +49,13 @@ APART static void callee(void)
     free(own);
 }
 
+/* Optimising, clang 19 gives an array of run-time size no location. */
+#if __clang_major__ > 14 && defined __OPTIMIZE__
+#define SIZED_LATE "(sized_late stack array|- stack)"
+#else
+#define SIZED_LATE "sized_late stack array"
+#endif
+
 APART void run(struct workspace *work, double **rows, int count)
 {
     struct counts totals;
@@ -62,7 +69,7 @@ APART void run(struct workspace *work, double **rows, int count)
         double *row = rows[round];
         mark_loop(line, line + 26);
         expect(WHOLE(totals.range.high), "totals.range.high stack");
-        expect(&sized_late[5], ANY_EXTENT, "sized_late stack array");
+        expect(&sized_late[5], ANY_EXTENT, SIZED_LATE);
         {
             int first[32];
             expect(WHOLE(first), "first stack array local");

@@ -107,12 +107,14 @@ main:
     lea r11, [rip + 2f]
     mov [rbx], r11
     stc
-    bnd call [rip + data]
+    .byte 0xf2 /* bnd, which newer assemblers refuse */
+    call [rip + data]
     lea r10, [rip + 3f]
     notrack jmp r10
 2:  push rbp
     pop rbp
-    bnd ret 8
+    .byte 0xf2
+    ret 8
 3:  pushfq
     pop r12
     expect "w4088+8 w0+8 r0+8 w4080+8 w4072+8 r4072+8 r4080+8 w4088+8 r4088+8"
