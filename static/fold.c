@@ -267,9 +267,6 @@ Condition condition_swapped(Condition condition)
 
 bool fold_condition(Operation operation, uint64_t first, uint64_t second, Condition condition)
 {
-    /* The replay ends most of its loops with one of these two. */
-    if (operation.opcode == OP_FLAGS_SUB && condition <= CONDITION_NOT_EQUAL)
-        return (truncate_to(first ^ second, operation.size) == 0) == (condition == CONDITION_EQUAL);
     Flags flags = flags_of(operation, first, second);
     bool less = flags.negative != flags.overflow;
     const bool holds[CONDITION_OTHER + 1] = {

@@ -6,7 +6,7 @@ static Memory layout_of(const Target *target)
                     .image_count = (int)target->images->len};
 }
 
-static Owner owner_at(void *context, uint64_t address)
+static CodeOwner owner_at(void *context, uint64_t address)
 {
     const Target *target = context;
     Memory layout = layout_of(target);
@@ -54,7 +54,7 @@ void traced_program_unref(TracedProgram *program)
     g_atomic_rc_box_release_full(program, clear_program);
 }
 
-Target *target_new(TracedProgram *program, Owner (*owner_of)(const Binary *), GError **error)
+Target *target_new(TracedProgram *program, CodeOwner (*owner_of)(const Binary *), GError **error)
 {
     Target *target = g_new(Target, 1);
     *target = (Target){

@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     TracedProgram *program;
     GArray *images;
-    Owner (*owner_of)(const Binary *library);
+    CodeOwner (*owner_of)(const Binary *library);
     Translator *translator;
     TraceCode *code;
     GHashTable *watches; /* by TraceRequest */
@@ -22,7 +22,7 @@ typedef struct {
     Snapshot *snapshot; /* the one being traced */
 } Target;
 
-Target *target_new(TracedProgram *program, Owner (*owner_of)(const Binary *), GError **error);
+Target *target_new(TracedProgram *program, CodeOwner (*owner_of)(const Binary *), GError **error);
 void target_free(Target *target);
 
 void target_update(Target *target, GArray *images, const GArray *free_instructions);

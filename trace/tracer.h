@@ -46,7 +46,7 @@ typedef struct {
 typedef struct {
     void (*listen)(void *context, TraceReport *report); /* called on the tracer's thread */
     void *context;
-    Owner (*owner_of)(const Binary *library);
+    CodeOwner (*owner_of)(const Binary *library);
     int most_snapshots; /* negative for no limit but their cost */
     double core_share;  /* what it may use in the long run */
     bool starts_early;  /* take a snapshot of each new program while that costs nothing */

@@ -69,11 +69,11 @@ static void listen(void *context, TraceReport *report)
     storage_names_free(namer.names);
 }
 
-static Owner owner_of(const Binary *library)
+static CodeOwner owner_of(const Binary *library)
 {
-    static const Owner owners[] = {[RUNTIME_NONE] = OWNER_LIBRARY,
-                                   [RUNTIME_SYSTEM] = OWNER_RUNTIME,
-                                   [RUNTIME_OPENMP] = OWNER_RUNTIME};
+    static const CodeOwner owners[] = {[RUNTIME_NONE] = OWNER_LIBRARY,
+                                       [RUNTIME_SYSTEM] = OWNER_RUNTIME,
+                                       [RUNTIME_OPENMP] = OWNER_RUNTIME};
     return runtime_is_loader(binary_path(library))
                ? OWNER_LOADER
                : owners[runtime_library_kind(binary_path(library))];

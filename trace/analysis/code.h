@@ -6,13 +6,13 @@
 #include "trace/block.h"
 #include "trace/watch.h"
 
-typedef enum { OWNER_PROGRAM, OWNER_LIBRARY, OWNER_RUNTIME, OWNER_LOADER } Owner;
+typedef enum { OWNER_PROGRAM, OWNER_LIBRARY, OWNER_RUNTIME, OWNER_LOADER } CodeOwner;
 
 typedef struct {
     /* The symbol of the library routine that starts at an address, or that a slot leads to. */
     const char *(*routine_name)(void *context, uint64_t address, uint64_t slot);
     /* Whose code or static data an address is. Other memory is the program's. */
-    Owner (*owner)(void *context, uint64_t address);
+    CodeOwner (*owner)(void *context, uint64_t address);
     size_t (*read)(void *context, uint64_t address, void *buffer, size_t size);
     void *context;
 } ProgramMap;
@@ -72,7 +72,7 @@ typedef struct {
     const Marks *marks;          /* at its first instruction, or NULL */
     const RoutineModel *routine; /* that it enters, or NULL */
     SiteId first_site;           /* one for each access, and then one for its last instruction */
-    uint8_t owner;               /* Owner */
+    uint8_t owner;               /* CodeOwner */
     bool is_plain;               /* the fields above ask for nothing */
     uint16_t checked_count;
     uint16_t *checked;         /* the accesses that can conflict, by index */
@@ -111,7 +111,7 @@ static inline uint64_t trace_code_address(const TraceCode *code, SiteId site)
 
 /* Saved registers and return addresses never leave their frame. A slot that leads to a routine
  * belongs to the loader, and a library's atomic instructions keep its counts of references. */
-static inline bool access_can_conflict(const TraceAccess *access, Owner owner)
+static inline bool access_can_conflict(const TraceAccess *access, CodeOwner owner)
 {
     return owner != OWNER_LOADER && !(access->flags & (TOUCH_IS_PUSH | TOUCH_IS_LINK)) &&
            (owner == OWNER_PROGRAM || !(access->flags & TOUCH_IS_ATOMIC));
