@@ -520,7 +520,7 @@ void tracer_sight(Tracer *tracer, const Sighting *sighting, TraceRequest *const 
 
 const char *tracer_obstacle(const TraceRequest *request)
 {
-    const char *obstacle = g_atomic_pointer_get(&request->obstacle);
+    const char *obstacle = __atomic_load_n(&request->obstacle, __ATOMIC_SEQ_CST);
     return obstacle ? obstacle : "the run ended before a snapshot reached it";
 }
 
