@@ -73,9 +73,9 @@ static GBytes *metrics_page(void *context)
     return g_string_free_to_bytes(text);
 }
 
-static GBytes *profile_page(void *context, double seconds)
+static GBytes *profile_page(void *context, double seconds, int socket)
 {
-    g_autoptr(Profile) profile = captures_wait(((Agent *)context)->captures, seconds);
+    g_autoptr(Profile) profile = captures_wait(((Agent *)context)->captures, seconds, socket);
     return profile ? export_pprof(profile) : NULL;
 }
 

@@ -3,6 +3,8 @@
 
 #include "profile/merge.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -11,11 +13,11 @@ typedef struct {
     Profile *sum; /* NULL until a window ends, since that window began before the request */
     gint64 due;
     bool is_done;
+    int ended; /* an eventfd that wakes its request */
 } Capture;
 
 struct Captures {
     GMutex lock;
-    GCond changed;
     GPtrArray *waiting;
     bool has_ended;
     int wake_fd;
@@ -38,15 +40,27 @@ void captures_free(Captures *captures)
     g_free(captures);
 }
 
-Profile *captures_wait(Captures *captures, double seconds)
+static bool enlist(Captures *captures, Capture *capture)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&captures->lock);
-    Capture capture = {.seconds = seconds};
-    g_ptr_array_add(captures->waiting, &capture);
+    if (captures->has_ended)
+        return false;
+    g_ptr_array_add(captures->waiting, capture);
     eventfd_write(captures->wake_fd, 1);
-    while (!capture.is_done && !captures->has_ended)
-        g_cond_wait(&captures->changed, &captures->lock);
+    return true;
+}
+
+Profile *captures_wait(Captures *captures, double seconds, int socket)
+{
+    Capture capture = {.seconds = seconds, .ended = eventfd(0, EFD_CLOEXEC)};
+    if (capture.ended < 0)
+        return NULL;
+    struct pollfd watched[] = {{capture.ended, POLLIN, 0}, {socket, POLLRDHUP, 0}};
+    if (enlist(captures, &capture))
+        TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1));
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&captures->lock);
     g_ptr_array_remove(captures->waiting, &capture);
+    close(capture.ended);
     if (!capture.is_done)
         g_clear_pointer(&capture.sum, profile_free);
     return capture.sum;
@@ -56,7 +70,8 @@ void captures_end(Captures *captures)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&captures->lock);
     captures->has_ended = true;
-    g_cond_broadcast(&captures->changed);
+    for (guint i = 0; i < captures->waiting->len; i++)
+        eventfd_write(((Capture *)g_ptr_array_index(captures->waiting, i))->ended, 1);
 }
 
 int captures_wake_fd(const Captures *captures)
@@ -88,6 +103,7 @@ static void advance(Capture *capture, const GPtrArray *profiles, gint64 now)
         profile_merge(capture->sum, g_ptr_array_index(profiles, i));
     capture->is_done = now >= capture->due;
     if (capture->is_done) {
+        eventfd_write(capture->ended, 1);
         capture->sum->run.seconds =
             capture->seconds + (double)(now - capture->due) / G_USEC_PER_SEC;
         capture->sum->run.start_time =
@@ -103,5 +119,4 @@ void captures_deliver(Captures *captures, const GPtrArray *profiles, gint64 now)
         if (!capture->is_done)
             advance(capture, profiles, now);
     }
-    g_cond_broadcast(&captures->changed);
 }

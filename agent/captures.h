@@ -9,8 +9,9 @@ typedef struct Captures Captures;
 Captures *captures_new(void);
 void captures_free(Captures *captures);
 
-/* Blocks for about `seconds`, and returns what was sampled meanwhile; NULL once they are ended. */
-Profile *captures_wait(Captures *captures, double seconds);
+/* Blocks for about `seconds`, and returns what was sampled meanwhile; NULL once they are ended, or
+ * the peer has left `socket`. */
+Profile *captures_wait(Captures *captures, double seconds, int socket);
 /* Turns away every request, now and later. */
 void captures_end(Captures *captures);
 

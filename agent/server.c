@@ -1,6 +1,7 @@
 /* Serves the agent's two pages through libmicrohttpd. */
 #include "agent/server.h"
 
+#include "agent/clients.h"
 #include "agent/error.h"
 #include "agent/late_library.h"
 
@@ -8,7 +9,7 @@
 #include <microhttpd.h>
 
 enum {
-    MOST_CONNECTIONS = 32,
+    MOST_CONNECTIONS = 512, /* with those of a burst that are being closed */
     IDLE_SECONDS = 120,
     DEFAULT_PROFILE_SECONDS = 30, /* as Go's handler has it */
     LONGEST_PROFILE_SECONDS = 300,
@@ -18,6 +19,7 @@ enum {
 #define MHD_FUNCTIONS(EACH)               \
     EACH(MHD_start_daemon)                \
     EACH(MHD_stop_daemon)                 \
+    EACH(MHD_get_connection_info)         \
     EACH(MHD_lookup_connection_value)     \
     EACH(MHD_create_response_from_buffer) \
     EACH(MHD_add_response_header)         \
@@ -28,6 +30,7 @@ struct Server {
     MHD_FUNCTIONS(LATE_POINTER)
     struct MHD_Daemon *daemon;
     ServerPages pages;
+    Clients clients;
     char *url;
 };
 
@@ -69,7 +72,23 @@ static enum MHD_Result refuse(const Server *server, struct MHD_Connection *conne
     return respond(server, connection, status, PLAIN_TEXT, g_bytes_new_static(why, strlen(why)));
 }
 
-static enum MHD_Result serve_profile(const Server *server, struct MHD_Connection *connection)
+static int socket_of(const Server *server, struct MHD_Connection *connection)
+{
+    return server->MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+        ->connect_fd;
+}
+
+static void on_connection(void *data, struct MHD_Connection *connection,
+                          void **context G_GNUC_UNUSED, enum MHD_ConnectionNotificationCode change)
+{
+    Server *server = data;
+    if (change == MHD_CONNECTION_NOTIFY_STARTED)
+        clients_add(&server->clients, socket_of(server, connection));
+    else
+        clients_remove(&server->clients, socket_of(server, connection));
+}
+
+static enum MHD_Result serve_profile(Server *server, struct MHD_Connection *connection)
 {
     const char *text =
         server->MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "seconds");
@@ -77,7 +96,12 @@ static enum MHD_Result serve_profile(const Server *server, struct MHD_Connection
     if (text && !g_ascii_string_to_unsigned(text, 10, 1, LONGEST_PROFILE_SECONDS, &seconds, NULL))
         return refuse(server, connection, MHD_HTTP_BAD_REQUEST,
                       "seconds must be a whole number from 1 to 300\n");
-    GBytes *profile = server->pages.profile(server->pages.context, (double)seconds);
+    int socket = socket_of(server, connection);
+    if (!clients_begin_wait(&server->clients, socket))
+        return refuse(server, connection, MHD_HTTP_TOO_MANY_REQUESTS,
+                      "too many profiles are being taken; ask again when one has ended\n");
+    GBytes *profile = server->pages.profile(server->pages.context, (double)seconds, socket);
+    clients_end_wait(&server->clients, socket);
     if (!profile)
         return refuse(server, connection, MHD_HTTP_SERVICE_UNAVAILABLE, "the agent is stopping\n");
     return respond(server, connection, MHD_HTTP_OK, "application/octet-stream", profile);
@@ -88,7 +112,8 @@ static enum MHD_Result serve(void *data, struct MHD_Connection *connection, cons
                              const char *upload G_GNUC_UNUSED, size_t *upload_size G_GNUC_UNUSED,
                              void **request)
 {
-    const Server *server = data;
+    Server *server = data;
+    clients_note_request(&server->clients, socket_of(server, connection));
     if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
         return refuse(server, connection, MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is served\n");
     /* An answer to the first call, which brings the headers alone, would end the connection. */
@@ -109,6 +134,8 @@ static GSocket *listen_at(GSocketAddress *address, GError **error)
 {
     g_autoptr(GSocket) socket = g_socket_new(g_socket_address_get_family(address),
                                              G_SOCKET_TYPE_STREAM, G_SOCKET_PROTOCOL_TCP, error);
+    if (socket)
+        g_socket_set_listen_backlog(socket, MOST_CONNECTIONS);
     if (socket && g_socket_bind(socket, address, TRUE, error) && g_socket_listen(socket, error))
         return g_steal_pointer(&socket);
     g_prefix_error(error, "cannot listen, so choose another --listen: ");
@@ -131,7 +158,7 @@ Server *server_start(GSocketAddress *address, const ServerPages *pages, GError *
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
         serve, server, MHD_OPTION_LISTEN_SOCKET, fcntl(g_socket_get_fd(socket), F_DUPFD_CLOEXEC, 0),
         MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
-        MHD_OPTION_END);
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_END);
     if (!server->daemon) {
         agent_fail(error, "cannot start the HTTP server; check the limits on threads and files");
         return NULL;

@@ -8,8 +8,8 @@ typedef struct Server Server;
 /* Both are called on the server's threads. */
 typedef struct {
     GBytes *(*metrics)(void *context);
-    /* May block for `seconds`. NULL if the agent is stopping. */
-    GBytes *(*profile)(void *context, double seconds);
+    /* May block for `seconds`. NULL if the agent is stopping, or the peer has left `socket`. */
+    GBytes *(*profile)(void *context, double seconds, int socket);
     void *context;
 } ServerPages;
 

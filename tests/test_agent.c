@@ -5,6 +5,7 @@
 #include "tests/support/background.h"
 #include "tests/support/recording.h"
 
+#include <arpa/inet.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mount.h>
@@ -271,6 +272,37 @@ START_TEST(pages_are_served_on_loopback)
                     "scale [loop service.c:9]");
 }
 
+static int connect_and_send(const Background *agent, const char *text)
+{
+    guint64 port = g_ascii_strtoull(strchr(agent_address(agent), ':') + 1, NULL, 10);
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)port),
+                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int client = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    ck_assert_int_eq(connect(client, (struct sockaddr *)&address, sizeof address), 0);
+    send(client, text, strlen(text), MSG_NOSIGNAL);
+    return client;
+}
+
+static const char *const stalling_requests[] = {
+    "", "GET /metr", "GET /metrics HTTP/1.1\r\nHost: a\r\n\r\n",
+    "GET /debug/pprof/profile?seconds=300 HTTP/1.1\r\nHost: a\r\n\r\n"};
+
+START_TEST(stalled_clients_never_keep_a_scraper_out)
+{
+    Background *agent = start_agent("--pid", pid_text(start_program("sleep", "120")));
+    int clients[200];
+    for (size_t i = 0; i < G_N_ELEMENTS(clients); i++)
+        clients[i] = connect_and_send(agent, stalling_requests[_i]);
+    assert_contains(fetch(agent_address(agent), "/metrics"), "kremperf_agent_sampling");
+    for (size_t i = 0; i < G_N_ELEMENTS(clients); i++)
+        close(clients[i]);
+    await(g_str_has_prefix(fetch(agent_address(agent), "/debug/pprof/profile?seconds=1"),
+                           "\x1f\x8b"));
+    connect_and_send(agent, stalling_requests[_i]);
+    ck_assert_int_eq(stop_program(agent, SIGTERM), 0);
+}
+
 static const struct {
     const char *arguments, *complaint;
 } misuses[] = {
@@ -308,6 +340,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, budget_bears_one_analysis_and_holds_in_the_long_run);
     tcase_add_test(tests, windows_wait_out_a_full_disk);
     tcase_add_test(tests, pages_are_served_on_loopback);
+    tcase_add_loop_test(tests, stalled_clients_never_keep_a_scraper_out, 0,
+                        G_N_ELEMENTS(stalling_requests));
     tcase_add_loop_test(tests, bad_options_are_named_and_nothing_is_written, 0,
                         G_N_ELEMENTS(misuses));
 }
