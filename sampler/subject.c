@@ -42,11 +42,21 @@ static void expect_child_signals(int flags)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = flags}, NULL);
 }
 
+/* While a child runs, Ctrl-Z stops us only after it, or the shell would take the terminal back
+ * from a program that still reads it. */
+static void mask_suspension(int how)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGTSTP);
+    pthread_sigmask(how, &set, NULL);
+}
+
 static Subject *subject_new(sigset_t *original_mask)
 {
-    /* Job control must stop us too, and a fault that is blocked would skip its handler. */
-    static const int untouched[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGTRAP,
-                                    SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGSYS};
+    /* The terminal must be able to stop us, and a fault that is blocked would skip its handler. */
+    static const int untouched[] = {SIGTTIN, SIGTTOU, SIGCONT, SIGTRAP, SIGSEGV,
+                                    SIGBUS,  SIGILL,  SIGFPE,  SIGSYS};
     sigset_t mask;
     sigfillset(&mask);
     for (size_t i = 0; i < G_N_ELEMENTS(untouched); i++)
@@ -99,6 +109,7 @@ Subject *subject_fork(char **argv, char **environment, GError **error)
 Subject *subject_attach(pid_t pid, GError **error)
 {
     Subject *subject = subject_new(NULL);
+    mask_suspension(SIG_UNBLOCK);
     expect_child_signals(SA_NOCLDSTOP);
     subject->pid = pid;
     subject->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
@@ -187,6 +198,7 @@ static void reap(Subject *subject)
         struct rusage usage = {0};
         wait4(subject->pid, NULL, 0, &usage);
         subject->has_ended = true;
+        mask_suspension(SIG_UNBLOCK);
         subject->status = change.si_status + (change.si_code == CLD_EXITED ? 0 : STATUS_SIGNALLED);
         subject->was_interrupted |= subject->status == STATUS_SIGNALLED + subject->last_signal &&
                                     change.si_code != CLD_EXITED;
@@ -194,6 +206,8 @@ static void reap(Subject *subject)
     } else if (change.si_status != SIGSTOP) {
         /* The shell waits for us, so a program that suspends itself must suspend us too. */
         raise(change.si_status);
+        mask_suspension(SIG_UNBLOCK);
+        mask_suspension(SIG_BLOCK);
         kill(subject->pid, SIGCONT);
     }
 }
@@ -209,7 +223,8 @@ static bool asks_to_end(const Subject *subject, int number)
 {
     if (subject->program)
         return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
-    return number != SIGUSR1 && number != SIGUSR2 && number != SIGWINCH && number != SIGURG;
+    return number != SIGUSR1 && number != SIGUSR2 && number != SIGWINCH && number != SIGURG &&
+           number != SIGTSTP;
 }
 
 static bool child_has_it(Subject *subject, int number, pid_t sender, int wait_ms)

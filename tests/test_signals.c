@@ -69,6 +69,14 @@ START_TEST(termination_of_the_group_arrives_once)
     assert_heard(recorder, "<15=0>");
 }
 
+/* The listener takes SIGTSTP without stopping. */
+START_TEST(recorder_stops_only_with_the_program)
+{
+    Background *recorder = record_listener(false);
+    kill(recorder->pid, SIGTSTP);
+    assert_heard(recorder, format_text("<%d=0>", SIGTSTP));
+}
+
 START_TEST(queued_signal_keeps_its_value)
 {
     Background *recorder = record_listener(false);
@@ -153,6 +161,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, signal_to_the_recorder_is_passed_on, 0, G_N_ELEMENTS(numbers));
     tcase_add_loop_test(tests, signal_to_the_group_arrives_once, 0, 2);
     tcase_add_test(tests, termination_of_the_group_arrives_once);
+    tcase_add_test(tests, recorder_stops_only_with_the_program);
     tcase_add_test(tests, queued_signal_keeps_its_value);
     tcase_add_test(tests, witness_does_not_answer_to_our_name);
     tcase_add_test(tests, program_that_dies_of_a_passed_signal_leaves_a_profile);
