@@ -12,6 +12,7 @@
 #include "sampler/crash_guard.h"
 #include "sampler/perf_source.h"
 #include "sampler/program_check.h"
+#include "sampler/ring_set.h"
 #include "sampler/subject.h"
 
 #include <inttypes.h>
@@ -244,9 +245,10 @@ static void report(const Recording *recording, const Profile *profile)
     terminal_note("%" PRIu64 " %s samples over %s, written to %s", run->samples, run->event, time,
                   recording->path);
     if (run->lost > 0)
-        terminal_note("%" PRIu64 " records (%.1f%%) were lost; try a lower -F, or a higher "
-                      "`ulimit -l`",
-                      run->lost, 100.0 * (double)run->lost / (double)(run->lost + run->samples));
+        terminal_note("%" PRIu64
+                      " records (%.1f%%) were lost, since kremperf fell behind; try a lower -F%s",
+                      run->lost, 100.0 * (double)run->lost / (double)(run->lost + run->samples),
+                      ring_set_may_be_held_small() ? ", or a higher `ulimit -l`" : "");
     /* A lost record may have been a process's end. */
     if (!run->interrupted && run->lost == 0 && recorder_process_count(recording->recorder) > 0 &&
         recording->options->command)

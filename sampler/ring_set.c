@@ -5,8 +5,11 @@
 #include "sampler/perf_record.h"
 #include "sampler/processors.h"
 #include "sampler/ring.h"
+#include "sampler/sidestep.h"
+#include "sampler/spool.h"
 
 #include <errno.h>
+#include <sys/capability.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -19,6 +22,7 @@ enum {
     SAMPLES_PER_RING = 32,
     SMALLEST_STACK_BYTES = 1 * KIB,
     LARGEST_STACK_BYTES = 32 * KIB,
+    CROWD_PER_PROCESSOR = 32, /* threads, whose turns take about as long as a ring lasts */
 };
 
 typedef struct {
@@ -32,6 +36,9 @@ struct RingSet {
     guint lane_count;
     Lane *lanes;
     size_t ring_bytes;
+    Spool *spool; /* NULL until the reader is at risk of falling behind */
+    int64_t threads;
+    bool sees_switches, has_lost_records;
 };
 
 static void unmap_rings(RingSet *set)
@@ -97,11 +104,23 @@ void ring_set_free(RingSet *set)
 {
     if (!set)
         return;
+    spool_free(set->spool);
     unmap_rings(set);
     for (guint i = 0; i < set->lane_count; i++)
         close(set->lanes[i].fd);
     g_free(set->lanes);
     g_free(set);
+}
+
+bool ring_set_may_be_held_small(void)
+{
+    struct rlimit limit;
+    cap_t held = cap_get_proc();
+    cap_flag_value_t is_exempt = CAP_CLEAR;
+    cap_get_flag(held, CAP_IPC_LOCK, CAP_EFFECTIVE, &is_exempt);
+    cap_free(held);
+    return !is_exempt && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+           limit.rlim_cur <= WANTED_TOTAL_BYTES;
 }
 
 uint32_t ring_set_stack_bytes(const RingSet *set)
@@ -115,14 +134,56 @@ int ring_set_fd(const RingSet *set, guint index)
     return set->lanes[index].fd;
 }
 
-static void lane_fetch(Lane *lane, const struct perf_event_attr *layout)
+static const struct perf_event_header *lane_peek(RingSet *set, Lane *lane)
 {
+    return set->spool ? spool_peek(set->spool, (guint)(lane - set->lanes)) : ring_peek(lane->ring);
+}
+
+static void lane_advance(RingSet *set, Lane *lane)
+{
+    lane->has_event = false;
+    if (set->spool)
+        spool_advance(set->spool, (guint)(lane - set->lanes));
+    else
+        ring_advance(lane->ring);
+}
+
+static void lane_fetch(RingSet *set, Lane *lane, const struct perf_event_attr *layout)
+{
+    lane->has_event = false;
     for (const struct perf_event_header *record;
-         !lane->has_event && (record = ring_peek(lane->ring));) {
+         !lane->has_event && (record = lane_peek(set, lane));) {
         lane->has_event = perf_record_decode(layout, record, &lane->event) == RECORD_DECODED;
         if (!lane->has_event)
-            ring_advance(lane->ring);
+            lane_advance(set, lane);
     }
+}
+
+/* Only a recording sees switches. An agent's rings last for seconds, and it has a budget. */
+static bool note_risk(RingSet *set, const Event *event)
+{
+    set->threads += (event->kind == EVENT_FORK) - (event->kind == EVENT_EXIT);
+    set->sees_switches |= event->kind == EVENT_SWITCH;
+    set->has_lost_records |= event->kind == EVENT_LOST;
+    return set->sees_switches &&
+           (set->has_lost_records || set->threads > (int64_t)CROWD_PER_PROCESSOR * set->lane_count);
+}
+
+static void start_spool(RingSet *set, const struct perf_event_attr *layout)
+{
+    g_autoptr(GPtrArray) rings = g_ptr_array_new();
+    for (guint i = 0; i < set->lane_count; i++)
+        g_ptr_array_add(rings, set->lanes[i].ring);
+    sidestep_take_priority();
+    set->spool = spool_new(rings, layout);
+}
+
+static void fetch_all(RingSet *set, const struct perf_event_attr *layout)
+{
+    if (set->spool)
+        spool_refill(set->spool);
+    for (guint i = 0; i < set->lane_count; i++)
+        lane_fetch(set, &set->lanes[i], layout);
 }
 
 static Lane *earliest_lane(RingSet *set)
@@ -141,12 +202,16 @@ void ring_set_drain(RingSet *set, const struct perf_event_attr *layout,
     /* Whatever led to an event before this moment, such as the mapping that a sample lies in, is
      * already in some ring. That is not so for later events, which wait for the next call. */
     uint64_t horizon_ns = event_clock_ns();
-    for (guint i = 0; i < set->lane_count; i++)
-        lane_fetch(&set->lanes[i], layout);
+    fetch_all(set, layout);
     for (Lane *lane; (lane = earliest_lane(set)) && lane->event.time_ns <= horizon_ns;) {
+        bool needs_spool = !set->spool && note_risk(set, &lane->event);
         deliver(context, &lane->event);
-        lane->has_event = false;
-        ring_advance(lane->ring);
-        lane_fetch(lane, layout);
+        lane_advance(set, lane);
+        if (needs_spool) {
+            start_spool(set, layout);
+            fetch_all(set, layout);
+        } else {
+            lane_fetch(set, lane, layout);
+        }
     }
 }

@@ -12,6 +12,9 @@ typedef struct RingSet RingSet;
 RingSet *ring_set_new(const GArray *processors, GError **error);
 void ring_set_free(RingSet *set);
 
+/* Whether a higher `ulimit -l` could give larger rings. */
+bool ring_set_may_be_held_small(void);
+
 /* The largest stack copy that leaves each ring room for a burst of samples. */
 uint32_t ring_set_stack_bytes(const RingSet *set);
 /* The target of PERF_EVENT_IOC_SET_OUTPUT for the processor at an index. It becomes readable as
