@@ -5,7 +5,6 @@
 #include "sampler/perf_record.h"
 #include "sampler/processors.h"
 #include "sampler/ring.h"
-#include "sampler/sidestep.h"
 #include "sampler/spool.h"
 
 #include <errno.h>
@@ -174,7 +173,6 @@ static void start_spool(RingSet *set, const struct perf_event_attr *layout)
     g_autoptr(GPtrArray) rings = g_ptr_array_new();
     for (guint i = 0; i < set->lane_count; i++)
         g_ptr_array_add(rings, set->lanes[i].ring);
-    sidestep_take_priority();
     set->spool = spool_new(rings, layout);
 }
 

@@ -2,12 +2,8 @@
 #include "sampler/sidestep.h"
 
 #include "sampler/event.h"
-#include "sampler/process_scan.h"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
-enum { SHORTEST_STAY_NS = 5000000, PRIORITY_STEPS = 20 };
+enum { SHORTEST_STAY_NS = 5000000 };
 
 Sidestep sidestep_new(void)
 {
@@ -30,13 +26,4 @@ void sidestep_avoid(Sidestep *sidestep, int cpu, pid_t other_thread)
     sched_setaffinity(0, sizeof rest, &rest);
     sidestep->avoided = cpu;
     sidestep->moved_ns = now_ns;
-}
-
-void sidestep_take_priority(void)
-{
-    g_autoptr(GArray) threads = process_threads(getpid());
-    for (guint i = 0; i < threads->len; i++) {
-        id_t thread = (id_t)g_array_index(threads, pid_t, i);
-        setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) - PRIORITY_STEPS);
-    }
 }

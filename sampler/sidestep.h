@@ -18,5 +18,3 @@ Sidestep sidestep_new(void);
 /* Moves the calling thread and one other off `cpu`, unless they moved a moment ago or have nowhere
  * else to go. NO_CPU lets them run anywhere again. */
 void sidestep_avoid(Sidestep *sidestep, int cpu, pid_t other_thread);
-/* Where the program leaves no processor free: puts our threads ahead of its own, if we may. */
-void sidestep_take_priority(void);
