@@ -87,7 +87,7 @@ typedef enum {
     EXPRESSION_THIS,
     EXPRESSION_INDEX, /* the array, then the subscripts */
     EXPRESSION_RANGE, /* a Fortran section's bounds; none for a bare colon */
-    EXPRESSION_MEMBER,
+    EXPRESSION_MEMBER, /* `text` is "*" where a second operand points to a method */
     EXPRESSION_DEREFERENCE,
     EXPRESSION_ADDRESS,
     EXPRESSION_CALL, /* the callee, then the arguments */

@@ -231,6 +231,12 @@ static Expression *parse_member(CParser *parser, Expression *object)
     TokenCursor *cursor = &parser->cursor;
     if (token_is(cursor_next(cursor), "->"))
         object = node(parser, EXPRESSION_DEREFERENCE, NULL, object, NULL);
+    /* Only a call is taken, since a pointer to data could stand for any member. */
+    if (cursor_accept(cursor, "*")) {
+        Expression *pointer = parse_unary(parser);
+        cursor->failed |= !cursor_at(cursor, ")") || !token_is(cursor_peek(cursor, 1), "(");
+        return node(parser, EXPRESSION_MEMBER, "*", object, pointer);
+    }
     cursor_accept(cursor, "template");
     const Token *name = cursor_next(cursor);
     cursor->failed |= name->kind != TOKEN_WORD;

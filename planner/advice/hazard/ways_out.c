@@ -116,13 +116,14 @@ static void note_complaint(const Expression *expression, void *is_found)
 }
 
 /* An exit with success is the end of a search, unless the code around it reports an error. */
-static bool ends_in_success(const ForeignCall *call)
+static bool may_end_in_success(const ForeignCall *call)
 {
     const Expression *status = call->expression->first->next;
     int64_t value = 0;
     bool complains = false;
-    if (status && !word_in(status->text, "EXIT_SUCCESS") &&
-        !(expression_constant(status, &value) && value == 0))
+    if (status && (expression_constant(status, &value)
+                       ? value != 0
+                       : status->kind == EXPRESSION_NUMBER || word_in(status->text, "EXIT_FAILURE")))
         return false;
     statement_visit(call->statement->parent,
                     &(SyntaxVisitor){.expression = note_complaint, .context = &complains});
@@ -141,9 +142,9 @@ static bool check_call(const Review *review, const ForeignCall *call)
                       "`%s` at %s leaves the loop, which no thread may do: set a flag there, and "
                       "act on it after the loop",
                       call->name, place);
-    else if (word_in(call->name, EXITS) && !call->is_uniform && ends_in_success(call))
+    else if (word_in(call->name, EXITS) && !call->is_uniform && may_end_in_success(call))
         review_refuse(review,
-                      "`%s` at %s ends the program with success in the first iteration that gets "
+                      "`%s` at %s may end the program with success in the first iteration that gets "
                       "there, and threads change which that is: find the least such index with a "
                       "reduction, or give an error a failing status",
                       call->name, place);

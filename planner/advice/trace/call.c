@@ -168,6 +168,13 @@ static Term walk_method(Walker *walker, Call *call)
         g_array_prepend_val(call->arguments, passed);
         return walk_alternatives(walker, call, named);
     }
+    if (word_in(call->name, "*")) {
+        const Expression *pointer = call->call->first->first->next;
+        walk_value(walker, pointer);
+        /* Another file may take the address of some other method. */
+        walker->trace->opaque_callee = pointer->text ? pointer->text : call->name;
+        callees_gather_pointed_methods(walker->sources, current_unit(walker), methods);
+    }
     if (type->structure || type->kind == TYPE_UNKNOWN)
         callees_gather_methods(named, type->structure, methods);
     if (type->structure && !methods->len)

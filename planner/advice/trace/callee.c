@@ -2,6 +2,7 @@
 #include "planner/advice/trace/callee.h"
 
 #include "planner/advice/expression.h"
+#include "planner/advice/token.h"
 
 typedef struct {
     Sources *sources;
@@ -28,6 +29,22 @@ void callees_gather_methods(const GPtrArray *named, const Structure *structure, 
         if (own && (!structure || own->name == structure->name ||
                     structure_descends(own, structure) || structure_descends(structure, own)))
             g_ptr_array_add(routines, routine);
+    }
+}
+
+void callees_gather_pointed_methods(Sources *sources, Unit *unit, GPtrArray *routines)
+{
+    TokenCursor cursor = {.tokens = (Token *)unit->tokens->data, .end = unit->tokens->len};
+    for (; !cursor_done(&cursor); cursor_next(&cursor)) {
+        if (!cursor_at(&cursor, "&") || !token_is(cursor_peek(&cursor, 2), "::"))
+            continue;
+        while (token_is(cursor_peek(&cursor, 4), "::"))
+            cursor.at += 2;
+        if (token_is(cursor_peek(&cursor, 4), "("))
+            continue;
+        g_autoptr(GPtrArray) named =
+            sources_routines_named(sources, unit, cursor_peek(&cursor, 3)->text);
+        callees_gather_methods(named, NULL, routines);
     }
 }
 
