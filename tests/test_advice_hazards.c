@@ -7,8 +7,8 @@
 #include "planner/advice/advice.h"
 #include "tests/support/harness.h"
 
-static const char *const TOPICS[] = {"status", "modes",  "ways_out", "heads",   "reductions",
-                                     "stack",  "openmp", "macros",   "implicit"};
+static const char *const TOPICS[] = {"status", "modes",  "ways_out", "heads",    "reductions",
+                                     "stack",  "openmp", "macros",   "implicit", "overlap"};
 
 static void add_file(Adviser *adviser, AdviceRequest *request, char *file)
 {

@@ -2,6 +2,7 @@
 #include "planner/advice/sources.h"
 
 #include "planner/advice/c/unit.h"
+#include "planner/advice/expression.h"
 #include "planner/advice/fortran/unit.h"
 
 #include <string.h>
@@ -301,4 +302,26 @@ GPtrArray *sources_routines_with(Sources *sources, Unit *home, const char *word)
         }
     }
     return routines;
+}
+
+typedef struct {
+    const char *name;
+    SyntaxVisitor visitor;
+} CallFilter;
+
+static void pass_on_call(const Expression *expression, void *context)
+{
+    const CallFilter *filter = context;
+    if (expression_callee(expression) == filter->name)
+        filter->visitor.expression(expression, filter->visitor.context);
+}
+
+void sources_visit_calls(Sources *sources, const Routine *routine,
+                         void (*visit)(const Expression *call, void *context), void *context)
+{
+    CallFilter filter = {routine->name, {.expression = visit, .context = context}};
+    g_autoptr(GPtrArray) callers = sources_routines_with(sources, routine->unit, routine->name);
+    for (guint index = 0; index < callers->len; index++)
+        statement_visit(((Routine *)g_ptr_array_index(callers, index))->body,
+                        &(SyntaxVisitor){.expression = pass_on_call, .context = &filter});
 }

@@ -26,6 +26,9 @@ GPtrArray *sources_units_with(Sources *sources, Unit *home, const char *word);
 GPtrArray *sources_routines_named(Sources *sources, Unit *home, const char *name);
 /* The Routines whose bodies may hold a word. */
 GPtrArray *sources_routines_with(Sources *sources, Unit *home, const char *word);
+/* Calls back for each call that names a routine. */
+void sources_visit_calls(Sources *sources, const Routine *routine,
+                         void (*visit)(const Expression *call, void *context), void *context);
 /* The Units of every language, or none where no file's raw text matches a caseless pattern. */
 GPtrArray *sources_units_if(Sources *sources, const char *pattern);
 

@@ -85,8 +85,8 @@ typedef enum {
     EXPRESSION_NUMBER, /* or any other literal */
     EXPRESSION_NAME,
     EXPRESSION_THIS,
-    EXPRESSION_INDEX, /* the array, then the subscripts */
-    EXPRESSION_RANGE, /* a Fortran section's bounds; none for a bare colon */
+    EXPRESSION_INDEX,  /* the array, then the subscripts */
+    EXPRESSION_RANGE,  /* a Fortran section's bounds; none for a bare colon */
     EXPRESSION_MEMBER, /* `text` is "*" where a second operand points to a method */
     EXPRESSION_DEREFERENCE,
     EXPRESSION_ADDRESS,

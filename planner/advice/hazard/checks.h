@@ -27,6 +27,7 @@ void check_status(const Review *review);
 void check_modes(const Review *review);
 void check_ways_out(const Review *review);
 void check_reductions(const Review *review);
+void check_overlaps(const Review *review);
 void check_thread_stack(const Review *review);
 void check_moved_locals(const Review *review);
 void check_directives(const Review *review);

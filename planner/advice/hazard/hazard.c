@@ -50,6 +50,7 @@ void hazards_check(const Review *review)
     check_modes(review);
     check_ways_out(review);
     check_reductions(review);
+    check_overlaps(review);
     check_thread_stack(review);
     check_moved_locals(review);
     check_directives(review);

@@ -69,8 +69,6 @@ static void note_instantiation(const Expression *call, void *context)
 {
     Instantiations *found = context;
     const GPtrArray *parameters = found->routine->parameters;
-    if (expression_callee(call) != found->routine->name)
-        return;
     const Expression *argument = call->first->next;
     for (guint index = 0; argument && index < parameters->len; index++, argument = argument->next) {
         const Symbol *parameter = g_ptr_array_index(parameters, index);
@@ -86,11 +84,7 @@ static const char *template_fault(const Review *review, const Type *type)
     Instantiations found = {review->loop->routine, NULL};
     if (!type->is_template_parameter || !found.routine->name)
         return NULL;
-    g_autoptr(GPtrArray) callers =
-        sources_routines_with(review->sources, found.routine->unit, found.routine->name);
-    for (guint index = 0; index < callers->len; index++)
-        statement_visit(((Routine *)g_ptr_array_index(callers, index))->body,
-                        &(SyntaxVisitor){.expression = note_instantiation, .context = &found});
+    sources_visit_calls(review->sources, found.routine, note_instantiation, &found);
     return found.misfit ? "the template is also used with a type that is no number: specialise it "
                           "for numbers"
                         : NULL;

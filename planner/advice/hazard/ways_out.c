@@ -121,9 +121,9 @@ static bool may_end_in_success(const ForeignCall *call)
     const Expression *status = call->expression->first->next;
     int64_t value = 0;
     bool complains = false;
-    if (status && (expression_constant(status, &value)
-                       ? value != 0
-                       : status->kind == EXPRESSION_NUMBER || word_in(status->text, "EXIT_FAILURE")))
+    if (status && (expression_constant(status, &value) ? value != 0
+                                                       : status->kind == EXPRESSION_NUMBER ||
+                                                             word_in(status->text, "EXIT_FAILURE")))
         return false;
     statement_visit(call->statement->parent,
                     &(SyntaxVisitor){.expression = note_complaint, .context = &complains});
@@ -143,11 +143,12 @@ static bool check_call(const Review *review, const ForeignCall *call)
                       "act on it after the loop",
                       call->name, place);
     else if (word_in(call->name, EXITS) && !call->is_uniform && may_end_in_success(call))
-        review_refuse(review,
-                      "`%s` at %s may end the program with success in the first iteration that gets "
-                      "there, and threads change which that is: find the least such index with a "
-                      "reduction, or give an error a failing status",
-                      call->name, place);
+        review_refuse(
+            review,
+            "`%s` at %s may end the program with success in the first iteration that gets "
+            "there, and threads change which that is: find the least such index with a "
+            "reduction, or give an error a failing status",
+            call->name, place);
     return word_in(call->name, EXITS) || word_in(call->name, ABORTS);
 }
 
