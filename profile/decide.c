@@ -6,7 +6,7 @@
  * the time that no sample fell in, and `verify` leaves none. */
 static const double UNSEEN_SHARE = 0.05;
 
-enum { MAX_LISTED_WITNESSES = 48 };
+enum { MAX_LISTED_WITNESSES = 48, MAX_LISTED_NOTES = 2 };
 
 static int strength_of(Evidence evidence)
 {
@@ -138,11 +138,15 @@ static const char *reason_for_parallel(const Finding *finding, const GArray *obl
             text, " once %s is private",
             reason_quoted(scratch->name,
                           reason_printf("the scratch memory of %s", reason_line(scratch->source))));
+    guint notes = 0;
     for (guint i = 0; i < obligations->len; i++) {
         const Obligation *one = obligation_at(obligations, i);
-        if (one->status == OBLIGATION_DISCHARGED && one->note && !strstr(text->str, one->note))
+        if (one->status == OBLIGATION_DISCHARGED && one->note && !strstr(text->str, one->note) &&
+            notes++ < MAX_LISTED_NOTES)
             g_string_append_printf(text, "; %s", one->note);
     }
+    if (notes > MAX_LISTED_NOTES)
+        g_string_append_printf(text, "; and %u more of the kind", notes - MAX_LISTED_NOTES);
     return g_intern_string(text->str);
 }
 

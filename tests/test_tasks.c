@@ -7,17 +7,16 @@ static const struct {
     const char *function, *compiler, *flags;
     int task_count;          /* 0 where a compiler may make a loop of the last call */
     double least, most;      /* its self-parallelism */
-    const char *twin_reason; /* part of it */
+    const char *twin_reason; /* part of it; NULL where the twin only shares scratch memory */
 } programs[] = {
-    {"merge_sort", "gcc", "-O2", 2, 2, 60, "depend on each other"},
-    {"merge_sort", "clang", "-O0", 2, 2, 60, "depend on each other"},
-    {"queens", "gcc", "-O2", 1, 4, 1e4, "depend on each other"},
-    {"queens", "clang", "-O0", 1, 4, 1e4, "depend on each other"},
-    {"quicksort", "clang", "-O2", 0, 1.1, 60, "depend on each other"},
+    {"merge_sort", "gcc", "-O2", 2, 2, 60, NULL},
+    {"merge_sort", "clang", "-O0", 2, 2, 60, NULL},
+    {"queens", "gcc", "-O2", 1, 4, 1e4, NULL},
+    {"queens", "clang", "-O0", 1, 4, 1e4, NULL},
+    {"quicksort", "clang", "-O2", 0, 1.1, 60, "writes `digest`"},
     {"fibonacci", "gcc", "-O0", 2, 4, 1e4, "needs the result"},
-    {"tree_sum", "clang", "-O2", 0, 4, 1e4, "depend on each other"},
-    {"multiply", "gcc", "-O2", 0, 4, 1e4, "depend on each other"},
-    {"large_calls", "clang", "-O0", 2, 4, 1e4, "hardly ran"},
+    {"tree_sum", "clang", "-O2", 0, 4, 1e4, "writes `digest`"},
+    {"multiply", "gcc", "-O2", 0, 4, 1e4, "writes `product`"},
     {"phases", "gcc", "-O2", 2, 1.2, 2, "no independent"},
     {"last_call", "gcc", "-O2", 2, 1.2, 2, "no independent"},
     {"results", "gcc", "-O0", 2, 1.2, 2, "no independent"},
@@ -65,6 +64,10 @@ END_TEST
 START_TEST(dependent_twins_are_not)
 {
     json_t *region = function_in(plan_for(_i, "-DTWIN"), programs[_i].function);
+    if (!programs[_i].twin_reason) {
+        ck_assert_str_eq(json_string_at(region, "dependences.0.kind"), "private");
+        return;
+    }
     ck_assert_str_eq(json_string_at(region, "verdict"), "unknown");
     assert_contains(json_string_at(region, "reason"), programs[_i].twin_reason);
 }

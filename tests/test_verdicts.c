@@ -218,14 +218,14 @@ START_TEST(the_text_corrects_what_the_optimiser_hid)
          "                sums[j * 32 + k] += 3 * cells[(j * 24 + i) * 32 + k];\n",
          "reduction"},
         {"clang", "-O2 -g",
-         "    for (int i = 1 + (cells[0] = 0); i < 20000; i++)\n"
+         "    for (int i = 1; i < 20000; i++)\n"
          "        cells[i] = cells[i - 1] + 3;\n",
          "unknown"},
     };
     const char *program =
         compile_text(loops[_i].compiler, loops[_i].flags, "hidden.c",
                      format_text("unsigned sums[1024], cells[20000];\n"
-                                 "__attribute__((noinline)) void run(void) {\n%s}\n"
+                                 "__attribute__((noinline)) void run(void) { cells[0] = 0;\n%s}\n"
                                  "int main(void) { for (int i = 0; i < 50000; i++) run(); }\n",
                                  loops[_i].body));
     output_of(run_kremperf("record", program));

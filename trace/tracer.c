@@ -24,6 +24,8 @@ static const double PAUSE_SECONDS = 0.03, PAUSE_SHARE = 0.012, EARLY_PAUSE_SECON
 static const double HEAD_START_SECONDS = 3;
 /* Of the run so far. The bar stops rising, so that code which turns hot late is seen. */
 static const double OPEN_SHARE = 0.003, SETTLED_SHARE = 0.02, LONG_RUN_SECONDS = 30;
+/* How much higher it is while a snapshot lags, so that the hottest code is reached in time. */
+static const double HURRY = 8;
 
 struct Tracer {
     TracerOptions options;
@@ -47,6 +49,7 @@ struct Tracer {
     double seconds; /* of all samples */
     double paused_seconds, busy_seconds;
     int snapshots;
+    bool is_behind;
     cpu_set_t processors;
 };
 
@@ -123,6 +126,7 @@ static const char *take_snapshot(Tracer *tracer, TracedProgram *program, pid_t t
         return g_intern_string(text);
     }
     tracer->paused_seconds += cost;
+    g_debug("snapshot of %d, for at most %.1f ms of its time", program->pid, cost * 1e3);
     tracer->snapshots++;
     g_atomic_int_inc(&tracer->unreported_snapshots);
     g_ptr_array_add(tracer->visits, visit_new(target, snapshot, tid, time_ns));
@@ -198,7 +202,7 @@ static bool has_time(const Tracer *tracer, const TraceRequest *request)
 static bool is_hot(const Tracer *tracer, const TraceRequest *request)
 {
     bool is_open = request_is_open(request);
-    double share = is_open ? OPEN_SHARE : SETTLED_SHARE;
+    double share = (is_open ? OPEN_SHARE : SETTLED_SHARE) * (tracer->is_behind ? HURRY : 1);
     return request->seen.seconds >= share * MIN(tracer->seconds, LONG_RUN_SECONDS);
 }
 
@@ -288,6 +292,16 @@ static Visit *assign_requests(Tracer *tracer, const News *news)
     return chosen;
 }
 
+static Visit *choose_visit(Tracer *tracer, const News *news)
+{
+    tracer->is_behind = true;
+    Visit *visit = assign_requests(tracer, news);
+    if (visit && visit->position_ns + NEAR_NS < news->horizon_ns)
+        return visit;
+    tracer->is_behind = false;
+    return assign_requests(tracer, news);
+}
+
 static bool has_visit(const Tracer *tracer, const Target *target)
 {
     for (guint i = 0; i < tracer->visits->len; i++)
@@ -306,6 +320,8 @@ static void drop_spent_visits(Tracer *tracer)
             g_autofree char *text = g_strdup_printf("its snapshot stopped, because %s", visit->end);
             request_set_obstacle(visit->assigned->pdata[j], text);
         }
+        if (visit->end)
+            g_debug("snapshot stopped, because %s", visit->end);
         bool is_idle = visit->assigned->len == 0 && g_hash_table_size(visit->pursuits) == 0 &&
                        visit->position_ns + longest_rest_ns < now_ns();
         if (visit->end || is_idle || i + MAX_VISITS < tracer->visits->len)
@@ -327,9 +343,9 @@ static void advance(Tracer *tracer, Visit *visit)
         visit->end = "there was no memory for its shadow";
         return;
     }
-    double start = elapsed_seconds(tracer);
+    double start = visit_processor_seconds(visit);
     visit_advance(visit, &tracer->host);
-    tracer->busy_seconds += elapsed_seconds(tracer) - start;
+    tracer->busy_seconds += fmax(visit_processor_seconds(visit) - start, 0);
 }
 
 static void rest(Tracer *tracer)
@@ -349,7 +365,7 @@ static void *work(void *data)
     for (News news = read_news(tracer); !news.must_quit; news = read_news(tracer)) {
         if (!news.end_ns)
             take_wanted_snapshot(tracer);
-        Visit *visit = assign_requests(tracer, &news);
+        Visit *visit = choose_visit(tracer, &news);
         if (news.end_ns && (!visit || now_ns() >= news.end_ns + DEADLINE_NS))
             break;
         bool has_core = news.end_ns || !news.is_crowded;

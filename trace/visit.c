@@ -114,18 +114,23 @@ static double set_breakpoints(Visit *visit)
     return seconds;
 }
 
-static double processor_seconds(const Visit *visit)
+static double seconds_on(clockid_t clock)
+{
+    struct timespec used = {0};
+    clock_gettime(clock, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+}
+
+double visit_processor_seconds(const Visit *visit)
 {
     clockid_t clock;
-    struct timespec used = {0};
-    if (clock_getcpuclockid(snapshot_pid(visit->snapshot), &clock) == 0)
-        clock_gettime(clock, &used);
-    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+    bool is_alive = clock_getcpuclockid(snapshot_pid(visit->snapshot), &clock) == 0;
+    return seconds_on(CLOCK_THREAD_CPUTIME_ID) + (is_alive ? seconds_on(clock) : 0);
 }
 
 static Stop run_natively(Visit *visit, double seconds)
 {
-    double start = processor_seconds(visit);
+    double start = visit_processor_seconds(visit);
     gint64 deadline = g_get_monotonic_time() + (gint64)(seconds * G_USEC_PER_SEC);
     Stop stop;
     do {
@@ -133,7 +138,7 @@ static Stop run_natively(Visit *visit, double seconds)
         if (stop.kind == STOP_SYSTEM_CALL && stop.call.remapped.size)
             translator_forget(visit->target->translator, stop.call.remapped);
     } while (stop.kind == STOP_SYSTEM_CALL && g_get_monotonic_time() < deadline);
-    double used = MAX(processor_seconds(visit) - start, 0);
+    double used = MAX(visit_processor_seconds(visit) - start, 0);
     visit->position_ns += (uint64_t)(used * 1e9);
     GHashTableIter pursuits;
     g_hash_table_iter_init(&pursuits, visit->pursuits);

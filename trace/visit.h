@@ -34,6 +34,9 @@ void visit_free(Visit *visit);
 /* Runs natively for a moment, and then through a window if it has reached one. */
 void visit_advance(Visit *visit, const VisitHost *host);
 
+/* What the snapshot and the calling thread have used. */
+double visit_processor_seconds(const Visit *visit);
+
 /* For visit.c and window.c. */
 void visit_trace_window(Visit *visit, const VisitHost *host, TraceRequest *focus);
 /* Takes over an array of WatchResult. */

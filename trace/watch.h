@@ -32,7 +32,8 @@ typedef struct {
 } FrameBase;
 
 /* Every time that one instruction touched what another had touched in an earlier iteration. An
- * access in the C library or the like counts as the call that led to it. */
+ * access in the C library or the like counts as the call that led to it. An output dependence has
+ * one for each sink, with the first of its sources. */
 typedef struct {
     DependenceKind kind;    /* flow, anti, output or state */
     uint64_t source, sink;  /* the source is 0 where it ran between two windows */
@@ -73,8 +74,9 @@ typedef struct {
 typedef struct {
     uint64_t first, second;
     uint64_t independent, dependent; /* how often */
-    Conflict conflict;               /* the first that made them dependent */
-    Conflict reuse;                  /* one that a copy for each call removes; `count` may be 0 */
+    uint64_t overwriting; /* how often of those only by a store whose value neither read */
+    Conflict conflict;    /* the first that made them dependent */
+    Conflict reuse;       /* one that a copy for each call removes; `count` may be 0 */
 } CallPair;
 
 /* What one window of a trace showed of one Watch. Iterations are the machine's. */

@@ -125,6 +125,7 @@ static bool is_long_enough(Window *window, const Shadow *shadow)
 static void run_window(Window *window, const VisitHost *host)
 {
     Visit *visit = window->visit;
+    double start = visit_processor_seconds(visit);
     for (bool goes_on = true; goes_on;) {
         TraceChunk chunk = {0};
         Stop stop = translator_run(visit->target->translator, visit->snapshot, &chunk);
@@ -142,6 +143,15 @@ static void run_window(Window *window, const VisitHost *host)
                   host->goes_on(host->context);
     }
     visit->position_ns += trace_walk_instructions(window->walk) / NATIVE_INSTRUCTIONS_PER_NS;
+    const WatchResult *result = trace_walk_result(window->walk, window->watch);
+    const Symbol *function = window->focus->question.cfg->symbol;
+    g_debug("window of %" G_GUINT64_FORMAT
+            " instructions in %.2f ms, %zu MB of shadow, %" G_GUINT64_FORMAT
+            " iterations%s, at loop %d of %s",
+            trace_walk_instructions(window->walk), (visit_processor_seconds(visit) - start) * 1e3,
+            host->shadow->size >> 20, result ? result->iterations : 0,
+            window->pursuit ? ", resumed" : "", window->focus->question.loop,
+            function->name ? function->name : "?");
 }
 
 static void close_passed_pursuits(Visit *visit, GPtrArray *results)
@@ -204,7 +214,7 @@ static void schedule(const Window *window, TraceRequest *request, const WatchRes
         if (result && !result->iterations && !window->visit->end)
             request_set_obstacle(request, "its iterations are too long to trace");
         else if (!window->visit->end)
-            request_set_obstacle(request, "it did not go round in the entries that were traced");
+            request_set_obstacle(request, "no traced entry had a second iteration");
     }
 }
 

@@ -46,6 +46,27 @@ static const char *pointer_name(const Graph *graph, ValueId pointer)
     return NULL;
 }
 
+/* A slot that a variable has for a while may hold temporaries at other times. */
+static bool is_there(const Graph *graph, const Variable *variable, Point point)
+{
+    const Outline *outline = graph->outline;
+    while (outline->blocks[point.block].context != 0)
+        point =
+            (Point){outline->contexts[outline->blocks[point.block].context].call_block, G_MAXINT};
+    CodeAddress code = graph_code_address(graph, point.block, point.instruction);
+    g_autoptr(GArray) variables = debug_variables(code.binary, code.address);
+    bool is_elsewhere = false;
+    for (guint i = 0; i < variables->len; i++) {
+        const Variable *other = &g_array_index(variables, Variable, i);
+        if (g_strcmp0(other->name, variable->name) != 0)
+            continue;
+        if (other->place == variable->place && other->offset == variable->offset)
+            return true;
+        is_elsewhere = true;
+    }
+    return !is_elsewhere;
+}
+
 const char *describe_site(const LoopAnalysis *analysis, const AccessSite *site)
 {
     const Graph *graph = analysis->instance->graph;
@@ -63,7 +84,9 @@ const char *describe_site(const LoopAnalysis *analysis, const AccessSite *site)
     const StackObject *object = graph_stack_place(graph, 0, site->origin.root, inside, &place) == 0
                                     ? graph_stack_object(graph, &place)
                                     : NULL;
-    return object ? g_intern_string(object->variable.name) : NULL;
+    return object && is_there(graph, &object->variable, site->point)
+               ? g_intern_string(object->variable.name)
+               : NULL;
 }
 
 Dependence describe_access(const LoopAnalysis *analysis, const AccessSite *site)

@@ -215,8 +215,14 @@ static bool belongs_to(const Object *object, const Conflict *conflict, const Nam
     if (first->location != conflict->location ||
         (first->kind == DEPENDENCE_STATE) != (conflict->kind == DEPENDENCE_STATE))
         return false;
+    /* In a recursion, the caller has a variable of the same name. */
+    bool is_same_slot = storage->begin - conflict->frame.stack_pointer ==
+                        object->storage.begin - first->frame.stack_pointer;
     if (storage->name || object->storage.name)
-        return storage->name == object->storage.name && storage->storage == object->storage.storage;
+        return storage->name == object->storage.name &&
+               storage->storage == object->storage.storage &&
+               (storage->storage != STORAGE_STACK || is_same_slot ||
+                storage->begin == object->storage.begin);
     if (storage->size && storage->storage == STORAGE_HEAP)
         return storage->begin == object->storage.begin;
     return conflict->lowest <= first->highest && first->lowest <= conflict->highest;

@@ -221,6 +221,8 @@ void trace_book_unlock(TraceBook *book)
 
 const char *trace_book_obstacle(const TraceBook *book, const TracedLoop *traced)
 {
+    if (traced->entries && !traced->compared)
+        return "no traced entry had a second iteration";
     return reason_printf("%s, but `kremperf verify` can settle it",
                          book->tracer ? tracer_obstacle(traced->request)
                                       : "no snapshot was allowed");

@@ -122,13 +122,18 @@ static Standing add_calls(TracedLoop *traced, const WatchResult *result, const T
     for (guint i = 0; i < result->pairs->len; i++) {
         const CallPair *seen = &g_array_index(result->pairs, CallPair, i);
         TracedPair *pair = pair_of(traced, seen->first - scene->bias, seen->second - scene->bias);
-        if (seen->dependent && !pair->dependent)
-            pair->witness = describe(traced, &seen->conflict, result->watch, scene);
         if (seen->reuse.count && !pair->has_reuse)
             pair->reuse = describe(traced, &seen->reuse, result->watch, scene);
         pair->has_reuse |= seen->reuse.count > 0;
-        pair->independent += seen->independent;
-        pair->dependent += seen->dependent;
+        uint64_t dependent = seen->dependent;
+        if (dependent && !pair->dependent)
+            pair->witness = describe(traced, &seen->conflict, result->watch, scene);
+        /* Not every call reads back all that it puts in its scratch memory. */
+        if (dependent == seen->overwriting && pair->has_reuse && !pair->dependent &&
+            pair->reuse.name == pair->witness.name && pair->reuse.storage == pair->witness.storage)
+            dependent = 0;
+        pair->independent += seen->independent + seen->dependent - dependent;
+        pair->dependent += dependent;
     }
     if (result->work * MAX(traced->span, 1) > traced->work * result->span)
         traced->work = result->work, traced->span = result->span;

@@ -132,15 +132,6 @@ static void multiply(double *c, const double *a, const double *b, int n)
     multiply(c + below + across, a + down + half, b + down + half, half);
 }
 
-/* The twin's dependence is in calls far larger than any that can be followed. */
-static long large_calls(int n)
-{
-    if (n < 2)
-        return n;
-    EITHER(, if (n > 27) digest = digest * 31 + n);
-    return large_calls(n - 1) ^ 3 * large_calls(n - 2);
-}
-
 SEPARATE static void smooth(double *values, int count)
 {
     for (int i = 1; i < count; i++)
@@ -208,8 +199,6 @@ int main(int count, char **arguments)
             total += tree_sum(tree);
         else if (strcmp(name, "multiply") == 0)
             multiply(product, left, right, ORDER * one);
-        else if (strcmp(name, "large_calls") == 0)
-            total += large_calls(30 * one);
         else if (strcmp(name, "phases") == 0)
             total += phases(cells, others, CELLS * one);
         else if (strcmp(name, "last_call") == 0)

@@ -93,6 +93,8 @@ static void release(TraceWalk *walk, const Activation *routine)
     Time written = shadow_cell(walk->shadow, block)->write_time;
     for (int i = 0; i < walk->level_count; i++)
         walk->levels[i].frees_inputs |= written < walk->entry_time[i];
+    /* Its size is not known, so its first byte stands for the rest. */
+    conflicts_write(walk, (ByteRange){block, CELL_BYTES}, routine->program_site, 0);
 }
 
 /* Only a statement on a character variable fills in that field of libgfortran's st_parameter_dt. */

@@ -3,15 +3,21 @@
  * recur or are long count; the others are part of the code between. */
 #include "trace/analysis/state.h"
 
-#include <string.h>
-
 enum { LONG_CALL_INSTRUCTIONS = 5000, MAX_PAIRS = 256 };
 
 bool calls_hold(const CallState *calls, Time time)
 {
-    for (int i = calls->call_count - 1; i >= 0 && time < calls->calls[i].end; i--)
-        if (time >= calls->calls[i].start)
+    const FinishedCall *group = &g_array_index(calls->group, FinishedCall, 0);
+    guint low = 0, high = calls->group->len;
+    while (low < high) {
+        guint middle = (low + high) / 2;
+        if (time < group[middle].start)
+            high = middle;
+        else if (time >= group[middle].end)
+            low = middle + 1;
+        else
             return true;
+    }
     return false;
 }
 
@@ -43,7 +49,7 @@ Conflict *calls_note_conflict(TraceWalk *walk, int index, const Conflict *confli
     bool is_scratch = conflict->kind == DEPENDENCE_OUTPUT && (conflict->was_read || is_in_frame);
     Conflict *kept =
         is_scratch || walk_depth(walk) == level->depth ? &calls->reuse : &calls->overwrite;
-    if (kept->count == 0)
+    if (kept->count == 0 || (kept == &calls->overwrite && conflict->kind == DEPENDENCE_ANTI))
         *kept = *conflict;
     return NULL;
 }
@@ -68,15 +74,19 @@ static bool judge_pair(Level *level, uint64_t site)
     const Conflict *blocker = calls->flow.is_used || calls->flow.folds ? &calls->flow
                               : calls->overwrite.count                 ? &calls->overwrite
                                                                        : NULL;
-    CallPair *pair = pair_of(level->result, calls->calls[calls->call_count - 1].site, site);
+    CallPair *pair = pair_of(
+        level->result, g_array_index(calls->group, FinishedCall, calls->group->len - 1).site, site);
     if (!pair)
         return false;
-    if (blocker && pair->dependent++ == 0)
+    bool only_overwrites = blocker && blocker->kind == DEPENDENCE_OUTPUT;
+    if (blocker && pair->dependent == (only_overwrites ? 0 : pair->overwriting))
         pair->conflict = *blocker;
+    pair->dependent += blocker != NULL;
+    pair->overwriting += only_overwrites;
     pair->independent += !blocker;
-    if (!blocker && pair->reuse.count == 0)
+    if (pair->reuse.count == 0)
         pair->reuse = calls->reuse;
-    return !blocker;
+    return !blocker || (only_overwrites && calls->reuse.count);
 }
 
 void calls_end(TraceWalk *walk, int index, SiteId site, uint64_t written)
@@ -92,17 +102,12 @@ void calls_end(TraceWalk *walk, int index, SiteId site, uint64_t written)
         return;
     }
     uint64_t address = trace_code_address(walk->code, site), span = work - calls->saved_in_call;
-    bool is_independent = calls->call_count > 0 && judge_pair(level, address);
+    bool is_independent = calls->group->len > 0 && judge_pair(level, address);
     calls->saved += calls->saved_in_call + (is_independent ? MIN(span, calls->group_span) : 0);
     calls->group_span = is_independent ? MAX(span, calls->group_span) : span;
     if (!is_independent)
-        calls->call_count = 0;
-    /* The oldest two become one, with the code between them. */
-    if (calls->call_count == KEPT_CALLS) {
-        calls->calls[1].start = calls->calls[0].start;
-        memmove(calls->calls, calls->calls + 1, --calls->call_count * sizeof *calls->calls);
-    }
-    calls->calls[calls->call_count++] = (FinishedCall){calls->call_time, walk->clock, address};
+        g_array_set_size(calls->group, 0);
+    g_array_append_vals(calls->group, &(FinishedCall){calls->call_time, walk->clock, address}, 1);
 
     follow_end_level(walk, index);
     calls->overwrite.count = calls->reuse.count = 0;

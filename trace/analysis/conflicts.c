@@ -43,9 +43,11 @@ static inline uint32_t earlier_reads(const TraceWalk *walk, const ShadowCell *ce
     if (G_LIKELY(!walk->is_function[i]))
         return cell->write_time < walk->entry_time[i] ? levels | own : levels;
     const CallState *calls = &walk->levels[i].calls;
-    if (calls->call_count == 0 || cell->read_time < calls->calls[0].start)
+    if (calls->group->len == 0 ||
+        cell->read_time < g_array_index(calls->group, FinishedCall, 0).start)
         return levels & ~own;
-    return calls_hold(calls, cell->read_time) ? levels | own : levels;
+    bool is_input = calls_hold(calls, cell->read_time) && !calls_hold(calls, cell->write_time);
+    return is_input ? levels | own : levels;
 }
 
 /* The frames of an iteration's calls end with it, and each thread has the libraries' variables. */
@@ -277,10 +279,11 @@ static void note_overwrite(TraceWalk *walk, int index, const ShadowCell *cell, c
             note_for_calls(walk, index, DEPENDENCE_OUTPUT, cell->write_mark, access, address,
                            calls_hold(&level->calls, cell->read_time));
     } else if (!was_flow) {
-        Conflict *conflict =
-            find(walk, level, DEPENDENCE_OUTPUT, cell->write_mark & SITE_MASK, access->site);
+        Conflict *conflict = find(walk, level, DEPENDENCE_OUTPUT, 0, access->site);
         if (!conflict)
             return;
+        if (!conflict->source)
+            conflict->source = trace_code_address(walk->code, cell->write_mark & SITE_MASK);
         count(level, conflict, address, cell->write_time);
         conflict->was_read |= cell->read_time != NEVER;
     } else if (!(mark >> (SITE_BITS + index) & 1) && !level->result->is_carried) {

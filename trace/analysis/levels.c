@@ -131,7 +131,7 @@ static void enter(TraceWalk *walk, const Watch *watch, const uint64_t *record, b
     level->entry_instructions = walk->instructions;
     level->starts->len = 0;
     if (watch->is_function)
-        level->calls = (CallState){0};
+        level->calls = (CallState){.group = g_array_set_size(level->calls.group, 0)};
     walk->stack_bottom = MIN(walk->stack_bottom, level->frame.stack_pointer - RED_ZONE_BYTES);
     walk->entry_time[index] = level->is_resumed ? BEFORE_WINDOW : walk->clock + 1;
     levels_next_iteration(walk, index);

@@ -5,7 +5,7 @@
 
 /* A string routine reads whole vectors, past the string. */
 enum { WIDEST_EXACT_SCAN = 8 };
-enum { NO_LEVEL = -1, MAX_TAGS = 64, MAX_SPILLS = 32, KEPT_CALLS = 8, RED_ZONE_BYTES = 128 };
+enum { NO_LEVEL = -1, MAX_TAGS = 64, MAX_SPILLS = 32, RED_ZONE_BYTES = 128 };
 
 /* The carried values that a register or some memory was computed from. */
 typedef struct {
@@ -38,15 +38,14 @@ typedef struct {
 
 /* A function's level: its "iterations" are its calls and the code between them. */
 typedef struct {
-    FinishedCall calls[KEPT_CALLS]; /* the latest that could run together */
-    int call_count;
+    GArray *group; /* of FinishedCall: the latest that could run together */
     Time call_time;
     uint64_t call_instructions;
     bool has_recursed; /* in the present call */
     /* The instructions that running calls together takes off the critical path. */
     uint64_t saved, saved_in_call;
     uint64_t group_span;
-    Conflict flow, overwrite, reuse; /* since the last of `calls`; each `count` may be 0 */
+    Conflict flow, overwrite, reuse; /* since the last of `group`; each `count` may be 0 */
 } CallState;
 
 /* One entry of a watched loop or function. */

@@ -13,8 +13,10 @@ TraceWalk *trace_walk_new(TraceCode *code, Shadow *shadow, const WalkOptions *op
     walk->results = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)watch_result_free);
     walk->conflicts = g_hash_table_new(NULL, NULL);
     walk->recent = g_array_new(false, true, sizeof(RecentConflict));
-    for (int i = 0; i < MAX_LEVELS; i++)
+    for (int i = 0; i < MAX_LEVELS; i++) {
         walk->levels[i].starts = g_array_new(false, false, sizeof(Time));
+        walk->levels[i].calls.group = g_array_sized_new(false, false, sizeof(FinishedCall), 1);
+    }
     shadow_reset(shadow, options->changed, options->context);
     follower_init(&walk->follower);
     timer_init(&walk->timer, options->latencies);
@@ -27,8 +29,10 @@ void trace_walk_free(TraceWalk *walk)
 {
     if (!walk)
         return;
-    for (int i = 0; i < MAX_LEVELS; i++)
+    for (int i = 0; i < MAX_LEVELS; i++) {
         g_array_unref(walk->levels[i].starts);
+        g_array_unref(walk->levels[i].calls.group);
+    }
     follower_clear(&walk->follower);
     g_array_unref(walk->activations);
     g_array_unref(walk->recent);

@@ -24,7 +24,7 @@ KERNEL int index_of_least(int n)
 KERNEL int find(int n, double wanted)
 {
     for (int i = 0; i < n; i++) // expect: serial
-        if (x[i] == wanted)
+        if (x[i] == wanted || x[i] == x[n - 9])
             return i;
     return -1;
 }
