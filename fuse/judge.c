@@ -11,7 +11,7 @@
 enum {
     FEWEST_SAMPLES = 2,
     FREE_CHECKS = 4,
-    CHECKS_BEFORE_TRACE = 3, /* a later sample may hold what the first lacked */
+    CHECKS_BEFORE_TRACE = 2, /* a later sample may hold what the first lacked */
 };
 
 #define HOT_SHARE 0.002

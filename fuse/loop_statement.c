@@ -62,9 +62,10 @@ LoopStatement loop_statement_find(SourceCache *sources, const Cfg *cfg, int loop
     int parent = loops[loop].parent;
     bool is_inner_part = parent != NO_LOOP && is_same_statement(sources, cfg, parent, source);
     statement.is_wrapped = is_inner_part && only_repeats(cfg, parent, loop);
-    statement.is_fragment = is_inner_part && !statement.is_wrapped;
-    for (int child = loop + 1; child < cfg->forest->loop_count && !statement.is_fragment; child++)
-        statement.is_fragment =
+    for (int child = loop + 1; child < cfg->forest->loop_count; child++)
+        statement.has_inner_fragment |=
             loops[child].parent == loop && is_same_statement(sources, cfg, child, source);
+    statement.is_fragment =
+        statement.has_inner_fragment || (is_inner_part && !statement.is_wrapped);
     return statement;
 }

@@ -20,7 +20,7 @@ static bool may_be_switched_off(const LoopAnalysis *analysis, int block)
         int join = instance->outline->join[above];
         if (decider && dataflow_branches(analysis->dataflow, above) &&
             (join == NO_BLOCK || !node_dominates(forest, join, block)) &&
-            !dataflow_has(analysis->dataflow, decider, USE_BY_ITERATION))
+            !instance_atom_varies(instance, decider, instance->loop))
             return true;
     }
     return false;
@@ -70,6 +70,9 @@ static bool is_certain(const LoopAnalysis *analysis, const Carry *carry, bool is
     const Graph *graph = instance->graph;
     if (!carry_blocks(carry))
         return is_all_seen || !is_exposed(graph, carry->phi);
+    if (!is_all_seen && is_exposed(graph, carry->phi) &&
+        graph->outline->blocks[carry->sink.block].context != 0)
+        return false;
     /* A callee may set a static variable only once, as when it first makes a table. */
     if (graph->outline->blocks[carry->source.block].context != 0 && is_exposed(graph, carry->phi))
         return runs_every_time(analysis, carry->source);

@@ -147,6 +147,22 @@ static bool is_up_to_calls(const Finder *finder, const Closure *closure)
     return false;
 }
 
+/* A masked load keeps the other lanes of its register, and nothing looks at them. */
+static bool only_pads_loads(const Graph *graph, ValueId id, int depth)
+{
+    for (int edge = graph->users.first[id]; edge < graph->users.first[id + 1]; edge++) {
+        ValueId user = graph->users.targets[edge];
+        const Value *value = graph_value(graph, user);
+        const Value *chosen = graph_value(graph, value->is_listed ? id : value->arguments[1]);
+        bool pads = value->op.opcode == OP_SELECT && value->arguments[2] == id &&
+                    chosen->op.opcode == OP_LOAD && chosen->arguments[ACCESS_EXTENT];
+        if (!pads &&
+            (value->op.opcode != OP_PHI || (depth > 0 && !only_pads_loads(graph, user, depth - 1))))
+            return false;
+    }
+    return true;
+}
+
 static Recurrence classify(Finder *finder, ValueId phi, int loop)
 {
     ValueId next = phi_argument(finder->graph, phi, PHI_NEXT);
@@ -174,7 +190,10 @@ static Recurrence classify(Finder *finder, ValueId phi, int loop)
     recurrence.kind = is_whole ? kind_of_setting(finder, &closure, &recurrence) : RECURRENCE_FLOW;
     if (recurrence.kind == RECURRENCE_FLOW &&
         (is_up_to_calls(finder, &closure) || is_compilers_own(finder, phi, loop) ||
-         only_crosses_header(finder, phi)))
+         only_crosses_header(finder, phi) ||
+         (graph_value(finder->graph, phi)->variable >= LOCATION_VECTOR &&
+          graph_value(finder->graph, phi)->variable < LOCATION_MASK &&
+          only_pads_loads(finder->graph, phi, 3))))
         recurrence.kind = RECURRENCE_HARMLESS;
     recurrence.writer = last_writer(finder, next);
     recurrence.reader = computing_value(finder, &closure, recurrence.writer);

@@ -16,4 +16,5 @@ typedef struct {
     /* The statement is spread over nested machine loops, so this one's iterations are not the
      * source's: what it carries, and where it exits, proves nothing. */
     bool is_fragment;
+    bool has_inner_fragment;
 } LoopStatement;

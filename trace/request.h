@@ -27,9 +27,10 @@ struct TraceRequest {
     /* The tracer's thread has the rest to itself. */
     Sightings seen;
     Standing standing;
-    uint64_t due_ns;   /* when its next window should start */
-    uint64_t retry_ns; /* when it may next ask for a snapshot */
-    int windows;       /* that told something */
+    uint64_t due_ns;     /* when its next window should start */
+    uint64_t retry_ns;   /* when it may next ask for a snapshot */
+    double seek_seconds; /* of native running since its last one */
+    int windows;         /* that told something */
     int failures, snapshots;
     bool is_timed, has_trips, has_iterations;
 };

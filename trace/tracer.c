@@ -7,13 +7,14 @@
 #include <unistd.h>
 
 enum {
-    MAX_VISITS = 3,
+    MAX_VISITS = 24,
     MAX_PROGRAMS = 256,
     EARLY_SNAPSHOTS = 6,
     MS = 1000000,
     /* A snapshot runs natively for so long rather than have a new one taken. */
     NEAR_NS = 250 * MS,
     FRESH_SIGHTING_NS = 50 * MS,
+    PHASE_GAP_NS = 15 * MS,
     /* After the program's end: for spreading windows, and for loops that have had none. */
     SPREADING_NS = 250 * MS,
     DEADLINE_NS = 700 * MS,
@@ -21,7 +22,7 @@ enum {
 
 /* What snapshots may cost the program, and the tracer's own time before `core_share` applies. */
 static const double PAUSE_SECONDS = 0.03, PAUSE_SHARE = 0.012, EARLY_PAUSE_SECONDS = 0.015;
-static const double HEAD_START_SECONDS = 3;
+static const double HEAD_START_SECONDS = 3, REPEAT_PART = 0.1, CORE_TO_PROGRAM_TIME = 20;
 /* Of the run so far. The bar stops rising, so that code which turns hot late is seen. */
 static const double OPEN_SHARE = 0.003, SETTLED_SHARE = 0.02, LONG_RUN_SECONDS = 30;
 /* How much higher it is while a snapshot lags, so that the hottest code is reached in time. */
@@ -47,7 +48,7 @@ struct Tracer {
     GPtrArray *visits, *targets; /* the oldest first */
     uint64_t start_ns;
     double seconds; /* of all samples */
-    double paused_seconds, busy_seconds;
+    double paused_seconds, latest_cost, busy_seconds;
     int snapshots;
     bool is_behind;
     cpu_set_t processors;
@@ -110,7 +111,7 @@ static const char *take_snapshot(Tracer *tracer, TracedProgram *program, pid_t t
         return program->refusal;
     if (tracer->snapshots == tracer->options.most_snapshots)
         return "the snapshots that --probe-budget allows were spent";
-    double cost = snapshot_cost(program->pid);
+    double cost = tracer->latest_cost = snapshot_cost(program->pid);
     if (!(cost <= budget))
         return isinf(cost) ? "the machine has too little memory for a snapshot"
                            : "a snapshot would have held the program up for too long";
@@ -187,15 +188,20 @@ static Visit *visit_for(const Tracer *tracer, const TraceRequest *request)
     return newest;
 }
 
-static bool is_near(const Visit *visit, const TraceRequest *request)
+/* Running natively takes the spare core's time, and a new snapshot takes the program's. */
+static bool is_near(const Tracer *tracer, const Visit *visit, const TraceRequest *request)
 {
-    return MAX(request->due_ns, request->seen.first_ns) <= visit->position_ns + NEAR_NS;
+    double reach = tracer->busy_seconds < HEAD_START_SECONDS / 3
+                       ? NEAR_NS
+                       : fmin(tracer->latest_cost * 1e9 * CORE_TO_PROGRAM_TIME, NEAR_NS);
+    return MAX(request->due_ns, request->seen.first_ns) <= visit->position_ns + (uint64_t)reach;
 }
 
 static bool has_time(const Tracer *tracer, const TraceRequest *request)
 {
-    double allowance = HEAD_START_SECONDS + tracer->options.core_share * elapsed_seconds(tracer);
-    return tracer->busy_seconds < allowance / (request_is_open(request) ? 1 : 2);
+    double share = tracer->options.core_share * (request_is_open(request) ? 1 : REPEAT_PART);
+    double head_start = HEAD_START_SECONDS / (request_is_open(request) ? 1 : 2);
+    return tracer->busy_seconds < head_start + share * elapsed_seconds(tracer);
 }
 
 /* A colder request has no window of its own, and is served by those that pass through it. */
@@ -220,20 +226,41 @@ static bool has_newer_visit(const Tracer *tracer, const Sightings *seen)
     return newest && newest->start_ns > seen->last_ns;
 }
 
+/* Code that has stopped running still waits for its first window. */
+static bool has_backlog(const Tracer *tracer, uint64_t horizon_ns)
+{
+    for (guint i = 0; i < tracer->host.requests->len; i++) {
+        const TraceRequest *request = tracer->host.requests->pdata[i];
+        if (request_is_open(request) && request->seen.last_ns + PHASE_GAP_NS < horizon_ns &&
+            request->failures == 0 && is_waiting(tracer, request) && visit_for(tracer, request))
+            return true;
+    }
+    return false;
+}
+
+static bool wants_snapshot(const Tracer *tracer, const TraceRequest *request, uint64_t now)
+{
+    const Sightings *seen = &request->seen;
+    if (!is_waiting(tracer, request) || !seen->is_live || now < request->retry_ns ||
+        seen->last_ns + FRESH_SIGHTING_NS < now || has_newer_visit(tracer, seen))
+        return false;
+    const Visit *visit = visit_for(tracer, request);
+    if (!visit)
+        return request_is_open(request) || !tracer->host.is_hurried;
+    if (g_hash_table_contains(visit->pursuits, request))
+        return false;
+    if (request_is_open(request) && tracer->host.is_hurried && visit->start_ns < seen->first_ns)
+        return visit->position_ns + PHASE_GAP_NS < seen->first_ns;
+    return !is_near(tracer, visit, request) && !tracer->host.is_hurried;
+}
+
 static void take_wanted_snapshot(Tracer *tracer)
 {
     uint64_t now = now_ns();
-    for (guint i = 0; i < tracer->host.requests->len; i++) {
+    for (guint i = 0; i < tracer->host.requests->len && tracer->visits->len < MAX_VISITS; i++) {
         TraceRequest *request = tracer->host.requests->pdata[i];
         const Sightings *seen = &request->seen;
-        if (!is_waiting(tracer, request) || !seen->is_live || now < request->retry_ns ||
-            seen->last_ns + FRESH_SIGHTING_NS < now || has_newer_visit(tracer, seen))
-            continue;
-        const Visit *visit = visit_for(tracer, request);
-        bool is_left_behind =
-            visit && request_is_open(request) && visit->position_ns + 2 * (uint64_t)NEAR_NS < now;
-        if (visit && !is_left_behind &&
-            (is_near(visit, request) || g_hash_table_contains(visit->pursuits, request)))
+        if (!wants_snapshot(tracer, request, now))
             continue;
         /* A second look may not spend what a first one will need. */
         double budget = (PAUSE_SECONDS + PAUSE_SHARE * elapsed_seconds(tracer)) /
@@ -252,7 +279,8 @@ static bool goes_on(void *context)
 {
     Tracer *tracer = context;
     News news = read_news(tracer);
-    if (!news.end_ns && tracer->visits->len <= MAX_VISITS)
+    tracer->host.is_hurried = has_backlog(tracer, news.horizon_ns);
+    if (!news.end_ns)
         take_wanted_snapshot(tracer);
     return !news.must_quit && (!news.end_ns || now_ns() < news.end_ns + DEADLINE_NS);
 }
@@ -261,33 +289,42 @@ static bool is_worth_running(const Tracer *tracer, const Visit *visit, const Tra
                              const News *news)
 {
     bool is_open = request_is_open(request);
+    if (!is_open && tracer->host.is_hurried)
+        return false;
     if (news->end_ns ? !is_open && now_ns() > news->end_ns + SPREADING_NS
                      : visit->position_ns > news->horizon_ns)
         return false;
     if (g_hash_table_contains(visit->pursuits, request))
         return has_time(tracer, request);
-    return is_waiting(tracer, request) && (is_open || is_near(visit, request));
+    return is_waiting(tracer, request) && (is_open || is_near(tracer, visit, request));
 }
 
-/* Returns the visit of the hottest request that has no answer, or else of the hottest. */
+/* The time that a window would settle, for each second that seeking it has taken. */
+static double promise_of(const TraceRequest *request)
+{
+    const double window_seconds = 0.01, first_window_weight = 1e6;
+    return request->seen.seconds / (window_seconds + request->seek_seconds) *
+           (request_is_open(request) ? first_window_weight : 1);
+}
+
+/* Returns the visit of the most promising request. */
 static Visit *assign_requests(Tracer *tracer, const News *news)
 {
     Visit *chosen = NULL;
-    bool is_for_open = false;
+    double best = 0;
     g_ptr_array_sort(tracer->host.requests, compare_hotter);
     for (guint i = 0; i < tracer->visits->len; i++)
         g_ptr_array_set_size(((Visit *)tracer->visits->pdata[i])->assigned, 0);
     for (guint i = 0; i < tracer->host.requests->len; i++) {
         TraceRequest *request = tracer->host.requests->pdata[i];
         Visit *visit = visit_for(tracer, request);
-        bool is_open = request_is_open(request);
         if (visit && request_is_done(request))
             g_hash_table_remove(visit->pursuits, request);
         if (!visit || request_is_done(request) || !is_worth_running(tracer, visit, request, news))
             continue;
         g_ptr_array_add(visit->assigned, request);
-        if (!chosen || (is_open && !is_for_open))
-            chosen = visit, is_for_open = is_open;
+        if (promise_of(request) > best)
+            chosen = visit, best = promise_of(request);
     }
     return chosen;
 }
@@ -310,6 +347,17 @@ static bool has_visit(const Tracer *tracer, const Target *target)
     return false;
 }
 
+static bool has_use(const Tracer *tracer, const Visit *visit)
+{
+    for (guint i = 0; i < tracer->host.requests->len; i++) {
+        const TraceRequest *request = tracer->host.requests->pdata[i];
+        if ((is_waiting(tracer, request) || g_hash_table_contains(visit->pursuits, request)) &&
+            visit_for(tracer, request) == visit)
+            return true;
+    }
+    return false;
+}
+
 /* A snapshot that lives on makes the program copy each page that it writes. */
 static void drop_spent_visits(Tracer *tracer)
 {
@@ -322,9 +370,11 @@ static void drop_spent_visits(Tracer *tracer)
         }
         if (visit->end)
             g_debug("snapshot stopped, because %s", visit->end);
-        bool is_idle = visit->assigned->len == 0 && g_hash_table_size(visit->pursuits) == 0 &&
-                       visit->position_ns + longest_rest_ns < now_ns();
-        if (visit->end || is_idle || i + MAX_VISITS < tracer->visits->len)
+        bool is_last = i + 1 == tracer->visits->len;
+        bool is_spent =
+            is_last ? visit->position_ns + longest_rest_ns < now_ns() && !visit->assigned->len
+                    : !has_use(tracer, visit);
+        if (visit->end || is_spent)
             g_ptr_array_remove_index(tracer->visits, i);
     }
     for (guint i = tracer->targets->len; i-- > 0;)
@@ -363,8 +413,7 @@ static void *work(void *data)
 {
     Tracer *tracer = data;
     for (News news = read_news(tracer); !news.must_quit; news = read_news(tracer)) {
-        if (!news.end_ns)
-            take_wanted_snapshot(tracer);
+        goes_on(tracer);
         Visit *visit = choose_visit(tracer, &news);
         if (news.end_ns && (!visit || now_ns() >= news.end_ns + DEADLINE_NS))
             break;
@@ -391,7 +440,7 @@ Tracer *tracer_new(const TracerOptions *options)
     tracer->programs =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)traced_program_unref);
     tracer->free_instructions = g_array_new(false, false, sizeof(FreeInstruction));
-    tracer->host = (VisitHost){&tracer->options, NULL, g_ptr_array_new(), goes_on, tracer};
+    tracer->host = (VisitHost){&tracer->options, NULL, g_ptr_array_new(), false, goes_on, tracer};
     tracer->visits = g_ptr_array_new_with_free_func((GDestroyNotify)visit_free);
     tracer->targets = g_ptr_array_new_with_free_func((GDestroyNotify)target_free);
     tracer->start_ns = now_ns();

@@ -48,7 +48,7 @@ typedef struct {
     void *context;
     CodeOwner (*owner_of)(const Binary *library);
     int most_snapshots; /* negative for no limit but their cost */
-    double core_share;  /* what it may use in the long run */
+    double core_share;  /* what it may use in the long run, while it has open questions */
     bool starts_early;  /* take a snapshot of each new program while that costs nothing */
 } TracerOptions;
 

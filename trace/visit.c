@@ -140,6 +140,8 @@ static Stop run_natively(Visit *visit, double seconds)
     } while (stop.kind == STOP_SYSTEM_CALL && g_get_monotonic_time() < deadline);
     double used = MAX(visit_processor_seconds(visit) - start, 0);
     visit->position_ns += (uint64_t)(used * 1e9);
+    for (guint i = 0; i < visit->assigned->len; i++)
+        ((TraceRequest *)visit->assigned->pdata[i])->seek_seconds += used;
     GHashTableIter pursuits;
     g_hash_table_iter_init(&pursuits, visit->pursuits);
     for (void *pursuit; g_hash_table_iter_next(&pursuits, NULL, &pursuit);)

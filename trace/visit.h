@@ -10,6 +10,7 @@ typedef struct {
     const TracerOptions *options;
     Shadow *shadow;
     GPtrArray *requests; /* all, the hottest first */
+    bool is_hurried;     /* others wait, so windows are to be short */
     /* Called every millisecond or so of a window. Returns false to end it. */
     bool (*goes_on)(void *context);
     void *context;

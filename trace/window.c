@@ -11,6 +11,7 @@ enum {
     MOST_INSTRUCTIONS = 160000000,
     IDLE_INSTRUCTIONS = 100000,
     SHADOW_BYTES_PER_INSTRUCTION = 4, /* take as long to set up */
+    HURRIED_FACTOR = 6,
     MAX_PURSUITS = 3,
     LEAST_GAP_NS = 4000000,
     NATIVE_INSTRUCTIONS_PER_NS = 8,
@@ -86,7 +87,7 @@ static TraceWalk *start_walk(Window *window, const VisitHost *host)
     return trace_walk_new(visit->target->code, host->shadow, &options);
 }
 
-static bool is_long_enough(Window *window, const Shadow *shadow)
+static bool is_long_enough(Window *window, const VisitHost *host)
 {
     const TraceRequest *focus = window->focus;
     const WatchResult *result = trace_walk_result(window->walk, window->watch);
@@ -98,7 +99,8 @@ static bool is_long_enough(Window *window, const Shadow *shadow)
     if (!result || instructions - window->active_instructions > IDLE_INSTRUCTIONS)
         return instructions - window->active_instructions > IDLE_INSTRUCTIONS;
     window->iterations = result->iterations;
-    instructions += shadow->size / SHADOW_BYTES_PER_INSTRUCTION;
+    instructions += host->shadow->size / SHADOW_BYTES_PER_INSTRUCTION;
+    instructions *= host->is_hurried && result->iterations ? HURRIED_FACTOR : 1;
     if (is_function(focus))
         return instructions >= FIRST_INSTRUCTIONS;
 
@@ -139,8 +141,8 @@ static void run_window(Window *window, const VisitHost *host)
         /* What was left unread may have ended any pursued entry. */
         if (!goes_on)
             g_hash_table_remove_all(visit->pursuits), window->pursuit = NULL;
-        goes_on = goes_on && !visit->end && !is_long_enough(window, host->shadow) &&
-                  host->goes_on(host->context);
+        goes_on =
+            goes_on && !visit->end && !is_long_enough(window, host) && host->goes_on(host->context);
     }
     visit->position_ns += trace_walk_instructions(window->walk) / NATIVE_INSTRUCTIONS_PER_NS;
     const WatchResult *result = trace_walk_result(window->walk, window->watch);
@@ -200,6 +202,7 @@ static void schedule(const Window *window, TraceRequest *request, const WatchRes
                    result->compared >= (is_focus || result->entries ? 1 : TELLING_ITERATIONS));
     if (tells) {
         request->windows++;
+        request->seek_seconds = 0;
         /* What this window could not time, too long or too short, the next could not either. */
         request->is_timed |= is_focus && window->watch->is_carried;
         uint64_t age = now - MIN(now, request->seen.first_ns);

@@ -44,12 +44,7 @@ static void add_carry(const Builder *builder, const Carry *carry)
     if (builder->with_words)
         obligation.dependence = describe_carry(builder->analysis, carry, builder->factor);
     /* The outer part of a statement carries the index, which steps once for each inner pass. */
-    bool may_be_index =
-        builder->analysis->statement.is_fragment && carry->phi && carry_blocks(carry) &&
-        !dataflow_has(builder->analysis->dataflow,
-                      phi_argument(builder->analysis->instance->graph, carry->phi, PHI_NEXT),
-                      USE_FROM_DATA);
-    if (may_be_index) {
+    if (builder->analysis->statement.has_inner_fragment && carry->phi && carry_blocks(carry)) {
         obligation.kind = OBLIGATION_COVERAGE;
         obligation.note = g_intern_static_string("the compiler has spread it over nested loops");
     } else if (carry->is_certain) {

@@ -25,9 +25,11 @@ static const Update *update_at(const Sorter *sorter, uint64_t instruction)
     return g_hash_table_lookup(sorter->result->updates, GSIZE_TO_POINTER(instruction));
 }
 
-static bool is_in_every_iteration(const Sorter *sorter, const Conflict *conflict)
+/* A wide access may count once for each half. */
+static bool is_once_an_iteration(const Sorter *sorter, const Conflict *conflict)
 {
-    return conflict->iterations + 1 >= sorter->result->compared;
+    return conflict->iterations + 1 >= sorter->result->compared &&
+           (conflict->count == conflict->iterations || conflict->count == 2 * conflict->iterations);
 }
 
 static bool is_extreme(unsigned folds)
@@ -46,7 +48,7 @@ static bool is_induction(const Sorter *sorter, const Object *object)
             continue;
         if (conflict->source &&
             (!update || !update->only_steps ||
-             (conflict->returns_home && !is_in_every_iteration(sorter, conflict))))
+             (conflict->returns_home && !is_once_an_iteration(sorter, conflict))))
             return false;
         steps |= conflict->returns_home && conflict->lowest == conflict->highest;
     }
@@ -121,18 +123,19 @@ static bool is_fold_reader(const Sorter *sorter, const Object *object, uint64_t 
  */
 static bool is_scratch(const Sorter *sorter, const Object *object)
 {
-    bool starts_fixed = false, serves = false;
+    uint64_t fixed_iterations = 0;
+    bool serves = false;
     for (guint i = 0; i < object->conflicts->len; i++) {
         const Conflict *conflict = object->conflicts->pdata[i];
         if (conflict->kind != DEPENDENCE_OUTPUT)
             continue;
         if (conflict->leaves_leftovers)
             return false;
-        bool is_fixed = 2 * conflict->fixed_starts + 1 >= conflict->iterations;
-        starts_fixed |= is_fixed;
-        serves |= conflict->was_read || (is_fixed && is_in_every_iteration(sorter, conflict));
+        if (2 * conflict->fixed_starts + 1 >= conflict->iterations)
+            fixed_iterations += conflict->iterations;
+        serves |= conflict->was_read;
     }
-    return starts_fixed && serves;
+    return fixed_iterations && (serves || fixed_iterations + 1 >= sorter->result->compared);
 }
 
 static void classify_object(const Sorter *sorter, const Object *object)

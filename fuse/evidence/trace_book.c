@@ -2,7 +2,7 @@
 
 #include "fuse/runtime_library.h"
 
-static const double CORE_SHARE = 0.03, ENDLESS_CORE_SHARE = 0.002;
+static const double CORE_SHARE = 0.3, ENDLESS_CORE_SHARE = 0.001;
 
 struct TraceBook {
     TraceBookOptions options;

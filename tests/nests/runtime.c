@@ -9,12 +9,12 @@ enum { MAX_BLOCKS = 64, NEARBY = 8 };
 
 static void *blocks[MAX_BLOCKS];
 static int block_count;
-static double deadline;
+static double deadline, next_look;
 
-static double processor_milliseconds(void)
+static double milliseconds_on(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
@@ -24,12 +24,19 @@ void nest_begin(unsigned seed)
         free(blocks[--block_count]);
     srand48(seed);
     const char *milliseconds = getenv("NEST_MILLISECONDS");
-    deadline = processor_milliseconds() + (milliseconds ? strtod(milliseconds, NULL) : 0);
+    next_look = 0;
+    deadline =
+        milliseconds_on(CLOCK_THREAD_CPUTIME_ID) + (milliseconds ? strtod(milliseconds, NULL) : 0);
 }
 
+/* The processor's clock takes a system call, which would be much of a short nest's time. */
 int nest_again(void)
 {
-    return processor_milliseconds() < deadline;
+    double now = milliseconds_on(CLOCK_MONOTONIC);
+    if (now < next_look)
+        return true;
+    next_look = now + 1;
+    return milliseconds_on(CLOCK_THREAD_CPUTIME_ID) < deadline;
 }
 
 int nest_opaque(int value)

@@ -33,6 +33,7 @@ struct Snapshot {
     pid_t program_pid, program_tid, program_parent;
     uint64_t signal_mask;
     cpu_set_t program_processors;
+    uint64_t used_ns; /* of processor time, before the copy began */
 
     GArray *missing;      /* of ByteRange: memory that a fork does not copy */
     GArray *still_shared; /* of ByteRange: too large to copy, and so read-only */

@@ -109,6 +109,10 @@ Snapshot *snapshot_take(pid_t pid, pid_t tid, GError **error)
     Inheritance inheritance = {.descriptors = descriptors};
     if (!pause_and_clone(copy, pid, tid, &inheritance, error))
         return NULL;
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0)
+        copy->used_ns = (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
     bool is_confined = confine(copy, &inheritance);
     g_free(inheritance.program_maps);
     if (is_confined)

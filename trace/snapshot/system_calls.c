@@ -78,6 +78,22 @@ static bool tell_processors(Call *call)
                       MIN((size_t)call->result, sizeof(cpu_set_t)));
 }
 
+/* A program that works until a deadline would otherwise start its time again. */
+static bool tell_time(Call *call)
+{
+    const uint64_t second_ns = 1000000000;
+    clockid_t clock = (clockid_t)call->arguments[0];
+    struct timespec now;
+    run(call);
+    if (call->result < 0 ||
+        (clock != CLOCK_PROCESS_CPUTIME_ID && clock != CLOCK_THREAD_CPUTIME_ID) ||
+        snapshot_read(call->copy, call->arguments[1], &now, sizeof now) != sizeof now)
+        return true;
+    uint64_t ns = call->copy->used_ns + (uint64_t)now.tv_nsec;
+    now = (struct timespec){now.tv_sec + (time_t)(ns / second_ns), (long)(ns % second_ns)};
+    return copy_write(call->copy, call->arguments[1], &now, sizeof now);
+}
+
 static bool mask_signals(Call *call)
 {
     uint64_t how = call->arguments[0], old = call->copy->signal_mask, set;
@@ -328,7 +344,7 @@ static const Rule RULES[] = {
     RULE(chdir, run, REAL, {1, STRING}),
     RULE(umask, run, REAL),
 
-    RULE(clock_gettime, run, REAL, .written = {2, sizeof(struct timespec)}),
+    RULE(clock_gettime, tell_time, REAL, .written = {2, sizeof(struct timespec)}),
     RULE(clock_getres, run, REAL, .written = {2, sizeof(struct timespec)}),
     RULE(gettimeofday, run, REAL, .written = {1, sizeof(struct timeval)}),
     RULE(time, run, REAL, .written = {1, sizeof(time_t)}),
