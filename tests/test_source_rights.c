@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #define STRANGER "4242"
-#define AS_STRANGER "setpriv", "--reuid=" STRANGER, "--regid=" STRANGER, "--clear-groups"
+#define AS_STRANGER "setpriv", "--reuid", STRANGER, "--regid", STRANGER, "--clear-groups"
 
 /* Its loops name files of root's in three ways. `own.h` is private to its user. */
 static void compile_prying_program(void)
