@@ -47,7 +47,7 @@ typedef struct {
     pid_t pid, tid;
     int memory;
     uint64_t stub;
-    int64_t our_filters;
+    int64_t shared_filters; /* the seccomp filters that we run under too */
     struct user_regs_struct registers;
     uint64_t signal_mask;
 } Pause;
@@ -115,7 +115,7 @@ static bool check_status(const Pause *pause, const char *status, GError **error)
     if (tracer > 0 && tracer != gettid())
         return fail(error, SNAPSHOT_ERROR_REFUSED, "the program has a debugger or other tracer");
     if (proc_field(status, "Seccomp:") == 1 ||
-        proc_field(status, "Seccomp_filters:") > pause->our_filters)
+        proc_field(status, "Seccomp_filters:") > pause->shared_filters)
         return fail(error, SNAPSHOT_ERROR_REFUSED, "the program has its own seccomp filter");
     if (features && g_strstr_len(features, (gssize)strcspn(features + 1, "\n") + 1, "shstk"))
         return fail(error, SNAPSHOT_ERROR_REFUSED, "the program has a shadow stack");
@@ -342,16 +342,42 @@ static bool stop_and_clone(Pause *pause, Snapshot *copy, Inheritance *inheritanc
     return has_cloned;
 }
 
+static int64_t status_field(pid_t pid, const char *name)
+{
+    g_autofree char *status = proc_read("/proc/%d/status", pid);
+    return proc_field(status, name);
+}
+
+static bool descends_from(pid_t pid, pid_t ancestor)
+{
+    while (pid > 0 && pid != ancestor)
+        pid = (pid_t)status_field(pid, "PPid:");
+    return pid == ancestor;
+}
+
+/* A filter that only we have, as the agent's sandbox is, must not excuse one of the program's.
+ * Processes that enter a container have no ancestor in it, but the filter of its init. */
+static int64_t filters_of_common_ancestor(pid_t pid)
+{
+    pid_t ancestor = getpid();
+    while (ancestor > 1 && !descends_from(pid, ancestor))
+        ancestor = (pid_t)status_field(ancestor, "PPid:");
+    int64_t filters = status_field(MAX(ancestor, 1), "Seccomp_filters:");
+    return MAX(filters, 0);
+}
+
 static bool check_and_clone(Snapshot *copy, pid_t pid, pid_t tid, Inheritance *inheritance,
                             GError **error)
 {
     g_autofree char *ours = proc_read("/proc/thread-self/status");
     g_autofree char *status = proc_read("/proc/%d/status", tid);
-    Pause pause = {.pid = pid, .tid = tid, .our_filters = proc_field(ours, "Seccomp_filters:")};
+    Pause pause = {.pid = pid, .tid = tid, .shared_filters = proc_field(ours, "Seccomp_filters:")};
     if (!*ours)
         return fail(error, SNAPSHOT_ERROR_REFUSED, "kremperf may not read /proc");
-    if (pause.our_filters < 0) /* it came with close_range */
+    if (pause.shared_filters < 0) /* it came with close_range */
         return fail(error, SNAPSHOT_ERROR_REFUSED, "the kernel is older than Linux 5.9");
+    if (pause.shared_filters > 0)
+        pause.shared_filters = MIN(pause.shared_filters, filters_of_common_ancestor(pid));
     if (!check_status(&pause, status, error))
         return false;
     copy->program_pid = (pid_t)proc_field(status, "NStgid:");
