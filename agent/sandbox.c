@@ -3,9 +3,9 @@
 
 #include "agent/error.h"
 #include "common/owner.h"
-#include "sampler/perf_event.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <linux/bpf.h>
 #include <linux/perf_event.h>
@@ -14,6 +14,7 @@
 #include <signal.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -62,7 +63,35 @@ static const int plain_calls[] = {
     SCMP_SYS(pwrite64),
     SCMP_SYS(sysinfo),
 };
-static const int probing_calls[] = {SCMP_SYS(perf_event_open), SCMP_SYS(process_vm_readv)};
+/* What trace/ does to take a snapshot and to run it. */
+static const int probing_calls[] = {
+    SCMP_SYS(process_vm_readv), SCMP_SYS(process_vm_writev), SCMP_SYS(wait4),
+    SCMP_SYS(waitid),           SCMP_SYS(getdents64),        SCMP_SYS(readlink),
+    SCMP_SYS(access),           SCMP_SYS(pidfd_open),        SCMP_SYS(pidfd_getfd),
+    SCMP_SYS(memfd_create),     SCMP_SYS(ftruncate),         SCMP_SYS(getpriority),
+    SCMP_SYS(setpriority),      SCMP_SYS(sched_setaffinity), SCMP_SYS(clock_getres),
+};
+enum { GET_RSEQ_CONFIGURATION = 0x420f, GET_SYSCALL_USER_DISPATCH = 0x4211 }; /* new to headers */
+static const int tracing_requests[] = {
+    PTRACE_SEIZE,
+    PTRACE_INTERRUPT,
+    PTRACE_DETACH,
+    PTRACE_SETOPTIONS,
+    PTRACE_CONT,
+    PTRACE_SYSCALL,
+    PTRACE_SYSEMU,
+    PTRACE_SYSEMU_SINGLESTEP,
+    PTRACE_PEEKTEXT,
+    PTRACE_GETREGS,
+    PTRACE_SETREGS,
+    PTRACE_GETSIGMASK,
+    PTRACE_SETSIGMASK,
+    PTRACE_GETSIGINFO,
+    PTRACE_GETEVENTMSG,
+    PTRACE_GET_SYSCALL_INFO,
+    GET_RSEQ_CONFIGURATION,
+    GET_SYSCALL_USER_DISPATCH,
+};
 static const int map_commands[] = {BPF_MAP_LOOKUP_ELEM, BPF_MAP_UPDATE_ELEM, BPF_MAP_DELETE_ELEM,
                                    BPF_MAP_LOOKUP_AND_DELETE_BATCH};
 
@@ -95,7 +124,7 @@ static bool set_limits(uint64_t memory_bytes)
 }
 
 /* Root in a user namespace that maps no other user has no one else to become. It is still left
- * with no capability and no way to open a file. */
+ * with only the capabilities and calls that are named below. */
 static bool leave_root(void)
 {
     if (geteuid() != 0)
@@ -106,19 +135,28 @@ static bool leave_root(void)
     return errno == EINVAL || errno == EPERM;
 }
 
+/* To trace another user's process, open its files in /proc, end its copy, and schedule that. */
+static const cap_value_t for_probes[] = {CAP_SYS_PTRACE, CAP_DAC_OVERRIDE, CAP_KILL, CAP_SYS_NICE};
+
+/* With only some of them, a program could be stopped for a copy that could not be ended. */
+static bool holds_all_for_probes(void)
+{
+    cap_t present = cap_get_proc();
+    cap_flag_value_t is_held = CAP_SET;
+    for (size_t i = 0; is_held && i < G_N_ELEMENTS(for_probes); i++)
+        cap_get_flag(present, for_probes[i], CAP_PERMITTED, &is_held);
+    cap_free(present);
+    return is_held;
+}
+
 static bool drop_capabilities(bool may_probe)
 {
-    static const cap_value_t for_probes[] = {CAP_PERFMON, CAP_SYS_PTRACE, CAP_SYS_ADMIN};
-    size_t count = may_probe ? G_N_ELEMENTS(for_probes) - !perf_event_needs_admin() : 0;
-    cap_t present = cap_get_proc(), kept = cap_init();
-    for (size_t i = 0; i < count; i++) {
-        cap_flag_value_t is_held = CAP_CLEAR;
-        cap_get_flag(present, for_probes[i], CAP_PERMITTED, &is_held);
-        cap_set_flag(kept, CAP_PERMITTED, 1, &for_probes[i], is_held);
-        cap_set_flag(kept, CAP_EFFECTIVE, 1, &for_probes[i], is_held);
+    cap_t kept = cap_init();
+    if (may_probe && holds_all_for_probes()) {
+        cap_set_flag(kept, CAP_PERMITTED, G_N_ELEMENTS(for_probes), for_probes, CAP_SET);
+        cap_set_flag(kept, CAP_EFFECTIVE, G_N_ELEMENTS(for_probes), for_probes, CAP_SET);
     }
     bool is_dropped = cap_set_proc(kept) == 0;
-    cap_free(present);
     cap_free(kept);
     return is_dropped;
 }
@@ -128,6 +166,22 @@ static int allow_if(scmp_filter_ctx filter, int call, struct scmp_arg_cmp condit
     return seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 1, condition);
 }
 
+static int allow_probing(scmp_filter_ctx filter)
+{
+    int failure = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(probing_calls); i++)
+        failure |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, probing_calls[i], 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(tracing_requests); i++)
+        failure |= allow_if(filter, SCMP_SYS(ptrace), SCMP_A0(SCMP_CMP_EQ, tracing_requests[i], 0));
+    /* O_RDWR is for /proc/PID/mem. A filter cannot see the path. */
+    const uint64_t changing = O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | (O_TMPFILE & ~O_DIRECTORY);
+    return failure | allow_if(filter, SCMP_SYS(openat), SCMP_A2(SCMP_CMP_MASKED_EQ, changing, 0)) |
+           allow_if(filter, SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_GETFL, 0)) |
+           allow_if(filter, SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_SETFL, 0)) |
+           allow_if(filter, SCMP_SYS(kill), SCMP_A1(SCMP_CMP_EQ, SIGKILL, 0)) |
+           allow_if(filter, SCMP_SYS(sched_setscheduler), SCMP_A1(SCMP_CMP_EQ, SCHED_OTHER, 0));
+}
+
 static bool filter_calls(bool may_probe)
 {
     const uint64_t ioctl_type = _IOC_TYPEMASK << _IOC_TYPESHIFT;
@@ -135,8 +189,8 @@ static bool filter_calls(bool may_probe)
     int failure = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(plain_calls); i++)
         failure |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, plain_calls[i], 0);
-    for (size_t i = 0; may_probe && i < G_N_ELEMENTS(probing_calls); i++)
-        failure |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, probing_calls[i], 0);
+    if (may_probe)
+        failure |= allow_probing(filter);
     for (size_t i = 0; i < G_N_ELEMENTS(map_commands); i++)
         failure |= allow_if(filter, SCMP_SYS(bpf), SCMP_A0(SCMP_CMP_EQ, map_commands[i], 0));
     failure |=

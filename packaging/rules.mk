@@ -14,7 +14,7 @@ install: $(BUILD)/kremperf $(BUILD)/kremperf.1
 	install -D -m 644 -t '$(ROOT)/share/doc/kremperf/docs' $(wildcard docs/*.*)
 	install -D -m 644 -t '$(ROOT)/share/doc/kremperf/examples' $(wildcard examples/*.c)
 	install -D -m 644 -t '$(ROOT)/share/doc/kremperf/examples' packaging/daemonset.yaml \
-		packaging/Containerfile packaging/debian-kernel.conf
+		packaging/Containerfile packaging/debian-kernel.conf packaging/probes.conf
 	install -d '$(ROOT)/lib/systemd/system'
 	sed 's|@PREFIX@|$(PREFIX)|' packaging/kremperf-agent.service >'$(UNIT)'
 

@@ -2,7 +2,6 @@
 #include "sampler/perf_event.h"
 
 #include <errno.h>
-#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -50,20 +49,6 @@ GArray *perf_event_descriptors_new(void)
     GArray *descriptors = g_array_new(false, false, sizeof(int));
     g_array_set_clear_func(descriptors, close_element);
     return descriptors;
-}
-
-bool perf_event_needs_admin(void)
-{
-    cap_t before = cap_get_proc(), lesser = cap_dup(before);
-    cap_fill(lesser, CAP_EFFECTIVE, CAP_PERMITTED);
-    cap_set_flag(lesser, CAP_EFFECTIVE, 1, &(cap_value_t){CAP_SYS_ADMIN}, CAP_CLEAR);
-    struct perf_event_attr attr = perf_event_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-    bool is_refused =
-        cap_set_proc(lesser) == 0 && !perf_event_is_accepted(&attr) && errno == EACCES;
-    cap_set_proc(before);
-    cap_free(before);
-    cap_free(lesser);
-    return is_refused;
 }
 
 int64_t kernel_setting(const char *name, int64_t fallback)

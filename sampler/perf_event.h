@@ -25,9 +25,6 @@ int perf_event_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int 
 bool perf_event_is_accepted(const struct perf_event_attr *attr);
 /* An array of int that closes what is removed from it. */
 GArray *perf_event_descriptors_new(void);
-/* Whether this thread could open no event with all its other capabilities. Debian's and Ubuntu's
- * kernels accept only CAP_SYS_ADMIN at their default kernel.perf_event_paranoid. */
-bool perf_event_needs_admin(void);
 
 /* Reads /proc/sys/kernel/NAME; `fallback` where it cannot be read. */
 int64_t kernel_setting(const char *name, int64_t fallback);

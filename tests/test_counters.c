@@ -249,17 +249,6 @@ START_TEST(agent_takes_seconds_from_the_clock)
     ck_assert_double_gt(profile->root->total.cycles, 0);
 }
 
-START_TEST(probing_agent_keeps_admin_only_where_events_take_it)
-{
-    skip_without_root();
-    Background *program = start_faulter();
-    preload_mock(_i ? "debian" : "");
-    Background *agent = start_agent("--pid", pid_text(program), "--probe");
-    const char *status = read_file(format_text("/proc/%d/status", analysis_pid(agent)));
-    uint64_t held = g_ascii_strtoull(strstr(status, "CapEff:") + strlen("CapEff:"), NULL, 16);
-    ck_assert_int_eq(held >> CAP_SYS_ADMIN & 1, _i || perf_event_needs_admin());
-}
-
 static int open_descriptors(void)
 {
     g_autoptr(GDir) directory = g_dir_open("/proc/self/fd", 0, NULL);
@@ -374,7 +363,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, recorded_times_are_right_on_any_pmu, 0, G_N_ELEMENTS(timings));
     tcase_add_test(tests, pmu_that_never_interrupts_is_reported);
     tcase_add_loop_test(tests, agent_takes_seconds_from_the_clock, 0, G_N_ELEMENTS(agent_machines));
-    tcase_add_loop_test(tests, probing_agent_keeps_admin_only_where_events_take_it, 0, 2);
     tcase_add_test(tests, wide_machine_has_two_events_for_each_processor_and_then_one);
     tcase_add_test(tests, hardware_gives_a_region_its_instructions_a_cycle);
     tcase_add_loop_test(tests, branch_records_of_intel_and_amd_are_decoded, 0,
