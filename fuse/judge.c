@@ -112,6 +112,7 @@ static void check(Judge *judge, const Observation *observation, const ActiveLoop
     LoopCase *loop_case = active->loop_case;
     double sampled = loop_case->seconds;
     bool adds_nothing = observation->frames[0].known_registers == 0 && loop_case->model;
+    adds_nothing |= loop_case->need == NEEDS_TRACE && loop_case->checks >= FREE_CHECKS;
     if (adds_nothing || !is_hot(judge, loop_case) || is_overspent(judge) ||
         (loop_case->checks >= FREE_CHECKS &&
          loop_case->check_seconds >

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { MAX_SUMMARIES = 512 };
+enum { MAX_SUMMARIES = 512, PRUNING_CHECKS = 2 };
 
 /* One entry under test. */
 typedef struct {
@@ -124,6 +124,13 @@ static bool test_entry(LoopCase *loop_case, FunctionModel *function, const Entry
     return true;
 }
 
+/* No sample can say what a call does. One or two may show that it is never made. */
+static bool is_beyond_samples(const LoopCase *loop_case)
+{
+    return loop_case->need == NEEDS_TRACE &&
+           (loop_case->checks > PRUNING_CHECKS || loop_model_is_carried(loop_case->model));
+}
+
 static void check(LoopCase *loop_case, ModelCache *models, const Observation *observation,
                   int frame, bool may_read)
 {
@@ -140,8 +147,9 @@ static void check(LoopCase *loop_case, ModelCache *models, const Observation *ob
         loop_case->entries.single_passes += entry.analysis->unresolved->len == 0;
         return;
     }
-    bool is_new;
-    if (!test_entry(loop_case, function_of(loop_case, models, observation), &entry,
+    bool is_new = loop_case->entries.shape_count == 0;
+    if (!is_beyond_samples(loop_case) &&
+        !test_entry(loop_case, function_of(loop_case, models, observation), &entry,
                     observation->seconds, &is_new))
         return;
     g_auto(Entry) late = {.memory = observation_memory(observation, may_read)};
@@ -157,6 +165,10 @@ void loop_case_check(LoopCase *loop_case, ModelCache *models, const Observation 
 {
     loop_case->checks++;
     loop_case_model(loop_case, models, observation);
+    if (loop_case->checks == 1)
+        loop_case->need = loop_need(loop_case->model, &loop_case->entries);
+    if (is_beyond_samples(loop_case) && loop_case->model->hints.exit_test)
+        return;
     check(loop_case, models, observation, frame, may_read);
     loop_case->need = loop_need(loop_case->model, &loop_case->entries);
 }

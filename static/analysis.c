@@ -287,5 +287,6 @@ void loop_analysis_test(LoopAnalysis *analysis)
     dependences_find_series(analysis);
     dependences_test(analysis);
     carries_mark_certain(analysis);
-    analysis->timing = critical_path(analysis, NULL);
+    if (analysis->unresolved->len == 0)
+        analysis->timing = critical_path(analysis, NULL);
 }

@@ -18,8 +18,8 @@ typedef struct {
     uint64_t followed;     /* a bit for each Location that static analysis could not classify */
     uint64_t exit_test;    /* a branch that the next iteration has to wait for, or 0 */
     bool is_wanted;
-    bool is_carried; /* known to be, so that its critical path is worth measuring */
-    bool is_timed;   /* that has been done */
+    bool is_carried;        /* known to be, so that its critical path is worth measuring */
+    uint64_t timing_budget; /* the instructions that one attempt at that may take; 0 for none */
     /* How often a trace has passed one of its entries or exits, and the latest such exit. */
     uint64_t passes, passed_exit;
 } Watch;

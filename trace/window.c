@@ -8,6 +8,8 @@ enum {
     FIRST_INSTRUCTIONS = 6000000, /* while nothing is known */
     LATER_INSTRUCTIONS = 1000000,
     WHOLE_ENTRY_INSTRUCTIONS = 30000000, /* to count its trips, or to finish its timing */
+    FOCUS_TIMING_INSTRUCTIONS = 16000000,
+    PASSING_TIMING_INSTRUCTIONS = 200000,
     MOST_INSTRUCTIONS = 160000000,
     IDLE_INSTRUCTIONS = 100000,
     SHADOW_BYTES_PER_INSTRUCTION = 4, /* take as long to set up */
@@ -49,7 +51,9 @@ static void choose_watches(const Window *window, const VisitHost *host)
         watch->is_wanted = request == window->focus ||
                            (is_hungry && is_function(request) == is_function(window->focus));
         watch->is_carried = request->question.is_carried || request->standing == STANDING_CARRIED;
-        watch->is_timed = request->is_timed;
+        watch->timing_budget = request->is_timed          ? 0
+                               : request == window->focus ? FOCUS_TIMING_INSTRUCTIONS
+                                                          : PASSING_TIMING_INSTRUCTIONS;
     }
 }
 

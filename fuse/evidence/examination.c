@@ -139,7 +139,7 @@ Examination examination_new(LoopAnalysis *analysis, Unrolling unrolling, bool wi
     }
     if (unrolling.repeated_store)
         add_joined_stores(&builder, unrolling.repeated_store);
-    if (has_witness && with_words)
+    if (has_witness && with_words && analysis->unresolved->len == 0)
         examination.chain = describe_chain(analysis);
     return examination;
 }

@@ -214,6 +214,13 @@ LoopModel *loop_model_new(const Graph *graph, int cfg_loop, const LoopStatement 
     return model;
 }
 
+bool loop_model_is_carried(const LoopModel *model)
+{
+    const GArray *obligations = model->examination.obligations;
+    return verdict_is_carried(
+        decide(obligation_at(obligations, 0), obligations->len, false, 1).verdict);
+}
+
 LoopModel *loop_model_ref(const LoopModel *model)
 {
     return g_atomic_rc_box_acquire((LoopModel *)model);

@@ -35,5 +35,6 @@ LoopModel *loop_model_ref(const LoopModel *model);
 void loop_model_unref(LoopModel *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LoopModel, loop_model_unref)
 
+bool loop_model_is_carried(const LoopModel *model);
 /* The source's trip count for an instance, or NAN. */
 double loop_model_trips(const LoopModel *model, const LoopAnalysis *analysis);

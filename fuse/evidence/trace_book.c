@@ -136,14 +136,12 @@ TracedLoop *trace_book_loop(TraceBook *book, const Cfg *cfg, int loop,
     TracedLoop *known = trace_book_find(book, cfg, loop);
     if (known)
         return known;
-    const GArray *from_code = model->examination.obligations;
-    Verdict verdict = decide(obligation_at(from_code, 0), from_code->len, false, 1).verdict;
     return ask(book, traced_loop_new(cfg, statement, model),
                (TraceQuestion){.cfg = cfg,
                                .loop = loop,
                                .followed = model->hints.followed,
                                .exit_test = model->hints.exit_test,
-                               .is_carried = verdict_is_carried(verdict),
+                               .is_carried = loop_model_is_carried(model),
                                .needs_trips = needs_trips});
 }
 

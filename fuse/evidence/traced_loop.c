@@ -182,12 +182,9 @@ Standing traced_loop_add(TracedLoop *traced, const WatchResult *result, const Tr
     add_exits(traced, result, scene->bias);
     sharing_classify(traced, result, scene, traced->obligations);
 
-    const GArray *lists[] = {traced->obligations, traced->model->examination.obligations};
-    for (size_t list = 0; list < G_N_ELEMENTS(lists); list++)
-        for (guint i = 0; i < lists[list]->len; i++)
-            if (obligation_at(lists[list], i)->status == OBLIGATION_REFUTED)
-                return STANDING_CARRIED;
-    return traced->has_left_early          ? STANDING_CARRIED
-           : traced_loop_is_enough(traced) ? STANDING_CLEAN
-                                           : STANDING_OPEN;
+    const GArray *seen = traced->obligations;
+    if (traced->has_left_early || loop_model_is_carried(traced->model) ||
+        verdict_is_carried(decide(obligation_at(seen, 0), seen->len, false, 1).verdict))
+        return STANDING_CARRIED;
+    return traced_loop_is_enough(traced) ? STANDING_CLEAN : STANDING_OPEN;
 }

@@ -20,7 +20,7 @@ static void note_clear(void *data)
         g_free((void *)note->lifted[i].instruction.ops);
     g_free(note->lifted);
     g_free(note->steps);
-    g_free(note->checked);
+    g_free(note->checks);
 }
 
 TraceCode *trace_code_new(const ProgramMap *map)
@@ -127,16 +127,34 @@ uint16_t trace_code_shown(void *context, uint64_t address, uint64_t slot, bool i
     return shown;
 }
 
+static void add_checks(BlockNote *note, int index)
+{
+    const TraceAccess *access = &note->block->accesses[index];
+    int width = access->size == 1 ? 0 : access->size == 4 ? 1 : access->size == 8 ? 2 : -1;
+    Check check = {access->offset, access->size, index, access->word, IS_IRREGULAR};
+    for (int writes = 0; writes < 2; writes++) {
+        if (!(access->flags & TOUCH_IS_IRREGULAR))
+            check.kind = width < 0 ? READS_ANY + writes : (writes ? WRITES_1 : READS_1) + width;
+        if (access->flags & (writes ? TOUCH_WRITES : TOUCH_READS))
+            note->checks[note->check_count++] = check;
+    }
+}
+
 bool trace_code_describe(TraceCode *code, const TraceBlock *block, BlockNote *note)
 {
     if (code->sites->len + block->access_count + 1 >= 1U << SITE_BITS)
         return false;
     *note = (BlockNote){
         .block = block,
+        .touches = block->reads | block->writes,
+        .writes = block->writes,
+        .instruction_count = block->instruction_count,
+        .word_count = block->word_count,
+        .exit = block->exit,
         .marks = g_hash_table_lookup(code->marks, GSIZE_TO_POINTER(block->address)),
         .first_site = code->sites->len,
         .owner = code->map.owner(code->map.context, block->address),
-        .checked = g_new(uint16_t, block->access_count),
+        .checks = g_new(Check, 2 * block->access_count),
     };
     if (block->shown & 1 << abi.integer_arguments[0])
         note->routine =
@@ -146,7 +164,7 @@ bool trace_code_describe(TraceCode *code, const TraceBlock *block, BlockNote *no
         uint64_t address = block->address + block->accesses[i].position;
         g_array_append_val(code->sites, address);
         if (access_can_conflict(&block->accesses[i], note->owner))
-            note->checked[note->checked_count++] = i;
+            add_checks(note, i);
     }
     g_array_append_val(code->sites, block->last);
     if (block->exit == LEAVES_BY_CALL)
@@ -176,10 +194,10 @@ const LiftedInstruction *trace_code_lift(TraceCode *code, BlockNote *note)
     CodeSpan span = {block->code, block->length, block->address};
     note->lifted = g_new0(LiftedInstruction, block->instruction_count);
     for (int i = 0; i < block->instruction_count && span.size > 0; i++) {
-        MicroOp ops[LIFTER_MAX_OPS];
+        MicroOp ops[LIFTER_MAX_OPS] = {0};
         Instruction *instruction = &note->lifted[i].instruction;
         lifter_lift(code->lifter, span, instruction, ops);
-        instruction->ops = g_memdup2(ops, instruction->op_count * sizeof *ops);
+        instruction->ops = g_memdup2(ops, MAX(instruction->op_count, 1) * sizeof *ops);
         note->lifted[i].locations = locations_of(instruction);
         note->lifted[i].is_free =
             g_hash_table_contains(code->free_instructions, GSIZE_TO_POINTER(span.address));

@@ -67,17 +67,41 @@ typedef struct {
 typedef uint32_t SiteId;
 enum { SITE_BITS = 18 };
 
+/* The common accesses each have a way of their own through the shadow. */
+typedef enum {
+    READS_1,
+    READS_4,
+    READS_8,
+    WRITES_1,
+    WRITES_4,
+    WRITES_8,
+    READS_ANY,
+    WRITES_ANY,
+    IS_IRREGULAR
+} CheckKind;
+
+/* A read or a write that can conflict. */
+typedef struct {
+    int64_t offset;
+    uint16_t size, access; /* its index in the block */
+    uint8_t word;
+    uint8_t kind; /* CheckKind */
+} Check;
+
+/* What every run of a block needs comes first, and is copied here to spare a cache miss. */
 typedef struct {
     const TraceBlock *block;
+    Check *checks;
+    uint64_t touches, writes; /* Locations */
+    SiteId first_site;        /* one for each access, and then one for its last instruction */
+    uint16_t check_count, instruction_count, word_count;
+    uint8_t exit;                /* BlockExit */
+    uint8_t owner;               /* CodeOwner */
+    bool is_plain;               /* it has neither of the next two */
     const Marks *marks;          /* at its first instruction, or NULL */
     const RoutineModel *routine; /* that it enters, or NULL */
-    SiteId first_site;           /* one for each access, and then one for its last instruction */
-    uint8_t owner;               /* CodeOwner */
-    bool is_plain;               /* the fields above ask for nothing */
-    uint16_t checked_count;
-    uint16_t *checked;         /* the accesses that can conflict, by index */
-    LiftedInstruction *lifted; /* NULL until trace_code_lift() */
-    TimedStep *steps;          /* NULL until it is timed */
+    LiftedInstruction *lifted;   /* NULL until trace_code_lift() */
+    TimedStep *steps;            /* NULL until it is timed */
 } BlockNote;
 
 typedef struct {

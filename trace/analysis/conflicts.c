@@ -1,8 +1,6 @@
 /* Checks each access against the shadow, and keeps one Conflict for each pair of instructions. */
 #include "trace/analysis/state.h"
 
-#include <string.h>
-
 enum {
     MAX_CONFLICTS = 2048, /* for one watch */
     MEASURED_DISTANCES = 256,
@@ -210,6 +208,19 @@ static bool note_flow(TraceWalk *walk, int index, const ShadowCell *cell, Access
     return true;
 }
 
+/* It is the first read of what a loop that has just ended wrote. */
+static inline bool is_left_behind(const TraceWalk *walk, const ShadowCell *cell)
+{
+    return walk->ended.result && cell->write_time >= walk->ended.entry &&
+           MAX(cell->write_time, cell->read_time) < walk->ended.end;
+}
+
+static inline uint32_t next_read_mark(const TraceWalk *walk, const ShadowCell *cell, SiteId site)
+{
+    uint32_t levels = cell->read_time >= walk->first_time ? earlier_reads(walk, cell) : 0;
+    return levels | (levels ? cell->read_mark & SITE_MASK : site);
+}
+
 static void note_read_after(TraceWalk *walk, const ShadowCell *cell, uint64_t address)
 {
     const GPtrArray *conflicts = walk->ended.result->conflicts;
@@ -242,8 +253,7 @@ static bool read_written_cell(TraceWalk *walk, const ShadowCell *cell, Access *a
     int level = carrier_of(walk, cell->write_time);
     if (level != NO_LEVEL)
         return note_flow(walk, level, cell, access, address, bytes);
-    if (walk->ended.result && cell->write_time >= walk->ended.entry &&
-        cell->write_time < walk->ended.end && cell->read_time < walk->ended.end)
+    if (is_left_behind(walk, cell))
         note_read_after(walk, cell, address);
     return true;
 }
@@ -261,8 +271,7 @@ static inline bool read_cell(TraceWalk *walk, ShadowCell *cell, Access *access, 
         return false;
     if (cell->read_time >= walk->quiet_time)
         return true;
-    uint32_t levels = cell->read_time >= walk->first_time ? earlier_reads(walk, cell) : 0;
-    cell->read_mark = levels | (levels ? cell->read_mark & SITE_MASK : access->site);
+    cell->read_mark = next_read_mark(walk, cell, access->site);
     cell->read_time = walk->clock;
     return true;
 }
@@ -370,48 +379,123 @@ void conflicts_write(TraceWalk *walk, ByteRange range, SiteId site, uint32_t mar
     touch_range(walk, range, &(Access){.start = range.address, .site = site}, &mark);
 }
 
-/* The cells of one access are mostly alike, and then the first speaks for the rest. */
-static inline __attribute__((always_inline)) bool
-touch_plainly(TraceWalk *walk, ByteRange range, Access *access, const uint32_t *mark)
+static inline bool are_alike(const ShadowCell *first, const ShadowCell *second)
 {
+    /* Field by field, since a wide load would wait for the narrow stores before it. */
+    return first->write_time == second->write_time && first->read_time == second->read_time &&
+           first->write_mark == second->write_mark && first->read_mark == second->read_mark;
+}
+
+/* The cells of one access are mostly alike, and then the first speaks for the rest. */
+static __attribute__((noinline)) bool touch_slowly(TraceWalk *walk, ByteRange range, SiteId site,
+                                                   bool writes)
+{
+    const uint32_t no_mark = 0, *mark = writes ? &no_mark : NULL;
+    Access access = {.start = range.address, .site = site};
     unsigned offset = range.address % PAGE_BYTES, count = range.size / CELL_BYTES;
     ShadowPage *page = shadow_page(walk->shadow, range.address);
     ShadowCell *cells = &page->cells[offset / CELL_BYTES];
     if (range.size == 1 && cells->write_mark & IS_SPLIT)
-        return touch_cell(walk, &page->bytes[offset], access, range.address, 1, mark);
+        return touch_cell(walk, &page->bytes[offset], &access, range.address, 1, mark);
     if ((offset | range.size) % CELL_BYTES || offset + range.size > PAGE_BYTES ||
         cells->write_mark & IS_SPLIT)
-        return touch_range(walk, range, access, mark);
+        return touch_range(walk, range, &access, mark);
     for (unsigned i = 1; i < count; i++)
-        if (memcmp(&cells[i], cells, sizeof *cells) != 0)
-            return touch_range(walk, range, access, mark);
-    if (!touch_cell(walk, cells, access, range.address, CELL_BYTES, mark))
+        if (!are_alike(&cells[i], cells))
+            return touch_range(walk, range, &access, mark);
+    if (!touch_cell(walk, cells, &access, range.address, CELL_BYTES, mark))
         return false;
     for (unsigned i = 1; i < count; i++)
         cells[i] = cells[0];
     return true;
 }
 
+/* Each of the next two does an access that is in no conflict to a cell and its twin, which may be
+ * the same; or gives false and does nothing. */
+static inline bool read_quietly(const TraceWalk *walk, ShadowCell *cell, ShadowCell *twin,
+                                SiteId site)
+{
+    if (cell->write_mark > SITE_MASK)
+        return false;
+    if (cell->write_time < walk->quiet_time) {
+        if (cell->write_time >= walk->first_time &&
+            (is_left_behind(walk, cell) || carrier_of(walk, cell->write_time) != NO_LEVEL))
+            return false;
+        if (cell->read_time >= walk->quiet_time)
+            return true;
+        twin->read_mark = cell->read_mark = next_read_mark(walk, cell, site);
+    }
+    twin->read_time = cell->read_time = walk->clock;
+    return true;
+}
+
+static inline bool write_quietly(const TraceWalk *walk, ShadowCell *cell, ShadowCell *twin,
+                                 SiteId site)
+{
+    if (cell->write_time < walk->quiet_time &&
+        MAX(cell->write_time, cell->read_time) >= walk->first_time)
+        return false;
+    *twin = *cell = (ShadowCell){.write_time = walk->clock, .write_mark = site};
+    return true;
+}
+
+static inline __attribute__((always_inline)) bool
+touch_quietly(TraceWalk *walk, uint64_t address, SiteId site, unsigned size, bool writes)
+{
+    ShadowPage *page = shadow_page(walk->shadow, address);
+    ShadowCell *cell = &page->cells[address % PAGE_BYTES / CELL_BYTES];
+    if ((size == 1) != (bool)(cell->write_mark & IS_SPLIT) || address % size != 0)
+        return false;
+    cell = size == 1 ? &page->bytes[address % PAGE_BYTES] : cell;
+    ShadowCell *twin = size == 8 ? cell + 1 : cell;
+    if (writes && address - walk->stack_bottom < walk->unshared_stack_bytes) {
+        *twin = *cell = (ShadowCell){.write_time = walk->clock, .write_mark = site};
+        return true;
+    }
+    return are_alike(cell, twin) &&
+           (writes ? write_quietly(walk, cell, twin, site) : read_quietly(walk, cell, twin, site));
+}
+
 int conflicts_check_block(TraceWalk *walk, const uint64_t *record)
 {
     const BlockNote *note = walk->note;
-    const TraceAccess *accesses = note->block->accesses;
-    const uint32_t no_mark = 0;
-    SiteId first_site = walk_site(walk, 0);
-    bool has_own_sites = first_site == note->first_site;
-    unsigned widest_read = walk->activation->scans ? WIDEST_EXACT_SCAN : UINT16_MAX;
-    for (int i = 0; i < note->checked_count; i++) {
-        int index = note->checked[i];
-        const TraceAccess *touch = &accesses[index];
-        if (touch->flags & TOUCH_IS_IRREGULAR)
-            return touch->instruction;
-        ByteRange range = {record[touch->word] + touch->offset, touch->size};
-        Access access = {range.address, first_site + (has_own_sites ? index : 0), NULL, NULL};
-        if (touch->flags & TOUCH_READS && touch->size <= widest_read &&
-            !touch_plainly(walk, range, &access, NULL))
-            return touch->instruction;
-        if (touch->flags & TOUCH_WRITES)
-            touch_plainly(walk, range, &access, &no_mark);
+    SiteId first_site = walk_site(walk, 0),
+           site_mask = first_site == note->first_site ? UINT16_MAX : 0;
+    for (const Check *check = note->checks, *end = check + note->check_count; check < end;
+         check++) {
+        uint64_t address = record[check->word] + check->offset;
+        SiteId site = first_site + (check->access & site_mask);
+        bool is_done = false;
+        switch (check->kind) {
+        case READS_1:
+            is_done = touch_quietly(walk, address, site, 1, false);
+            break;
+        case READS_4:
+            is_done = touch_quietly(walk, address, site, 4, false);
+            break;
+        case READS_8:
+            is_done = touch_quietly(walk, address, site, 8, false);
+            break;
+        case WRITES_1:
+            is_done = touch_quietly(walk, address, site, 1, true);
+            break;
+        case WRITES_4:
+            is_done = touch_quietly(walk, address, site, 4, true);
+            break;
+        case WRITES_8:
+            is_done = touch_quietly(walk, address, site, 8, true);
+            break;
+        case READS_ANY:
+            is_done = walk->activation->scans && check->size > WIDEST_EXACT_SCAN;
+            break;
+        default:
+            break;
+        }
+        bool writes =
+            (check->kind >= WRITES_1 && check->kind <= WRITES_8) || check->kind == WRITES_ANY;
+        if (!is_done && (check->kind == IS_IRREGULAR ||
+                         !touch_slowly(walk, (ByteRange){address, check->size}, site, writes)))
+            return note->block->accesses[check->access].instruction;
     }
     return -1;
 }

@@ -11,6 +11,8 @@ static void set_bounds(TraceWalk *walk)
     int count = walk->level_count;
     walk->quiet_time = count ? walk->iteration_time[count - 1] : NEVER;
     walk->first_time = count ? walk->entry_time[0] : UINT32_MAX;
+    uint64_t frame = count ? walk->levels[count - 1].frame.stack_pointer - RED_ZONE_BYTES : 0;
+    walk->unshared_stack_bytes = frame - MIN(frame, walk->stack_bottom);
     if (walk->ended.result) {
         walk->quiet_time = MAX(walk->quiet_time, walk->ended.end);
         walk->first_time = MIN(walk->first_time, walk->ended.entry);
@@ -50,17 +52,17 @@ static bool overwrites(const WatchResult *result)
 
 static void end_loop(TraceWalk *walk, int index)
 {
-    /* A last pass that only runs the exit test is no iteration of the source. */
-    enum { EXIT_TEST_INSTRUCTIONS = 12 };
     Level *level = &walk->levels[index];
     WatchResult *result = level->result;
+    const TraceBlock *branch = walk_activation_at(walk, level->depth)->previous;
     uint64_t last = walk->instructions - level->iteration_instructions;
-    bool only_tests = result->iterations && last < MIN(result->shortest, EXIT_TEST_INSTRUCTIONS);
+    /* A last pass that only runs the exit test is no iteration of the source. */
+    bool only_tests = result->iterations && last < result->shortest && branch &&
+                      branch->address == result->watch->header;
     if (!only_tests)
         finish_iteration(walk, level);
     result->entries += level->is_from_start;
     result->entry_trips += level->is_from_start ? level->iterations : 0;
-    const TraceBlock *branch = walk_activation_at(walk, level->depth)->previous;
     if (branch && !addresses_have(result->exit_branches, branch->last))
         g_array_append_val(result->exit_branches, branch->last);
     guint starts = level->starts->len;
@@ -70,6 +72,7 @@ static void end_loop(TraceWalk *walk, int index)
     walk->ended.entry = walk->entry_time[index];
     walk->ended.last_iteration = g_array_index(level->starts, Time, starts - 1 - only_tests);
     walk->ended.end = walk->clock + 1;
+    walk->ended.instructions = walk->instructions;
 }
 
 void levels_end(TraceWalk *walk, int kept_count, bool is_seen)
@@ -173,7 +176,7 @@ static void reach_header(TraceWalk *walk, Watch *watch, const uint64_t *record)
     levels_next_iteration(walk, index);
     if (watch->followed || walk->follower.live_tags)
         follow_next_iteration(walk, index, record);
-    if (walk->timer.level == index || !watch->is_timed)
+    if (walk->timer.level == index || watch->timing_budget)
         timer_next_iteration(walk, index);
 }
 

@@ -116,6 +116,7 @@ struct TraceWalk {
     int level_count;
     Time entry_time[MAX_LEVELS], iteration_time[MAX_LEVELS];
     bool is_function[MAX_LEVELS];
+    uint64_t unshared_stack_bytes; /* above `stack_bottom`, and below every level's frame */
     bool is_muted;
     uint64_t instructions;
     Activation *activation;
@@ -131,6 +132,7 @@ struct TraceWalk {
     struct {
         WatchResult *result; /* the last loop to end that overwrote anything, or NULL */
         Time entry, last_iteration, end;
+        uint64_t instructions;
     } ended;
     GHashTable *results;   /* by Watch */
     GHashTable *conflicts; /* by result, kind and sites */

@@ -10,7 +10,6 @@
 
 enum {
     AMPLE_TIMED_INSTRUCTIONS = 60000,
-    MOST_TIMED_INSTRUCTIONS = 16000000,
     AMPLE_RUNS = 4,
 };
 
@@ -58,7 +57,8 @@ void timer_stop(TraceWalk *walk, bool ends_iteration)
 void timer_check_budget(TraceWalk *walk)
 {
     if (walk->timer.level != NO_LEVEL &&
-        walk->instructions - walk->timer.start_instructions > MOST_TIMED_INSTRUCTIONS)
+        walk->instructions - walk->timer.start_instructions >
+            walk->levels[walk->timer.level].result->watch->timing_budget)
         timer_stop(walk, false);
 }
 
@@ -71,7 +71,7 @@ void timer_next_iteration(TraceWalk *walk, int index)
         if (timer->iterations >= 2 &&
             walk->instructions - timer->start_instructions >= AMPLE_TIMED_INSTRUCTIONS)
             timer_stop(walk, false);
-    } else if (timer->level == NO_LEVEL && !result->watch->is_timed &&
+    } else if (timer->level == NO_LEVEL && result->watch->timing_budget &&
                result->timed_runs < AMPLE_RUNS &&
                (result->watch->is_carried || result->is_carried)) {
         timer->level = index;

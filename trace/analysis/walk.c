@@ -2,6 +2,9 @@
  * goes through its micro-operations as well. */
 #include "trace/analysis/state.h"
 
+/* How long reads of what a loop left behind are looked for. */
+enum { AFTERMATH_INSTRUCTIONS = 300000 };
+
 TraceWalk *trace_walk_new(TraceCode *code, Shadow *shadow, const WalkOptions *options)
 {
     TraceWalk *walk = g_new0(TraceWalk, 1);
@@ -88,24 +91,23 @@ static void interpret(TraceWalk *walk, const uint64_t *record, int first_instruc
 static inline void walk_block(TraceWalk *walk, const uint64_t *record)
 {
     const BlockNote *note = walk->note;
-    const TraceBlock *block = note->block;
     if (!note->is_plain && note->marks && !walk->is_muted)
         levels_at_marks(walk, record);
-    if (!note->is_plain && note->routine && block->exit != LEAVES_BY_CALL)
+    if (!note->is_plain && note->routine && note->exit != LEAVES_BY_CALL)
         activation_enter_routine(walk, record);
-    walk->instructions += block->instruction_count;
+    walk->instructions += note->instruction_count;
 
     if (!walk->is_muted && walk->first_time <= walk->clock) {
-        bool is_slow = (block->reads | block->writes) & walk->follower.watched;
-        int first = is_slow ? 0 : note->checked_count ? conflicts_check_block(walk, record) : -1;
+        bool is_slow = note->touches & walk->follower.watched;
+        int first = is_slow ? 0 : note->check_count ? conflicts_check_block(walk, record) : -1;
         if (first >= 0 && note->owner != OWNER_LOADER)
             interpret(walk, record, first);
         if (walk->timer.level != NO_LEVEL)
             timer_block(walk, record);
     }
-    walk->activation->previous = block;
-    walk->activation->written |= block->writes;
-    if (block->exit != LEAVES_PLAINLY)
+    walk->activation->previous = note->block;
+    walk->activation->written |= note->writes;
+    if (note->exit != LEAVES_PLAINLY)
         activation_leave_block(walk, record);
 }
 
@@ -115,6 +117,9 @@ bool trace_walk_chunk(TraceWalk *walk, const TraceChunk *chunk)
     if (notes->len < chunk->block_count)
         g_array_set_size(notes, chunk->block_count);
     timer_check_budget(walk);
+    if (walk->ended.result &&
+        walk->instructions > walk->ended.instructions + AFTERMATH_INSTRUCTIONS)
+        walk->ended.result = NULL;
     BlockNote *by_id = &g_array_index(notes, BlockNote, 0);
     const uint64_t *end = chunk->words + chunk->word_count;
     for (const uint64_t *record = chunk->words; record < end;) {
@@ -122,7 +127,7 @@ bool trace_walk_chunk(TraceWalk *walk, const TraceChunk *chunk)
         if (!note->block && !trace_code_describe(walk->code, chunk->blocks[record[0]], note))
             return false;
         walk_block(walk, record);
-        record += note->block->word_count;
+        record += note->word_count;
         if (shadow_is_full(walk->shadow))
             return false;
     }
