@@ -16,7 +16,7 @@ enum {
     FRESH_SIGHTING_NS = 50 * MS,
     PHASE_GAP_NS = 15 * MS,
     /* After the program's end: for spreading windows, and for loops that have had none. */
-    SPREADING_NS = 250 * MS,
+    SPREADING_NS = 200 * MS,
     DEADLINE_NS = 700 * MS,
 };
 
@@ -291,7 +291,9 @@ static bool is_worth_running(const Tracer *tracer, const Visit *visit, const Tra
     bool is_open = request_is_open(request);
     if (!is_open && tracer->host.is_hurried)
         return false;
-    if (news->end_ns ? !is_open && now_ns() > news->end_ns + SPREADING_NS
+    uint64_t distance = MAX(request->seen.first_ns, visit->position_ns) - visit->position_ns;
+    uint64_t limit = is_open && request->failures == 0 ? DEADLINE_NS : SPREADING_NS;
+    if (news->end_ns ? now_ns() + distance > news->end_ns + limit
                      : visit->position_ns > news->horizon_ns)
         return false;
     if (g_hash_table_contains(visit->pursuits, request))

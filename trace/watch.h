@@ -52,6 +52,7 @@ typedef struct {
     bool is_used;  /* otherwise than by folding other values into it */
     uint8_t folds; /* a bit for each ReductionKind */
     bool returns_home;
+    bool source_rewrites; /* its block reads the place just before */
 
     /* For an output dependence. */
     bool was_read;         /* the overwritten value had served its own iteration */

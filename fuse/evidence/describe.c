@@ -76,7 +76,9 @@ const char *describe_site(const LoopAnalysis *analysis, const AccessSite *site)
     if (!site->object.owner)
         return NULL;
     /* Of two neighbours, the base most likely points just before the second. */
-    int64_t inside = site->object.end - 1;
+    bool moves = site->stride || site->spread_count || site->is_wild;
+    int64_t inside =
+        moves || site->origin.low != site->origin.high ? site->object.end - 1 : site->origin.low;
     if (site->origin.kind == ORIGIN_GLOBAL) {
         const Symbol *object = binary_object_at(graph_origin_binary(graph, site->origin), inside);
         return object ? variable_name_of(object->name) : NULL;

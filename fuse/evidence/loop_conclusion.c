@@ -117,6 +117,14 @@ static bool needs_verdict(const Part *part)
            (verdict_is_carried(verdict) && has_open(part->obligations, false));
 }
 
+static bool is_shared(const TracedLoop *trace, const char *name)
+{
+    for (guint i = 0; i < trace->obligations->len; i++)
+        if (obligation_at(trace->obligations, i)->dependence.name == name)
+            return true;
+    return false;
+}
+
 static void settle_by_trace(Obligation *open, const TracedLoop *trace)
 {
     if (open->kind == OBLIGATION_EXIT && trace->has_left_early) {
@@ -129,7 +137,7 @@ static void settle_by_trace(Obligation *open, const TracedLoop *trace)
         return;
     bool never_ran = open->kind == OBLIGATION_EXIT ||
                      (open->kind == OBLIGATION_VALUE && dependence_blocks(&open->dependence) &&
-                      open->dependence.name) ||
+                      open->dependence.name && !is_shared(trace, open->dependence.name)) ||
                      (open->call && !g_hash_table_contains(trace->calls_made, open->note));
     *open = (Obligation){
         .kind = open->kind,
@@ -198,7 +206,7 @@ Need loop_need(const LoopModel *model, const SampledEntries *samples)
                 : needs_verdict(&part) || isnan(part.trips) ? NEEDS_VALUES
                                                             : NEEDS_NOTHING;
     g_array_unref(part.obligations);
-    return need;
+    return part.trips <= 1 && samples->trip_entries > 0 ? NEEDS_NOTHING : need;
 }
 
 static Timing timing_of(const Part *part)

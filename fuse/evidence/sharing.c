@@ -65,7 +65,8 @@ static FlowUse use_of(const Sorter *sorter, const Conflict *flow)
     bool is_one_fold = (flow->folds & (flow->folds - 1)) == 0;
     if (!is_one_fold || !(flow->returns_home || is_extreme(flow->folds)))
         return FLOW_BLOCKS;
-    if (!flow->source)
+    /* An update that met no carried value was not followed. */
+    if (!flow->source || (!update && flow->source_rewrites))
         return FLOW_REDUCES;
     return update && update->folds == flow->folds && (!update->overwrites || update->is_guarded)
                ? FLOW_REDUCES

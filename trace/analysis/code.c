@@ -33,6 +33,7 @@ TraceCode *trace_code_new(const ProgramMap *map)
         .marks = g_hash_table_new_full(NULL, NULL, NULL, marks_free),
         .routines = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .free_instructions = g_hash_table_new(NULL, NULL),
+        .rewrites = g_hash_table_new(NULL, NULL),
         .calls_made = g_hash_table_new(NULL, NULL),
         .lifter = lifter_new(),
     };
@@ -49,6 +50,7 @@ void trace_code_free(TraceCode *code)
     g_hash_table_unref(code->marks);
     g_hash_table_unref(code->routines);
     g_hash_table_unref(code->free_instructions);
+    g_hash_table_unref(code->rewrites);
     g_hash_table_unref(code->calls_made);
     lifter_free(code->lifter);
     g_free(code);
@@ -140,6 +142,16 @@ static void add_checks(BlockNote *note, int index)
     }
 }
 
+static bool rewrites(const TraceBlock *block, int index)
+{
+    const TraceAccess *store = &block->accesses[index];
+    for (const TraceAccess *load = block->accesses; store->flags & TOUCH_WRITES && load <= store;
+         load++)
+        if (load->flags & TOUCH_READS && load->word == store->word && load->offset == store->offset)
+            return true;
+    return false;
+}
+
 bool trace_code_describe(TraceCode *code, const TraceBlock *block, BlockNote *note)
 {
     if (code->sites->len + block->access_count + 1 >= 1U << SITE_BITS)
@@ -165,6 +177,8 @@ bool trace_code_describe(TraceCode *code, const TraceBlock *block, BlockNote *no
         g_array_append_val(code->sites, address);
         if (access_can_conflict(&block->accesses[i], note->owner))
             add_checks(note, i);
+        if (rewrites(block, i))
+            g_hash_table_add(code->rewrites, GSIZE_TO_POINTER(address));
     }
     g_array_append_val(code->sites, block->last);
     if (block->exit == LEAVES_BY_CALL)

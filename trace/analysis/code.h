@@ -111,6 +111,7 @@ typedef struct {
     GHashTable *marks;    /* by address */
     GHashTable *routines; /* RoutineModel, or NULL, by address or slot */
     GHashTable *free_instructions;
+    GHashTable *rewrites;   /* the set of stores that follow a load of their address in its block */
     GHashTable *calls_made; /* the set of call instructions that have run */
     Lifter *lifter;
 } TraceCode;

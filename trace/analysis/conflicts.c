@@ -67,6 +67,8 @@ static Conflict describe(const TraceWalk *walk, const Level *level, DependenceKi
         .kind = kind,
         .source = trace_code_address(walk->code, source),
         .sink = sink,
+        .source_rewrites = g_hash_table_contains(
+            walk->code->rewrites, GSIZE_TO_POINTER(trace_code_address(walk->code, source))),
         .anchor =
             walk_depth(walk) > level->depth
                 ? trace_code_address(walk->code, walk_activation_at(walk, level->depth + 1)->site)
