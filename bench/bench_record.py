@@ -23,6 +23,7 @@ from bench.harness import (
 PROFILERS: dict[str, Command] = {
     "bare": [],
     "kremperf": [KREMPERF, "record", "-o", "kremperf.data"],
+    "no snapshots": [KREMPERF, "record", "--probe-budget", "0", "-o", "no snapshots.data"],
     "perf": "perf record -q -N -F 999 --call-graph dwarf -o perf.data".split(),
 }
 
@@ -35,8 +36,8 @@ class Trial:
     peak_megabytes: float
 
 
-def measure(profiler: Command, program: Path, seconds: float) -> Trial:
-    done = run([*profiler, program, str(seconds)], cwd=program.parent)
+def measure(profiler: Command, program: Path, seconds: float, megabytes: int = 0) -> Trial:
+    done = run([*profiler, program, str(seconds), str(megabytes)], cwd=program.parent)
     paused_ms, program_cpu_ms = map(float, done.output.split())
     return Trial(
         paused_ms=paused_ms,
@@ -46,9 +47,12 @@ def measure(profiler: Command, program: Path, seconds: float) -> Trial:
     )
 
 
-def compare(program: Path, seconds: float, rounds: int) -> list[list[object]]:
+def compare(program: Path, seconds: float, megabytes: int, rounds: int) -> list[list[object]]:
     trials = paired(
-        {name: partial(measure, words, program, seconds) for name, words in PROFILERS.items()},
+        {
+            name: partial(measure, words, program, seconds, megabytes)
+            for name, words in PROFILERS.items()
+        },
         rounds,
     )
     bare_ms = median(trial.paused_ms for trial in trials.pop("bare"))
@@ -69,6 +73,7 @@ def compare(program: Path, seconds: float, rounds: int) -> list[list[object]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seconds", nargs="*", type=float, default=[1, 10])
+    parser.add_argument("--megabytes", type=int, default=0, help="that the program keeps writing")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     with scratch() as directory:
@@ -77,7 +82,11 @@ def main() -> None:
         print_table(
             "The cost of recording",
             ["run", "profiler", "lost ms", "added wall ms", "own CPU ms", "peak MB", "file KB"],
-            [row for each in arguments.seconds for row in compare(program, each, arguments.rounds)],
+            [
+                row
+                for each in arguments.seconds
+                for row in compare(program, each, arguments.megabytes, arguments.rounds)
+            ],
         )
         plans = [run([KREMPERF, "plan"], cwd=directory) for _ in range(5)]
         print(f"\nplan takes {1000 * median_seconds(plans):.1f} ms")

@@ -42,7 +42,7 @@ START_TEST(pointers_stay_unknown_with_the_reason)
 {
     json_t *loop = loop_of(compile_text("gcc", levels[_i], "loops.c", program), "alias");
     ck_assert_str_eq(json_string_at(loop, "verdict"), "unknown");
-    assert_contains(json_string_at(loop, "reason"), "run-time addresses");
+    assert_contains(json_string_at(loop, "reason"), "which line 9 may read in another iteration");
 }
 END_TEST
 

@@ -57,7 +57,10 @@ START_TEST(root_is_not_told_to_lock_more_memory)
     compile_burner("stopper.c", "",
                    "BURNER(work) int main(void) { kill(getppid(), SIGSTOP); work(200);\n"
                    "  kill(getppid(), SIGCONT); }");
-    Run run = run_shell("ulimit -l 64; '%s' record -F 4000 ./stopper", build_path("kremperf"));
+    /* Stopped in the middle of a snapshot, the recorder would hold the program that must wake it.
+     */
+    Run run = run_shell("ulimit -l 64; '%s' record --probe-budget 0 -F 4000 ./stopper",
+                        build_path("kremperf"));
     assert_contains(run.err, "were lost");
     assert_lacks(run.err, "ulimit");
 }

@@ -1,11 +1,12 @@
-/* Runs short, equal steps for some seconds, and prints in milliseconds how long it was paused and
- * how much processor time it used. Wall time varies by more than a profiler costs; pauses do not.
- * Its loops go through row pointers, so kremperf spends its probes on them too. */
+/* Usage: pauses SECONDS [MEGABYTES]. Runs short, equal steps, and prints in milliseconds how long it
+ * was paused and how much processor time it used. Wall time varies by more than a profiler costs;
+ * pauses do not. Its loops go through row pointers, so kremperf takes snapshots, and it keeps
+ * writing every page of its megabytes, so that they cost it the most. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
-enum { ROW_COUNT = 48, ROW_LENGTH = 24 };
+enum { ROW_COUNT = 48, ROW_LENGTH = 24, PAGE_BYTES = 4096, PAGES_A_STEP = 8 };
 
 static const double SHORTEST_PAUSE_MS = 0.003;
 
@@ -32,11 +33,18 @@ int main(int argc, char **argv)
         rows[row] = cells[row];
     volatile int count = ROW_COUNT;
 
+    size_t pages = 1 + (argc > 2 ? strtoul(argv[2], NULL, 10) << 20 : 0) / PAGE_BYTES, page = 0;
+    volatile char *ballast = malloc(pages * PAGE_BYTES);
+    for (size_t i = 0; i < pages; i++)
+        ballast[i * PAGE_BYTES] = 1;
+
     double before = milliseconds(CLOCK_MONOTONIC);
     double end = before + 1e3 * (argc > 1 ? strtod(argv[1], NULL) : 1);
     double best = 1, paused = 0;
     while (before < end) {
         smooth(rows, count);
+        for (int i = 0; i < PAGES_A_STEP; i++, page = (page + 1) % pages)
+            ballast[page * PAGE_BYTES] = 1;
         double after = milliseconds(CLOCK_MONOTONIC), step = after - before;
         best = step < best ? step : best;
         paused += step > best + SHORTEST_PAUSE_MS ? step - best : 0;

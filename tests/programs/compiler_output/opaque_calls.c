@@ -67,7 +67,7 @@ void real_carried_through_call(double state)
 void flag_beside_output(int level)
 {
     verbose = level;
-    for (int i = 0; i < N; i++) { // is: serial printf
+    for (int i = 0; i < N; i++) { // is: unknown
         if (verbose > in[i])
             printf("%d\n", i);
     }
