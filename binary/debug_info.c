@@ -2,6 +2,8 @@
 #include "binary/debug_file.h"
 #include "binary/dwarf_function.h"
 
+#include <string.h>
+
 /* A call gives its position to the frame outside it, and its name to the one inside. */
 static void describe_scopes(const DebugFunction *function, uint64_t address, SourceFrame position,
                             GArray *frames)
@@ -83,6 +85,38 @@ const GPtrArray *debug_unit_files(Binary *binary, uint64_t address)
     const Unit *unit = debug_unit_at(debug, address);
     g_mutex_unlock(&debug->lock);
     return unit ? line_table_files(unit->lines) : NULL;
+}
+
+bool debug_is_same_file(const char *first, const char *second)
+{
+    if (!first || !second || strcmp(basename(first), basename(second)) != 0)
+        return false;
+    struct stat one, other;
+    return strcmp(first, second) == 0 || (stat(first, &one) == 0 && stat(second, &other) == 0 &&
+                                          one.st_dev == other.st_dev && one.st_ino == other.st_ino);
+}
+
+bool debug_find_lines(Binary *binary, const char *file, int first_line, int last_line,
+                      bool (*may_go_on)(void *), void *context, GArray *addresses)
+{
+    DebugInfo *debug = debug_info_lock(binary);
+    guint unit = 0;
+    for (; unit < debug->unit_roots->len && may_go_on(context); unit++) {
+        LineTable *lines =
+            debug_unit_with_root(debug, g_array_index(debug->unit_roots, uint64_t, unit))->lines;
+        const GArray *rows = line_table_rows(lines);
+        for (guint number = 0; number < line_table_files(lines)->len; number++) {
+            bool is_wanted = debug_is_same_file(line_table_file(lines, number), file);
+            for (guint i = 0; is_wanted && i < rows->len; i++) {
+                const LineRow *row = &g_array_index(rows, LineRow, i);
+                if (row->file == number && row->line >= first_line && row->line <= last_line)
+                    g_array_append_val(addresses, row->address);
+            }
+        }
+    }
+    bool is_whole = unit == debug->unit_roots->len;
+    g_mutex_unlock(&debug->lock);
+    return is_whole;
 }
 
 static char *explain_absence(const DebugInfo *debug)

@@ -74,6 +74,12 @@ Language debug_language(Binary *binary, uint64_t address);
 /* The files that the unit at an address took code or declarations from, as an array of paths, some
  * of them NULL; NULL without debug information. */
 const GPtrArray *debug_unit_files(Binary *binary, uint64_t address);
+/* Whether two paths from line tables lead to one file. */
+bool debug_is_same_file(const char *first, const char *second);
+/* Appends where each stretch of code from some lines of a file starts, in every unit. False if
+ * `may_go_on`, which is asked before each unit, says no. */
+bool debug_find_lines(Binary *binary, const char *file, int first_line, int last_line,
+                      bool (*may_go_on)(void *), void *context, GArray *addresses);
 /* The parameters and locals in scope at an address, each where it is just before that
  * instruction runs. Returns an array of Variable that the caller unrefs. */
 GArray *debug_variables(Binary *binary, uint64_t address);

@@ -182,6 +182,11 @@ const LineRow *line_table_find(const LineTable *table, uint64_t address)
     return row && address - row->address < row->size ? row : NULL;
 }
 
+const GArray *line_table_rows(const LineTable *table)
+{
+    return table->rows;
+}
+
 const char *line_table_file(const LineTable *table, uint64_t number)
 {
     return number < table->files->len ? g_ptr_array_index(table->files, number) : NULL;

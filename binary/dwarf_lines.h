@@ -17,6 +17,8 @@ typedef struct LineTable LineTable;
 LineTable *line_table_read(Die root, GStringChunk *strings);
 void line_table_free(LineTable *table);
 const LineRow *line_table_find(const LineTable *table, uint64_t address);
+/* Of LineRow, in address order. */
+const GArray *line_table_rows(const LineTable *table);
 /* NULL for a number that names no file. */
 const char *line_table_file(const LineTable *table, uint64_t number);
 /* The paths by number, some of them NULL. The table keeps the array. */

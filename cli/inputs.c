@@ -125,6 +125,7 @@ Plan *planning_run(const Planning *planning, Profile *profile, GError **error)
         .personality = planning->cilk ? PERSONALITY_CILK : PERSONALITY_OPENMP,
         .excluded = (const char *const *)planning->excluded,
         .only = planning->only,
+        .patches_candidates = planning->unverified,
     };
     if (!choose_machine(planning, profile, &options, error))
         return NULL;

@@ -37,7 +37,7 @@ bool inputs_parse_parameter(const char *option, const char *text, Parameter *par
                             GError **error);
 
 typedef struct {
-    gboolean openmp, cilk;
+    gboolean openmp, cilk, unverified;
     char *cores, *machine_path, *only;
     char **excluded;
 } Planning;

@@ -172,6 +172,7 @@ static json_t *step_json(const Step *step)
     put(object, "pragma", document_text(step->pragma));
     put(object, "change", document_text(step->change));
     put(object, "in_patch", json_boolean(step->is_ready));
+    put(object, "is_candidate", json_boolean(step->is_candidate));
     put(object, "note", document_text(step->note));
     put(object, "location", owned_text(lookup_location(&step->region->site)));
     put(object, "coverage", document_number(step->coverage));
@@ -266,6 +267,7 @@ static json_t *summary_json(const Plan *plan)
                   plan->scenario.nests ? "cilk" : "openmp", "cores", plan->scenario.cores);
     put_forecast(document, &plan->forecast);
     put(document, "patch_speedup", json_real(plan->patched.speedup));
+    put(document, "verify_command", document_text(plan->verify_command));
     put(document, "run", run_json(plan->profile));
     put(document, "machine", machine_to_json(&plan->survey->machine));
     put(document, "plan", steps_json(plan));

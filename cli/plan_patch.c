@@ -30,28 +30,37 @@ static void print_remarks(const Plan *plan)
     for (guint index = 0; index < plan->steps->len; index++) {
         const Step *step = &g_array_index(plan->steps, Step, index);
         g_autofree char *location = lookup_location(&step->region->site);
+        if (!step->is_ready && advice_is_ready(&step->candidate->advice))
+            continue;
         if (!step->is_ready)
             terminal_note("step %u, %s, needs an edit by hand. %s", index + 1, location,
                           step->change);
         else if (step->candidate->advice.note)
             terminal_note("step %u, %s: %s", index + 1, location, step->candidate->advice.note);
     }
+    if (plan->waiting_count)
+        terminal_note("%u %s left out, being neither proved nor verified. Run this and patch "
+                      "again, or add --unverified:\n  %s",
+                      plan->waiting_count, plan->waiting_count == 1 ? "step is" : "steps are",
+                      plan->verify_command);
     if (plan->ready_count && plan->ready_count < plan->steps->len)
-        terminal_note("on %d cores the patch alone gives about %.2fx, and %.2fx with those edits",
+        terminal_note("on %d cores the patch alone gives about %.2fx, and %.2fx with every step",
                       plan->scenario.cores, plan->patched.speedup, plan->forecast.speedup);
 }
 
 bool plan_patch_print(const Plan *plan, GError **error)
 {
     g_autofree PatchStep *steps = g_new(PatchStep, plan->steps->len);
+    guint count = 0;
     for (guint index = 0; index < plan->steps->len; index++) {
         const Step *step = &g_array_index(plan->steps, Step, index);
         const Site *site = &step->region->site;
-        steps[index] = (PatchStep){site->file, site->line, &step->candidate->advice};
+        if (step->is_ready || !advice_is_ready(&step->candidate->advice))
+            steps[count++] = (PatchStep){site->file, site->line, &step->candidate->advice};
     }
     g_autofree char *here = g_get_current_dir();
     g_auto(Patch) patch = {0};
-    if (!patch_build(plan->profile, steps, plan->steps->len, here, &patch, error))
+    if (!patch_build(plan->profile, steps, count, here, &patch, error))
         return false;
     print_diff(patch.diff);
     print_remarks(plan);

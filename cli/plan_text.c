@@ -88,14 +88,21 @@ static void print_table(const Plan *plan)
 
 static void print_edits(const Plan *plan)
 {
+    bool has_candidate = false;
     for (guint i = 0; i < plan->steps->len; i++) {
         const Step *step = &g_array_index(plan->steps, Step, i);
         g_autofree char *location = lookup_location(&step->region->site);
         g_autofree char *evidence = wording_evidence(&step->candidate->finding);
-        layout_line(0, STYLE_PLAIN, "%2u. %s (%s)", i + 1, location,
-                    evidence ? evidence : "no evidence");
+        layout_line(0, STYLE_PLAIN, "%2u. %s (%s%s)", i + 1, location,
+                    step->is_candidate ? "candidate: " : "", evidence ? evidence : "no evidence");
         plan_text_print_edit(step->pragma, step->change, step->note);
+        has_candidate |= step->is_candidate;
     }
+    if (!has_candidate || !plan->verify_command)
+        return;
+    putchar('\n');
+    layout_line(0, STYLE_PLAIN, "A candidate was seen only in part. To check every iteration:");
+    layout_line(DETAIL_INDENT, STYLE_CYAN, "%s", plan->verify_command);
 }
 
 static void print_leftovers(const Plan *plan)

@@ -4,6 +4,7 @@
 
 #include "fuse/evidence/trace_book.h"
 #include "fuse/loop_case.h"
+#include "fuse/verify/proof.h"
 #include "sampler/thread_clock.h"
 
 #include <math.h>
@@ -31,6 +32,7 @@ enum {
 struct Judge {
     ModelCache *models;
     TraceBook *traces;
+    Prover *prover;
     bool may_read;
     GPtrArray *cases;
     double seconds; /* of all samples */
@@ -44,6 +46,7 @@ Judge *judge_new(CfgCache *cfgs, const JudgeOptions *options)
 {
     Judge *judge = g_new0(Judge, 1);
     judge->models = model_cache_new(cfgs);
+    judge->prover = prover_new(cfgs, judge->models);
     judge->traces =
         trace_book_new(&(TraceBookOptions){options->probe_budget, options->endless_share > 0});
     judge->may_read = options->probe_budget != 0;
@@ -59,6 +62,7 @@ void judge_free(Judge *judge)
 {
     if (!judge)
         return;
+    prover_free(judge->prover);
     trace_book_free(judge->traces);
     g_ptr_array_unref(judge->cases);
     model_cache_free(judge->models);
@@ -224,6 +228,11 @@ Finding judge_conclude(Judge *judge, LoopCase *const *cases, int case_count)
     Finding finding = loop_conclude(copies, count);
     trace_book_unlock(judge->traces);
     return finding;
+}
+
+void judge_check_proof(Judge *judge, Binary *binary, const Site *site, Finding *finding)
+{
+    prover_check(judge->prover, binary, site, finding);
 }
 
 Finding judge_conclude_tasks(Judge *judge, const TaskCase *task_case)

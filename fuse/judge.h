@@ -46,6 +46,8 @@ void judge_finish(Judge *judge, uint64_t end_ns);
 
 /* The finding for a source loop, from the machine loops that the compiler made of it. */
 Finding judge_conclude(Judge *judge, LoopCase *const *cases, int case_count);
+/* Weakens a proof that may not hold for the loop's other copies. */
+void judge_check_proof(Judge *judge, Binary *binary, const Site *site, Finding *finding);
 Finding judge_conclude_tasks(Judge *judge, const TaskCase *task_case);
 /* Adds the snapshots since the last report. */
 void judge_report(Judge *judge, Profile *profile);

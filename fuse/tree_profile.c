@@ -82,6 +82,9 @@ static Finding conclude(Judge *judge, const RegionNode *node)
     for (guint i = 0; i < count; i++)
         cases[i] = g_array_index(node->machine_loops, MachineLoop, i).loop_case;
     Finding finding = judge_conclude(judge, cases, (int)count);
+    const Site *site = &node->place->site, *outer = &node->parent->place->site;
+    if (outer->kind != REGION_LOOP || outer->line != site->line || outer->file != site->file)
+        judge_check_proof(judge, node->place->image->binary, site, &finding);
     /* A loop that was vectorised or unrolled has copies, and trips that are not the source's. */
     if (isnan(finding.trip_count) && count == 1)
         finding.trip_count = branch_trips_estimate(&node->branch_trips);

@@ -34,6 +34,7 @@ void plan_free(Plan *plan)
     g_array_unref(plan->leftovers);
     g_ptr_array_unref(plan->notes);
     g_free(plan->why_empty);
+    g_free(plan->verify_command);
     survey_free(plan->survey);
     adviser_free(plan->adviser);
     g_free(plan);
@@ -195,7 +196,7 @@ static char *word_cautions(const Plan *plan, const Step *step, const char *advic
         estimate_limit(&estimate, LIMIT_CORES) == LIMIT_OVERHEAD)
         g_string_append(text, " Forking will take most of its time; one parallel region around the "
                               "enclosing loop would cost less.");
-    if (candidate->unsettled_count && candidate->finding.evidence != EVIDENCE_PROVED)
+    if (candidate->unsettled_count && !evidence_is_certain(candidate->finding.evidence))
         g_string_append_printf(
             text, " It also ran from %u other place%s, too briefly to be checked there.",
             candidate->unsettled_count, candidate->unsettled_count == 1 ? "" : "s");
@@ -215,6 +216,7 @@ static void describe_step(const Plan *plan, Step *step)
         step->region = region->finding.verdict != VERDICT_UNKNOWN || is_last ? region : NULL;
     }
     step->coverage = MIN(step->coverage, profile_share(plan->profile, candidate->total.seconds));
+    step->is_candidate = !evidence_is_certain(candidate->finding.evidence);
     if (plan->scenario.nests && candidate->finding.verdict != VERDICT_DOACROSS) {
         step->change = wording_cilk_edit(&candidate->finding, &step->region->site);
         step->note = word_cautions(
@@ -227,12 +229,17 @@ static void describe_step(const Plan *plan, Step *step)
     step->note = word_cautions(plan, step, candidate->advice.note);
 }
 
-static void forecast_patch(Plan *plan)
+static void forecast_patch(Plan *plan, bool with_candidates)
 {
     g_autoptr(GPtrArray) ready = g_ptr_array_new();
-    for (guint i = 0; i < plan->steps->len; i++)
-        if (g_array_index(plan->steps, Step, i).is_ready)
-            g_ptr_array_add(ready, g_array_index(plan->steps, Step, i).candidate);
+    for (guint i = 0; i < plan->steps->len; i++) {
+        Step *step = &g_array_index(plan->steps, Step, i);
+        bool waits = step->is_ready && step->is_candidate && !with_candidates;
+        plan->waiting_count += waits;
+        step->is_ready &= !waits;
+        if (step->is_ready)
+            g_ptr_array_add(ready, step->candidate);
+    }
     plan->ready_count = ready->len;
     plan->patched = predict_forecast(plan->survey, plan->scenario, (Candidate *const *)ready->pdata,
                                      ready->len);
@@ -331,7 +338,7 @@ Plan *plan_new(Profile *profile, const PlanOptions *options, GError **error)
         return NULL;
     make_steps(plan);
     alignment_apply(plan);
-    forecast_patch(plan);
+    forecast_patch(plan, options->patches_candidates);
     leftovers_list(plan);
     plan->blocker = leftovers_find_blocker(plan);
     plan->why_empty = plan->steps->len ? NULL : remarks_why_empty(plan);

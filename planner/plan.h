@@ -11,6 +11,7 @@ typedef struct {
     MachineModel machine;
     const char *const *excluded; /* ranks or lookup_candidates() names, ending in NULL; or NULL */
     const char *only;            /* the same for the subtree to keep, or NULL */
+    bool patches_candidates;
 } PlanOptions;
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     const char *pragma;   /* NULL where the source must change first */
     char *change;         /* NULL where there is a pragma */
     char *note;           /* a caution, or NULL */
+    bool is_candidate;    /* it is neither proved nor verified */
     bool is_ready;        /* a patch carries it out */
 } Step;
 
@@ -53,10 +55,12 @@ typedef struct {
     Forecast forecast;
     Forecast patched; /* of the steps that are ready, without the others */
     guint ready_count;
+    guint waiting_count; /* of the steps that a patch leaves out only for being candidates */
     Forecast curve[PLAN_CURVE_POINTS];
     Blocker blocker;
-    char *why_empty;  /* NULL where there are steps */
-    GPtrArray *notes; /* sentences */
+    char *why_empty;      /* NULL where there are steps */
+    GPtrArray *notes;     /* sentences */
+    char *verify_command; /* for the caller to set; it is freed with the plan */
 } Plan;
 
 /* The profile is totalled, and must outlive the plan. Fails where an option names no region. */

@@ -130,8 +130,8 @@ void remarks_add_notes(Plan *plan)
 {
     const Profile *profile = plan->profile;
     if (rests_on_the_input(plan))
-        add_note(plan, "Sampled and probed evidence holds for the input that was run. Record other "
-                       "inputs too, and give every profile with -i.");
+        add_note(plan, "A step that is not proved holds only for the inputs that were run. Run "
+                       "`kremperf verify` on each input that matters.");
     for (guint i = 0; i < profile->sources->len; i++) {
         const SourceFile *source = &g_array_index(profile->sources, SourceFile, i);
         if (source->is_stale)

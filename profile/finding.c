@@ -71,6 +71,11 @@ bool verdict_is_carried(Verdict verdict)
     return verdict == VERDICT_DOACROSS || verdict == VERDICT_SERIAL;
 }
 
+bool evidence_is_certain(Evidence evidence)
+{
+    return evidence == EVIDENCE_PROVED || evidence == EVIDENCE_VERIFIED;
+}
+
 bool dependence_blocks(const Dependence *dependence)
 {
     return dependence->kind != DEPENDENCE_REDUCTION && dependence->kind != DEPENDENCE_PRIVATE;

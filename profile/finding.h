@@ -73,8 +73,9 @@ guint finding_dependence_count(const Finding *finding);
 const Dependence *finding_dependence(const Finding *finding, guint index);
 void finding_add_dependence(Finding *finding, const Dependence *dependence);
 
-bool verdict_is_parallel(Verdict verdict); /* doall or reduction */
-bool verdict_is_carried(Verdict verdict);  /* doacross or serial */
+bool verdict_is_parallel(Verdict verdict);   /* doall or reduction */
+bool verdict_is_carried(Verdict verdict);    /* doacross or serial */
+bool evidence_is_certain(Evidence evidence); /* proved or verified */
 /* Whether it keeps a loop from being parallel as written. */
 bool dependence_blocks(const Dependence *dependence);
 const Dependence *finding_first_blocker(const Finding *finding); /* or NULL */

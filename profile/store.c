@@ -6,9 +6,9 @@
 
 #include <errno.h>
 #include <glib/gstdio.h>
+#include <unistd.h>
 
 enum {
-    FORMAT_VERSION = 1,
     BUSY_MILLISECONDS = 5000,
     LARGEST_VALUE_BYTES = 64 << 20,
     STEPS_PER_TICK = 1000,
@@ -20,6 +20,7 @@ struct Store {
     sqlite3 *database;
     char *path;
     bool is_read_only;
+    int version;
     int64_t ticks_left; /* bounds the work that a malformed file can cause */
 };
 
@@ -97,6 +98,7 @@ static Store *store_new(const char *path)
 {
     Store *store = g_new0(Store, 1);
     store->path = g_strdup(path);
+    store->version = FORMAT_VERSION;
     return store;
 }
 
@@ -133,7 +135,6 @@ static bool create_schema(Store *store, GError **error)
     return store_execute(store, sql, error);
 }
 
-/* The one place that knows of versions: a later format upgrades older files here. */
 static bool check_format(Store *store, GError **error)
 {
     int64_t application, version;
@@ -149,7 +150,8 @@ static bool check_format(Store *store, GError **error)
                     store->path, version, FORMAT_VERSION);
         return false;
     }
-    return version == FORMAT_VERSION || store_damaged(store, "it has no version", error);
+    store->version = (int)version;
+    return version >= 1 || store_damaged(store, "it has no version", error);
 }
 
 /* Says what a file is before SQLite, whose own messages name no cause, gets to see it. */
@@ -197,16 +199,40 @@ static bool bound_work(Store *store, GError **error)
     return true;
 }
 
-Store *store_open(const char *path, GError **error)
+static Store *open_existing(const char *path, bool is_read_only, GError **error)
 {
     g_autoptr(Store) store = store_new(path);
-    store->is_read_only = true;
+    store->is_read_only = is_read_only;
     FileSurvey file = store_file_survey(path);
     if (!check_header(store, &file, error) ||
         !connect_to_file(store, store_file_has_stray_log(path, &file), error) ||
         !check_format(store, error) || !bound_work(store, error))
         return NULL;
     return g_steal_pointer(&store);
+}
+
+Store *store_open(const char *path, GError **error)
+{
+    return open_existing(path, true, error);
+}
+
+Store *store_open_to_revise(const char *path, GError **error)
+{
+    return open_existing(path, false, error);
+}
+
+bool store_check_revisable(const char *path, GError **error)
+{
+    /* SQLite keeps its journal beside the file. */
+    g_autofree char *target = store_file_resolve(path);
+    g_autofree char *directory = g_path_get_dirname(target);
+    return (access(target, W_OK) == 0 && access(directory, W_OK) == 0) ||
+           fail_system("write", path, errno, error);
+}
+
+int store_version(const Store *store)
+{
+    return store->version;
 }
 
 /* An agent that adds to a recording leaves only its indexes to tell by. */

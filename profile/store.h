@@ -64,6 +64,15 @@ bool store_fail(Store *store, GError **error);
 /* The same for contents that make no sense. */
 bool store_damaged(Store *store, const char *what, GError **error);
 
+/* Returns whether it changed the finding of the region at `site`. */
+typedef bool (*FindingReviser)(void *context, const Site *site, const Site *parent,
+                               Finding *finding);
+/* Passes every region of a file through `revise`, all or nothing, and brings its format up to date.
+ */
+bool store_revise(const char *path, FindingReviser revise, void *context, GError **error);
+/* Learns early that it would fail for want of rights. */
+bool store_check_revisable(const char *path, GError **error);
+
 /* The usual cases, in one call each. */
 bool profile_save(const Profile *profile, const char *path, GError **error);
 Profile *profile_load(const char *path, const RunFilter *filter, GError **error);

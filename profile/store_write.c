@@ -158,6 +158,31 @@ static void run_statement(Session *session, const char *sql)
     session_step(session, session_statement(session, sql));
 }
 
+bool store_revise(const char *path, FindingReviser revise, void *context, GError **error)
+{
+    g_autoptr(Store) store = store_open_to_revise(path, error);
+    if (!store)
+        return false;
+    g_autoptr(GHashTable) sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    Session *session = session_begin(store, true);
+    sqlite3_stmt *rows = table_select(session, &region_table, "ORDER BY id");
+    for (Region row = {0}; table_next(session, &region_table, rows, &row);) {
+        int64_t id = sqlite3_column_int64(rows, 0);
+        const Site *parent =
+            g_hash_table_lookup(sites, GSIZE_TO_POINTER(sqlite3_column_int64(rows, 1)));
+        Finding finding;
+        bool is_outdated =
+            table_get_finding(session, id, &finding) && store_version(store) < FORMAT_VERSION;
+        if (revise(context, &row.site, parent ? parent : &(Site){0}, &finding) || is_outdated)
+            table_put_finding(session, id, &finding);
+        finding_clear(&finding);
+        g_hash_table_insert(sites, GSIZE_TO_POINTER(id), g_memdup2(&row.site, sizeof row.site));
+    }
+    g_autofree char *upgrade = g_strdup_printf("PRAGMA user_version = %d", FORMAT_VERSION);
+    run_statement(session, upgrade);
+    return session_finish(session, error);
+}
+
 static void drop_orphans(Session *session, const char *table)
 {
     g_autofree char *sql =

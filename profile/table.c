@@ -323,6 +323,10 @@ bool table_get_finding(Session *session, int64_t region, Finding *finding)
     for (size_t i = 0; i < FINDING_LIST_COUNT; i++)
         G_STRUCT_MEMBER(GArray *, finding, finding_lists[i].offset) =
             get_list(session, region, &finding_lists[i]);
+    /* In format 1, a proof was of the copies of a loop that were sampled, and not of all. */
+    if (store_version(session->store) == 1 && finding->evidence == EVIDENCE_PROVED &&
+        finding->verdict != VERDICT_SERIAL)
+        finding->evidence = EVIDENCE_SAMPLED;
     return true;
 }
 

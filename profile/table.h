@@ -25,6 +25,11 @@ char *table_schema(void);
 /* A query for the ids of the strings that rows refer to. The caller frees it. */
 char *table_used_strings(void);
 
+enum { FORMAT_VERSION = 2 };
+
+int store_version(const Store *store);
+Store *store_open_to_revise(const char *path, GError **error);
+
 typedef struct Session Session;
 
 Session *session_begin(Store *store, bool for_writing);

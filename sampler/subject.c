@@ -30,7 +30,7 @@ struct Subject {
     int pidfd;
     Witness witness;
     int last_signal; /* of those that were meant for the program */
-    bool has_ended, was_interrupted;
+    bool has_ended, was_interrupted, was_killed;
     int status;
     UsageEvent usage; /* a child's when it ended; another's when we attached */
 };
@@ -186,6 +186,15 @@ static double seconds_of(struct timeval time)
     return (double)time.tv_sec + (double)time.tv_usec * 1e-6;
 }
 
+/* The shell waits for us, so a program that suspends itself must suspend us too. */
+void subject_suspend(Subject *subject, int number)
+{
+    raise(number);
+    mask_suspension(SIG_UNBLOCK);
+    mask_suspension(SIG_BLOCK);
+    kill(subject->pid, SIGCONT);
+}
+
 /* Peeks first, since a wait would also take the stops that another of our threads traces. */
 static void reap(Subject *subject)
 {
@@ -199,16 +208,13 @@ static void reap(Subject *subject)
         wait4(subject->pid, NULL, 0, &usage);
         subject->has_ended = true;
         mask_suspension(SIG_UNBLOCK);
+        subject->was_killed = change.si_code != CLD_EXITED;
         subject->status = change.si_status + (change.si_code == CLD_EXITED ? 0 : STATUS_SIGNALLED);
         subject->was_interrupted |= subject->status == STATUS_SIGNALLED + subject->last_signal &&
                                     change.si_code != CLD_EXITED;
         subject->usage = (UsageEvent){seconds_of(usage.ru_utime), seconds_of(usage.ru_stime)};
     } else if (change.si_status != SIGSTOP) {
-        /* The shell waits for us, so a program that suspends itself must suspend us too. */
-        raise(change.si_status);
-        mask_suspension(SIG_UNBLOCK);
-        mask_suspension(SIG_BLOCK);
-        kill(subject->pid, SIGCONT);
+        subject_suspend(subject, change.si_status);
     }
 }
 
@@ -293,6 +299,11 @@ bool subject_has_ended(const Subject *subject)
 bool subject_was_interrupted(const Subject *subject)
 {
     return subject->was_interrupted;
+}
+
+bool subject_was_killed(const Subject *subject)
+{
+    return subject->was_killed;
 }
 
 int subject_status(const Subject *subject)

@@ -29,11 +29,15 @@ void subject_watch(const Subject *subject, struct pollfd *watched);
 bool subject_attend(Subject *subject);
 /* Passes on a signal that a handler caught. */
 void subject_signal(Subject *subject, int number);
-/* Attends to a released child until it ends. Like the above, it is safe in a signal handler. */
+/* For a child that job control has stopped, which only its tracer hears of. */
+void subject_suspend(Subject *subject, int number);
+/* Attends to a released child until it ends. Like subject_signal(), it is safe in a signal handler.
+ */
 void subject_await(Subject *subject);
 
 bool subject_has_ended(const Subject *subject);
 bool subject_was_interrupted(const Subject *subject);
+bool subject_was_killed(const Subject *subject);
 /* A child's exit status, or 128 plus its signal; 0 for a process that we did not start. */
 int subject_status(const Subject *subject);
 /* The processor time that it has used since we met it. */

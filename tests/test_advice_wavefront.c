@@ -97,7 +97,8 @@ START_TEST(tiles_keep_the_answer)
     skip_without_program("patch");
     const char *serial = output_of(run_program(compile_text(compiler, "-O0", name, text)));
     record_nest(name, text, 13);
-    write_file("plan.diff", output_of(run_kremperf("plan", "--patch", "--cores", "4")));
+    write_file("plan.diff",
+               output_of(run_kremperf("plan", "--patch", "--unverified", "--cores", "4")));
     output_of(run_shell("patch -p1 --fuzz=0 < plan.diff"));
     text = read_file(scratch_path(name));
     assert_contains(text, "#pragma omp ordered depend(source)");
@@ -111,7 +112,7 @@ START_TEST(tiles_keep_the_answer)
 START_TEST(a_nest_that_tiles_could_break_is_left_to_the_programmer)
 {
     record_nest("f.c", text_of(&UNTILED[_i]), 13);
-    Run run = run_kremperf("plan", "--patch", "--cores", "4");
+    Run run = run_kremperf("plan", "--patch", "--unverified", "--cores", "4");
     ck_assert_str_eq(output_of(run), "");
     assert_contains(run.err, "needs an edit by hand");
 }
@@ -120,7 +121,7 @@ START_TEST(a_nest_that_tiles_could_break_is_left_to_the_programmer)
 START_TEST(a_wavefront_is_charged_for_filling)
 {
     record_nest("f.c", text_of(&TILED[0]), 32);
-    json_t *plan = kremperf_json("plan", "--json", "--cores", "2");
+    json_t *plan = kremperf_json("plan", "--json", "--unverified", "--cores", "2");
     assert_contains(json_string_at(plan, "plan.0.change"), "tiles of 16 by 4");
     ck_assert(json_is_null(json_at(plan, "plan.0.pragma")));
     ck_assert(json_is_true(json_at(plan, "plan.0.in_patch")));
@@ -160,7 +161,7 @@ START_TEST(a_loop_that_feeds_a_descending_wavefront_counts_down_too)
         profile_region_at(profile, id)->site.file = path;
     source_attach(profile, path, text, strlen(text));
     made_save(profile, "kremperf.data");
-    const char *diff = output_of(run_kremperf("plan", "--patch", "--cores", "2"));
+    const char *diff = output_of(run_kremperf("plan", "--patch", "--unverified", "--cores", "2"));
     assert_contains(diff, "depend(source)");
     assert_contains(diff, FEEDERS[_i].patched ? format_text("-%s %s\n+%s %s\n", FEEDERS[_i].head,
                                                             body, FEEDERS[_i].patched, body)

@@ -57,7 +57,7 @@ START_TEST(the_patch_applies_in_a_tree_that_has_moved)
     skip_without_program(TREES[_i].tool);
     const char *text = format_text("%s%s", TREES[_i].mark, with_endings(BEFORE, TREES[_i].ending));
     const char *file = write_file(TREES[_i].path, text);
-    Run run = run_kremperf("plan", "--patch", "-i",
+    Run run = run_kremperf("plan", "--patch", "--unverified", "-i",
                            profile_of(format_text("/gone/%s", TREES[_i].path), text, false));
     assert_contains(run.err, "needs an edit by hand. OpenMP needs the number of trips");
     write_file("plan.diff", output_of(run));
@@ -69,7 +69,7 @@ START_TEST(the_patch_applies_in_a_tree_that_has_moved)
 START_TEST(a_source_elsewhere_is_named_with_its_directory)
 {
     const char *profile = profile_of(write_file("src/f.c", BEFORE), BEFORE, false);
-    Run run = run_shell("mkdir build && cd build && '%s' plan --patch -i '%s'",
+    Run run = run_shell("mkdir build && cd build && '%s' plan --patch --unverified -i '%s'",
                         build_path("kremperf"), profile);
     assert_contains(output_of(run), "--- a/f.c\n+++ b/f.c\n");
     assert_contains(run.err, format_text("apply the patch in %s\n", scratch_path("src")));
@@ -81,7 +81,8 @@ START_TEST(a_linked_source_is_patched_where_it_lies)
     const char *file = write_file("real/f.c", BEFORE);
     output_of(run_shell("mkdir farm && ln -s ../real/f.c farm/g.c && ln -s farm linked"));
     const char *profile = profile_of(scratch_path("linked/g.c"), BEFORE, false);
-    write_file("plan.diff", output_of(run_kremperf("plan", "--patch", "-i", profile)));
+    write_file("plan.diff",
+               output_of(run_kremperf("plan", "--patch", "--unverified", "-i", profile)));
     apply_patch(TREES[_i].apply);
     ck_assert_str_eq(read_file(file), AFTER);
 }
@@ -96,13 +97,14 @@ START_TEST(a_fixed_form_include_gets_its_sentinel_in_the_first_column)
     made_loop(profile, made_main(profile), 1, VERDICT_DOALL, 8000, 1)->site.file = body;
     source_attach(profile, body, BODY, strlen(BODY));
     source_attach(profile, scratch_path("f.f"), HOST, strlen(HOST));
-    Run run = run_kremperf("plan", "--patch", "-i", made_save(profile, scratch_path("p.data")));
+    Run run = run_kremperf("plan", "--patch", "--unverified", "-i",
+                           made_save(profile, scratch_path("p.data")));
     assert_contains(output_of(run), "\n+!$omp parallel do\n");
 }
 
 static void assert_refused(const char *profile, const char *reason)
 {
-    Run run = run_kremperf("plan", "--patch", "-i", profile);
+    Run run = run_kremperf("plan", "--patch", "--unverified", "-i", profile);
     ck_assert_int_eq(run.status, 1);
     ck_assert_str_eq(run.out, "");
     assert_contains(run.err, reason);
@@ -119,7 +121,7 @@ START_TEST(a_changed_or_missing_source_is_refused)
 
 START_TEST(a_patch_is_for_openmp_alone)
 {
-    Run run = run_kremperf("plan", "--patch", "--cilk");
+    Run run = run_kremperf("plan", "--patch", "--unverified", "--cilk");
     ck_assert_int_eq(run.status, 2);
     assert_contains(run.err, "neither --json nor --cilk");
 }

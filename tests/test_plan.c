@@ -46,7 +46,7 @@ START_TEST(steps_are_ranked_and_follow_amdahls_law)
     ck_assert_double_gt(json_number_at(plan, "speedup_high"), json_number_at(plan, "speedup"));
     ck_assert_str_eq(json_string_at(plan, "curve.0.limit"), "cores");
     ck_assert_str_eq(json_string_at(plan, "curve.6.limit"), "serial");
-    assert_contains(json_string_at(plan, "notes.0"), "holds for the input that was run");
+    assert_contains(json_string_at(plan, "notes.0"), "holds only for the inputs that were run");
     ck_assert(json_is_null(json_at(plan, "regions.0.parent")));
     ck_assert(json_is_null(json_at(plan, "regions.0.trip_count")));
 }
@@ -448,7 +448,8 @@ START_TEST(a_small_loop_is_planned_once_it_is_much_of_what_remains)
 START_TEST(a_patch_is_promised_only_the_steps_that_it_holds)
 {
     Profile *profile = profile_with_nests((const char *[]){"a[i][0] = 1", "break", NULL});
-    made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 400, 0.5);
+    Region *ready = made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 400, 0.5);
+    ready->finding.evidence = EVIDENCE_VERIFIED;
     made_loop(profile, made_main(profile), 20, VERDICT_DOALL, 400, 0.5);
     json_t *plan = plan_of(profile, "--cores", "2");
     assert_near(json_number_at(plan, "speedup"), 2);

@@ -390,7 +390,7 @@ static void advance(Tracer *tracer, Visit *visit)
     target_update(visit->target, visit->target->program->images, tracer->free_instructions);
     g_mutex_unlock(&tracer->lock);
     if (!tracer->host.shadow)
-        tracer->host.shadow = shadow_new();
+        tracer->host.shadow = shadow_new(SHADOW_CAP_BYTES);
     if (!tracer->host.shadow) {
         visit->end = "there was no memory for its shadow";
         return;

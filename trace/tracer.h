@@ -21,6 +21,7 @@ typedef struct {
     uint64_t exit_test; /* likewise */
     bool is_carried;    /* static analysis has shown that much */
     bool needs_trips;
+    bool needs_every_exit; /* also those that lead only to exit() or a throw */
     void *owner;
 } TraceQuestion;
 

@@ -124,7 +124,9 @@ static bool serve_trap(Translator *translator, Snapshot *snapshot, Stop *stop)
         code_cache_add_pad(cache, address);
     } else {
         const Translation *checked = code_cache_translation_at(cache, trap);
-        if (!checked || trap >= checked->body)
+        if (checked && trap == checked->entry)
+            registers->rip--; /* one of translator_run_until()'s */
+        if (!checked || trap == checked->entry || trap >= checked->body)
             return false;
         if (code_cache_is_current(cache, snapshot, checked))
             return true; /* it saw a breakpoint */
@@ -180,5 +182,32 @@ Stop translator_run(Translator *translator, Snapshot *snapshot, TraceChunk *chun
                           .word_count = word_count <= TRACE_WORDS ? word_count : 0,
                           .blocks = (const TraceBlock *const *)blocks->pdata,
                           .block_count = blocks->len};
+    return stop;
+}
+
+Stop translator_run_until(Translator *translator, Snapshot *snapshot, const GArray *addresses,
+                          TraceChunk *chunk)
+{
+    typedef struct {
+        uint8_t *entry, byte;
+    } Trap;
+    g_autofree Trap *traps = g_new(Trap, addresses->len);
+    guint count = 0;
+    forget_doubted(translator, snapshot);
+    for (guint i = 0; i < addresses->len; i++) {
+        uint64_t address = g_array_index(addresses, uint64_t, i);
+        const char *reason;
+        uint32_t place = code_cache_entry(translator->cache, snapshot, address, &reason);
+        if (!place || address == snapshot_registers(snapshot)->rip)
+            continue;
+        uint8_t *entry = translator->shared->code + place;
+        traps[count++] = (Trap){entry, *entry};
+        *entry = OPCODE_TRAP;
+    }
+    Stop stop = translator_run(translator, snapshot, chunk);
+    /* A block that was forgotten meanwhile has a jump there instead. */
+    while (count-- > 0)
+        if (*traps[count].entry == OPCODE_TRAP)
+            *traps[count].entry = traps[count].byte;
     return stop;
 }

@@ -26,3 +26,7 @@ void translator_forget(Translator *translator, ByteRange code);
  * just after the chunk's last block, and may be run natively. The chunk lasts until the next call.
  */
 Stop translator_run(Translator *translator, Snapshot *snapshot, TraceChunk *chunk);
+/* The same, but it also stops, with STOP_TIME, before a block that starts at one of an array of
+ * addresses, other than the one where it stands. */
+Stop translator_run_until(Translator *translator, Snapshot *snapshot, const GArray *addresses,
+                          TraceChunk *chunk);

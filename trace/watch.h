@@ -18,6 +18,7 @@ typedef struct {
     uint64_t followed;     /* a bit for each Location that static analysis could not classify */
     uint64_t exit_test;    /* a branch that the next iteration has to wait for, or 0 */
     bool is_wanted;
+    bool was_skipped;       /* it was wanted, but some of it ran unwatched */
     bool is_carried;        /* known to be, so that its critical path is worth measuring */
     uint64_t timing_budget; /* the instructions that one attempt at that may take; 0 for none */
     /* How often a trace has passed one of its entries or exits, and the latest such exit. */
@@ -94,7 +95,8 @@ typedef struct {
     GPtrArray *conflicts;                     /* of Conflict */
     GHashTable *updates;                      /* instruction -> Update */
     bool is_carried;                          /* some flow was used */
-    bool has_lost_conflicts;                  /* there were too many to keep or to follow */
+    bool was_abandoned;      /* an entry was left by a throw, a longjmp or the thread's end */
+    bool has_lost_conflicts; /* there were too many to keep or to follow */
 
     /* Cycles, summed over the timed iterations: each one's own critical path, and what it added to
      * the critical path of the loop. */

@@ -31,9 +31,11 @@ static void add_address(GArray *addresses, uint64_t address)
         g_array_append_val(addresses, address);
 }
 
-static void add_edge(Watch *watch, GArray *latches, const Cfg *cfg, int loop, int from, int to,
+static void add_edge(Watch *watch, GArray *latches, const TraceQuestion *question, int from, int to,
                      uint64_t bias)
 {
+    const Cfg *cfg = question->cfg;
+    int loop = question->loop;
     const LoopForest *forest = cfg->forest;
     const CfgBlock *source = &cfg->blocks[from], *target = &cfg->blocks[skip_empty(cfg, to)];
     if (is_empty(target))
@@ -42,7 +44,8 @@ static void add_edge(Watch *watch, GArray *latches, const Cfg *cfg, int loop, in
     uint64_t address = target->instructions[0].address + bias;
     bool is_inside = loop_contains(forest, loop, from);
     if (address != watch->header) {
-        if (is_inside && !loop_contains(forest, loop, to) && !only_stops(cfg, to))
+        if (is_inside && !loop_contains(forest, loop, to) &&
+            (!only_stops(cfg, to) || (question->needs_every_exit && !cfg->handlers->len)))
             add_address(watch->exits, address);
     } else if (!is_inside || !loop_contains(forest, loop, to)) {
         add_address(watch->entries, branch);
@@ -75,7 +78,7 @@ Watch *watch_new(const TraceQuestion *question, uint64_t bias)
         if (cfg->forest->position[from] < 0 || is_empty(&cfg->blocks[from]))
             continue;
         for (int edge = cfg->flow.first[from]; edge < cfg->flow.first[from + 1]; edge++)
-            add_edge(watch, latches, cfg, question->loop, from, cfg->flow.targets[edge], bias);
+            add_edge(watch, latches, question, from, cfg->flow.targets[edge], bias);
     }
     /* The graph may have a copy of a latch outside the loop. */
     for (guint i = watch->entries->len; i-- > 0;)

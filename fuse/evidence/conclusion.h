@@ -15,6 +15,8 @@ typedef struct {
 } LoopEvidence;
 
 Finding loop_conclude(const LoopEvidence *copies, int count);
+/* Adds what the code and a trace say together of one machine loop. */
+void loop_add_traced(const LoopModel *model, const TracedLoop *trace, GArray *obligations);
 
 typedef enum { NEEDS_NOTHING, NEEDS_VALUES, NEEDS_TRACE } Need;
 

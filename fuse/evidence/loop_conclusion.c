@@ -170,6 +170,14 @@ static void add_trace(Part *part)
         obligations_add(part->obligations, obligation_at(trace->obligations, i));
 }
 
+void loop_add_traced(const LoopModel *model, const TracedLoop *trace, GArray *obligations)
+{
+    g_autoptr(GArray) own = g_array_copy(model->examination.obligations);
+    add_trace(&(Part){&(LoopEvidence){.model = model, .trace = trace}, .obligations = own});
+    for (guint i = 0; i < own->len; i++)
+        obligations_add(obligations, obligation_at(own, i));
+}
+
 static double trips_of(const LoopEvidence *evidence)
 {
     const TracedLoop *trace = evidence->trace;

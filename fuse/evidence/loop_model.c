@@ -200,6 +200,7 @@ LoopModel *loop_model_new(const Graph *graph, int cfg_loop, const LoopStatement 
         loop_analysis_new(graph, model->loop, NULL, statement, latencies_of_host());
     loop_analysis_test(analysis);
     model->has_straight_copy = has_straight_copy(graph, model->loop, statement);
+    model->has_handler = has_handler(analysis);
     model->unrolling = workload_unrolling(analysis);
     model->trips = loop_model_trips(model, analysis);
     model->work = workload_of_iteration(analysis->instance, 0.5) / model->unrolling.factor;

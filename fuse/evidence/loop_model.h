@@ -24,6 +24,7 @@ typedef struct {
     double work;  /* instructions per source iteration */
     /* Vector code outside any loop of its own does some of its iterations. */
     bool has_straight_copy;
+    bool has_handler; /* it may catch an exception within an iteration */
     Examination examination;
     TraceHints hints;
 } LoopModel;

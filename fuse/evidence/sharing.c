@@ -124,6 +124,7 @@ static bool is_fold_reader(const Sorter *sorter, const Object *object, uint64_t 
  */
 static bool is_scratch(const Sorter *sorter, const Object *object)
 {
+    enum { FEW_ITERATIONS = 8 };
     uint64_t fixed_iterations = 0;
     bool serves = false;
     for (guint i = 0; i < object->conflicts->len; i++) {
@@ -136,6 +137,8 @@ static bool is_scratch(const Sorter *sorter, const Object *object)
             fixed_iterations += conflict->iterations;
         serves |= conflict->was_read;
     }
+    /* Two iterations that meet, out of many, are more likely to share an element by accident. */
+    serves &= !sorter->traced->is_exhaustive || fixed_iterations > 1 || sorter->result->compared < FEW_ITERATIONS;
     return fixed_iterations && (serves || fixed_iterations + 1 >= sorter->result->compared);
 }
 

@@ -29,16 +29,12 @@ static NamedStorage name_storage(void *context, const LoopFrame *loop, uint64_t 
     Namer *namer = context;
     if (!namer->names) {
         const TraceReport *report = namer->report;
-        const struct user_regs_struct *r = snapshot_registers(report->snapshot);
-        namer->names = storage_names_new(
-            &(StoppedProcess){read_snapshot,
-                              report->snapshot,
-                              report->images,
-                              report->image_count,
-                              r->rip,
-                              {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp,
-                               r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15},
-                              r->fs_base});
+        const struct user_regs_struct *registers = snapshot_registers(report->snapshot);
+        StoppedProcess process = {read_snapshot,  report->snapshot,
+                                  report->images, report->image_count,
+                                  registers->rip, .thread_pointer = registers->fs_base};
+        snapshot_general_registers(report->snapshot, process.registers);
+        namer->names = storage_names_new(&process);
     }
     return storage_names_find(namer->names, loop, address, instruction);
 }
@@ -53,11 +49,9 @@ static void note_calls_made(TracedLoop *traced, const TraceReport *report, uint6
     }
 }
 
-static void listen(void *context, TraceReport *report)
+void trace_report_enter(TraceReport *report)
 {
-    TraceBook *book = context;
     Namer namer = {report, NULL};
-    g_mutex_lock(&book->lock);
     for (TraceAnswer *answer = report->answers; answer < report->answers + report->answer_count;
          answer++) {
         TraceScene scene = {name_storage, &namer, report->images, report->image_count,
@@ -65,11 +59,18 @@ static void listen(void *context, TraceReport *report)
         answer->standing = traced_loop_add(answer->owner, answer->result, &scene);
         note_calls_made(answer->owner, report, answer->bias);
     }
-    g_mutex_unlock(&book->lock);
     storage_names_free(namer.names);
 }
 
-static CodeOwner owner_of(const Binary *library)
+static void listen(void *context, TraceReport *report)
+{
+    TraceBook *book = context;
+    g_mutex_lock(&book->lock);
+    trace_report_enter(report);
+    g_mutex_unlock(&book->lock);
+}
+
+CodeOwner trace_owner_of(const Binary *library)
 {
     static const CodeOwner owners[] = {[RUNTIME_NONE] = OWNER_LIBRARY,
                                        [RUNTIME_SYSTEM] = OWNER_RUNTIME,
@@ -91,7 +92,7 @@ TraceBook *trace_book_new(const TraceBookOptions *options)
         book->tracer = tracer_new(&(TracerOptions){
             .listen = listen,
             .context = book,
-            .owner_of = owner_of,
+            .owner_of = trace_owner_of,
             .most_snapshots = options->most_snapshots,
             .core_share = options->is_endless ? ENDLESS_CORE_SHARE : CORE_SHARE,
             .starts_early = !options->is_endless,

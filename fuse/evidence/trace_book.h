@@ -35,3 +35,7 @@ void trace_book_lock(TraceBook *book);
 void trace_book_unlock(TraceBook *book);
 const char *trace_book_obstacle(const TraceBook *book, const TracedLoop *traced);
 int trace_book_take_snapshot_count(TraceBook *book);
+
+/* Adds each answer to the TracedLoop that is its owner. */
+void trace_report_enter(TraceReport *report);
+CodeOwner trace_owner_of(const Binary *library);

@@ -157,7 +157,7 @@ static void add_exits(TracedLoop *traced, const WatchResult *result, uint64_t bi
 
 bool traced_loop_is_enough(const TracedLoop *traced)
 {
-    return traced->compared >= ENOUGH_COMPARED ||
+    return traced->is_exhaustive || traced->compared >= ENOUGH_COMPARED ||
            (traced->compared && traced->shortest >= LONG_ITERATION_INSTRUCTIONS);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     uint64_t entries, entry_trips;
     double estimated_trips;
     bool has_ended, has_left_early;
+    bool is_exhaustive; /* no iteration of its entries is left out */
     uint64_t timed_iterations;
     double critical_cycles, recurrence_cycles;
 

@@ -175,7 +175,7 @@ const WatchResult *made_result(MadeTrace *trace, const Watch *watch, const WalkO
     if (!trace->results) {
         WalkOptions whole = options ? *options : (WalkOptions){0};
         whole.latencies = &latencies;
-        Shadow *shadow = keep(shadow_new(), (GDestroyNotify)shadow_free);
+        Shadow *shadow = keep(shadow_new(SHADOW_CAP_BYTES), (GDestroyNotify)shadow_free);
         g_autoptr(TraceWalk) walk = trace_walk_new(trace->code, shadow, &whole);
         ck_assert(trace_walk_chunk(
             walk,

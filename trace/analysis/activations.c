@@ -184,8 +184,10 @@ static void leave(TraceWalk *walk, const uint64_t *result)
 {
     const Activation *callee = walk->activation;
     SiteId site = callee->site;
-    if (walk->level_count > callee->level_count)
-        levels_end(walk, callee->level_count, result != NULL);
+    if (walk->level_count > callee->level_count && result)
+        levels_end(walk, callee->level_count, true);
+    else if (walk->level_count > callee->level_count)
+        levels_abandon(walk, callee->level_count);
     if (result && callee->routine)
         leave_routine(walk, callee, *result);
     follow_return(walk, callee);

@@ -25,8 +25,10 @@ void levels_next_iteration(TraceWalk *walk, int index)
     level->serial = ++walk->serial;
     level->iteration_instructions = walk->instructions;
     walk->iteration_time[index] = ++walk->clock;
-    if (level->starts->len < MAX_STARTS)
-        g_array_append_val(level->starts, walk->clock);
+    /* The latest two are needed at the loop's end. */
+    if (level->starts->len == MAX_STARTS)
+        g_array_remove_index(level->starts, MAX_STARTS - 2);
+    g_array_append_val(level->starts, walk->clock);
     set_bounds(walk);
 }
 
@@ -66,7 +68,7 @@ static void end_loop(TraceWalk *walk, int index)
     if (branch && !addresses_have(result->exit_branches, branch->last))
         g_array_append_val(result->exit_branches, branch->last);
     guint starts = level->starts->len;
-    if (starts < 2 || starts == MAX_STARTS || !overwrites(result))
+    if (starts < 2 || !overwrites(result))
         return;
     walk->ended.result = result;
     walk->ended.entry = walk->entry_time[index];
@@ -92,6 +94,24 @@ void levels_end(TraceWalk *walk, int kept_count, bool is_seen)
     set_bounds(walk);
 }
 
+void levels_abandon(TraceWalk *walk, int kept_count)
+{
+    for (int index = kept_count; index < walk->level_count; index++)
+        walk->levels[index].result->was_abandoned = true;
+    levels_end(walk, kept_count, false);
+}
+
+/* Between two outermost entries, the past matters only for what the last one left. */
+static void forget_past(TraceWalk *walk)
+{
+    const size_t ample_bytes = walk->ended.result ? walk->shadow->capacity / 2 : 64 << 20;
+    if (walk->clock < UINT32_MAX / 4 && walk->shadow->size < ample_bytes)
+        return;
+    shadow_reset(walk->shadow, NULL, NULL);
+    walk->ended.result = NULL;
+    walk->clock = WINDOW_START;
+}
+
 static WatchResult *result_of(TraceWalk *walk, const Watch *watch)
 {
     WatchResult *result = g_hash_table_lookup(walk->results, watch);
@@ -110,15 +130,20 @@ static bool is_in_watched_function(const TraceWalk *walk)
     return first < walk->level_count && walk->levels[first].result->watch->is_function;
 }
 
-static void enter(TraceWalk *walk, const Watch *watch, const uint64_t *record, bool is_from_start)
+static void enter(TraceWalk *walk, Watch *watch, const uint64_t *record, bool is_from_start)
 {
     for (int i = 0; watch->is_function && i < walk->level_count; i++)
         walk->levels[i].calls.has_recursed |= walk->levels[i].result->watch == watch;
-    if (!watch->is_wanted || walk->level_count == MAX_LEVELS || is_in_watched_function(walk))
+    if (!watch->is_wanted || walk->level_count == MAX_LEVELS || is_in_watched_function(walk)) {
+        watch->was_skipped |= watch->is_wanted;
         return;
+    }
     WatchResult *result = result_of(walk, watch);
-    if (result->instructions > AMPLE_INSTRUCTIONS && result->entries >= AMPLE_ENTRIES)
+    if (!walk->options.is_exhaustive && result->instructions > AMPLE_INSTRUCTIONS &&
+        result->entries >= AMPLE_ENTRIES)
         return;
+    if (walk->options.is_exhaustive && walk->level_count == 0)
+        forget_past(walk);
     const TraceBlock *block = walk->note->block;
     int index = walk->level_count++;
     Level *level = &walk->levels[index];
@@ -164,7 +189,8 @@ static void reach_header(TraceWalk *walk, Watch *watch, const uint64_t *record)
     }
     if (addresses_have(watch->inner_latches, from))
         return;
-    bool is_entry = addresses_have(watch->entries, from) || (!previous && walk_depth(walk) > 0);
+    bool is_entry = addresses_have(watch->entries, from) ||
+                    (!previous && (walk_depth(walk) > 0 || walk->options.is_exhaustive));
     watch->passes += is_entry;
     if (index != NO_LEVEL && index + !is_entry < walk->level_count)
         levels_end(walk, index + !is_entry, true);
@@ -180,17 +206,33 @@ static void reach_header(TraceWalk *walk, Watch *watch, const uint64_t *record)
         timer_next_iteration(walk, index);
 }
 
-void levels_at_marks(TraceWalk *walk, const uint64_t *record)
+static void pass_exits(TraceWalk *walk, const Marks *marks, uint64_t address)
 {
-    const Marks *marks = walk->note->marks;
     for (guint i = 0; i < marks->exits->len; i++) {
         Watch *watch = marks->exits->pdata[i];
         int index = find_level(walk, watch);
         watch->passes++;
-        watch->passed_exit = walk->note->block->address;
+        watch->passed_exit = address;
         if (index != NO_LEVEL)
             levels_end(walk, index, true);
     }
+}
+
+void trace_walk_arrive(TraceWalk *walk, uint64_t address)
+{
+    const Marks *marks = g_hash_table_lookup(walk->code->marks, GSIZE_TO_POINTER(address));
+    if (marks && !walk->is_muted)
+        pass_exits(walk, marks, address);
+}
+
+void levels_at_marks(TraceWalk *walk, const uint64_t *record)
+{
+    const Marks *marks = walk->note->marks;
+    for (guint i = 0; walk->is_muted && i < marks->headers->len; i++)
+        ((Watch *)marks->headers->pdata[i])->was_skipped = true;
+    if (walk->is_muted)
+        return;
+    pass_exits(walk, marks, walk->note->block->address);
     if (!(walk->note->block->shown & 1 << CFI_STACK_POINTER))
         return;
     Activation *activation = walk->activation;

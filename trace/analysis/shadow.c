@@ -4,17 +4,18 @@
 #include <sys/mman.h>
 
 /* The cap is checked between accesses, each of which may add a page with all its parts. */
-enum { ARENA_BYTES = SHADOW_CAP_BYTES + (4 << 20) };
+enum { SLACK_BYTES = 4 << 20 };
 
-Shadow *shadow_new(void)
+Shadow *shadow_new(size_t capacity)
 {
-    void *arena = mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE,
+    void *arena = mmap(NULL, capacity + SLACK_BYTES, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (arena == MAP_FAILED)
         return NULL;
-    madvise(arena, ARENA_BYTES, MADV_HUGEPAGE);
+    madvise(arena, capacity + SLACK_BYTES, MADV_HUGEPAGE);
     Shadow *shadow = g_new0(Shadow, 1);
     shadow->arena = arena;
+    shadow->capacity = capacity;
     shadow->pages = g_hash_table_new(NULL, NULL);
     shadow->renewed = g_hash_table_new(NULL, NULL);
     shadow_reset(shadow, NULL, NULL);
@@ -27,7 +28,7 @@ void shadow_free(Shadow *shadow)
         return;
     g_hash_table_unref(shadow->pages);
     g_hash_table_unref(shadow->renewed);
-    munmap(shadow->arena, ARENA_BYTES);
+    munmap(shadow->arena, shadow->capacity + SLACK_BYTES);
     g_free(shadow);
 }
 

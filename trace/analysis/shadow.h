@@ -61,13 +61,13 @@ typedef struct {
     GHashTable *pages;
     GHashTable *renewed; /* the Time of each page that was allocated but has not been touched */
     uint8_t *arena;
-    size_t size; /* of what is in use */
+    size_t size, capacity; /* what is in use, and the most that may be */
     ChangedBytes changed;
     void *context;
 } Shadow;
 
 /* NULL where there is no address space for it. */
-Shadow *shadow_new(void);
+Shadow *shadow_new(size_t capacity);
 void shadow_free(Shadow *shadow);
 /* Forgets everything, but keeps the memory. `changed` may be NULL. */
 void shadow_reset(Shadow *shadow, ChangedBytes changed, void *context);
@@ -102,7 +102,7 @@ static inline Ready *shadow_ready(Shadow *shadow, uint64_t address)
 
 static inline bool shadow_is_full(const Shadow *shadow)
 {
-    return shadow->size >= SHADOW_CAP_BYTES;
+    return shadow->size >= shadow->capacity;
 }
 
 static inline bool page_bit(const PageBits *bits, unsigned byte)

@@ -177,6 +177,7 @@ void activation_enter_routine(TraceWalk *walk, const uint64_t *record);
 void levels_at_marks(TraceWalk *walk, const uint64_t *record);
 void levels_next_iteration(TraceWalk *walk, int index);
 void levels_end(TraceWalk *walk, int kept_count, bool is_seen);
+void levels_abandon(TraceWalk *walk, int kept_count);
 
 /* calls.c: the calls of a function's level. */
 void calls_begin(TraceWalk *walk, int index);

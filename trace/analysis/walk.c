@@ -4,6 +4,7 @@
 
 /* How long reads of what a loop left behind are looked for. */
 enum { AFTERMATH_INSTRUCTIONS = 300000 };
+enum { MOST_TICKS_IN_CHUNK = 1 << 24 };
 
 TraceWalk *trace_walk_new(TraceCode *code, Shadow *shadow, const WalkOptions *options)
 {
@@ -91,7 +92,7 @@ static void interpret(TraceWalk *walk, const uint64_t *record, int first_instruc
 static inline void walk_block(TraceWalk *walk, const uint64_t *record)
 {
     const BlockNote *note = walk->note;
-    if (!note->is_plain && note->marks && !walk->is_muted)
+    if (!note->is_plain && note->marks)
         levels_at_marks(walk, record);
     if (!note->is_plain && note->routine && note->exit != LEAVES_BY_CALL)
         activation_enter_routine(walk, record);
@@ -131,7 +132,25 @@ bool trace_walk_chunk(TraceWalk *walk, const TraceChunk *chunk)
         if (shadow_is_full(walk->shadow))
             return false;
     }
-    return true;
+    return walk->clock < UINT32_MAX - MOST_TICKS_IN_CHUNK;
+}
+
+void trace_walk_abandon(TraceWalk *walk)
+{
+    levels_abandon(walk, 0);
+}
+
+const Watch *trace_walk_outermost(const TraceWalk *walk)
+{
+    for (int i = 0; i < walk->level_count; i++)
+        if (walk->levels[i].result->watch->is_wanted)
+            return walk->levels[i].result->watch;
+    return NULL;
+}
+
+bool trace_walk_has_leftovers(const TraceWalk *walk)
+{
+    return walk->ended.result != NULL;
 }
 
 void trace_walk_system_call(TraceWalk *walk, const SystemCall *call)

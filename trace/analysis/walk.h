@@ -17,6 +17,8 @@ typedef struct {
     const Watch *resumed;
     ChangedBytes changed;
     void *context;
+    /* It starts at an entry, and goes through all that follow, however many and long they are. */
+    bool is_exhaustive;
 } WalkOptions;
 
 typedef struct TraceWalk TraceWalk;
@@ -30,6 +32,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceWalk, trace_walk_free)
 bool trace_walk_chunk(TraceWalk *walk, const TraceChunk *chunk);
 /* For one that the last chunk ended in. */
 void trace_walk_system_call(TraceWalk *walk, const SystemCall *call);
+
+/* Ends the loops that an address is an exit of, for a thread that has stopped just before it. */
+void trace_walk_arrive(TraceWalk *walk, uint64_t address);
+/* Ends every loop, for a thread that ends. */
+void trace_walk_abandon(TraceWalk *walk);
 
 uint64_t trace_walk_instructions(const TraceWalk *walk);
 /* NULL for a watch that has not been reached. */
@@ -45,6 +52,10 @@ typedef struct {
 
 /* Finds a watch's outermost one. */
 bool trace_walk_open_entry(const TraceWalk *walk, const Watch *watch, OpenEntry *entry);
+/* Of the wanted watches that have one; or NULL. */
+const Watch *trace_walk_outermost(const TraceWalk *walk);
+/* Whether a loop has ended that overwrote memory, which the code after it may read. */
+bool trace_walk_has_leftovers(const TraceWalk *walk);
 /* The instructions since the last one in which any watch was entered. */
 uint64_t trace_walk_idle_instructions(const TraceWalk *walk);
 

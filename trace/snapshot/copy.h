@@ -21,6 +21,8 @@ typedef struct {
     off_t position;
 } Descriptor;
 
+typedef struct Family Family;
+
 struct Snapshot {
     pid_t pid, original;
     bool is_our_child;
@@ -44,7 +46,19 @@ struct Snapshot {
     uint64_t owed_breakpoint; /* reached by a system call's return, and not yet reported */
     cpu_set_t processors;
     int64_t memory_checked_us;
+
+    /* Only for the real program, where `pid` is the thread in hand. */
+    Family *family;
+    int users;
+    ByteRange mapped; /* by snapshot_map() */
 };
+
+Snapshot *snapshot_new(void);
+
+/* family.c: what snapshot_run(), copy_call() and descriptors_give() do for the real program. */
+Stop family_run(Snapshot *process);
+int64_t family_call(Snapshot *process, struct user_regs_struct *registers);
+int family_give(Snapshot *process, int ours);
 
 /* tracee.c */
 enum { TRACEE_GONE = -1 };
@@ -91,9 +105,14 @@ bool mappings_isolate(Snapshot *copy, const char *program_maps);
 /* system_calls.c */
 bool system_calls_install_filter(Snapshot *copy);
 Stop system_calls_serve(Snapshot *copy);
+bool system_calls_are_known(const struct __ptrace_syscall_info *entry);
+/* For one that the real program has made, or else has to make again. */
+Stop system_calls_describe(Snapshot *process, const struct __ptrace_syscall_info *entry,
+                           bool is_done);
 
 /* run.c */
 void breakpoints_hide(const Snapshot *copy, uint64_t address, uint8_t *bytes, size_t size);
+void breakpoints_inherit(Snapshot *child, const Snapshot *parent);
 void breakpoints_forget(Snapshot *copy, ByteRange range);
 void copy_follow_processors(Snapshot *copy);
 

@@ -48,6 +48,14 @@ void breakpoints_hide(const Snapshot *copy, uint64_t address, uint8_t *bytes, si
         find_breakpoint(copy, address + (uint64_t)(at - bytes), at);
 }
 
+void breakpoints_inherit(Snapshot *child, const Snapshot *parent)
+{
+    GHashTableIter breakpoints;
+    g_hash_table_iter_init(&breakpoints, parent->breakpoints);
+    for (void *address, *byte; g_hash_table_iter_next(&breakpoints, &address, &byte);)
+        g_hash_table_insert(child->breakpoints, address, byte);
+}
+
 static gboolean lies_within(void *address, G_GNUC_UNUSED void *byte, void *range)
 {
     return GPOINTER_TO_SIZE(address) - ((ByteRange *)range)->address < ((ByteRange *)range)->size;
@@ -132,6 +140,8 @@ static Stop resume(Snapshot *copy, bool is_step, int64_t deadline_us)
 
 Stop snapshot_run(Snapshot *snapshot, double seconds)
 {
+    if (snapshot->family)
+        return family_run(snapshot);
     struct user_regs_struct *registers = &snapshot->registers;
     int64_t now_us = g_get_monotonic_time();
     int64_t deadline_us = now_us + (int64_t)(MIN(seconds, 1e6) * G_USEC_PER_SEC);

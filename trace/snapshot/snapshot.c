@@ -15,7 +15,7 @@ enum { TICK_US = 1000 };
 
 G_DEFINE_QUARK(kremperf_snapshot_error, snapshot_error)
 
-static Snapshot *snapshot_new(void)
+Snapshot *snapshot_new(void)
 {
     Snapshot *copy = g_new(Snapshot, 1);
     *copy = (Snapshot){.memory = -1,
@@ -134,10 +134,7 @@ Snapshot *snapshot_freeze(Snapshot *snapshot)
     Snapshot *frozen = snapshot_new();
     frozen->pid = (pid_t)child;
     frozen->registers = snapshot->registers;
-    GHashTableIter breakpoints;
-    g_hash_table_iter_init(&breakpoints, snapshot->breakpoints);
-    for (void *address, *byte; g_hash_table_iter_next(&breakpoints, &address, &byte);)
-        g_hash_table_insert(frozen->breakpoints, address, byte);
+    breakpoints_inherit(frozen, snapshot);
     return frozen;
 }
 
@@ -151,15 +148,29 @@ struct user_regs_struct *snapshot_registers(Snapshot *snapshot)
     return &snapshot->registers;
 }
 
+void snapshot_general_registers(const Snapshot *snapshot, uint64_t values[16])
+{
+    const struct user_regs_struct *r = &snapshot->registers;
+    const uint64_t ordered[] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp,
+                                r->r8,  r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
+    memcpy(values, ordered, sizeof ordered);
+}
+
+size_t snapshot_spare_memory(void)
+{
+    return (size_t)MAX(spare_memory(getpid()), 0);
+}
+
 bool snapshot_map(Snapshot *snapshot, int memfd, uint64_t address, size_t size)
 {
-    int theirs = descriptors_give(snapshot, memfd);
+    int theirs = (snapshot->family ? family_give : descriptors_give)(snapshot, memfd);
     if (theirs < 0)
         return false;
     int64_t mapped =
         COPY_CALL(snapshot, SYS_mmap, address, size, PROT_READ | PROT_WRITE | PROT_EXEC,
                   MAP_SHARED | MAP_FIXED_NOREPLACE, (uint64_t)theirs);
     COPY_CALL(snapshot, SYS_close, (uint64_t)theirs);
+    snapshot->mapped = (ByteRange){address, size};
     return (uint64_t)mapped == address;
 }
 

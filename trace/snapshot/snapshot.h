@@ -26,6 +26,8 @@ typedef enum {
 /* The most seconds that a snapshot would take from the program now: its pause, and the page faults
  * that follow. Infinite where the machine lacks the memory for a copy. */
 double snapshot_cost(pid_t pid);
+/* The bytes that we may still take, short of a reserve. */
+size_t snapshot_spare_memory(void);
 Snapshot *snapshot_take(pid_t pid, pid_t tid, GError **error);
 /* A copy of a copy's memory as it is now, which is only for reading. NULL on failure. */
 Snapshot *snapshot_freeze(Snapshot *snapshot);
@@ -40,6 +42,8 @@ pid_t snapshot_pid(const Snapshot *snapshot);
 size_t snapshot_read(Snapshot *snapshot, uint64_t address, void *buffer, size_t size);
 /* They may be changed while the copy is stopped, and it goes on from them. */
 struct user_regs_struct *snapshot_registers(Snapshot *snapshot);
+/* By DWARF number. */
+void snapshot_general_registers(const Snapshot *snapshot, uint64_t values[16]);
 /* Maps the whole of a memfd into the copy, shared and with every right, at `address`. */
 bool snapshot_map(Snapshot *snapshot, int memfd, uint64_t address, size_t size);
 /* Gives a part of the copy's memory other rights, as mprotect does. */
@@ -81,7 +85,9 @@ typedef struct {
     SystemCall call;
     int signal;
     uint64_t fault_address;
-    const char *reason; /* for STOP_END, interned: "it called `futex`", "the program ended" */
+    /* For STOP_END, interned: "it called `futex`", "the program ended". With STOP_SYSTEM_CALL, the
+     * real program was kept from that call, and has to go back and make it natively. */
+    const char *reason;
 } Stop;
 
 /* Runs the copy for at most about so many seconds. */

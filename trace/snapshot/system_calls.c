@@ -39,7 +39,8 @@ static uint64_t whole_pages(uint64_t size)
 
 static bool run(Call *call)
 {
-    call->result = copy_call(call->copy, call->number, call->arguments);
+    if (!call->copy->family)
+        call->result = copy_call(call->copy, call->number, call->arguments);
     return true;
 }
 
@@ -403,22 +404,70 @@ static Stop refuse(Snapshot *copy, const struct __ptrace_syscall_info *info)
     g_autofree char *reason = g_strdup_printf("it called `%s`", name ? name : "syscall");
     bool has_ended = info->arch == AUDIT_ARCH_X86_64 && number == SYS_exit_group;
     return (Stop){.kind = STOP_END,
+                  .call.name = g_intern_string(name ? name : "syscall"),
                   .reason = g_intern_string(has_ended ? "the program ended" : reason)};
+}
+
+bool system_calls_are_known(const struct __ptrace_syscall_info *entry)
+{
+    return entry->arch == AUDIT_ARCH_X86_64 && entry->entry.nr < G_N_ELEMENTS(RULES) &&
+           RULES[entry->entry.nr].serve;
+}
+
+static Call call_at(Snapshot *copy, const struct __ptrace_syscall_info *entry)
+{
+    Call call = {.copy = copy,
+                 .number = (long)entry->entry.nr,
+                 .effects = {.name = RULES[entry->entry.nr].name, .descriptor = -1}};
+    memcpy(call.arguments, entry->entry.args, sizeof call.arguments);
+    return call;
+}
+
+/* `arguments` are the program's own. */
+static Stop describe(Call *call, const uint64_t *arguments)
+{
+    const Rule *rule = &RULES[call->number];
+    if (rule->read.argument)
+        call->effects.read = locate(call, arguments, rule->read);
+    if (rule->written.argument)
+        call->effects.written = locate(call, arguments, rule->written);
+    call->effects.opens &= call->result >= 0;
+    if (call->effects.opens)
+        call->effects.descriptor = (int)call->result;
+    else if (rule->traits & MOVES_DESCRIPTOR && call->result >= 0)
+        call->effects.descriptor = (int)call->arguments[0];
+    breakpoints_forget(call->copy, call->effects.remapped);
+    return (Stop){.kind = STOP_SYSTEM_CALL, .call = call->effects};
+}
+
+Stop system_calls_describe(Snapshot *process, const struct __ptrace_syscall_info *entry,
+                           bool is_done)
+{
+    if (!is_done || !system_calls_are_known(entry)) {
+        Stop stop = refuse(process, entry);
+        stop.kind = STOP_SYSTEM_CALL;
+        return stop;
+    }
+    Call call = call_at(process, entry);
+    call.result = (int64_t)process->registers.rax;
+    Server *serve = RULES[call.number].serve;
+    /* With the call already made, these only note what it did. */
+    if (serve == map || serve == unmap || serve == remap || serve == advise ||
+        serve == write_pieces)
+        serve(&call);
+    call.effects.opens = serve == open_file || serve == duplicate;
+    return describe(&call, entry->entry.args);
 }
 
 Stop system_calls_serve(Snapshot *copy)
 {
     struct __ptrace_syscall_info info = {0};
     ptrace(PTRACE_GET_SYSCALL_INFO, copy->pid, sizeof info, &info);
-    const Rule *rule = info.entry.nr < G_N_ELEMENTS(RULES) ? &RULES[info.entry.nr] : NULL;
-    if (info.arch != AUDIT_ARCH_X86_64 || !rule || !rule->serve)
+    if (!system_calls_are_known(&info))
         return refuse(copy, &info);
-    Call call = {.copy = copy,
-                 .number = (long)info.entry.nr,
-                 .effects = {.name = rule->name, .descriptor = -1}};
-    memcpy(call.arguments, info.entry.args, sizeof call.arguments);
+    Call call = call_at(copy, &info);
     /* EFAULT may come of memory that only the copy lacks. */
-    if (!rule->serve(&call) || call.result == -EFAULT)
+    if (!RULES[call.number].serve(&call) || call.result == -EFAULT)
         return refuse(copy, &info);
 
     if (call.number == SYS_arch_prctl) {
@@ -429,17 +478,7 @@ Stop system_calls_serve(Snapshot *copy)
         }
     }
     copy->registers.rax = (uint64_t)call.result;
-    if (rule->read.argument)
-        call.effects.read = locate(&call, info.entry.args, rule->read);
-    if (rule->written.argument)
-        call.effects.written = locate(&call, info.entry.args, rule->written);
-    call.effects.opens &= call.result >= 0;
-    if (call.effects.opens)
-        call.effects.descriptor = (int)call.result;
-    else if (rule->traits & MOVES_DESCRIPTOR && call.result >= 0)
-        call.effects.descriptor = (int)call.arguments[0];
-    breakpoints_forget(copy, call.effects.remapped);
-    return (Stop){.kind = STOP_SYSTEM_CALL, .call = call.effects};
+    return describe(&call, info.entry.args);
 }
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))

@@ -88,6 +88,8 @@ int64_t copy_call(Snapshot *copy, long number, const uint64_t arguments[6])
     registers.r10 = arguments[3];
     registers.r8 = arguments[4];
     registers.r9 = arguments[5];
+    if (copy->family)
+        return family_call(copy, &registers);
     if (ptrace(PTRACE_SETREGS, copy->pid, 0, &registers) != 0)
         return -ESRCH;
     unsigned long child = 0;

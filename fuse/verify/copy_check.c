@@ -1,0 +1,268 @@
+#include "fuse/verify/copy_check.h"
+
+#include "fuse/evidence/conclusion.h"
+#include "fuse/frame_binding.h"
+#include "sampler/process_memory.h"
+#include "sampler/thread_clock.h"
+
+#include <math.h>
+
+enum { STACK_COPY_BYTES = 16 << 10, RED_ZONE_BYTES = 128, MOST_SIGNATURES = 1 << 16 };
+static const double FIRST_CREDIT_SECONDS = 0.2, STOP_SECONDS = 4e-5, FAILED_TEST_SECONDS = 1e-3;
+static const double TRACED_INSTRUCTION_SECONDS = 3e-9, MOST_INSTRUCTIONS = 1e12;
+
+static CopyCheck *copy_check_new(const LoopCopy *code)
+{
+    CopyCheck check = {.code = *code,
+                       .obligations = obligations_new(),
+                       .cleared = g_hash_table_new(NULL, NULL),
+                       .shapes = g_hash_table_new(NULL, NULL),
+                       .credit = FIRST_CREDIT_SECONDS};
+    return g_memdup2(&check, sizeof check);
+}
+
+void copy_check_free(CopyCheck *check)
+{
+    checkpoint_free(check->checkpoint);
+    loop_model_unref(check->model);
+    g_clear_pointer(&check->traced, traced_loop_free);
+    g_array_unref(check->obligations);
+    g_hash_table_unref(check->cleared);
+    g_hash_table_unref(check->shapes);
+    g_free(check);
+}
+
+static void watch(CopyCheck *check, Scrutiny kind)
+{
+    const LoopModel *model = check->model;
+    check->checkpoint =
+        checkpoint_new(kind, &(TraceQuestion){.cfg = check->code.cfg,
+                                              .loop = check->code.loop,
+                                              .followed = model ? model->hints.followed : 0,
+                                              .exit_test = model ? model->hints.exit_test : 0,
+                                              .needs_every_exit = true,
+                                              .owner = check});
+    if (kind != CHECK_REACHED)
+        check->traced = traced_loop_new(check->code.cfg, &check->code.statement, model);
+}
+
+CopyCheck *copy_check_new_recursion(const Cfg *cfg)
+{
+    CopyCheck *check = copy_check_new(&(LoopCopy){.cfg = cfg, .loop = NO_LOOP});
+    watch(check, CHECK_BY_TRACE);
+    return check;
+}
+
+static void add_tripwire(GPtrArray *checks, const LoopCopy *code, CodeAddress place,
+                         Obligation obligation)
+{
+    CopyCheck *check = copy_check_new(code);
+    check->checkpoint = checkpoint_new_reached(place.binary, place.address);
+    obligations_add(check->obligations, &obligation);
+    g_ptr_array_add(checks, check);
+}
+
+static Obligation exit_witness(SourcePosition position)
+{
+    return (Obligation){.kind = OBLIGATION_EXIT,
+                        .status = OBLIGATION_REFUTED,
+                        .evidence = EVIDENCE_VERIFIED,
+                        .has_dependence = true,
+                        .dependence = {DEPENDENCE_EXIT, .source = position, .sink = position}};
+}
+
+/* The static tests take the paths to a throw, an abort or exit() never to run. One in a callee may
+ * be another caller's doing. */
+static void add_error_paths(GPtrArray *checks, const CopyCheck *check, const Graph *graph)
+{
+    const Outline *outline = graph->outline;
+    const Loop *extent = &outline->forest->loops[check->model->loop];
+    for (int i = extent->begin; i < extent->end; i++) {
+        int from = outline->forest->order[i];
+        for (int edge = outline->flow.first[from]; edge < outline->flow.first[from + 1]; edge++) {
+            int to = outline->flow.targets[edge];
+            if (!outline->blocks[to].is_error)
+                continue;
+            SourcePosition position =
+                describe_point(graph, (Point){from, G_MAXINT}, &check->code.statement);
+            Obligation doubt = {OBLIGATION_EXIT, .note = reason_printf("%s led to an exception or "
+                                                                       "to the program's end",
+                                                                       reason_line(position))};
+            add_tripwire(checks, &check->code, outline_entry_address(outline, to),
+                         outline->blocks[from].context == 0 ? exit_witness(position) : doubt);
+        }
+    }
+}
+
+static bool values_may_settle(const GArray *from_code)
+{
+    for (guint i = 0; i < from_code->len; i++)
+        if (obligation_at(from_code, i)->status == OBLIGATION_OPEN &&
+            obligation_at(from_code, i)->kind == OBLIGATION_COVERAGE)
+            return false;
+    return true;
+}
+
+void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const Finding *expected,
+                     ModelCache *models, const GArray *images)
+{
+    if (code->loop == NO_LOOP) {
+        add_tripwire(checks, code, (CodeAddress){code->cfg->binary, code->address},
+                     (Obligation){.note = g_intern_static_string(
+                                      "a copy of it ran that the compiler has left no loop in")});
+        return;
+    }
+    model_cache_trim(models);
+    FunctionModel *function =
+        model_cache_get(models, code->cfg, (const LoadedImage *)images->data, (int)images->len);
+    CopyCheck *check = copy_check_new(code);
+    check->model = loop_model_ref(model_loop(function, code->loop, &code->statement));
+    const GArray *from_code = check->model->examination.obligations;
+    watch(check, obligations_bear_out(from_code, expected) ? CHECK_REACHED
+                 : values_may_settle(from_code)            ? CHECK_AT_ENTRY
+                                                           : CHECK_BY_TRACE);
+    g_ptr_array_add(checks, check);
+    if (check->model->loop != NO_LOOP && !check->model->has_handler)
+        add_error_paths(checks, check, model_graph(function));
+}
+
+static uint64_t shape_of(const LoopAnalysis *analysis)
+{
+    uint64_t shape = analysis->carries->len;
+    for (int i = 0; i < (int)analysis->sites->len; i++) {
+        const AccessSite *site = site_at(analysis->sites, i);
+        shape = shape * 11 + site->is_private + 2U * site->may_collide + 4U * !!site->total;
+    }
+    return shape;
+}
+
+/* Returns the entry's instructions, or 0 where it is not cleared. */
+static double test(CopyCheck *check, const Finding *expected, LoopAnalysis *analysis, double trips)
+{
+    g_auto(Examination) bare = examination_new(analysis, check->model->unrolling, false);
+    if (!obligations_bear_out(bare.obligations, expected))
+        return 0;
+    /* Names and lines take time to find. */
+    if (g_hash_table_add(check->shapes, GSIZE_TO_POINTER(shape_of(analysis)))) {
+        g_auto(Examination) worded = examination_new(analysis, check->model->unrolling, true);
+        for (guint i = 0; i < worded.obligations->len; i++)
+            obligations_add(check->obligations, obligation_at(worded.obligations, i));
+    }
+    double work = workload_of_iteration(analysis->instance, 0.5) / check->model->unrolling.factor;
+    return fmax(fmin(trips * work, MOST_INSTRUCTIONS), 1);
+}
+
+/* As test(). */
+static double bind_and_test(CopyCheck *check, const Finding *expected, ModelCache *models,
+                            Memory *memory, const uint64_t *registers)
+{
+    model_cache_trim(models);
+    FunctionModel *function = model_cache_get(models, check->code.cfg, NULL, 0);
+    const Graph *graph = model_graph(function);
+    int loop = graph->problem ? NO_LOOP : outline_loop(graph->outline, check->code.loop);
+    if (loop == NO_LOOP)
+        return 0;
+    uint64_t bias = 0;
+    memory_bias(memory, check->code.cfg->binary, &bias);
+    ObservedFrame frame = {check->code.cfg->binary, bias, check->checkpoint->address,
+                           .known_registers = (1U << LOCATION_GENERAL_COUNT) - 1};
+    memcpy(frame.registers, registers, sizeof frame.registers);
+    g_autoptr(Binding) binding =
+        frame_bind(models, graph, &(Observation){.frames = &frame, .frame_count = 1}, 0, memory, 0);
+    if (!binding)
+        return 0;
+    g_autoptr(LoopAnalysis) analysis =
+        loop_analysis_new(graph, loop, binding, &check->code.statement, latencies_of_host());
+    double trips = loop_model_trips(check->model, analysis);
+    void *signature = GSIZE_TO_POINTER(loop_analysis_signature(analysis));
+    double instructions = (double)GPOINTER_TO_SIZE(g_hash_table_lookup(check->cleared, signature));
+    if (instructions == 0) {
+        loop_analysis_test(analysis);
+        if (model_learn(function, analysis)) {
+            g_clear_pointer(&analysis, loop_analysis_free);
+            g_clear_pointer(&binding, binding_free);
+            g_hash_table_remove_all(check->cleared);
+            return bind_and_test(check, expected, models, memory, registers);
+        }
+        instructions = test(check, expected, analysis, trips);
+        if (g_hash_table_size(check->cleared) == MOST_SIGNATURES)
+            g_hash_table_remove_all(check->cleared);
+        g_hash_table_insert(check->cleared, signature, GSIZE_TO_POINTER((size_t)instructions));
+    }
+    check->cleared_entries += instructions > 0;
+    check->cleared_trips += instructions > 0 ? trips : 0;
+    return instructions;
+}
+
+bool copy_check_clears(CopyCheck *check, const Finding *expected, ModelCache *models,
+                       Snapshot *process, const GArray *images)
+{
+    if (check->credit < 0) {
+        check->checkpoint->kind = CHECK_BY_TRACE;
+        return false;
+    }
+    double start = own_seconds() - model_cache_seconds(models);
+    uint64_t registers[LOCATION_GENERAL_COUNT];
+    snapshot_general_registers(process, registers);
+    uint8_t stack[STACK_COPY_BYTES];
+    uint64_t bottom = snapshot_registers(process)->rsp - RED_ZONE_BYTES;
+    Memory memory = {bottom,
+                     stack,
+                     snapshot_read(process, bottom, stack, sizeof stack),
+                     (const LoadedImage *)images->data,
+                     (int)images->len,
+                     process_memory_read,
+                     snapshot_pid(process)};
+    double instructions = bind_and_test(check, expected, models, &memory, registers);
+    check->credit += instructions * TRACED_INSTRUCTION_SECONDS -
+                     (instructions > 0 ? STOP_SECONDS : FAILED_TEST_SECONDS) -
+                     (own_seconds() - model_cache_seconds(models) - start);
+    return instructions > 0;
+}
+
+static bool ends_block_of(const LoopCopy *code, uint64_t address)
+{
+    const LoopForest *forest = code->cfg->forest;
+    for (int i = forest->loops[code->loop].begin; i < forest->loops[code->loop].end; i++) {
+        const CfgBlock *block = &code->cfg->blocks[forest->order[i]];
+        if (block->instruction_count && block->end != BLOCK_CALLS &&
+            block->instructions[block->instruction_count - 1].address == address)
+            return true;
+    }
+    return false;
+}
+
+/* After a throw or a longjmp, what ends an entry is no branch of the loop. */
+void copy_check_add_exits(CopyCheck *check, const WatchResult *result, uint64_t bias)
+{
+    bool was_abandoned = result->was_abandoned;
+    for (guint i = 0; check->model && i < result->exit_branches->len; i++)
+        was_abandoned |=
+            !ends_block_of(&check->code, g_array_index(result->exit_branches, uint64_t, i) - bias);
+    Obligation witness = exit_witness((SourcePosition){.in_callee = true});
+    if (was_abandoned && check->model)
+        obligations_add(check->obligations, &witness);
+}
+
+bool copy_check_is_proved(const CopyCheck *check)
+{
+    return !check->traced && check->code.loop != NO_LOOP;
+}
+
+bool copy_check_gather(const CopyCheck *check, GArray *obligations)
+{
+    const TracedLoop *traced = check->traced;
+    const GArray *own =
+        traced || !check->model ? check->obligations : check->model->examination.obligations;
+    for (guint i = 0; (traced || check->checkpoint->was_reached) && i < own->len; i++)
+        obligations_add(obligations, obligation_at(own, i));
+    if (!traced)
+        return check->model && check->checkpoint->was_reached;
+    /* One pass of an unrolled or vector loop is several iterations. */
+    bool has_repeated =
+        traced->compared || (traced->iterations && check->model->unrolling.factor > 1);
+    if (has_repeated || traced->has_left_early)
+        loop_add_traced(check->model, traced, obligations);
+    return has_repeated ||
+           (check->cleared_entries && !(check->cleared_trips <= (double)check->cleared_entries));
+}

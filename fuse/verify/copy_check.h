@@ -1,0 +1,37 @@
+/* What one run of `verify` gathers about one machine copy of a loop, or about a recursion. */
+#pragma once
+
+#include "fuse/evidence/traced_loop.h"
+#include "fuse/function_model.h"
+#include "fuse/verify/copies.h"
+#include "trace/inspector.h"
+
+typedef struct {
+    struct Inquest *inquest;
+    Checkpoint *checkpoint;
+    LoopCopy code;
+    LoopModel *model;   /* NULL for a recursion, and for code that ought not to run */
+    TracedLoop *traced; /* NULL unless its entries are checked one by one */
+    /* From its entries' values and exits; or else what holds once it is reached. */
+    GArray *obligations;
+    uint64_t cleared_entries;
+    double cleared_trips;
+    GHashTable *cleared; /* the signatures of such entries -> their instructions */
+    GHashTable *shapes;  /* the set of the combinations of clauses that they needed */
+    double credit;       /* the seconds that testing its entries has saved over tracing them */
+} CopyCheck;
+
+/* Appends the copy's check to `checks`, and one for each place where it would throw or abort. */
+void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const Finding *expected,
+                     ModelCache *models, const GArray *images);
+CopyCheck *copy_check_new_recursion(const Cfg *cfg);
+void copy_check_free(CopyCheck *check);
+
+/* For a thread at the header: whether its values leave nothing for a trace to settle. */
+bool copy_check_clears(CopyCheck *check, const Finding *expected, ModelCache *models,
+                       Snapshot *process, const GArray *images);
+void copy_check_add_exits(CopyCheck *check, const WatchResult *result, uint64_t bias);
+
+bool copy_check_is_proved(const CopyCheck *check);
+/* Adds what the run has shown of it. Returns whether it had iterations to compare. */
+bool copy_check_gather(const CopyCheck *check, GArray *obligations);

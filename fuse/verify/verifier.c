@@ -1,0 +1,290 @@
+/* Finds the goals' copies in each image that the program loads, and answers the inspector. */
+#include "fuse/verify/inquest.h"
+
+#include "fuse/evidence/trace_book.h"
+#include "fuse/process_table.h"
+#include "fuse/runtime_library.h"
+#include "sampler/process_scan.h"
+
+struct Verifier {
+    const Profile *profile;
+    Inquest *inquests;
+    guint count;
+    const VerifyHost *host;
+    ProcessTable *processes;
+    CfgCache *cfgs;
+    SourceCache *sources;
+    ModelCache *models;
+    GHashTable *binaries; /* the set of those that were searched */
+    GPtrArray *checkpoints;
+    uint64_t checked_entries;
+    GError *error;
+};
+
+Verifier *verifier_new(const Profile *profile, const VerifyGoal *goals, guint count)
+{
+    Verifier *verifier = g_new(Verifier, 1);
+    *verifier = (Verifier){.profile = profile,
+                           .inquests = g_new(Inquest, count),
+                           .count = count,
+                           .processes = process_table_new(true, (FileOpener){0}),
+                           .cfgs = cfg_cache_new(),
+                           .sources = source_cache_new(),
+                           .binaries = g_hash_table_new(NULL, NULL),
+                           .checkpoints = g_ptr_array_new()};
+    verifier->models = model_cache_new(verifier->cfgs);
+    for (guint i = 0; i < count; i++)
+        verifier->inquests[i] = (Inquest){
+            goals[i], .checks = g_ptr_array_new_with_free_func((GDestroyNotify)copy_check_free)};
+    return verifier;
+}
+
+void verifier_free(Verifier *verifier)
+{
+    if (!verifier)
+        return;
+    for (guint i = 0; i < verifier->count; i++)
+        g_ptr_array_unref(verifier->inquests[i].checks);
+    g_free(verifier->inquests);
+    g_ptr_array_unref(verifier->checkpoints);
+    g_hash_table_unref(verifier->binaries);
+    model_cache_free(verifier->models);
+    source_cache_free(verifier->sources);
+    cfg_cache_free(verifier->cfgs);
+    process_table_free(verifier->processes);
+    g_free(verifier);
+}
+
+/* The system's libraries may be upgraded, and wrappers are nobody's concern. */
+static bool check_build(const Profile *profile, Binary *binary, GError **error)
+{
+    if (profile_build(profile, g_intern_string(binary_build_id(binary))))
+        return true;
+    g_autofree char *name = g_path_get_basename(binary_path(binary));
+    for (guint i = 0; i < profile->builds->len; i++) {
+        const Build *build = &g_array_index(profile->builds, Build, i);
+        g_autofree char *recorded = g_path_get_basename(build->path ? build->path : "");
+        if (build->has_lines && g_str_equal(name, recorded) &&
+            runtime_library_kind(build->path) == RUNTIME_NONE) {
+            g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                        "%s is not the build that was recorded; record it again, and then verify",
+                        binary_path(binary));
+            return false;
+        }
+    }
+    return true;
+}
+
+bool verifier_check_build(const Profile *profile, const char *path, GError **error)
+{
+    g_autoptr(Binary) binary = path ? binary_open(path, NULL) : NULL;
+    return !binary || check_build(profile, binary, error);
+}
+
+static bool is_own_build(const Inquest *inquest, Binary *binary)
+{
+    return g_strcmp0(inquest->goal.site->build, binary_build_id(binary)) == 0;
+}
+
+static bool is_spare(const Verifier *verifier, const Inquest *inquest)
+{
+    return inquest->goal.outer != NO_GOAL && !verifier->inquests[inquest->goal.outer].is_refuted;
+}
+
+static void add_checks(Verifier *verifier, Inquest *inquest, Binary *binary, const GArray *images)
+{
+    const Site *site = inquest->goal.site;
+    guint known = inquest->checks->len;
+    if (site->kind == REGION_LOOP) {
+        g_autoptr(GArray) copies =
+            loop_copies_find(verifier->cfgs, verifier->sources, binary, site, G_MAXDOUBLE);
+        for (guint i = 0; i < copies->len; i++)
+            copy_checks_add(inquest->checks, &g_array_index(copies, LoopCopy, i),
+                            inquest->goal.finding, verifier->models, images);
+    } else if (is_own_build(inquest, binary) && !known) {
+        const Cfg *cfg = cfg_cache_get(verifier->cfgs, binary, site->address);
+        if (cfg)
+            g_ptr_array_add(inquest->checks, copy_check_new_recursion(cfg));
+    }
+    inquest->is_loaded |= is_own_build(inquest, binary);
+    for (guint i = known; i < inquest->checks->len; i++) {
+        CopyCheck *check = inquest->checks->pdata[i];
+        check->inquest = inquest;
+        check->checkpoint->is_spare = is_spare(verifier, inquest);
+        g_ptr_array_add(verifier->checkpoints, check->checkpoint);
+    }
+}
+
+static bool has_goal(const Verifier *verifier, const GArray *images)
+{
+    for (guint i = 0; i < images->len; i++)
+        for (guint j = 0; j < verifier->count; j++)
+            if (is_own_build(&verifier->inquests[j], g_array_index(images, LoadedImage, i).binary))
+                return true;
+    return false;
+}
+
+/* A loop in a header may have copies in any image of its process. */
+static void meet(void *context, const GArray *images)
+{
+    Verifier *verifier = context;
+    bool is_wanted = has_goal(verifier, images);
+    for (guint i = 0; i < images->len && !verifier->error; i++) {
+        Binary *binary = g_array_index(images, LoadedImage, i).binary;
+        if (!check_build(verifier->profile, binary, &verifier->error) || !is_wanted ||
+            runtime_library_kind(binary_path(binary)) != RUNTIME_NONE ||
+            !g_hash_table_add(verifier->binaries, binary))
+            continue;
+        for (guint j = 0; j < verifier->count; j++)
+            add_checks(verifier, &verifier->inquests[j], binary, images);
+    }
+}
+
+static void apply_event(void *processes, const Event *event)
+{
+    process_table_apply(processes, event);
+}
+
+/* The process is forgotten again, so that the table does not grow with the children. */
+static GArray *list_images(void *context, pid_t tid)
+{
+    ProcessTable *table = ((Verifier *)context)->processes;
+    Event event = {.kind = EVENT_NAME, .pid = tid, .tid = tid, .name.is_exec = true};
+    Process *process = process_table_apply(table, &event);
+    process_announce_mappings(tid, &(EventSink){apply_event, table}, NULL);
+    GArray *images = process_loaded_images(process);
+    event.kind = EVENT_EXIT;
+    process_table_apply(table, &event);
+    return images;
+}
+
+static bool clears(void *context, Checkpoint *checkpoint, Snapshot *process, const GArray *images)
+{
+    Verifier *verifier = context;
+    CopyCheck *check = checkpoint->request.question.owner;
+    bool is_clear =
+        copy_check_clears(check, check->inquest->goal.finding, verifier->models, process, images);
+    verifier->checked_entries += is_clear;
+    return is_clear;
+}
+
+static void refute(Verifier *verifier, Inquest *refuted)
+{
+    refuted->is_refuted = true;
+    for (guint i = 0; i < verifier->count; i++) {
+        const Inquest *inquest = &verifier->inquests[i];
+        for (guint j = 0; j < inquest->checks->len; j++) {
+            Checkpoint *checkpoint = ((CopyCheck *)inquest->checks->pdata[j])->checkpoint;
+            checkpoint->is_spare = is_spare(verifier, inquest);
+            checkpoint->kind = inquest == refuted ? CHECK_NOTHING : checkpoint->kind;
+        }
+    }
+}
+
+/* An interim result is kept only if it refutes, since the same conflicts will come again. */
+static void hear(Verifier *verifier, TraceReport report, TraceAnswer answer, bool is_interim)
+{
+    CopyCheck *check = answer.owner;
+    const WatchResult *result = answer.result;
+    bool is_telling = !check->model || result->is_carried || result->compared >= 2;
+    if (check->inquest->is_refuted || (is_interim && !is_telling))
+        return;
+    TracedLoop *kept = check->traced;
+    if (is_interim)
+        check->traced = traced_loop_new(kept->cfg, &kept->statement, kept->model);
+    else
+        verifier->checked_entries += result->entries;
+    check->traced->is_exhaustive = true;
+    answer.owner = check->traced;
+    report.answers = &answer;
+    report.answer_count = 1;
+    trace_report_enter(&report);
+    copy_check_add_exits(check, result, answer.bias);
+    bool may_refute = answer.standing == STANDING_CARRIED || check->obligations->len;
+    if (may_refute && inquest_finds_witness(check->inquest))
+        refute(verifier, check->inquest);
+    if (is_interim) {
+        TracedLoop *dropped = check->inquest->is_refuted ? kept : check->traced;
+        check->traced = check->inquest->is_refuted ? check->traced : kept;
+        traced_loop_free(dropped);
+    }
+}
+
+static void listen(void *context, TraceReport *report, bool is_interim)
+{
+    for (int i = 0; i < report->answer_count; i++)
+        hear(context, *report, report->answers[i], is_interim);
+}
+
+static bool attend(void *context)
+{
+    const Verifier *verifier = context;
+    return verifier->host->attend(verifier->host->context, verifier->checked_entries);
+}
+
+static void suspended(void *context, int signal)
+{
+    const VerifyHost *host = ((Verifier *)context)->host;
+    host->suspended(host->context, signal);
+}
+
+bool verifier_seize(pid_t child, GError **error)
+{
+    return inspector_seize(child, error);
+}
+
+bool verifier_run(Verifier *verifier, pid_t child, const VerifyHost *host, GError **error)
+{
+    verifier->host = host;
+    inspector_run(child, &(InspectorOptions){verifier, verifier->checkpoints, trace_owner_of,
+                                             attend, suspended, list_images, meet, clears, listen});
+    if (!verifier->error && verifier->count && !g_hash_table_size(verifier->binaries))
+        g_set_error(&verifier->error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                    "the build that was recorded did not run; name that program, or record this "
+                    "one first");
+    if (!verifier->error)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&verifier->error));
+    return false;
+}
+
+void verifier_interrupt(Verifier *verifier, const char *reason)
+{
+    for (guint i = 0; i < verifier->count; i++)
+        verifier->inquests[i].gap = g_intern_string(reason);
+}
+
+VerifyOutcome verifier_outcome(const Verifier *verifier, guint goal)
+{
+    return inquest_outcome(&verifier->inquests[goal]);
+}
+
+static bool is_same_source(const Site *first, const Site *second)
+{
+    return first->kind == second->kind &&
+           (first->line ? first->file == second->file && first->line == second->line
+                        : !second->line && first->address == second->address);
+}
+
+bool verifier_revise(void *context, const Site *site, const Site *parent, Finding *finding)
+{
+    const Verifier *verifier = context;
+    if (site->kind == REGION_LOOP && site->line && is_same_source(site, parent))
+        return false;
+    for (guint i = 0; i < verifier->count; i++) {
+        const Inquest *inquest = &verifier->inquests[i];
+        GHashTableIter binaries;
+        g_hash_table_iter_init(&binaries, verifier->binaries);
+        for (void *binary; is_same_source(inquest->goal.site, site) &&
+                           g_hash_table_iter_next(&binaries, &binary, NULL);) {
+            if (g_strcmp0(site->build, binary_build_id(binary)) != 0)
+                continue;
+            bool is_dropped_spare =
+                is_spare(verifier, inquest) && inquest_outcome(inquest).status == VERIFY_UNCHECKED;
+            if (!is_dropped_spare)
+                inquest_revise(inquest, finding);
+            return !is_dropped_spare;
+        }
+    }
+    return false;
+}

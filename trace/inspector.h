@@ -1,0 +1,53 @@
+/* Stops the real program at every entry of some loops, and traces each entry from start to end
+ * unless its values alone clear it. This is the way into trace/ for `verify`. */
+#pragma once
+
+#include "trace/request.h"
+
+typedef enum {
+    CHECK_NOTHING,
+    CHECK_REACHED,  /* only whether an address ever runs */
+    CHECK_AT_ENTRY, /* ask `clears`, and trace if it does not */
+    CHECK_BY_TRACE,
+} Scrutiny;
+
+/* One machine loop, recursive function or single instruction. */
+typedef struct {
+    Scrutiny kind; /* the listener may change it to CHECK_NOTHING, or to CHECK_BY_TRACE */
+    bool is_spare; /* wanted only while it costs next to nothing */
+    bool was_reached;
+    const char *gap; /* why some of it ran unchecked, as an interned clause; or NULL */
+
+    TraceRequest request;
+    Binary *binary;
+    uint64_t address; /* the ELF's, of its header */
+    Watch *shape;     /* at ELF addresses; NULL for CHECK_REACHED */
+    uint64_t stops, stints, bypasses;
+} Checkpoint;
+
+/* It is CHECK_BY_TRACE where no breakpoints could catch just its entries. */
+Checkpoint *checkpoint_new(Scrutiny kind, const TraceQuestion *question);
+Checkpoint *checkpoint_new_reached(Binary *binary, uint64_t address);
+void checkpoint_free(Checkpoint *checkpoint);
+
+typedef struct {
+    void *context;
+    GPtrArray *checkpoints;
+    CodeOwner (*owner_of)(const Binary *library);
+    /* As in a FamilyListener. */
+    bool (*attend)(void *context);
+    void (*suspended)(void *context, int signal);
+    /* A thread's LoadedImages, the executable first, in an array that the caller unrefs. */
+    GArray *(*list_images)(void *context, pid_t tid);
+    /* Called once they are all in place, and may add checkpoints. */
+    void (*meet)(void *context, const GArray *images);
+    /* For a thread that stands at a loop's header. */
+    bool (*clears)(void *context, Checkpoint *checkpoint, Snapshot *process, const GArray *images);
+    /* The results of an interim report come again in a later one. */
+    void (*listen)(void *context, TraceReport *report, bool is_interim);
+} InspectorOptions;
+
+/* For a child of ours that has yet to exec. */
+bool inspector_seize(pid_t child, GError **error);
+/* Returns once that child has ended. */
+void inspector_run(pid_t child, const InspectorOptions *options);

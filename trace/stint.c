@@ -1,0 +1,224 @@
+/* A stop costs as much as tracing some thousand instructions. So a stint ends right at the exit of
+ * a long or lone entry, but goes on through short entries that follow each other closely. */
+#include "trace/stint.h"
+
+#include "trace/snapshot/family.h"
+
+#include <sys/mman.h>
+
+enum {
+    TAIL_INSTRUCTIONS = 20000,
+    FIRST_REVIEW_INSTRUCTIONS = 200000,
+    CLOSE_PASSES = 16,
+    MOST_BYPASSES = 64,
+    SYSCALL_BYTES = 2,
+    MAIN_STACK_BYTES = 100 << 20, /* the kernel keeps at least 128 MB free below it */
+};
+
+typedef struct {
+    Inspected *inspected;
+    TraceWalk *walk;
+    const Post *open; /* the outermost that is under way, or about to be */
+    bool is_long;     /* it has been for a whole chunk */
+    bool looks_ahead; /* to learn whether the next entry follows closely */
+    bool is_spent;    /* the walk holds a loop that is no longer wanted, and so is never idle */
+    GArray *stops;
+} Stint;
+
+static Post *post_at(const Stint *stint, guint index)
+{
+    return stint->inspected->posts->pdata[index];
+}
+
+static bool is_open(const Stint *stint, const Post *post)
+{
+    return post->watch && trace_walk_open_entry(stint->walk, post->watch, &(OpenEntry){0});
+}
+
+static const Post *find_open(Stint *stint)
+{
+    const Watch *outermost = trace_walk_outermost(stint->walk);
+    for (guint i = 0; outermost && i < stint->inspected->posts->len; i++)
+        if (post_at(stint, i)->watch == outermost)
+            return post_at(stint, i);
+    return NULL;
+}
+
+static void update_watches(Stint *stint)
+{
+    for (guint i = 0; i < stint->inspected->posts->len; i++) {
+        const Post *post = post_at(stint, i);
+        if (!post->watch)
+            continue;
+        if (post->watch->was_skipped && !post->checkpoint->gap)
+            post->checkpoint->gap = g_intern_static_string(
+                "it ran too deep in a recursion, or under a library's lock, to be traced");
+        post->watch->is_wanted = checkpoint_is_traced(post->checkpoint);
+        stint->is_spent |= !post->watch->is_wanted && is_open(stint, post);
+    }
+}
+
+static void report(Stint *stint, bool is_interim)
+{
+    const Inspected *inspected = stint->inspected;
+    g_autofree TraceAnswer *answers = g_new(TraceAnswer, inspected->posts->len);
+    TraceReport report = {answers,
+                          0,
+                          inspected->process,
+                          (const LoadedImage *)inspected->images->data,
+                          (int)inspected->images->len,
+                          inspected->target->code->calls_made};
+    for (guint i = 0; i < inspected->posts->len; i++) {
+        const Post *post = post_at(stint, i);
+        const WatchResult *result = trace_walk_result(stint->walk, post->watch);
+        if (result && post->watch->is_wanted)
+            answers[report.answer_count++] =
+                (TraceAnswer){post->checkpoint->request.question.owner, result, post->bias, 0};
+    }
+    if (report.answer_count)
+        inspected->options->listen(inspected->options->context, &report, is_interim);
+    update_watches(stint);
+}
+
+static uint64_t tail_of(const Stint *stint)
+{
+    bool goes_on = stint->looks_ahead || trace_walk_has_leftovers(stint->walk);
+    return goes_on && !stint->is_spent ? TAIL_INSTRUCTIONS : 0;
+}
+
+static void choose_stops(Stint *stint)
+{
+    g_array_set_size(stint->stops, 0);
+    if (stint->open && (stint->is_long || !tail_of(stint)))
+        g_array_append_vals(stint->stops, stint->open->watch->exits->data,
+                            stint->open->watch->exits->len);
+    for (guint i = 0; !stint->open && i < stint->inspected->posts->len; i++)
+        if (post_at(stint, i)->checkpoint->kind == CHECK_AT_ENTRY && post_at(stint, i)->watch)
+            g_array_append_val(stint->stops, post_at(stint, i)->watch->header);
+}
+
+static bool chunk_runs(const TraceChunk *chunk, uint64_t address)
+{
+    for (size_t at = 0; at < chunk->word_count; at += chunk->blocks[chunk->words[at]]->word_count)
+        if (chunk->blocks[chunk->words[at]]->address == address)
+            return true;
+    return false;
+}
+
+/* `unread` is what the walk could not take, if anything. */
+static void give_up(Stint *stint, const char *gap, const TraceChunk *unread)
+{
+    for (guint i = 0; i < stint->inspected->posts->len; i++) {
+        const Post *post = post_at(stint, i);
+        if (is_open(stint, post) ||
+            (post->watch && unread && chunk_runs(unread, post->watch->header)))
+            checkpoint_give_up(post->checkpoint, gap);
+    }
+    inspected_give_up_here(stint->inspected, gap);
+}
+
+static bool ends_thread(const SystemCall *call)
+{
+    return g_strv_contains((const char *[]){"exit", "exit_group", "execve", NULL}, call->name);
+}
+
+/* Returns false where the thread can go on only natively. */
+static bool advance(Stint *stint)
+{
+    Inspected *inspected = stint->inspected;
+    struct user_regs_struct *registers = snapshot_registers(inspected->process);
+    TraceChunk chunk;
+    choose_stops(stint);
+    Stop stop = translator_run_until(inspected->target->translator, inspected->process,
+                                     stint->stops, &chunk);
+    bool is_put_off = stop.kind == STOP_SYSTEM_CALL && stop.reason;
+    registers->rip -= is_put_off ? SYSCALL_BYTES : 0;
+    if (!trace_walk_chunk(stint->walk, &chunk)) {
+        give_up(stint, "one entry was too large to trace on this machine", &chunk);
+        return false;
+    }
+    if (is_put_off && ends_thread(&stop.call))
+        trace_walk_abandon(stint->walk);
+    if (stop.reason) {
+        give_up(stint, stop.reason, NULL);
+        return false;
+    }
+    if (stop.kind == STOP_SYSTEM_CALL) {
+        trace_walk_system_call(stint->walk, &stop.call);
+        if (g_str_equal(stop.call.name, "mmap") && registers->rdx & PROT_EXEC)
+            inspected_scan(inspected);
+    }
+    trace_walk_arrive(stint->walk, registers->rip);
+    return true;
+}
+
+/* Returns whether the thread stands at a header. `open` is then NULL if it may run natively. */
+static bool check_entry(Stint *stint)
+{
+    const Inspected *inspected = stint->inspected;
+    const InspectorOptions *options = inspected->options;
+    bool is_at_header = false;
+    for (guint i = 0; i < inspected->posts->len; i++) {
+        const Post *post = post_at(stint, i);
+        Checkpoint *checkpoint = post->checkpoint;
+        if (!checkpoint_is_traced(checkpoint) || !post->watch ||
+            post->watch->header != snapshot_registers(inspected->process)->rip)
+            continue;
+        is_at_header = true;
+        if (checkpoint->kind == CHECK_BY_TRACE ||
+            !options->clears(options->context, checkpoint, inspected->process, inspected->images))
+            stint->open = post;
+    }
+    return is_at_header;
+}
+
+static void run(Stint *stint, Checkpoint *first)
+{
+    uint64_t review = FIRST_REVIEW_INSTRUCTIONS;
+    for (bool is_first = true;; is_first = false) {
+        const Post *before = stint->open;
+        uint64_t passes = before ? before->watch->passes : 0;
+        if (!advance(stint))
+            return;
+        if (trace_walk_instructions(stint->walk) >= review) {
+            report(stint, true);
+            review *= 2;
+        }
+        stint->open = find_open(stint);
+        stint->is_long = before && stint->open == before && before->watch->passes == passes;
+        bool is_at_header = !stint->open && check_entry(stint);
+        /* A way in may be a branch that mostly goes elsewhere. */
+        if (is_first && !is_at_header && first->kind == CHECK_AT_ENTRY &&
+            ++first->bypasses > MOST_BYPASSES)
+            first->kind = CHECK_BY_TRACE;
+        if (!stint->open &&
+            (is_at_header || trace_walk_idle_instructions(stint->walk) >= tail_of(stint)))
+            return;
+    }
+}
+
+void stint_run(Inspected *inspected, Shadow *shadow, Post *first)
+{
+    Checkpoint *checkpoint = first->checkpoint;
+    const struct user_regs_struct *registers = snapshot_registers(inspected->process);
+    WalkOptions options = {
+        .stack_bottom =
+            family_is_first_thread(inspected->process) ? registers->rsp - MAIN_STACK_BYTES : 0,
+        .latencies = latencies_of_host(),
+        .is_exhaustive = true,
+    };
+    target_find_thread_locals(inspected->target, registers->fs_base, &options);
+    g_autoptr(TraceWalk) walk = trace_walk_new(inspected->target->code, shadow, &options);
+    g_autoptr(GArray) stops = g_array_new(false, false, sizeof(uint64_t));
+    uint64_t count = ++checkpoint->stints, passes = first->watch->passes;
+    Stint stint = {.inspected = inspected,
+                   .walk = walk,
+                   .open = checkpoint->kind == CHECK_BY_TRACE ? first : NULL,
+                   .looks_ahead = (count & (count - 1)) == 0,
+                   .stops = stops};
+    update_watches(&stint);
+    run(&stint, checkpoint);
+    report(&stint, false);
+    if (first->watch->passes > passes + CLOSE_PASSES)
+        checkpoint->stints = 0;
+}
