@@ -54,9 +54,10 @@ static void mask_suspension(int how)
 
 static Subject *subject_new(sigset_t *original_mask)
 {
-    /* The terminal must be able to stop us, and a fault that is blocked would skip its handler. */
+    /* The terminal must be able to stop us, and a fault that is blocked would skip its handler. So
+     * would an abort, from glibc 2.41. */
     static const int untouched[] = {SIGTTIN, SIGTTOU, SIGCONT, SIGTRAP, SIGSEGV,
-                                    SIGBUS,  SIGILL,  SIGFPE,  SIGSYS};
+                                    SIGBUS,  SIGILL,  SIGFPE,  SIGSYS,  SIGABRT};
     sigset_t mask;
     sigfillset(&mask);
     for (size_t i = 0; i < G_N_ELEMENTS(untouched); i++)
