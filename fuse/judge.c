@@ -139,10 +139,12 @@ static void ask_for_trace(Judge *judge, const LoopCase *loop_case)
         (loop_case->need == NEEDS_VALUES && loop_case->checks < CHECKS_BEFORE_TRACE &&
          !trace_book_find(judge->traces, loop_case->cfg, loop_case->loop)))
         return;
-    bool needs_trips = loop_case->entries.trip_entries == 0 && isnan(loop_case->model->trips);
+    bool needs_whole_entry =
+        (loop_case->entries.trip_entries == 0 && isnan(loop_case->model->trips)) ||
+        obligations_have_provisional(loop_case->model->examination.obligations);
     trace_book_sight(judge->traces,
                      trace_book_loop(judge->traces, loop_case->cfg, loop_case->loop,
-                                     &loop_case->statement, loop_case->model, needs_trips));
+                                     &loop_case->statement, loop_case->model, needs_whole_entry));
 }
 
 void judge_meet(Judge *judge, const Observation *observation)

@@ -1,6 +1,7 @@
 /* The worker: samples first, and then a request. */
 #include "fuse/tree_worker.h"
 
+#include "common/thread.h"
 #include "fuse/runtime_library.h"
 #include "fuse/tree_profile.h"
 
@@ -149,7 +150,7 @@ TreeWorker *tree_worker_new(const RecorderOptions *options)
     g_mutex_init(&worker->lock);
     g_cond_init(&worker->has_work);
     g_cond_init(&worker->has_progress);
-    worker->thread = g_thread_new("regions", work, worker);
+    worker->thread = thread_start("regions", work, worker);
     return worker;
 }
 

@@ -178,3 +178,11 @@ void finding_decide(Finding *finding, const GArray *obligations)
                       : decision.decisive ? decision.decisive->note
                                           : NULL;
 }
+
+bool obligations_have_provisional(const GArray *obligations)
+{
+    for (guint i = 0; i < obligations->len; i++)
+        if (obligation_at(obligations, i)->is_provisional)
+            return true;
+    return false;
+}

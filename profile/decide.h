@@ -61,6 +61,7 @@ static inline Obligation *obligation_at(const GArray *obligations, guint index)
 /* Appends one, or widens the one that says the same. */
 void obligations_add(GArray *obligations, const Obligation *added);
 void obligations_add_open(GArray *obligations, ObligationKind kind, const char *note, double share);
+bool obligations_have_provisional(const GArray *obligations);
 
 /* Interned text for reasons. */
 const char *reason_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -3,6 +3,8 @@
  */
 #include "sampler/crash_guard.h"
 
+#include "common/thread.h"
+
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -65,10 +67,14 @@ void crash_guard_set(Subject *subject, int status)
         return;
     exit_status = status;
     word_message();
-    struct sigaction guard = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigaction guard = {.sa_sigaction = on_crash,
+                              .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++) {
         struct sigaction present; /* a sanitiser's handler says more than ours */
-        if (sigaction(crashes[i], NULL, &present) == 0 && present.sa_handler == SIG_DFL)
-            sigaction(crashes[i], &guard, NULL);
+        if (sigaction(crashes[i], NULL, &present) != 0 || present.sa_handler != SIG_DFL)
+            continue;
+        sigaction(crashes[i], &guard, NULL);
+        if (crashes[i] == SIGSEGV)
+            thread_guard_main();
     }
 }

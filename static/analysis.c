@@ -115,19 +115,40 @@ static void add_register_carry(LoopAnalysis *analysis, Carry carry)
     g_array_append_val(analysis->carries, carry);
 }
 
+/* A counter that two machine loops step is no induction variable of either, but is not data. */
+static bool rests_on_data(const LoopAnalysis *analysis, ValueId id, GHashTable *seen)
+{
+    if (!dataflow_has(analysis->dataflow, id, USE_FROM_DATA) ||
+        !g_hash_table_add(seen, GINT_TO_POINTER(id)))
+        return false;
+    const Graph *graph = analysis->instance->graph;
+    const Value *value = graph_value(graph, id);
+    if (value->op.opcode == OP_LOAD || value->op.opcode == OP_INPUT ||
+        value->op.opcode == OP_ALLOCATE || dataflow_is_ordered(analysis->dataflow, id))
+        return true;
+    int count;
+    value_arguments(graph, value, &count);
+    for (int i = 0; i < count; i++)
+        if (rests_on_data(analysis, dataflow_argument(analysis->dataflow, id, i), seen))
+            return true;
+    return value->op.opcode == OP_PHI && graph_phi_loop(graph, id) == NO_LOOP &&
+           rests_on_data(analysis, dataflow_merge_condition(analysis->dataflow, value->block),
+                         seen);
+}
+
 /* The exits of a statement that is spread over several machine loops cannot be counted. */
 static bool only_counts(const LoopAnalysis *analysis)
 {
     Instance *instance = analysis->instance;
     const Loop *extent = &instance->forest->loops[instance->loop];
     const FlowGraph *flow = &instance->outline->flow;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (int i = extent->begin; analysis->dataflow && i < extent->end; i++) {
         int block = instance->forest->order[i];
         for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++)
             if (!loop_contains(instance->forest, instance->loop, flow->targets[edge]) &&
                 instance_edge_is_live(instance, block, flow->targets[edge]) &&
-                dataflow_has(analysis->dataflow, instance->graph->blocks[block].decider,
-                             USE_FROM_DATA))
+                rests_on_data(analysis, instance->graph->blocks[block].decider, seen))
                 return false;
     }
     return analysis->dataflow != NULL;

@@ -70,8 +70,8 @@ static bool is_certain(const LoopAnalysis *analysis, const Carry *carry, bool is
     const Graph *graph = instance->graph;
     if (!carry_blocks(carry))
         return is_all_seen || !is_exposed(graph, carry->phi);
-    if (!is_all_seen && is_exposed(graph, carry->phi) &&
-        graph->outline->blocks[carry->sink.block].context != 0)
+    /* A callee may only hand the value to unresolved code, as in a slot that `push` allocated. */
+    if (!is_all_seen && graph->outline->blocks[carry->sink.block].context != 0)
         return false;
     /* A callee may set a static variable only once, as when it first makes a table. */
     if (graph->outline->blocks[carry->source.block].context != 0 && is_exposed(graph, carry->phi))

@@ -239,7 +239,7 @@ START_TEST(lost_samples_are_counted_and_time_is_kept)
                                          "  kill(getppid(), SIGSTOP); work(150);\n"
                                          "  return kill(getppid(), SIGCONT); }");
     skip_without_sampling();
-    Run run = run_kremperf_as_user("record", "-F", "4000", program);
+    Run run = run_kremperf_as_user("record", "--probe-budget", "0", "-F", "4000", program);
     assert_contains(run.err, "were lost");
     const Profile *profile = load_profile("kremperf.data");
     ck_assert_uint_gt(profile->run.lost, 200);

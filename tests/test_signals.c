@@ -24,8 +24,9 @@ static Background *record_listener(bool leaves_group)
 {
     skip_without_sampling();
     const char *program = compile_text("gcc", "", "listener.c", listener);
-    Background *recorder = start_program("setsid", build_path("kremperf"), "record", program,
-                                         leaves_group ? "leave" : NULL);
+    Background *recorder =
+        start_program("setsid", build_path("kremperf"), "record", "--probe-budget=0", program,
+                      leaves_group ? "leave" : NULL);
     await(strstr(read_file(recorder->log), "ready"));
     return recorder;
 }

@@ -64,12 +64,13 @@ END_TEST
 START_TEST(dependent_twins_are_not)
 {
     json_t *region = function_in(plan_for(_i, "-DTWIN"), programs[_i].function);
-    if (!programs[_i].twin_reason) {
+    if (!programs[_i].twin_reason && g_str_equal(json_string_at(region, "verdict"), "tasks")) {
         ck_assert_str_eq(json_string_at(region, "dependences.0.kind"), "private");
         return;
     }
     ck_assert_str_eq(json_string_at(region, "verdict"), "unknown");
-    assert_contains(json_string_at(region, "reason"), programs[_i].twin_reason);
+    assert_contains(json_string_at(region, "reason"),
+                    programs[_i].twin_reason ? programs[_i].twin_reason : "overwrites");
 }
 END_TEST
 

@@ -109,60 +109,72 @@ START_TEST(a_backward_sweep_is_never_parallel)
 }
 END_TEST
 
-/* The program holds the recorder back until the conflicts in its table are gone. */
-START_TEST(a_table_that_is_read_after_its_loop_clears_nothing)
+static json_t *recorded_loop(const char *name, const char *text, int line)
 {
     skip_without_sampling();
-    const char *program = compile_text("gcc", "-O2 -g", "stale.c",
-                                       "#include <signal.h>\n"
-                                       "#include <unistd.h>\n"
-                                       "int target[20000];\n"
-                                       "double cells[20000];\n"
-                                       "__attribute__((noinline)) void scatter(void) {\n"
-                                       "    for (int i = 0; i < 20000; i++)\n"
-                                       "        cells[target[i]] = cells[target[i]] / 3 + i;\n"
-                                       "}\n"
-                                       "int main(void) {\n"
-                                       "    kill(getppid(), SIGSTOP);\n"
-                                       "    for (int round = 0; round < 200; round++) scatter();\n"
-                                       "    for (int i = 0; i < 20000; i++) target[i] = i;\n"
-                                       "    kill(getppid(), SIGCONT);\n"
-                                       "    usleep(500000);\n"
-                                       "}\n");
-    output_of(run_kremperf("record", program));
-    json_t *loop = hottest_loop(kremperf_json("plan", "--json"), "stale.c", 6);
-    ck_assert_str_eq(json_string_at(loop, "verdict"), "unknown");
+    output_of(run_kremperf("record", compile_text("gcc", "-O2 -g", name, text)));
+    return hottest_loop(kremperf_json("plan", "--json"), name, line);
+}
+
+/* The table has no conflicts by the time that the program ends. */
+START_TEST(a_phase_is_traced_with_the_data_that_it_had)
+{
+    json_t *loop = recorded_loop("stale.c",
+                                 "#include <unistd.h>\n"
+                                 "int target[20000];\n"
+                                 "double cells[20000];\n"
+                                 "__attribute__((noinline)) void scatter(void) {\n"
+                                 "    for (int i = 0; i < 20000; i++)\n"
+                                 "        cells[target[i]] = cells[target[i]] / 3 + i;\n"
+                                 "}\n"
+                                 "int main(void) {\n"
+                                 "    for (int round = 0; round < 600; round++) scatter();\n"
+                                 "    for (int i = 0; i < 20000; i++) target[i] = i;\n"
+                                 "    usleep(500000);\n"
+                                 "}\n",
+                                 5);
+    ck_assert_str_eq(json_string_at(loop, "verdict"), "serial");
+    ck_assert_str_eq(json_string_at(loop, "dependences.0.name"), "cells");
 }
 END_TEST
 
-/* The recorder is held back through a warm-up, whose tables are the first half of the array. */
-START_TEST(a_warm_up_does_not_keep_its_loop_out_of_the_plan)
+START_TEST(a_path_that_never_ran_is_mentioned)
 {
-    skip_without_sampling();
-    const char *program = compile_text(
-        "gcc", "-O2 -g", "warm.c",
-        "#include <signal.h>\n"
-        "#include <unistd.h>\n"
-        "int targets[40000];\n"
-        "double cells[40000];\n"
-        "__attribute__((noipa)) void scatter(const int *target, int rounds) {\n"
-        "    while (rounds--)\n"
-        "        for (int i = 0; i < 20000; i++)\n"
-        "            cells[target[i]] = cells[target[i]] / 3 + i;\n"
-        "}\n"
-        "__attribute__((noipa)) int warm_up(void) { scatter(targets, 4000); return 1; }\n"
-        "int main(void) {\n"
-        "    for (int i = 0; i < 40000; i++) targets[i] = i;\n"
-        "    kill(getppid(), SIGSTOP);\n"
-        "    warm_up();\n"
-        "    kill(getppid(), SIGCONT);\n"
-        "    scatter(targets + 20000, 40000);\n"
-        "}\n");
-    output_of(run_kremperf("record", "-F", "499", program));
-    /* Whether it gains enough to be planned depends on the machine. */
-    const char *plan = output_of(run_kremperf("plan", "--cores", "2"));
-    assert_contains(plan, "doall");
-    ck_assert_msg(!strstr(plan, "warm.c:7-8 in scatter, unknown"), "%s", plan);
+    json_t *loop = recorded_loop("quiet.c",
+                                 "#include <stdio.h>\n"
+                                 "double cells[20000];\n"
+                                 "__attribute__((noinline)) void relax(void) {\n"
+                                 "    for (int i = 0; i < 20000; i++) {\n"
+                                 "        cells[i] = 1 / (cells[i] + 1);\n"
+                                 "        if (cells[i] < 0) printf(\"cell %d\\n\", i);\n"
+                                 "    }\n"
+                                 "}\n"
+                                 "int main(void) { for (int n = 0; n < 20000; n++) relax(); }\n",
+                                 4);
+    ck_assert_str_eq(json_string_at(loop, "verdict"), "doall");
+    assert_contains(json_string_at(loop, "reason"), "printf");
+}
+END_TEST
+
+/* No window holds both ends of the dependence. */
+START_TEST(a_conflict_half_a_loop_away_is_found)
+{
+    json_t *loop = recorded_loop("far.c",
+                                 "enum { N = 40000 };\n"
+                                 "int from[N];\n"
+                                 "double cells[2 * N];\n"
+                                 "__attribute__((noipa)) double work(double x) {\n"
+                                 "    for (int k = 0; k < 1500; k++) x = 1 / (x + 1.5);\n"
+                                 "    return x;\n"
+                                 "}\n"
+                                 "int main(void) {\n"
+                                 "    for (int i = 0; i < N; i++) from[i] = i + N / 2;\n"
+                                 "    for (int i = 0; i < N; i++)\n"
+                                 "        cells[N + i] = work(cells[from[i]]) + i;\n"
+                                 "}\n",
+                                 10);
+    ck_assert(is_carried(json_string_at(loop, "verdict")));
+    ck_assert_str_eq(json_string_at(loop, "dependences.0.name"), "cells");
 }
 END_TEST
 
@@ -238,8 +250,9 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, labelled_loops_get_their_verdicts, 0, G_N_ELEMENTS(builds));
     tcase_add_test(tests, a_backward_sweep_is_never_parallel);
-    tcase_add_test(tests, a_table_that_is_read_after_its_loop_clears_nothing);
-    tcase_add_test(tests, a_warm_up_does_not_keep_its_loop_out_of_the_plan);
+    tcase_add_test(tests, a_phase_is_traced_with_the_data_that_it_had);
+    tcase_add_test(tests, a_path_that_never_ran_is_mentioned);
+    tcase_add_test(tests, a_conflict_half_a_loop_away_is_found);
     tcase_add_test(tests, a_copy_from_a_distance_that_varies_is_not_cleared_by_a_few_entries);
     tcase_add_test(tests, short_entries_do_not_clear_a_dependence_in_the_code);
     tcase_add_loop_test(tests, the_text_corrects_what_the_optimiser_hid, 0, 2);

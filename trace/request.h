@@ -46,7 +46,7 @@ static inline bool request_is_done(const TraceRequest *request)
     bool has_figures =
         (request->question.loop == NO_LOOP ||
          (request->is_timed && (request->has_iterations || request->windows >= 2))) &&
-        (request->has_trips || !request->question.needs_trips);
+        (request->has_trips || !request->question.needs_whole_entry);
     return request->failures >= MOST_FAILURES ||
            (request->standing == STANDING_CARRIED &&
             (has_figures || request->windows >= MOST_CARRIED_WINDOWS));

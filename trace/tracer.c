@@ -2,6 +2,8 @@
  * which snapshot runs. Each request goes to the newest snapshot that its code has run in. */
 #include "trace/visit.h"
 
+#include "common/thread.h"
+
 #include <math.h>
 #include <sched.h>
 #include <unistd.h>
@@ -446,7 +448,7 @@ Tracer *tracer_new(const TracerOptions *options)
     tracer->visits = g_ptr_array_new_with_free_func((GDestroyNotify)visit_free);
     tracer->targets = g_ptr_array_new_with_free_func((GDestroyNotify)target_free);
     tracer->start_ns = now_ns();
-    tracer->thread = g_thread_new("tracer", work, tracer);
+    tracer->thread = thread_start("tracer", work, tracer);
     return tracer;
 }
 

@@ -16,12 +16,12 @@ typedef struct TraceRequest TraceRequest;
 /* Addresses are the ELF's. */
 typedef struct {
     const Cfg *cfg;
-    int loop;           /* NO_LOOP for the calls of the function */
-    uint64_t followed;  /* as in a Watch */
-    uint64_t exit_test; /* likewise */
-    bool is_carried;    /* static analysis has shown that much */
-    bool needs_trips;
-    bool needs_every_exit; /* also those that lead only to exit() or a throw */
+    int loop;               /* NO_LOOP for the calls of the function */
+    uint64_t followed;      /* as in a Watch */
+    uint64_t exit_test;     /* likewise */
+    bool is_carried;        /* static analysis has shown that much */
+    bool needs_whole_entry; /* to count its trips, or to show that its updates never meet */
+    bool needs_every_exit;  /* also those that lead only to exit() or a throw */
     void *owner;
 } TraceQuestion;
 

@@ -56,8 +56,8 @@ typedef struct {
     bool source_rewrites; /* its block reads the place just before */
 
     /* For an output dependence. */
-    bool was_read;         /* the overwritten value had served its own iteration */
-    uint64_t first_byte;   /* in the latest iteration */
+    bool was_read; /* the overwritten value had served its own iteration */
+    uint64_t first_byte, first_byte_in_frame; /* in the latest iteration */
     uint64_t fixed_starts; /* iterations that began at the same byte as the one before */
     bool is_read_after;    /* code after the loop read what the last iteration left */
     bool leaves_leftovers; /* or what an earlier one did */

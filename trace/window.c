@@ -109,9 +109,10 @@ static bool is_long_enough(Window *window, const VisitHost *host)
         return instructions >= FIRST_INSTRUCTIONS;
 
     bool is_carried = result->is_carried || window->watch->is_carried;
-    bool counts_trips = entry.is_from_start && !result->entries && focus->question.needs_trips &&
-                        !focus->has_trips && focus->windows < 2;
-    if (entry.is_being_timed || (counts_trips && result->iterations))
+    bool finishes_entry = entry.is_from_start && !result->entries &&
+                          focus->question.needs_whole_entry && !focus->has_trips &&
+                          focus->windows < 2;
+    if (entry.is_being_timed || (finishes_entry && result->iterations))
         return instructions >= (result->iterations ? WHOLE_ENTRY_INSTRUCTIONS : FIRST_INSTRUCTIONS);
     /* To list all that a carried loop shares takes two iterations, where they are not too long. */
     if (is_carried && result->compared < 2 && window->pursuit && !focus->has_iterations &&

@@ -31,6 +31,13 @@ static uint64_t own_call_at(const Graph *graph, Point point)
     return is_call && code.binary == outline_binary(graph->outline, 0) ? code.address : 0;
 }
 
+Obligation obligation_of_spread_loop(void)
+{
+    return (Obligation){.kind = OBLIGATION_VALUE,
+                        .note =
+                            g_intern_static_string("the compiler has spread it over nested loops")};
+}
+
 static void add_carry(const Builder *builder, const Carry *carry)
 {
     Obligation obligation = {
@@ -43,10 +50,8 @@ static void add_carry(const Builder *builder, const Carry *carry)
     };
     if (builder->with_words)
         obligation.dependence = describe_carry(builder->analysis, carry, builder->factor);
-    /* The outer part of a statement carries the index, which steps once for each inner pass. */
     if (builder->analysis->statement.has_inner_fragment && carry->phi && carry_blocks(carry)) {
-        obligation.kind = OBLIGATION_COVERAGE;
-        obligation.note = g_intern_static_string("the compiler has spread it over nested loops");
+        obligation = obligation_of_spread_loop();
     } else if (carry->is_certain) {
         obligation.status = carry_blocks(carry) ? OBLIGATION_REFUTED : OBLIGATION_DISCHARGED;
         obligation.evidence = builder->evidence;

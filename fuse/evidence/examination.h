@@ -30,3 +30,7 @@ Dependence describe_carry(const LoopAnalysis *analysis, const Carry *carry, int 
 /* What is missing to settle it, as an interned clause. */
 const char *describe_unresolved(const LoopAnalysis *analysis, const Unresolved *unresolved);
 GArray *describe_chain(LoopAnalysis *analysis);
+
+/* Stands for a value that the outer part of a statement carries. That may be the index, which steps
+ * once for each inner pass. */
+Obligation obligation_of_spread_loop(void);

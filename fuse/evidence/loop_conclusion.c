@@ -31,14 +31,6 @@ static uint64_t clean_count(const SampledEntries *samples)
     return samples->classes[ENTRY_INDEPENDENT].count + samples->classes[ENTRY_REDUCES].count;
 }
 
-static bool has_provisional(const GArray *obligations)
-{
-    for (guint i = 0; i < obligations->len; i++)
-        if (obligation_at(obligations, i)->is_provisional)
-            return true;
-    return false;
-}
-
 /* Where a compiler has unrolled the vector body away, the remainder is the only loop left. */
 static bool may_be_remainder(const LoopModel *model, double trips)
 {
@@ -80,7 +72,7 @@ static void add_static(Part *part)
     const Examination *code = &part->evidence->model->examination;
     Verdict proved = decide_all(code->obligations).verdict;
     bool is_proved = verdict_is_parallel(proved)
-                         ? !has_provisional(code->obligations)
+                         ? !obligations_have_provisional(code->obligations)
                          : proved != VERDICT_UNKNOWN && !clean_count(samples);
     EntryClass worst = ENTRY_CLASSES;
     static const EntryClass order[] = {ENTRY_OPEN, ENTRY_INDEPENDENT, ENTRY_REDUCES, ENTRY_CARRIES};
@@ -113,7 +105,7 @@ static bool has_open(const GArray *obligations, bool only_for_trace)
 static bool needs_verdict(const Part *part)
 {
     Verdict verdict = decide_all(part->obligations).verdict;
-    return verdict == VERDICT_UNKNOWN || has_provisional(part->obligations) ||
+    return verdict == VERDICT_UNKNOWN || obligations_have_provisional(part->obligations) ||
            (verdict_is_carried(verdict) && has_open(part->obligations, false));
 }
 

@@ -2,6 +2,7 @@
  * of those is to the loop: a dependence, a reduction, private storage, or nothing. */
 #include "fuse/evidence/traced_loop.h"
 
+#include "fuse/evidence/examination.h"
 #include "fuse/runtime_library.h"
 
 enum { MAX_NAMED = 400 };
@@ -106,6 +107,9 @@ static void add(const Sorter *sorter, const Object *object, const Conflict *conf
                                         "the compiler's own",
                                         reason_line(dependence->sink));
     }
+    if (obligation.kind == OBLIGATION_VALUE && dependence_blocks(dependence) &&
+        sorter->traced->statement.has_inner_fragment)
+        obligation = obligation_of_spread_loop();
     obligations_add(sorter->obligations, &obligation);
 }
 

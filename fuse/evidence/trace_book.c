@@ -132,7 +132,7 @@ static TracedLoop *ask(TraceBook *book, TracedLoop *traced, TraceQuestion questi
 
 TracedLoop *trace_book_loop(TraceBook *book, const Cfg *cfg, int loop,
                             const LoopStatement *statement, const LoopModel *model,
-                            bool needs_trips)
+                            bool needs_whole_entry)
 {
     TracedLoop *known = trace_book_find(book, cfg, loop);
     if (known)
@@ -143,7 +143,7 @@ TracedLoop *trace_book_loop(TraceBook *book, const Cfg *cfg, int loop,
                                .followed = model->hints.followed,
                                .exit_test = model->hints.exit_test,
                                .is_carried = loop_model_is_carried(model),
-                               .needs_trips = needs_trips});
+                               .needs_whole_entry = needs_whole_entry});
 }
 
 TracedLoop *trace_book_recursion(TraceBook *book, const Cfg *cfg)

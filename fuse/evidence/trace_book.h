@@ -17,7 +17,7 @@ void trace_book_free(TraceBook *book);
 /* Each asks once, and gives the same record from then on. */
 TracedLoop *trace_book_loop(TraceBook *book, const Cfg *cfg, int loop,
                             const LoopStatement *statement, const LoopModel *model,
-                            bool needs_trips);
+                            bool needs_whole_entry);
 TracedLoop *trace_book_recursion(TraceBook *book, const Cfg *cfg);
 /* NULL where nothing was asked. */
 TracedLoop *trace_book_find(TraceBook *book, const Cfg *cfg, int loop);

@@ -186,5 +186,8 @@ Standing traced_loop_add(TracedLoop *traced, const WatchResult *result, const Tr
     if (traced->has_left_early || loop_model_is_carried(traced->model) ||
         verdict_is_carried(decide(obligation_at(seen, 0), seen->len, false, 1).verdict))
         return STANDING_CARRIED;
-    return traced_loop_is_enough(traced) ? STANDING_CLEAN : STANDING_OPEN;
+    /* Only a whole entry shows that two updates never meet, and a second window starts at one. */
+    bool awaits_entry = traced->entries == 0 && traced->windows < 2 &&
+                        obligations_have_provisional(traced->model->examination.obligations);
+    return traced_loop_is_enough(traced) && !awaits_entry ? STANDING_CLEAN : STANDING_OPEN;
 }

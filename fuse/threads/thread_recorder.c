@@ -1,6 +1,7 @@
 /* A thread of its own empties the ring, so that slow analysis elsewhere never makes it overflow. */
 #include "fuse/threads/thread_recorder.h"
 
+#include "common/thread.h"
 #include "fuse/threads/edges.h"
 #include "fuse/threads/sample_log.h"
 #include "sampler/sync_source.h"
@@ -169,7 +170,7 @@ void thread_recorder_start(ThreadRecorder *threads, pid_t pid)
     threads->lanes = lanes_new(event_clock_ns());
     threads->edges = edges_new(threads->lanes);
     log_clocks(threads, clocks);
-    threads->reader = g_thread_new("threads", read_until_stopped, threads);
+    threads->reader = thread_start("threads", read_until_stopped, threads);
 }
 
 void thread_recorder_stop(ThreadRecorder *threads)

@@ -158,8 +158,12 @@ static inline void count(const Level *level, Conflict *conflict, uint64_t addres
     conflict->last_iteration = level->serial;
     conflict->recurs |=
         level->starts->len > 1 && time >= g_array_index(level->starts, Time, !level->is_resumed);
-    conflict->fixed_starts += address == conflict->first_byte;
+    /* Each depth of a recursion has its own copy of a local. */
+    uint64_t in_frame = address - level->frame.stack_pointer;
+    conflict->fixed_starts +=
+        address == conflict->first_byte || in_frame == conflict->first_byte_in_frame;
     conflict->first_byte = address;
+    conflict->first_byte_in_frame = in_frame;
     if (conflict->iterations++ < MEASURED_DISTANCES)
         measure_distance(level, conflict, time);
 }

@@ -71,7 +71,7 @@ void flag_beside_output(int level)
         if (verbose > in[i])
             printf("%d\n", i);
     }
-    for (int i = 0; i < N; i++) { // is: serial calls printf
+    for (int i = 0; i < N; i++) { // is: serial *printf
         calls += in[i];
         printf("%d\n", i);
     }

@@ -1,5 +1,6 @@
 // Vec, Box and statics.
-use std::collections::HashMap;
+use std::collections::hash_map::{DefaultHasher, HashMap};
+use std::hash::BuildHasherDefault;
 use std::ffi::{c_char, CStr};
 use std::hint::black_box;
 
@@ -26,7 +27,8 @@ unsafe fn check<T>(begin: *const T, size: i64, text: &[u8]) {
 unsafe fn run(work: &mut Workspace) {
     let mut palette = vec![0f32; 48];
     let mut rows = vec![vec![1u64; 20]; 10];
-    let mut seen: HashMap<u64, u64> = (0..100).map(|key| (key, key)).collect();
+    let mut seen: HashMap<u64, u64, BuildHasherDefault<DefaultHasher>> =
+        (0..100).map(|key| (key, key)).collect();
     black_box((&mut palette, &mut rows, &mut seen));
     let line = line!() + 1;
     for _ in 0..black_box(3) {
