@@ -9,6 +9,7 @@
 #include "sampler/subject.h"
 
 enum { STATUS_OWN_FAILURE = 125, POLL_MS = 100 };
+static const char CUT_SHORT[] = "a signal cut the run short";
 
 extern const Command verify_command;
 
@@ -104,7 +105,7 @@ static void suspended(void *context, int signal)
     subject_suspend(((Verification *)context)->subject, signal);
 }
 
-static void report(const Verification *verification)
+static void report(const Verification *verification, bool is_cut_short)
 {
     guint counts[VERIFY_REFUTED + 1] = {0};
     for (guint i = 0; i < verification->goals->len; i++) {
@@ -115,11 +116,14 @@ static void report(const Verification *verification)
             continue;
         counts[outcome.status]++;
         g_autofree char *location = lookup_location(goal->site);
-        if (outcome.status != VERIFY_PASSED)
+        if (outcome.status == VERIFY_REFUTED ||
+            (outcome.status == VERIFY_UNCHECKED && !is_cut_short))
             terminal_note("%s is %s: %s", location,
                           outcome.status == VERIFY_REFUTED ? "refuted" : "not verified",
                           outcome.reason);
     }
+    if (is_cut_short)
+        terminal_note("the rest is not verified: %s", CUT_SHORT);
     if (verification->goals->len == 0)
         terminal_note("%s has nothing to verify", verification->path);
     else
@@ -142,12 +146,13 @@ static int run(int argc, char **argv, GError **error)
     bool is_same_build = verifier_run(verification.verifier, subject_pid(subject),
                                       &(VerifyHost){&verification, attend, suspended}, error);
     progress_finish(&verification.progress);
-    if (subject_was_interrupted(subject) || subject_was_killed(subject))
-        verifier_interrupt(verification.verifier, "a signal cut the run short");
+    bool is_cut_short = subject_was_interrupted(subject) || subject_was_killed(subject);
+    if (is_cut_short)
+        verifier_interrupt(verification.verifier, CUT_SHORT);
     if (!is_same_build ||
         !store_revise(verification.path, verifier_revise, verification.verifier, error))
         return 0;
-    report(&verification);
+    report(&verification, is_cut_short);
     return subject_status(subject);
 }
 

@@ -8,6 +8,7 @@
 
 enum {
     TAIL_INSTRUCTIONS = 20000,
+    LONG_INSTRUCTIONS = 10000,
     FIRST_REVIEW_INSTRUCTIONS = 200000,
     CLOSE_PASSES = 16,
     MOST_BYPASSES = 64,
@@ -19,7 +20,7 @@ typedef struct {
     Inspected *inspected;
     TraceWalk *walk;
     const Post *open; /* the outermost that is under way, or about to be */
-    bool is_long;     /* it has been for a whole chunk */
+    bool has_lasted;  /* for a whole chunk */
     bool looks_ahead; /* to learn whether the next entry follows closely */
     bool is_spent;    /* the walk holds a loop that is no longer wanted, and so is never idle */
     GArray *stops;
@@ -86,10 +87,16 @@ static uint64_t tail_of(const Stint *stint)
     return goes_on && !stint->is_spent ? TAIL_INSTRUCTIONS : 0;
 }
 
+static bool is_long(const Stint *stint)
+{
+    const WatchResult *result = trace_walk_result(stint->walk, stint->open->watch);
+    return stint->has_lasted || !result || result->instructions >= LONG_INSTRUCTIONS * result->entries;
+}
+
 static void choose_stops(Stint *stint)
 {
     g_array_set_size(stint->stops, 0);
-    if (stint->open && (stint->is_long || !tail_of(stint)))
+    if (stint->open && (is_long(stint) || !tail_of(stint)))
         g_array_append_vals(stint->stops, stint->open->watch->exits->data,
                             stint->open->watch->exits->len);
     for (guint i = 0; !stint->open && i < stint->inspected->posts->len; i++)
@@ -185,7 +192,7 @@ static void run(Stint *stint, Checkpoint *first)
             review *= 2;
         }
         stint->open = find_open(stint);
-        stint->is_long = before && stint->open == before && before->watch->passes == passes;
+        stint->has_lasted = before && stint->open == before && before->watch->passes == passes;
         bool is_at_header = !stint->open && check_entry(stint);
         /* A way in may be a branch that mostly goes elsewhere. */
         if (is_first && !is_at_header && first->kind == CHECK_AT_ENTRY &&
