@@ -138,6 +138,16 @@ START_TEST(one_conflict_in_a_million_is_found)
 }
 END_TEST
 
+START_TEST(joined_iterations_are_not_passed)
+{
+    build();
+    compile_file("gcc", "-O2 -g -pthread -funroll-loops", source);
+    plan_loop("scatter");
+    assert_contains(verify("scatter", "1000", "1001").err, "has joined its iterations");
+    assert_contains(finding_of(2), "doall probed");
+}
+END_TEST
+
 START_TEST(the_patch_waits_for_verify_and_a_witness_stands)
 {
     build();
@@ -379,6 +389,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, the_program_runs_as_usual_and_each_scene_is_judged, 0,
                         G_N_ELEMENTS(SCENES));
     tcase_add_test(tests, one_conflict_in_a_million_is_found);
+    tcase_add_test(tests, joined_iterations_are_not_passed);
     tcase_add_test(tests, the_patch_waits_for_verify_and_a_witness_stands);
     tcase_add_test(tests, the_plan_moves_inwards_in_one_run);
     tcase_add_test(tests, only_what_is_named_is_checked);

@@ -29,6 +29,7 @@ typedef struct {
 Checkpoint *checkpoint_new(Scrutiny kind, const TraceQuestion *question);
 Checkpoint *checkpoint_new_reached(Binary *binary, uint64_t address);
 void checkpoint_free(Checkpoint *checkpoint);
+void checkpoint_give_up(Checkpoint *checkpoint, const char *gap);
 
 typedef struct {
     void *context;

@@ -90,7 +90,8 @@ static uint64_t tail_of(const Stint *stint)
 static bool is_long(const Stint *stint)
 {
     const WatchResult *result = trace_walk_result(stint->walk, stint->open->watch);
-    return stint->has_lasted || !result || result->instructions >= LONG_INSTRUCTIONS * result->entries;
+    return stint->has_lasted || !result ||
+           result->instructions >= LONG_INSTRUCTIONS * result->entries;
 }
 
 static void choose_stops(Stint *stint)

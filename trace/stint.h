@@ -30,7 +30,6 @@ void stint_run(Inspected *inspected, Shadow *shadow, Post *first);
 void inspected_scan(Inspected *inspected);
 /* Ends the checks that would stop the thread again where it stands. */
 void inspected_give_up_here(Inspected *inspected, const char *gap);
-void checkpoint_give_up(Checkpoint *checkpoint, const char *gap);
 
 static inline bool checkpoint_is_traced(const Checkpoint *checkpoint)
 {

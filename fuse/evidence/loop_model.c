@@ -170,6 +170,19 @@ static void hint_at_exits(TraceHints *hints, const LoopAnalysis *analysis)
             g_array_append_val(hints->late_targets, g_array_index(late, uint64_t, i));
 }
 
+static bool has_computed_rivals(const LoopAnalysis *analysis)
+{
+    for (guint i = 0; i < analysis->unresolved->len; i++) {
+        const Unresolved *unresolved = &g_array_index(analysis->unresolved, Unresolved, i);
+        const AccessSite *site =
+            unresolved->kind == UNRESOLVED_PAIR ? site_at(analysis->sites, unresolved->site) : NULL;
+        if (!site || !site->is_affine ||
+            (site->rival != NO_SITE && !site_at(analysis->sites, site->rival)->is_affine))
+            return true;
+    }
+    return false;
+}
+
 LoopModel *loop_model_new(const Graph *graph, int cfg_loop, const LoopStatement *statement,
                           LoopAnalysis **kept)
 {
@@ -201,6 +214,7 @@ LoopModel *loop_model_new(const Graph *graph, int cfg_loop, const LoopStatement 
     loop_analysis_test(analysis);
     model->has_straight_copy = has_straight_copy(graph, model->loop, statement);
     model->has_handler = has_handler(analysis);
+    model->has_computed_rivals = has_computed_rivals(analysis);
     model->unrolling = workload_unrolling(analysis);
     model->trips = loop_model_trips(model, analysis);
     model->work = workload_of_iteration(analysis->instance, 0.5) / model->unrolling.factor;

@@ -24,6 +24,8 @@ typedef struct {
     double work;  /* instructions per source iteration */
     /* Vector code outside any loop of its own does some of its iterations. */
     bool has_straight_copy;
+    /* Data decides whether some of its accesses meet, so any two iterations alone may. */
+    bool has_computed_rivals;
     bool has_handler; /* it may catch an exception within an iteration */
     Examination examination;
     TraceHints hints;

@@ -94,15 +94,6 @@ static void add_error_paths(GPtrArray *checks, const CopyCheck *check, const Gra
     }
 }
 
-static bool values_may_settle(const GArray *from_code)
-{
-    for (guint i = 0; i < from_code->len; i++)
-        if (obligation_at(from_code, i)->status == OBLIGATION_OPEN &&
-            obligation_at(from_code, i)->kind == OBLIGATION_COVERAGE)
-            return false;
-    return true;
-}
-
 void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const Finding *expected,
                      ModelCache *models, const GArray *images)
 {
@@ -118,9 +109,7 @@ void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const Finding *exp
     CopyCheck *check = copy_check_new(code);
     check->model = loop_model_ref(model_loop(function, code->loop, &code->statement));
     const GArray *from_code = check->model->examination.obligations;
-    watch(check, obligations_bear_out(from_code, expected) ? CHECK_REACHED
-                 : values_may_settle(from_code)            ? CHECK_AT_ENTRY
-                                                           : CHECK_BY_TRACE);
+    watch(check, obligations_bear_out(from_code, expected) ? CHECK_REACHED : CHECK_AT_ENTRY);
     g_ptr_array_add(checks, check);
     if (check->model->loop != NO_LOOP && !check->model->has_handler)
         add_error_paths(checks, check, model_graph(function));
@@ -249,6 +238,26 @@ bool copy_check_is_proved(const CopyCheck *check)
     return !check->traced && check->code.loop != NO_LOOP;
 }
 
+static void add_traced(const CopyCheck *check, GArray *obligations)
+{
+    g_autoptr(GArray) seen = obligations_new();
+    loop_add_traced(check->model, check->traced, seen);
+    for (guint i = 0; i < seen->len; i++) {
+        const Obligation *one = obligation_at(seen, i);
+        if (check->code.statement.is_fragment && one->status == OBLIGATION_REFUTED &&
+            one->kind == OBLIGATION_EXIT)
+            obligations_add_open(obligations, OBLIGATION_COVERAGE,
+                                 "the compiler has spread it over nested loops", 0);
+        else
+            obligations_add(obligations, one);
+    }
+    if (check->model->unrolling.factor > 1 && check->model->has_computed_rivals)
+        obligations_add_open(obligations, OBLIGATION_COVERAGE,
+                             "the compiler has joined its iterations, which hides conflicts "
+                             "between them; build with -fno-unroll-loops -fno-tree-vectorize",
+                             0);
+}
+
 bool copy_check_gather(const CopyCheck *check, GArray *obligations)
 {
     const TracedLoop *traced = check->traced;
@@ -262,7 +271,7 @@ bool copy_check_gather(const CopyCheck *check, GArray *obligations)
     bool has_repeated =
         traced->compared || (traced->iterations && check->model->unrolling.factor > 1);
     if (has_repeated || traced->has_left_early)
-        loop_add_traced(check->model, traced, obligations);
+        add_traced(check, obligations);
     return has_repeated ||
            (check->cleared_entries && !(check->cleared_trips <= (double)check->cleared_entries));
 }

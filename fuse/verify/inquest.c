@@ -115,6 +115,14 @@ bool inquest_finds_witness(const Inquest *inquest)
     return inquest_outcome(inquest).status == VERIFY_REFUTED;
 }
 
+const char *inquest_dead_end(const Inquest *inquest)
+{
+    if (is_recursion(inquest))
+        return NULL;
+    g_auto(Summary) summary = summarise(inquest);
+    return summary.open && summary.open->kind == OBLIGATION_COVERAGE ? summary.open->note : NULL;
+}
+
 static void revise_recursion(const Inquest *inquest, Finding *finding)
 {
     VerifyOutcome outcome = outcome_of_recursion(inquest);

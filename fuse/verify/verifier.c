@@ -6,6 +6,9 @@
 #include "fuse/runtime_library.h"
 #include "sampler/process_scan.h"
 
+/* How long a loop that cannot pass is traced, in the hope of a witness. */
+enum { FUTILE_INSTRUCTIONS = 50000000 };
+
 struct Verifier {
     const Profile *profile;
     Inquest *inquests;
@@ -181,7 +184,7 @@ static void refute(Verifier *verifier, Inquest *refuted)
     }
 }
 
-/* An interim result is kept only if it refutes, since the same conflicts will come again. */
+/* An interim result is kept only if it is the last, since the same conflicts will come again. */
 static void hear(Verifier *verifier, TraceReport report, TraceAnswer answer, bool is_interim)
 {
     CopyCheck *check = answer.owner;
@@ -203,9 +206,12 @@ static void hear(Verifier *verifier, TraceReport report, TraceAnswer answer, boo
     bool may_refute = answer.standing == STANDING_CARRIED || check->obligations->len;
     if (may_refute && inquest_finds_witness(check->inquest))
         refute(verifier, check->inquest);
+    else if (check->traced->instructions > FUTILE_INSTRUCTIONS && inquest_dead_end(check->inquest))
+        checkpoint_give_up(check->checkpoint, inquest_dead_end(check->inquest));
     if (is_interim) {
-        TracedLoop *dropped = check->inquest->is_refuted ? kept : check->traced;
-        check->traced = check->inquest->is_refuted ? check->traced : kept;
+        bool is_last = check->checkpoint->kind == CHECK_NOTHING;
+        TracedLoop *dropped = is_last ? kept : check->traced;
+        check->traced = is_last ? check->traced : kept;
         traced_loop_free(dropped);
     }
 }
