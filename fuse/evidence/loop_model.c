@@ -80,6 +80,11 @@ static void hint_at_values(TraceHints *hints, const LoopAnalysis *analysis)
     g_autofree bool *is_classified = g_new0(bool, graph->cells->len + 1);
     /* A handler's code is in no graph, and may change any register. */
     hints->followed = has_handler(analysis) ? hints->followed : 0;
+    /* The graph holds every use of such a slot, so with no recurrence it only gets its value back.
+     */
+    for (guint i = 0; i < graph->cells->len && !has_handler(analysis); i++)
+        is_classified[i] =
+            graph_cell(graph, (int)i)->context == 0 && !graph_cell(graph, (int)i)->escapes;
     for (guint i = 0; i < analysis->recurrences->len; i++) {
         const Recurrence *found = &g_array_index(analysis->recurrences, Recurrence, i);
         int variable = graph_value(graph, found->phi)->variable;
