@@ -178,6 +178,48 @@ START_TEST(a_conflict_half_a_loop_away_is_found)
 }
 END_TEST
 
+/* As a compiler does with a register that it spills. */
+START_TEST(a_slot_that_gets_its_own_value_back_carries_nothing)
+{
+    json_t *loop = recorded_loop("spill.c",
+                                 "int order[20000];\n"
+                                 "double cells[20000];\n"
+                                 "__attribute__((noipa)) void scale(long factor) {\n"
+                                 "    volatile long slot = factor;\n"
+                                 "    for (int i = 0; i < 20000; i++) {\n"
+                                 "        long held = slot;\n"
+                                 "        cells[order[i]] = held / (cells[order[i]] + 1);\n"
+                                 "        slot = held;\n"
+                                 "    }\n"
+                                 "}\n"
+                                 "int main(void) {\n"
+                                 "    for (int i = 0; i < 20000; i++) order[i] = i * 7 % 20000;\n"
+                                 "    for (int n = 0; n < 10000; n++) scale(n);\n"
+                                 "}\n",
+                                 5);
+    ck_assert_str_eq(json_string_at(loop, "verdict"), "doall");
+}
+END_TEST
+
+START_TEST(a_result_that_each_depth_overwrites_is_private)
+{
+    json_t *loop = recorded_loop("depths.c",
+                                 "__attribute__((noipa)) void count(int left, int *total) {\n"
+                                 "    int part;\n"
+                                 "    *total = left <= 0;\n"
+                                 "    for (int step = 1; step <= left; step++) {\n"
+                                 "        count(left - step, &part);\n"
+                                 "        *total += part;\n"
+                                 "    }\n"
+                                 "}\n"
+                                 "int main(void) {\n"
+                                 "    for (int n = 0, total; n < 20000; n++) count(13, &total);\n"
+                                 "}\n",
+                                 4);
+    ck_assert_str_eq(json_string_at(loop, "verdict"), "reduction");
+}
+END_TEST
+
 /* As in a decompressor, whose copies nearly all come from further back than they are long. */
 START_TEST(a_copy_from_a_distance_that_varies_is_not_cleared_by_a_few_entries)
 {
@@ -251,6 +293,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, labelled_loops_get_their_verdicts, 0, G_N_ELEMENTS(builds));
     tcase_add_test(tests, a_backward_sweep_is_never_parallel);
     tcase_add_test(tests, a_phase_is_traced_with_the_data_that_it_had);
+    tcase_add_test(tests, a_slot_that_gets_its_own_value_back_carries_nothing);
+    tcase_add_test(tests, a_result_that_each_depth_overwrites_is_private);
     tcase_add_test(tests, a_path_that_never_ran_is_mentioned);
     tcase_add_test(tests, a_conflict_half_a_loop_away_is_found);
     tcase_add_test(tests, a_copy_from_a_distance_that_varies_is_not_cleared_by_a_few_entries);

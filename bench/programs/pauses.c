@@ -1,7 +1,7 @@
-/* Usage: pauses SECONDS [MEGABYTES]. Runs short, equal steps, and prints in milliseconds how long it
- * was paused and how much processor time it used. Wall time varies by more than a profiler costs;
- * pauses do not. Its loops go through row pointers, so kremperf takes snapshots, and it keeps
- * writing every page of its megabytes, so that they cost it the most. */
+/* Usage: pauses SECONDS [MEGABYTES]. Runs short, equal steps, and prints in milliseconds how long
+ * it was paused and how much processor time it used. Wall time varies by more than a profiler
+ * costs; pauses do not. Its loops go through row pointers, so kremperf takes snapshots, and it
+ * keeps writing every page of its megabytes, so that they cost it the most. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>

@@ -40,4 +40,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(LoopModel, loop_model_unref)
 
 bool loop_model_is_carried(const LoopModel *model);
 /* The source's trip count for an instance, or NAN. */
-double loop_model_trips(const LoopModel *model, const LoopAnalysis *analysis);
+double loop_model_trips(const LoopModel *loop, const LoopAnalysis *analysis);

@@ -142,7 +142,8 @@ static bool is_scratch(const Sorter *sorter, const Object *object)
         serves |= conflict->was_read;
     }
     /* Two iterations that meet, out of many, are more likely to share an element by accident. */
-    serves &= !sorter->traced->is_exhaustive || fixed_iterations > 1 || sorter->result->compared < FEW_ITERATIONS;
+    serves &= !sorter->traced->is_exhaustive || fixed_iterations > 1 ||
+              sorter->result->compared < FEW_ITERATIONS;
     return fixed_iterations && (serves || fixed_iterations + 1 >= sorter->result->compared);
 }
 

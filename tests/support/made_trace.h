@@ -20,7 +20,7 @@ int made_block(MadeTrace *trace, uint64_t address, const char *hex);
 
 /* Runs a block. Its words are the addresses of its loads and stores, in order; then, for a routine,
  * its first argument; and for a return, its result. */
-void made_run_words(MadeTrace *trace, int block, const uint64_t *words, size_t count);
+void made_run_words(MadeTrace *trace, int id, const uint64_t *words, size_t count);
 #define made_run(trace, block, ...)                                      \
     made_run_words(trace, block, (const uint64_t[]){0, __VA_ARGS__} + 1, \
                    sizeof((const uint64_t[]){0, __VA_ARGS__}) / sizeof(uint64_t) - 1)

@@ -123,7 +123,7 @@ void trace_code_free(TraceCode *code);
 void trace_code_watch(TraceCode *code, Watch *watch);
 void trace_code_set_free(TraceCode *code, uint64_t instruction);
 /* A ShownRegisters for the translator. */
-uint16_t trace_code_shown(void *code, uint64_t address, uint64_t slot, bool is_first);
+uint16_t trace_code_shown(void *context, uint64_t address, uint64_t slot, bool is_first);
 
 /* False once there are too many sites. */
 bool trace_code_describe(TraceCode *code, const TraceBlock *block, BlockNote *note);

@@ -164,9 +164,11 @@ static inline uint64_t shown_register(const TraceBlock *block, const uint64_t *r
     return record[1 + __builtin_popcount(block->shown & ((1U << number) - 1))];
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `bit` is declared here
 #define FOR_EACH_BIT(bit, set)                                                                   \
     for (uint64_t rest_##bit = (set), bit; rest_##bit && (bit = __builtin_ctzll(rest_##bit), 1); \
          rest_##bit &= rest_##bit - 1)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* activations.c: calls, returns and library routines. */
 void activations_start(TraceWalk *walk);
@@ -196,7 +198,7 @@ void conflicts_write(TraceWalk *walk, ByteRange range, SiteId site, uint32_t mar
 int conflicts_check_block(TraceWalk *walk, const uint64_t *record);
 /* State outside memory, such as a file's position, that is known by a number. */
 void conflicts_order(TraceWalk *walk, int number, const char *routine, bool is_new);
-Conflict *conflicts_of_register(TraceWalk *walk, int level, int location, uint64_t instruction);
+Conflict *conflicts_of_register(TraceWalk *walk, int index, int location, uint64_t instruction);
 
 /* follow.c: carried values through the micro-operations. */
 void follower_init(Follower *follower);
