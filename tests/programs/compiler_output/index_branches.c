@@ -100,10 +100,10 @@ int inner_while_stays_a_loop(void)
 int sides[3];
 float cube[40][40][40];
 
-/* gcc adds an outer loop for an empty innermost one. Each is doall or unknown, with no exit. */
+/* gcc adds an outer loop for an empty innermost one. The label fits only doall and unknown. */
 void bounds_that_may_be_empty(void)
 {
-    for (int i = 1; i <= sides[0] - 2; i++) // is: [du]*
+    for (int i = 1; i <= sides[0] - 2; i++) // is: *o*
         for (int j = 1; j <= sides[1] - 2; j++)
             for (int k = 1; k <= sides[2] - 2; k++)
                 cube[i][j][k] *= 2;
