@@ -188,7 +188,8 @@ static Ratios ratios_of(Counters *counters, const Event *event)
     const Owner *owner = find_owner(counters, event->tid);
     if (!owner)
         counters_follow(counters, event->tid, false);
-    else if (event->time_ns >= owner->since_ns)
+    else if (!counters->plan.is_polled ||
+             (owner->polled->len > 0 && event->time_ns >= owner->since_ns))
         counters->sampled_seconds += sample->seconds;
     return owner ? owner->ratios : counters->latest;
 }

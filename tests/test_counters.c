@@ -9,7 +9,6 @@
 #include "tests/support/background.h"
 #include "tests/support/recording.h"
 
-#include <linux/capability.h>
 #include <math.h>
 
 static void use_mock(const char *faults)

@@ -8,7 +8,6 @@
  *   no-period        an event of cycles that would interrupt is refused
  *   no-instructions  instructions are refused
  *   before-6.12      samples cannot read an inherited group
- *   debian           every event takes CAP_SYS_ADMIN
  *   processors=N     the machine has so many, and nothing runs on the made-up ones
  */
 #ifndef _GNU_SOURCE
@@ -16,7 +15,6 @@
 #endif
 #include <dlfcn.h>
 #include <errno.h>
-#include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -45,19 +43,8 @@ static const char *fault(const char *name)
     return faults ? strstr(faults, name) : NULL;
 }
 
-static int is_admin(void)
-{
-    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
-    struct __user_cap_data_struct data[2];
-    /* The sandbox refuses the question, and then the test looks for itself. */
-    return real_syscall(SYS_capget, &header, data) != 0 ||
-           (data[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN));
-}
-
 static int refusal(const struct perf_event_attr *attr)
 {
-    if (fault("debian") && !is_admin())
-        return EACCES;
     if (fault("before-6.12") && attr->inherit && (attr->sample_type & PERF_SAMPLE_READ))
         return EINVAL;
     if (attr->type != PERF_TYPE_HARDWARE)
