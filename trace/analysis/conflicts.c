@@ -15,7 +15,6 @@ typedef struct {
     uint64_t start;
     SiteId site;
     Taint *taint;
-    const Conflict *tagged; /* the last that it made a tag for */
 } Access;
 
 static inline int carrier_of(const TraceWalk *walk, Time time)
@@ -204,9 +203,11 @@ static bool note_flow(TraceWalk *walk, int index, const ShadowCell *cell, Access
         return true;
     Taint *taint = access->taint;
     taint->bytes |= bytes << (address - access->start) % 64;
-    if (access->tagged == conflict)
-        return true;
-    access->tagged = conflict;
+    /* The cells of a wide load share their tags. */
+    FOR_EACH_BIT (held, taint->tags)
+        if (walk->follower.tags[held].conflict == conflict &&
+            walk->follower.tags[held].home == access->start)
+            return true;
     uint64_t tag = follow_new_tag(walk, conflict, index, access->start);
     taint->tags |= tag;
     taint->folded |= tag;
@@ -377,7 +378,7 @@ static bool touch_range(TraceWalk *walk, ByteRange range, Access *access, const 
 
 bool conflicts_read(TraceWalk *walk, ByteRange range, SiteId site, Taint *taint)
 {
-    return touch_range(walk, range, &(Access){range.address, site, taint, NULL}, NULL);
+    return touch_range(walk, range, &(Access){range.address, site, taint}, NULL);
 }
 
 void conflicts_write(TraceWalk *walk, ByteRange range, SiteId site, uint32_t mark)
