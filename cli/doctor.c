@@ -2,9 +2,14 @@
 #include "cli/command.h"
 #include "cli/layout.h"
 #include "sampler/checkup.h"
+#include "trace/snapshot/snapshot.h"
 
 #include <jansson.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 extern const Command doctor_command;
 
@@ -16,6 +21,33 @@ static const struct {
     [CHECKUP_LIMITED] = {"limited", STYLE_YELLOW},
     [CHECKUP_BROKEN] = {"broken", STYLE_RED},
 };
+
+/* Of a child, as `record` takes them. */
+static CheckupItem check_snapshots(void)
+{
+    g_autoptr(GError) error = NULL;
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        pause();
+        _exit(0);
+    }
+    if (child > 0) {
+        snapshot_free(snapshot_take(child, child, &error));
+        kill(child, SIGKILL);
+        waitpid(child, NULL, 0);
+    }
+    if (child > 0 && !error)
+        return (CheckupItem){.name = "snapshots",
+                             .status = CHECKUP_OK,
+                             .finding = g_strdup("a trial snapshot was taken")};
+    return (CheckupItem){
+        .name = "snapshots",
+        .status = CHECKUP_LIMITED,
+        .finding = g_strdup_printf("no loop can be traced, because %s",
+                                   error ? error->message : "no process could be started"),
+        .remedy = "sudo sysctl kernel.yama.ptrace_scope=1, or docker run --cap-add SYS_PTRACE"};
+}
 
 static void print_text(const GArray *items, bool can_record)
 {
@@ -62,6 +94,8 @@ static int run(int argc, char **argv, GError **error)
     if (!command_parse(&doctor_command, options, &argc, &argv, error))
         return 0;
     g_autoptr(GArray) items = checkup_run();
+    CheckupItem snapshots = check_snapshots();
+    g_array_append_val(items, snapshots);
     bool can_record = true;
     for (guint index = 0; index < items->len; index++)
         can_record &= g_array_index(items, CheckupItem, index).status != CHECKUP_BROKEN;

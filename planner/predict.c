@@ -213,8 +213,9 @@ static double memory_seconds(const Survey *survey, const Region *region, const S
     if (outer->site.kind == REGION_LOOP && outer->total.seconds > 0)
         bytes = fmax(bytes, streamed_bytes(survey, outer, cache_bytes) * region->total.seconds /
                                 outer->total.seconds);
+    /* Intel's count leaves out what was prefetched into the last level. */
     if (region->total.cache_misses > 0)
-        bytes = WRITE_BACK_FACTOR * region->total.cache_misses * CACHE_LINE_BYTES;
+        bytes = fmax(bytes, WRITE_BACK_FACTOR * region->total.cache_misses * CACHE_LINE_BYTES);
     /* It ran on one core, so it moved no more than one core can. */
     bytes = fmin(bytes, shape->seconds * machine->core_bandwidth);
     return bytes / fmax(bandwidth_of(machine, threads, outlook), machine->core_bandwidth);

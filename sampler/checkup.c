@@ -84,16 +84,16 @@ static CheckupItem check_process_memory(void)
     int scope = (int)kernel_setting("yama/ptrace_scope", 0);
     if (process_memory_read(getpid(), (uintptr_t)&original, &copy, sizeof copy) == 0)
         return item(CHECKUP_LIMITED, "docker run --cap-add SYS_PTRACE",
-                    "process_vm_readv is refused, so index arrays and deep stacks cannot be read");
+                    "process_vm_readv is refused, so deep stacks cannot be read");
     if (scope >= 3)
         return item(CHECKUP_LIMITED, "set kernel.yama.ptrace_scope=1 in /etc/sysctl.d, and reboot",
-                    "kernel.yama.ptrace_scope is %d, so no program's index arrays can be read",
+                    "kernel.yama.ptrace_scope is %d, so no program's deep stacks can be read",
                     scope);
     if (scope > 0 && geteuid() != 0)
         return item(CHECKUP_LIMITED, "sudo sysctl kernel.yama.ptrace_scope=0",
-                    "kernel.yama.ptrace_scope is %d, so index arrays cannot be read %s", scope,
-                    scope == 1 ? "with record -p" : "at all");
-    return item(CHECKUP_OK, NULL, "a program's index arrays and deep stacks can be read");
+                    "kernel.yama.ptrace_scope is %d, so stacks and snapshots are refused %s", scope,
+                    scope == 1 ? "with record -p" : "altogether");
+    return item(CHECKUP_OK, NULL, "a program's deep stacks can be read");
 }
 
 static CheckupItem check_locked_memory(void)

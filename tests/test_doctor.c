@@ -47,6 +47,22 @@ START_TEST(names_the_fix_in_a_default_container)
 }
 END_TEST
 
+START_TEST(snapshots_are_tried)
+{
+    skip_without_sampling();
+    json_t *check = check_named(kremperf_json("doctor", "--json"), "snapshots");
+    if (!g_str_equal(json_string_at(check, "status"), "ok"))
+        skip_test(json_string_at(check, "finding"));
+    scmp_filter_ctx filter = keep(seccomp_init(SCMP_ACT_ALLOW), seccomp_release);
+    seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ptrace), 0);
+    ck_assert_int_eq(seccomp_load(filter), 0);
+    g_setenv("ASAN_OPTIONS", "detect_leaks=0", TRUE); /* which needs ptrace too */
+    check = check_named(kremperf_json("doctor", "--json"), "snapshots");
+    ck_assert_str_eq(json_string_at(check, "status"), "limited");
+    assert_contains(json_string_at(check, "remedy"), "SYS_PTRACE");
+}
+END_TEST
+
 START_TEST(sees_a_narrow_affinity)
 {
     if (sysconf(_SC_NPROCESSORS_ONLN) < 2)
@@ -74,6 +90,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, an_ordinary_user_can_record_but_not_load_bpf);
     tcase_add_test(tests, names_the_fix_in_a_default_container);
+    tcase_add_test(tests, snapshots_are_tried);
     tcase_add_test(tests, sees_a_narrow_affinity);
     tcase_add_test(tests, the_tightest_quota_counts);
 }
