@@ -60,9 +60,10 @@ def measure(subject: Subject, directory: Path, rounds: int) -> dict[str, list[Ru
         "bare": lambda: harness.run(subject.bare, cwd=directory),
         "verify": verify,
     }
-    if sanitized := subject.sanitized:
+    if subject.sanitized:
         # ThreadSanitizer refuses the address layouts that newer kernels may choose.
-        trials["tsan"] = lambda: harness.run(["setarch", "-R", *sanitized], cwd=directory)
+        sanitized: Command = ["setarch", "-R", *subject.sanitized]
+        trials["tsan"] = lambda: harness.run(sanitized, cwd=directory)
     return harness.paired(trials, rounds)
 
 
