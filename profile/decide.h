@@ -50,7 +50,7 @@ Obligation obligation_of_finding(const Finding *finding, double share);
 
 static inline GArray *obligations_new(void)
 {
-    return g_array_new(false, false, sizeof(Obligation));
+    return g_array_sized_new(false, false, sizeof(Obligation), 1);
 }
 
 static inline Obligation *obligation_at(const GArray *obligations, guint index)
