@@ -38,6 +38,13 @@ Obligation obligation_of_spread_loop(void)
                             g_intern_static_string("the compiler has spread it over nested loops")};
 }
 
+/* No variable holds it and no line makes it, as with a parity that clang counts in one bit. */
+static bool is_compilers(const Builder *builder, const Carry *carry, const Dependence *dependence)
+{
+    return builder->with_words && builder->analysis->statement.line && carry->phi &&
+           carry_blocks(carry) && !dependence->name && !dependence->source.line;
+}
+
 static void add_carry(const Builder *builder, const Carry *carry)
 {
     Obligation obligation = {
@@ -52,7 +59,7 @@ static void add_carry(const Builder *builder, const Carry *carry)
         obligation.dependence = describe_carry(builder->analysis, carry, builder->factor);
     if (builder->analysis->statement.has_inner_fragment && carry->phi && carry_blocks(carry)) {
         obligation = obligation_of_spread_loop();
-    } else if (carry->is_certain) {
+    } else if (carry->is_certain && !is_compilers(builder, carry, &obligation.dependence)) {
         obligation.status = carry_blocks(carry) ? OBLIGATION_REFUTED : OBLIGATION_DISCHARGED;
         obligation.evidence = builder->evidence;
     } else if (builder->with_words) {
