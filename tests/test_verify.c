@@ -86,6 +86,8 @@ static const struct {
 } SCENES[] = {
     {"scatter", "scatter", "doall verified", "1 passed"},
     {"store", "store 10 900", "serial verified", "writes it again 890"},
+    {"tally", "tally -1", "reduction verified", "1 passed"},
+    {"tally", "tally 900000", "serial verified", "`bins`"},
     {"shift", "shift 0", "doall verified", "1 passed"},
     {"shift", "shift 1", "serial verified", "in the next iteration"},
     {"shift", "scatter", "doall probed", "did not go round"},

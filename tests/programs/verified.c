@@ -15,6 +15,7 @@ enum { COUNT = 1000000, SHORT = 1000 };
 
 static double cells[COUNT + 1], others[COUNT];
 static int targets[COUNT];
+static long bins[SHORT];
 static jmp_buf escape;
 static void (*hook)(int);
 static volatile sig_atomic_t ticks;
@@ -32,6 +33,15 @@ APART static void store(int count)
         volatile double *cell = &cells[targets[i]];
         *cell = i;
         others[i] = *cell;
+    }
+}
+
+APART static void tally(int spy)
+{
+    for (int i = 0; i < COUNT; i++) { /* loop tally */
+        bins[targets[i] % SHORT] += i;
+        if (i == spy)
+            others[0] = (double)*(volatile long *)&bins[i % SHORT];
     }
 }
 
@@ -181,6 +191,7 @@ static void visit_with(void (*function)(int))
 static void play(const char *scene, int number)
 {
     SCENE("scatter") scatter(COUNT);
+    SCENE("tally") tally(number);
     SCENE("store") store(SHORT);
     SCENE("search") targets[SHORT - 2] = -number, search(SHORT);
     SCENE("nest") nest(4);

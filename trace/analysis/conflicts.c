@@ -463,6 +463,30 @@ touch_quietly(TraceWalk *walk, uint64_t address, SiteId site, unsigned size, boo
            (writes ? write_quietly(walk, cell, twin, site) : read_quietly(walk, cell, twin, site));
 }
 
+/* One instruction that adds to memory can take the old value nowhere else. Once it has often been
+ * followed home, its meetings with itself need only be counted. */
+static bool update_in_place(TraceWalk *walk, const Check *check, uint64_t address, SiteId site)
+{
+    enum { FOLLOWED_UPDATES = 4096, KINDS = TOUCH_READS | TOUCH_WRITES };
+    if ((check->kind != READS_4 && check->kind != READS_8) || walk->level_count != 1 ||
+        (walk->note->block->accesses[check->access].flags & (KINDS | TOUCH_IS_ATOMIC)) != KINDS ||
+        2 * site >= walk->recent->len || address % check->size ||
+        walk->note->owner >= OWNER_RUNTIME)
+        return false;
+    const RecentConflict *recent = &g_array_index(walk->recent, RecentConflict, 2 * (size_t)site);
+    Conflict *flow = recent->conflict;
+    ShadowCell *cell = shadow_cell(walk->shadow, address), *twin = cell + (check->size == 8);
+    const uint32_t mark = site | 1U << SITE_BITS;
+    if (recent->result != walk->levels->result || recent->source != site ||
+        flow->kind != DEPENDENCE_FLOW || flow->count < FOLLOWED_UPDATES || flow->is_used ||
+        cell->write_mark != mark || cell->read_time != NEVER || !are_alike(cell, twin) ||
+        carrier_of(walk, cell->write_time) != 0)
+        return false;
+    count(walk->levels, flow, address, cell->write_time);
+    twin->write_time = cell->write_time = walk->clock;
+    return true;
+}
+
 int conflicts_check_block(TraceWalk *walk, const uint64_t *record)
 {
     const BlockNote *note = walk->note;
@@ -497,6 +521,10 @@ int conflicts_check_block(TraceWalk *walk, const uint64_t *record)
             break;
         default:
             break;
+        }
+        if (!is_done && update_in_place(walk, check, address, site)) {
+            check++; /* its write */
+            continue;
         }
         bool writes =
             (check->kind >= WRITES_1 && check->kind <= WRITES_8) || check->kind == WRITES_ANY;

@@ -25,10 +25,14 @@ void levels_next_iteration(TraceWalk *walk, int index)
     level->serial = ++walk->serial;
     level->iteration_instructions = walk->instructions;
     walk->iteration_time[index] = ++walk->clock;
-    /* The latest two are needed at the loop's end. */
-    if (level->starts->len == MAX_STARTS)
-        g_array_remove_index(level->starts, MAX_STARTS - 2);
-    g_array_append_val(level->starts, walk->clock);
+    if (level->starts->len < MAX_STARTS) {
+        g_array_append_val(level->starts, walk->clock);
+    } else {
+        /* The latest two are needed at the loop's end. */
+        Time *latest = &g_array_index(level->starts, Time, MAX_STARTS - 2);
+        latest[0] = latest[1];
+        latest[1] = walk->clock;
+    }
     set_bounds(walk);
 }
 
