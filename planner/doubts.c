@@ -12,6 +12,9 @@ static bool can_be_verified(const Candidate *candidate)
     if (region->site.kind != REGION_LOOP)
         return candidate->finding.verdict == VERDICT_TASKS && region->is_recursive &&
                !region->site.is_inlined;
+    /* Only a wavefront is patched around what it carries; any other needs a rewrite first. */
+    if (candidate->finding.verdict == VERDICT_DOACROSS && !advice_is_ready(&candidate->advice))
+        return false;
     return candidate->finding.verdict != VERDICT_SERIAL && !candidate->loops_before &&
            !candidate->in_runtime;
 }
@@ -95,8 +98,10 @@ GArray *doubts_list(const Plan *plan, const char *const *names, GError **error)
         g_autoptr(GPtrArray) found = plan_lookup(plan, *name, true, error);
         if (!found)
             return NULL;
-        for (guint i = 0; i < found->len; i++)
+        for (guint i = 0; i < found->len; i++) {
+            plan_advise(plan, found->pdata[i]);
             add(doubts, found->pdata[i], -1);
+        }
     }
     if (names)
         return g_steal_pointer(&doubts);

@@ -216,7 +216,9 @@ static void describe_step(const Plan *plan, Step *step)
         step->region = region->finding.verdict != VERDICT_UNKNOWN || is_last ? region : NULL;
     }
     step->coverage = MIN(step->coverage, profile_share(plan->profile, candidate->total.seconds));
-    step->is_candidate = !evidence_is_certain(candidate->finding.evidence);
+    step->is_candidate =
+        !evidence_is_certain(candidate->finding.evidence) &&
+        (candidate->finding.verdict != VERDICT_DOACROSS || advice_is_ready(&candidate->advice));
     if (plan->scenario.nests && candidate->finding.verdict != VERDICT_DOACROSS) {
         step->change = wording_cilk_edit(&candidate->finding, &step->region->site);
         step->note = word_cautions(

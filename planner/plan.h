@@ -22,7 +22,7 @@ typedef struct {
     const char *pragma;   /* NULL where the source must change first */
     char *change;         /* NULL where there is a pragma */
     char *note;           /* a caution, or NULL */
-    bool is_candidate;    /* it is neither proved nor verified */
+    bool is_candidate;    /* it waits to be verified */
     bool is_ready;        /* a patch carries it out */
 } Step;
 
