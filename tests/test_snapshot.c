@@ -467,6 +467,20 @@ START_TEST(calls_say_what_they_touched)
 }
 END_TEST
 
+/* Or a copy that is taken at launch would load its libraries elsewhere than the program. */
+START_TEST(a_copy_adds_no_mapping_among_the_programs)
+{
+    Program program = start("calls", CHILD);
+    g_autoptr(Snapshot) copy = take_past_gate(program);
+    const char *ours = read_file(format_text("/proc/%d/maps", snapshot_pid(copy))),
+               *theirs = read_file(format_text("/proc/%d/maps", program.pid));
+    g_auto(GStrv) lines = g_strsplit(strstr(ours, "\n7") + 1, "\n", -1);
+    for (char **line = lines; **line; line++)
+        assert_contains(theirs, format_text("%.25s", *line));
+    discard(program);
+}
+END_TEST
+
 static uint64_t word_at(Snapshot *copy, uint64_t address)
 {
     uint64_t word;
@@ -625,6 +639,7 @@ void add_tests(TCase *tests)
                         G_N_ELEMENTS(ENDINGS));
     tcase_add_loop_test(tests, a_copy_holds_no_pipe_or_lock_and_is_expendable, 0, KINSHIP_COUNT);
     tcase_add_test(tests, calls_say_what_they_touched);
+    tcase_add_test(tests, a_copy_adds_no_mapping_among_the_programs);
     tcase_add_loop_test(tests, breakpoints_are_each_hit_once_and_frozen_memory_stays, 0,
                         KINSHIP_COUNT);
     tcase_add_test(tests, a_copy_runs_code_that_we_map);

@@ -108,7 +108,9 @@ static bool is_long_enough(Window *window, const VisitHost *host)
     if (is_function(focus))
         return instructions >= FIRST_INSTRUCTIONS;
 
-    bool is_carried = result->is_carried || window->watch->is_carried;
+    /* What cut an earlier window short may have come to nothing, as a lazily bound call does. */
+    bool was_cleared = focus->windows && focus->standing == STANDING_OPEN;
+    bool is_carried = (result->is_carried && !was_cleared) || window->watch->is_carried;
     bool finishes_entry = entry.is_from_start && !result->entries &&
                           focus->question.needs_whole_entry && !focus->has_trips &&
                           focus->windows < 2;

@@ -85,7 +85,9 @@ static bool confine(Snapshot *copy, const Inheritance *inheritance)
         COPY_CALL(copy, SYS_setpgid, 0, 0) != 0 ||
         !mappings_isolate(copy, inheritance->program_maps))
         return false;
-    int64_t scratch = COPY_CALL(copy, SYS_mmap, 0, PAGE_BYTES, PROT_READ | PROT_WRITE,
+    /* Out of the way, so that the copy maps each library where the program will. */
+    const uint64_t far_away = 0x3a4f00000000;
+    int64_t scratch = COPY_CALL(copy, SYS_mmap, far_away, PAGE_BYTES, PROT_READ | PROT_WRITE,
                                 MAP_PRIVATE | MAP_ANONYMOUS);
     copy->scratch = (uint64_t)scratch;
     copy->memory = open_in_proc(copy, "mem");
