@@ -51,6 +51,15 @@ static bool follows_counter(Instance *instance, ValueId id, int loop, int depth)
     return true;
 }
 
+/* A bound in memory that nothing but an unresolved call may change. That call is an open obligation,
+ * and a trace shows whether it writes there. */
+static bool changes_only_unseen(const Graph *graph, ValueId phi)
+{
+    const Value *next = graph_value(graph, phi_argument(graph, phi, PHI_NEXT));
+    int count;
+    return value_is_spoilt(next) && value_arguments(graph, next, &count)[0] == phi;
+}
+
 /* The difference of a test's arguments, as its value at the start and its growth per iteration. */
 static bool track_difference(Instance *instance, int loop, int block, const Value *test,
                              Linear *start, int64_t *step)
@@ -69,7 +78,10 @@ static bool track_difference(Instance *instance, int loop, int block, const Valu
             return false;
         const Induction *induction = instance_induction(instance, atom);
         int64_t factor = linear_take(start, atom);
-        if (!induction->is_induction || !linear_add(start, &induction->start, factor) ||
+        if (changes_only_unseen(instance->graph, atom)) {
+            if (!linear_add(start, &induction->start, factor))
+                return false;
+        } else if (!induction->is_induction || !linear_add(start, &induction->start, factor) ||
             !linear_add(&growth, &induction->step, factor))
             return false;
     }
