@@ -101,12 +101,13 @@ static void test_pair(LoopAnalysis *analysis, int store_index, int other_index)
             !sites_may_meet(graph, cell, access))
             return;
         const Cell *slot = graph_cell(graph, cell->cell);
-        /* A container's header that its own nodes point to has to be followed as memory. */
+        /* A container's header that its own nodes point to has to be followed as memory. One word,
+         * such as an iterator, is no header. */
         const StackObject *container =
             slot->escapes && slot->context == 0 && !access->is_affine
                 ? lifetime_inner_object(analysis->instance, &analysis->statement, &slot->span)
                 : NULL;
-        if (container)
+        if (container && container->variable.size > sizeof(uint64_t))
             g_array_append_val(analysis->wanted_pins, container->span);
         else if (!access->is_wild && access->is_affine &&
                  linear_same_terms(&cell->symbols, &access->symbols))

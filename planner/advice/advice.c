@@ -221,8 +221,9 @@ static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, con
         .balanced = schedule || !trace->may_be_uneven,
         .is_fixed_form = loop->routine->unit->dialect == DIALECT_FIXED_FORTRAN,
         .is_reversible = !schedule && !collapsed && !minds_order(&sharing),
-        .scatters =
-            request->finding->evidence == EVIDENCE_PROBED && scatters_stores(trace, &sharing),
+        .scatters = (request->finding->evidence == EVIDENCE_PROBED ||
+                     request->finding->evidence == EVIDENCE_VERIFIED) &&
+                    scatters_stores(trace, &sharing),
     };
 }
 
