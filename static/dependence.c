@@ -89,6 +89,14 @@ static bool test_exactly(LoopAnalysis *analysis, int store, int other)
     return true;
 }
 
+/* A sweep whose end is not known reaches every address above its start, and is aimed at none. */
+static bool is_aimed_at(const AccessSite *access, const AccessSite *cell)
+{
+    return !access->is_wild && access->is_affine &&
+           linear_same_terms(&cell->symbols, &access->symbols) &&
+           (access->origin.kind == cell->origin.kind || interval_is_bounded(access->bytes));
+}
+
 static void test_pair(LoopAnalysis *analysis, int store_index, int other_index)
 {
     const Graph *graph = analysis->instance->graph;
@@ -109,8 +117,7 @@ static void test_pair(LoopAnalysis *analysis, int store_index, int other_index)
                 : NULL;
         if (container && container->variable.size > sizeof(uint64_t))
             g_array_append_val(analysis->wanted_pins, container->span);
-        else if (!access->is_wild && access->is_affine &&
-                 linear_same_terms(&cell->symbols, &access->symbols))
+        else if (is_aimed_at(access, cell))
             g_array_append_val(analysis->wanted_pins, slot->span);
     } else if (store->is_local || other->is_local || !sites_may_conflict(graph, store, other)) {
         return;

@@ -104,7 +104,7 @@ static bool is_long_enough(Window *window, const VisitHost *host)
         return instructions - window->active_instructions > IDLE_INSTRUCTIONS;
     window->iterations = result->iterations;
     instructions += host->shadow->size / SHADOW_BYTES_PER_INSTRUCTION;
-    instructions *= host->is_hurried && result->iterations ? HURRIED_FACTOR : 1;
+    instructions *= host->is_hurried && result->compared ? HURRIED_FACTOR : 1;
     if (is_function(focus))
         return instructions >= FIRST_INSTRUCTIONS;
 
@@ -174,7 +174,22 @@ static void close_passed_pursuits(Visit *visit, GPtrArray *results)
     }
 }
 
-static void pursue(Window *window)
+/* A frozen base makes the snapshot copy each page that it writes, which the others would wait for.
+ */
+static bool can_afford_pursuit(const Window *window, const VisitHost *host)
+{
+    const double cheap_seconds = 0.05;
+    for (guint i = 0; i < host->requests->len; i++) {
+        const TraceRequest *other = host->requests->pdata[i];
+        if (other != window->focus && request_is_open(other) && other->failures == 0)
+            return snapshot_cost(snapshot_pid(window->visit->snapshot)) < cheap_seconds ||
+                   (window->focus->failures > 0 && request_is_open(window->focus) &&
+                    !host->is_hurried);
+    }
+    return true;
+}
+
+static void pursue(Window *window, const VisitHost *host)
 {
     Visit *visit = window->visit;
     const WatchResult *result = trace_walk_result(window->walk, window->watch);
@@ -185,6 +200,7 @@ static void pursue(Window *window)
     Pursuit *pursuit = g_hash_table_lookup(visit->pursuits, window->focus);
     /* Where entries are short, the next window is better spent on whole ones. */
     if (!pursuit && !result->entries && g_hash_table_size(visit->pursuits) < MAX_PURSUITS &&
+        can_afford_pursuit(window, host) &&
         (pursuit = pursuit_new(window->watch, &entry, visit->snapshot)))
         g_hash_table_insert(visit->pursuits, window->focus, pursuit);
     if (!pursuit || entry.frame.stack_pointer != pursuit->frame.stack_pointer)
@@ -250,7 +266,7 @@ void visit_trace_window(Visit *visit, const VisitHost *host, TraceRequest *focus
 
     GPtrArray *results = g_ptr_array_new_with_free_func((GDestroyNotify)watch_result_free);
     close_passed_pursuits(visit, results);
-    pursue(&window);
+    pursue(&window, host);
     for (guint i = 0; i < host->requests->len; i++) {
         const Watch *watch = g_hash_table_lookup(target->watches, host->requests->pdata[i]);
         schedule(&window, host->requests->pdata[i], watch ? trace_walk_result(walk, watch) : NULL);
