@@ -30,6 +30,7 @@ typedef struct {
     Position function; /* the one that holds the loop */
     int line, column;
     bool starts_loop; /* the source has a loop statement there */
+    bool is_one_path; /* through the statement of the machine loop around it */
 } Candidate;
 
 static const Witness *witness_at(const GArray *witnesses, guint index)
@@ -68,8 +69,12 @@ static Candidate candidate_in(const Inquiry *inquiry, const Witness *witness, Po
 {
     const SourceOutline *outline = outline_of(inquiry, function);
     int line = source_statement_start(outline, position_frame(function)->line);
-    return (Candidate){witness, function, line, position_frame(function)->column,
-                       source_starts_loop(outline, line)};
+    return (Candidate){witness,
+                       function,
+                       line,
+                       position_frame(function)->column,
+                       source_starts_loop(outline, line),
+                       false};
 }
 
 static Candidate candidate_of(const Inquiry *inquiry, const Witness *witness)
@@ -204,6 +209,26 @@ static Candidate move_from_body(const Inquiry *inquiry, Candidate body)
     return body;
 }
 
+/* Where a path through an `if` cannot end the loop, as before a `continue`, jump threading leads it
+ * straight back to the `if`. A macro's loop has that line too, but no other. */
+static bool repeats_one_path(const Inquiry *inquiry, const Candidate *branch)
+{
+    const SourceOutline *outline = outline_of(inquiry, branch->function);
+    int statement = source_enclosing_loop(outline, branch->line);
+    if (inquiry->outer_count == 0 || branch->function.count != branch->witness->position.count ||
+        !is_at(&inquiry->outer[inquiry->outer_count - 1], branch->function, statement) ||
+        !source_only_chooses(outline, branch->line))
+        return false;
+    for (guint i = 0; i < inquiry->inside->len; i++) {
+        const Witness *witness = witness_at(inquiry->inside, i);
+        int line = source_statement_start(outline, witness_line(witness, branch->function));
+        if (witness->role >= ROLE_WORK && line != branch->line &&
+            source_enclosing_loop(outline, line) == statement)
+            return true;
+    }
+    return false;
+}
+
 /* From a break, a return or an inner loop's guard. */
 static Candidate move_from_branch(const Inquiry *inquiry, Candidate branch)
 {
@@ -215,6 +240,8 @@ static Candidate move_from_branch(const Inquiry *inquiry, Candidate branch)
     int line = source_enclosing_loop(outline, branch.line);
     if (line < MAX(position_frame(branch.function)->function_line, 1))
         return is_plain ? move_from_body(inquiry, branch) : branch;
+    if (is_plain && repeats_one_path(inquiry, &branch))
+        return (Candidate){branch.witness, branch.function, line, .is_one_path = true};
     if (!is_outer_loop(inquiry, branch.function, line))
         line = enclosing_statement(inquiry, branch.function, branch.line,
                                    is_plain &&
@@ -322,7 +349,8 @@ static int count_nesting(const Inquiry *inquiry, const Candidate *statement)
     if (inquiry->outer_count == 0 || !is_at(parent, statement->function, statement->line))
         return 0;
     bool has_same_test = statement->starts_loop && statement->column == parent->column;
-    return parent->nesting + !(has_same_test || loop_ends_with_parent(inquiry->cfg, inquiry->loop));
+    return parent->nesting + !(has_same_test || statement->is_one_path ||
+                               loop_ends_with_parent(inquiry->cfg, inquiry->loop));
 }
 
 /* A macro may mislead the outline, and so may a spill, which can have the line of the function's

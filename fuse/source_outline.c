@@ -360,6 +360,18 @@ int source_statement_end(const SourceOutline *outline, int line)
                                : bracketed_end(outline, line, start);
 }
 
+bool source_only_chooses(const SourceOutline *outline, int line)
+{
+    SourceLine text = line_at(outline, line);
+    if (!text.enclosing_loop ||
+        !g_regex_match_simple("^(}\\s*)?(else\\s*)?if\\b", text.code, G_REGEX_RAW, 0))
+        return false;
+    for (int at = text.enclosing_loop; at <= line_at(outline, text.enclosing_loop).loop_end; at++)
+        if (strstr(line_at(outline, at).code, "goto") || strstr(line_at(outline, at).code, "go to"))
+            return false;
+    return true;
+}
+
 int source_enclosing_loop(const SourceOutline *outline, int line)
 {
     return line_at(outline, line).enclosing_loop;

@@ -27,5 +27,8 @@ bool source_starts_loop(const SourceOutline *outline, int line);
 int source_statement_start(const SourceOutline *outline, int line);
 /* The last line of the statement that starts on a line. */
 int source_statement_end(const SourceOutline *outline, int line);
+/* Whether a line starts an `if` that can repeat only as part of the loop statement around it, since
+ * that holds no `goto`. */
+bool source_only_chooses(const SourceOutline *outline, int line);
 /* The innermost loop statement around a line; 0 for none. */
 int source_enclosing_loop(const SourceOutline *outline, int line);

@@ -56,6 +56,45 @@ START_TEST(loops_are_on_their_statements)
                       "%s loop on line %d:%s", has_loop[i + 1] ? "a" : "no", i + 1, lines[i]);
 }
 
+/* What the source has on lines 3 to 5, and the line of the inner machine loop. */
+static const struct {
+    const char *text;
+    int line;
+} repeated_choices[] = {
+    {"    if (n % 2) {\n      n = next(n);\n      continue; }\n", 2},
+    {"    if (n % 2) { again:\n      n = next(n);\n      if (n % 2) goto again; }\n", 3},
+};
+
+/* The second file is what clang 19 makes of the first. */
+START_TEST(path_threaded_back_to_its_if_belongs_to_the_loop)
+{
+    write_file("seen.c",
+               format_text("void shape(long n) {\n  while (n != 1) {\n%s    n /= 2; } }\n",
+                           repeated_choices[_i].text));
+    const char *library = compile_text("clang", "-O0 -g -shared -fPIC", "threaded.c",
+                                       "long next(long);\n"
+                                       "#line 1 \"seen.c\"\n"
+                                       "void shape(long n) {\n"
+                                       "  while (n != 1) {\n"
+                                       "    while (n % 2)\n"
+                                       "      n = next(n) * 3;\n\n"
+                                       "    n /= 2; } }\n");
+    g_autoptr(Binary) binary = binary_open(library, NULL);
+    CfgCache *cfgs = cfg_cache_new();
+    SourceCache *sources = source_cache_new();
+    size_t count;
+    const Symbol *function = binary_functions(binary, &count);
+    while (g_strcmp0(function->name, "shape") != 0)
+        function++;
+    const Cfg *cfg = cfg_cache_get(cfgs, binary, function->address);
+    ck_assert_int_eq(cfg->forest->loop_count, 2);
+    ck_assert_int_eq(loop_source_find(sources, cfg, 0).line, 2);
+    ck_assert_int_eq(loop_source_find(sources, cfg, 1).line, repeated_choices[_i].line);
+    ck_assert_int_eq(loop_source_find(sources, cfg, 1).nesting, 0);
+    source_cache_free(sources);
+    cfg_cache_free(cfgs);
+}
+
 static const Region *only_child(const Region *region, RegionKind kind, int line)
 {
     const Region *child = region->first_child;
@@ -159,6 +198,8 @@ START_TEST(openmp_work_is_marked_even_on_one_thread)
 
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, path_threaded_back_to_its_if_belongs_to_the_loop, 0,
+                        G_N_ELEMENTS(repeated_choices));
     tcase_add_loop_test(tests, loops_are_on_their_statements, 0, G_N_ELEMENTS(builds));
     tcase_add_test(tests, tree_has_inlined_calls_and_one_region_for_each_statement);
     tcase_add_test(tests, entries_multiply_down_a_nest_and_waiting_bounds_the_speedup);
