@@ -77,13 +77,17 @@ typedef struct {
     bool is_complete;
 } Walk;
 
+/* A loop that compares with this afresh cannot be made to count down from it. The verifier would
+ * follow such a count through every value that it may have, and give up. */
+#define REREAD(bound) (*(const volatile __typeof__(bound) *)&(bound))
+
 /* A task's id as user space knows it; 0 for a task outside its namespace. */
 static __u32 visible_id(struct task_struct *task)
 {
     struct pid *pid = BPF_CORE_READ(task, thread_pid);
     __u32 level = BPF_CORE_READ(pid, level);
     struct upid *number = (void *)pid + bpf_core_field_offset(pid->numbers);
-    for (__u32 i = 0; i <= level && i < NAMESPACE_DEPTH; i++, number++)
+    for (__u32 i = 0; i < NAMESPACE_DEPTH && i <= REREAD(level); i++, number++)
         if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)
             return BPF_CORE_READ(number, nr);
     return 0;
@@ -110,7 +114,7 @@ static FilterProcess *known_process(struct task_struct *task, Scratch *scratch)
 
 static const FilterRule *rule_at(const FilterProcess *process, __u64 address)
 {
-    for (__u32 i = 0; i < FILTER_MAPPINGS && i < process->mapping_count; i++) {
+    for (__u32 i = 0; i < FILTER_MAPPINGS && i < REREAD(process->mapping_count); i++) {
         const FilterMapping *mapping = &process->mappings[i];
         if (address - mapping->start >= mapping->length)
             continue;

@@ -6,6 +6,9 @@
 #include "tests/support/background.h"
 #include "tests/support/recording.h"
 
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
 typedef struct {
     Profile *profile;
     uint64_t counted, passed;
@@ -93,8 +96,22 @@ START_TEST(ordinary_user_is_told_what_it_takes)
     assert_contains(run.err, "--sampler perf");
 }
 
+/* The kernel gives up at a million, and one loop in a form that it dislikes gets there. */
+START_TEST(verifier_has_little_to_do_whatever_the_compiler)
+{
+    skip_without_bpf();
+    struct bpf_object *object = bpf_object__open(build_path("bpf/filter.bpf.o"));
+    ck_assert_int_eq(bpf_object__load(object), 0);
+    struct bpf_prog_info info = {0};
+    int program = bpf_program__fd(bpf_object__next_program(object, NULL));
+    ck_assert_int_eq(bpf_obj_get_info_by_fd(program, &info, &(__u32){sizeof info}), 0);
+    bpf_object__close(object);
+    ck_assert_uint_lt(info.verified_insns, 100000);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, verifier_has_little_to_do_whatever_the_compiler);
     tcase_add_loop_test(tests, most_samples_are_counted_in_the_kernel_under_the_right_callers, 0,
                         G_N_ELEMENTS(frame_flags));
     tcase_add_test(tests, kernel_supplies_callers_beyond_the_copy_of_the_stack);
