@@ -92,6 +92,30 @@ START_TEST(a_copy_within_one_array_has_the_kind_and_distance_of_its_offset)
 }
 END_TEST
 
+/* Its repeated accesses pass the screen. The odd one out must not, also where it crosses a page. */
+START_TEST(a_long_iteration_hides_nothing_among_its_repeats)
+{
+    enum { REPEATS = 2000, PAGE = 4096 };
+    static const struct {
+        int load, store; /* how far the last pair is from the others */
+        const char *shared;
+    } ends[] = {{0, 0, ""},
+                {-PAGE, 0, "flow first 1"},
+                {PAGE, 0, "anti first"},
+                {0, PAGE - 2, "flow first 1"},
+                {0, 2, ""}};
+    MadeLoop loop = start_loop(NOP);
+    int body = made_block(loop.trace, BODY, LOAD TRIPLE STORE);
+    for (uint64_t own = FIRST + PAGE; own <= FIRST + TRIPS * PAGE; own += PAGE) {
+        made_run_words(loop.trace, loop.header, NULL, 0);
+        for (int repeat = 0; repeat < REPEATS; repeat++)
+            made_run(loop.trace, body, own, own);
+        made_run(loop.trace, body, own + ends[_i].load, own + ends[_i].store);
+    }
+    ck_assert_str_eq(shared_in(end_loop(&loop)), ends[_i].shared);
+}
+END_TEST
+
 START_TEST(neighbouring_bytes_do_not_conflict)
 {
     MadeLoop loop = start_loop(STORE_BYTE);
@@ -284,6 +308,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_copy_within_one_array_has_the_kind_and_distance_of_its_offset, 0,
                         4);
+    tcase_add_loop_test(tests, a_long_iteration_hides_nothing_among_its_repeats, 0, 5);
     tcase_add_test(tests, neighbouring_bytes_do_not_conflict);
     tcase_add_loop_test(tests, only_a_byte_that_is_used_makes_a_dependence, 0, 2);
     tcase_add_loop_test(tests, a_total_is_a_reduction_unless_it_is_read_while_it_grows, 0, 2);

@@ -204,7 +204,7 @@ static Post *arrive(const Inspected *inspected, uint64_t address)
             checkpoint->was_reached = true;
         else if (checkpoint->is_spare &&
                  (checkpoint->kind == CHECK_BY_TRACE || ++checkpoint->stops > SPARE_STOPS))
-            checkpoint_give_up(checkpoint, "it is not in the plan");
+            checkpoint_give_up(checkpoint, NOT_PLANNED);
         else if (!first || checkpoint->kind > first->checkpoint->kind)
             first = post;
     }

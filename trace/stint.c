@@ -10,6 +10,7 @@ enum {
     TAIL_INSTRUCTIONS = 20000,
     LONG_INSTRUCTIONS = 10000,
     FIRST_REVIEW_INSTRUCTIONS = 200000,
+    SPARE_INSTRUCTIONS = 1000000,
     CLOSE_PASSES = 16,
     MOST_BYPASSES = 64,
     SYSCALL_BYTES = 2,
@@ -54,6 +55,9 @@ static void update_watches(Stint *stint)
         if (post->watch->was_skipped && !post->checkpoint->gap)
             post->checkpoint->gap = g_intern_static_string(
                 "it ran too deep in a recursion, or under a library's lock, to be traced");
+        const WatchResult *result = trace_walk_result(stint->walk, post->watch);
+        if (post->checkpoint->is_spare && result && result->instructions > SPARE_INSTRUCTIONS)
+            checkpoint_give_up(post->checkpoint, NOT_PLANNED);
         post->watch->is_wanted = checkpoint_is_traced(post->checkpoint);
         stint->is_spent |= !post->watch->is_wanted && is_open(stint, post);
     }

@@ -5,6 +5,8 @@
 #include "trace/inspector.h"
 #include "trace/target.h"
 
+#define NOT_PLANNED "it is not in the plan"
+
 /* A checkpoint in one process. */
 typedef struct {
     Checkpoint *checkpoint;

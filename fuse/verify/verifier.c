@@ -6,6 +6,8 @@
 #include "fuse/runtime_library.h"
 #include "sampler/process_scan.h"
 
+#include <inttypes.h>
+
 /* How long a loop that cannot pass is traced, in the hope of a witness. */
 enum { FUTILE_INSTRUCTIONS = 50000000 };
 
@@ -244,6 +246,15 @@ bool verifier_run(Verifier *verifier, pid_t child, const VerifyHost *host, GErro
     verifier->host = host;
     inspector_run(child, &(InspectorOptions){verifier, verifier->checkpoints, trace_owner_of,
                                              attend, suspended, list_images, meet, clears, listen});
+    for (guint i = 0; i < verifier->checkpoints->len; i++) {
+        const CopyCheck *check =
+            ((Checkpoint *)verifier->checkpoints->pdata[i])->request.question.owner;
+        if (check && check->traced && check->model)
+            g_debug("line %d: %" PRIu64 " entries cleared, %" PRIu64 " traced in %" PRIu64
+                    " instructions",
+                    check->inquest->goal.site->line, check->cleared_entries, check->traced->entries,
+                    check->traced->instructions);
+    }
     if (!verifier->error && verifier->count && !g_hash_table_size(verifier->binaries))
         g_set_error(&verifier->error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
                     "the build that was recorded did not run; name that program, or record this "

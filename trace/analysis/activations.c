@@ -10,7 +10,7 @@ enum { STACK_SLACK_BYTES = 4096, HIDDEN_STATE = 0 };
 
 static void set_activation(TraceWalk *walk)
 {
-    walk->activation = walk_activation_at(walk, walk_depth(walk));
+    walk->activation = walk_activation_at(walk, walk->depth);
     walk->is_muted = walk->activation->is_unseen || walk->locks > 0;
 }
 
@@ -37,16 +37,24 @@ static void call(TraceWalk *walk, uint64_t stack_pointer)
         calls_begin(walk, level);
     }
     walk->stack_bottom = MIN(walk->stack_bottom, stack_pointer - STACK_SLACK_BYTES);
-    Activation callee = {
-        .return_slot = stack_pointer - abi.return_address_bytes,
-        .site = walk->note->first_site + last,
-        .program_site = walk_site(walk, last),
-        .level_count = walk->level_count,
-        .io = walk->activation->io,
-        .is_unseen = walk->activation->is_unseen || walk->note->owner == OWNER_LOADER,
-    };
-    follow_call(walk, &callee);
-    g_array_append_val(walk->activations, callee);
+    SiteId program_site = walk_site(walk, last);
+    if (++walk->depth == (int)walk->activations->len)
+        g_array_set_size(walk->activations, 2 * walk->depth);
+    Activation *callee = walk_activation_at(walk, walk->depth), *caller = callee - 1;
+    /* Field by field, which is several times as fast as clearing the whole. */
+    callee->return_slot = stack_pointer - abi.return_address_bytes;
+    callee->previous = NULL;
+    callee->written = callee->written_before = callee->inner_result = 0;
+    callee->site = walk->note->first_site + last;
+    callee->program_site = program_site;
+    callee->level_count = walk->level_count;
+    callee->routine = NULL;
+    callee->io = caller->io;
+    callee->is_unseen = caller->is_unseen || walk->note->owner == OWNER_LOADER;
+    callee->scans = false;
+    callee->saved_taints = walk->follower.saved->len;
+    if (walk->follower.watched)
+        follow_call(walk);
     set_activation(walk);
 }
 
@@ -190,17 +198,18 @@ static void leave(TraceWalk *walk, const uint64_t *result)
         levels_abandon(walk, callee->level_count);
     if (result && callee->routine)
         leave_routine(walk, callee, *result);
-    follow_return(walk, callee);
-    if (walk_depth(walk) == 0) {
+    if (walk->follower.watched || walk->follower.saved->len || walk->follower.spill_count)
+        follow_return(walk, callee);
+    if (walk->depth == 0) {
         *walk->activation = (Activation){0};
         set_activation(walk);
         return;
     }
-    Activation *caller = walk_activation_at(walk, walk_depth(walk) - 1);
+    Activation *caller = walk_activation_at(walk, walk->depth - 1);
     uint64_t written = (callee->written | callee->written_before) & ~abi.preserved;
     caller->written |= written;
     caller->inner_result = result ? *result : 0;
-    walk->activations->len--;
+    walk->depth--;
     set_activation(walk);
     int level = function_level(walk);
     if (level != NO_LEVEL)
@@ -211,7 +220,7 @@ void activation_leave_block(TraceWalk *walk, const uint64_t *record)
 {
     const TraceBlock *block = walk->note->block;
     const uint64_t *stack_pointer = &record[block->stack_word];
-    while (walk_depth(walk) > 0 && walk->activation->return_slot < *stack_pointer)
+    while (walk->depth > 0 && walk->activation->return_slot < *stack_pointer)
         leave(walk, NULL);
     if (block->exit == LEAVES_BY_CALL) {
         call(walk, *stack_pointer);

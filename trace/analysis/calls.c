@@ -47,8 +47,7 @@ Conflict *calls_note_conflict(TraceWalk *walk, int index, const Conflict *confli
     bool is_in_frame = conflict->address >= level->frame.stack_pointer &&
                        conflict->address < walk_activation_at(walk, level->depth)->return_slot;
     bool is_scratch = conflict->kind == DEPENDENCE_OUTPUT && (conflict->was_read || is_in_frame);
-    Conflict *kept =
-        is_scratch || walk_depth(walk) == level->depth ? &calls->reuse : &calls->overwrite;
+    Conflict *kept = is_scratch || walk->depth == level->depth ? &calls->reuse : &calls->overwrite;
     if (kept->count == 0 || (kept == &calls->overwrite && conflict->kind == DEPENDENCE_ANTI))
         *kept = *conflict;
     return NULL;

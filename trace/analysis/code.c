@@ -21,6 +21,7 @@ static void note_clear(void *data)
     g_free(note->lifted);
     g_free(note->steps);
     g_free(note->checks);
+    g_free(note->probes);
 }
 
 TraceCode *trace_code_new(const ProgramMap *map)
@@ -129,17 +130,21 @@ uint16_t trace_code_shown(void *context, uint64_t address, uint64_t slot, bool i
     return shown;
 }
 
-static void add_checks(BlockNote *note, int index)
+static void add_checks(BlockNote *note, int index, GArray *probes)
 {
     const TraceAccess *access = &note->block->accesses[index];
     int width = access->size == 1 ? 0 : access->size == 4 ? 1 : access->size == 8 ? 2 : -1;
-    Check check = {access->offset, access->size, index, access->word, IS_IRREGULAR};
+    Check check = {access->offset, access->size, index, access->word, IS_IRREGULAR, false};
     for (int writes = 0; writes < 2; writes++) {
         if (!(access->flags & TOUCH_IS_IRREGULAR))
             check.kind = width < 0 ? READS_ANY + writes : (writes ? WRITES_1 : READS_1) + width;
-        if (access->flags & (writes ? TOUCH_WRITES : TOUCH_READS))
-            note->checks[note->check_count++] = check;
+        if (!(access->flags & (writes ? TOUCH_WRITES : TOUCH_READS)))
+            continue;
+        check.writes = writes;
+        note->checks[note->check_count++] = check;
+        probes_add(probes, access, writes ? PLANE_WRITE : PLANE_READ);
     }
+    note->is_plain &= check.kind != IS_IRREGULAR;
 }
 
 static bool rewrites(const TraceBlock *block, int index)
@@ -172,14 +177,17 @@ bool trace_code_describe(TraceCode *code, const TraceBlock *block, BlockNote *no
         note->routine =
             routine_entered(code, block->address, block->instruction_count == 1 ? block->slot : 0);
     note->is_plain = !note->marks && !note->routine;
+    GArray *probes = g_array_new(false, false, sizeof(Probe));
     for (int i = 0; i < block->access_count; i++) {
         uint64_t address = block->address + block->accesses[i].position;
         g_array_append_val(code->sites, address);
         if (access_can_conflict(&block->accesses[i], note->owner))
-            add_checks(note, i);
+            add_checks(note, i, probes);
         if (rewrites(block, i))
             g_hash_table_add(code->rewrites, GSIZE_TO_POINTER(address));
     }
+    note->probe_count = probes->len;
+    note->probes = (Probe *)g_array_free(probes, false);
     g_array_append_val(code->sites, block->last);
     if (block->exit == LEAVES_BY_CALL)
         g_hash_table_add(code->calls_made, GSIZE_TO_POINTER(block->last));

@@ -3,7 +3,7 @@
 
 #include "static/library.h"
 #include "static/lifter.h"
-#include "trace/block.h"
+#include "trace/analysis/screen.h"
 #include "trace/watch.h"
 
 typedef enum { OWNER_PROGRAM, OWNER_LIBRARY, OWNER_RUNTIME, OWNER_LOADER } CodeOwner;
@@ -86,18 +86,20 @@ typedef struct {
     uint16_t size, access; /* its index in the block */
     uint8_t word;
     uint8_t kind; /* CheckKind */
+    bool writes;
 } Check;
 
 /* What every run of a block needs comes first, and is copied here to spare a cache miss. */
 typedef struct {
     const TraceBlock *block;
-    Check *checks;
+    Probe *probes;            /* for all its checks */
     uint64_t touches, writes; /* Locations */
     SiteId first_site;        /* one for each access, and then one for its last instruction */
-    uint16_t check_count, instruction_count, word_count;
-    uint8_t exit;                /* BlockExit */
-    uint8_t owner;               /* CodeOwner */
-    bool is_plain;               /* it has neither of the next two */
+    uint16_t probe_count, check_count, instruction_count, word_count;
+    uint8_t exit;  /* BlockExit */
+    uint8_t owner; /* CodeOwner */
+    bool is_plain; /* it has no marks, no routine and no irregular access */
+    Check *checks;
     const Marks *marks;          /* at its first instruction, or NULL */
     const RoutineModel *routine; /* that it enters, or NULL */
     LiftedInstruction *lifted;   /* NULL until trace_code_lift() */

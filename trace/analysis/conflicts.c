@@ -52,7 +52,7 @@ static inline bool is_unshared(const TraceWalk *walk, const Level *level, uint64
 {
     uint64_t frame = level->frame.stack_pointer;
     if (address < frame && address >= walk->stack_bottom)
-        return address < frame - RED_ZONE_BYTES || walk_depth(walk) > level->depth;
+        return address < frame - RED_ZONE_BYTES || walk->depth > level->depth;
     return byte_range_holds(walk->options.thread_locals, address) &&
            (walk->note->owner != OWNER_PROGRAM ||
             !byte_range_holds(walk->options.own_thread_locals, address));
@@ -69,7 +69,7 @@ static Conflict describe(const TraceWalk *walk, const Level *level, DependenceKi
         .source_rewrites = g_hash_table_contains(
             walk->code->rewrites, GSIZE_TO_POINTER(trace_code_address(walk->code, source))),
         .anchor =
-            walk_depth(walk) > level->depth
+            walk->depth > level->depth
                 ? trace_code_address(walk->code, walk_activation_at(walk, level->depth + 1)->site)
                 : sink,
         .routine = kind == DEPENDENCE_STATE && io ? io->name : NULL,
@@ -246,18 +246,19 @@ static bool read_written_cell(TraceWalk *walk, const ShadowCell *cell, Access *a
                               uint64_t address, unsigned size)
 {
     uint64_t bytes = (1U << size) - 1;
+    int level = carrier_of(walk, cell->write_time);
+    walk->has_met_flow |= level != NO_LEVEL || cell->write_mark > SITE_MASK;
     if (cell->write_mark & HOLDS_SPILL && walk->follower.spill_count) {
         if (!access->taint)
             return false;
         follow_load_spill(walk, (ByteRange){access->start, address + size - access->start},
                           access->taint);
     }
-    FOR_EACH_BIT (level, (cell->write_mark & LEVELS_MASK) >> SITE_BITS) {
-        if ((int)level < walk->level_count && cell->write_time >= walk->iteration_time[level] &&
-            !note_flow(walk, level, cell, access, address, bytes))
+    FOR_EACH_BIT (marked, (cell->write_mark & LEVELS_MASK) >> SITE_BITS) {
+        if ((int)marked < walk->level_count && cell->write_time >= walk->iteration_time[marked] &&
+            !note_flow(walk, marked, cell, access, address, bytes))
             return false;
     }
-    int level = carrier_of(walk, cell->write_time);
     if (level != NO_LEVEL)
         return note_flow(walk, level, cell, access, address, bytes);
     if (is_left_behind(walk, cell))
@@ -383,6 +384,8 @@ bool conflicts_read(TraceWalk *walk, ByteRange range, SiteId site, Taint *taint)
 
 void conflicts_write(TraceWalk *walk, ByteRange range, SiteId site, uint32_t mark)
 {
+    if (walk->is_screened)
+        screen_expel(&walk->shadow->screen, range);
     touch_range(walk, range, &(Access){.start = range.address, .site = site}, &mark);
 }
 
@@ -419,8 +422,8 @@ static __attribute__((noinline)) bool touch_slowly(TraceWalk *walk, ByteRange ra
 
 /* Each of the next two does an access that is in no conflict to a cell and its twin, which may be
  * the same; or gives false and does nothing. */
-static inline bool read_quietly(const TraceWalk *walk, ShadowCell *cell, ShadowCell *twin,
-                                SiteId site)
+static inline __attribute__((always_inline)) bool
+read_quietly(const TraceWalk *walk, ShadowCell *cell, ShadowCell *twin, SiteId site)
 {
     if (cell->write_mark > SITE_MASK)
         return false;
@@ -465,7 +468,8 @@ touch_quietly(TraceWalk *walk, uint64_t address, SiteId site, unsigned size, boo
 
 /* One instruction that adds to memory can take the old value nowhere else. Once it has often been
  * followed home, its meetings with itself need only be counted. */
-static bool update_in_place(TraceWalk *walk, const Check *check, uint64_t address, SiteId site)
+static inline __attribute__((always_inline)) bool
+update_in_place(TraceWalk *walk, const Check *check, uint64_t address, SiteId site)
 {
     enum { FOLLOWED_UPDATES = 4096, KINDS = TOUCH_READS | TOUCH_WRITES };
     if ((check->kind != READS_4 && check->kind != READS_8) || walk->level_count != 1 ||
@@ -487,7 +491,8 @@ static bool update_in_place(TraceWalk *walk, const Check *check, uint64_t addres
     return true;
 }
 
-int conflicts_check_block(TraceWalk *walk, const uint64_t *record)
+static inline __attribute__((always_inline)) int check_block(TraceWalk *walk,
+                                                             const uint64_t *record, Screen *screen)
 {
     const BlockNote *note = walk->note;
     SiteId first_site = walk_site(walk, 0),
@@ -496,6 +501,11 @@ int conflicts_check_block(TraceWalk *walk, const uint64_t *record)
          check++) {
         uint64_t address = record[check->word] + check->offset;
         SiteId site = first_site + (check->access & site_mask);
+        Plane plane = check->writes ? PLANE_WRITE : PLANE_READ;
+        if (screen && check->size <= PROBE_BYTES && check->kind != IS_IRREGULAR &&
+            screen_holds(screen, address, (UINT64_C(1) << check->size) - 1, plane))
+            continue;
+        walk->has_met_flow = false;
         bool is_done = false;
         switch (check->kind) {
         case READS_1:
@@ -517,7 +527,8 @@ int conflicts_check_block(TraceWalk *walk, const uint64_t *record)
             is_done = touch_quietly(walk, address, site, 8, true);
             break;
         case READS_ANY:
-            is_done = walk->activation->scans && check->size > WIDEST_EXACT_SCAN;
+            if (walk->activation->scans && check->size > WIDEST_EXACT_SCAN)
+                continue;
             break;
         default:
             break;
@@ -526,13 +537,21 @@ int conflicts_check_block(TraceWalk *walk, const uint64_t *record)
             check++; /* its write */
             continue;
         }
-        bool writes =
-            (check->kind >= WRITES_1 && check->kind <= WRITES_8) || check->kind == WRITES_ANY;
-        if (!is_done && (check->kind == IS_IRREGULAR ||
-                         !touch_slowly(walk, (ByteRange){address, check->size}, site, writes)))
+        ByteRange range = {address, check->size};
+        if (!is_done &&
+            (check->kind == IS_IRREGULAR || !touch_slowly(walk, range, site, check->writes)))
             return note->block->accesses[check->access].instruction;
+        if (screen && !walk->has_met_flow)
+            screen_admit(screen, range, plane);
     }
     return -1;
+}
+
+int conflicts_check_block(TraceWalk *walk, const uint64_t *record)
+{
+    return walk->is_screened && walk->instructions >= walk->screened_from
+               ? check_block(walk, record, &walk->shadow->screen)
+               : check_block(walk, record, NULL);
 }
 
 void conflicts_order(TraceWalk *walk, int number, const char *routine, bool is_new)

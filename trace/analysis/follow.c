@@ -428,8 +428,8 @@ static void send_home(TraceWalk *walk, const Tag *tag, uint64_t key, bool has_st
     Update *update = follow_update(level->result, key);
     tag->conflict->returns_home = true;
     update->folds |= tag->conflict->folds;
-    update->only_steps &= has_stepped && (walk_depth(walk) == level->depth ||
-                                          is_in_own_frame(walk, level, tag->home));
+    update->only_steps &=
+        has_stepped && (walk->depth == level->depth || is_in_own_frame(walk, level, tag->home));
 }
 
 uint32_t follow_store(TraceWalk *walk, ByteRange range, bool is_slot, SiteId site, Taint taint)
@@ -447,7 +447,7 @@ uint32_t follow_store(TraceWalk *walk, ByteRange range, bool is_slot, SiteId sit
                             (range.address < level->frame.stack_pointer ||
                              (is_slot && is_in_own_frame(walk, level, range.address)));
         /* Between two calls, a result may be stored anywhere that the second does not look. */
-        if (walk->is_function[tag->level] ? is_temporary || walk_depth(walk) == level->depth
+        if (walk->is_function[tag->level] ? is_temporary || walk->depth == level->depth
                                           : is_temporary && range.address != tag->home)
             continue;
         if (range.address == tag->home && taint.folded & bit(index) && !tag->is_stale &&
@@ -473,10 +473,9 @@ uint32_t follow_store(TraceWalk *walk, ByteRange range, bool is_slot, SiteId sit
 }
 
 /* A callee gives back the registers that it must preserve, so their saving is not followed. */
-void follow_call(TraceWalk *walk, Activation *callee)
+void follow_call(TraceWalk *walk)
 {
     Follower *follower = &walk->follower;
-    callee->saved_taints = follower->saved->len;
     FOR_EACH_BIT (location, follower->watched & abi.preserved) {
         SavedTaint saved = {location, follower->registers[location]};
         g_array_append_val(follower->saved, saved);

@@ -5,10 +5,14 @@
 
 /* A loop with so much behind it in this window is entered no more, which speeds up the others. */
 enum { AMPLE_INSTRUCTIONS = 2000000, AMPLE_ENTRIES = 8, MAX_STARTS = 1 << 20 };
+/* A shorter iteration repeats too little to pay for filling the screen. */
+enum { UNSCREENED_INSTRUCTIONS = 1000 };
 
 static void set_bounds(TraceWalk *walk)
 {
     int count = walk->level_count;
+    walk->is_screened = false;
+    walk->screened_from = MAX(walk->screened_from, walk->instructions + UNSCREENED_INSTRUCTIONS);
     walk->quiet_time = count ? walk->iteration_time[count - 1] : NEVER;
     walk->first_time = count ? walk->entry_time[0] : UINT32_MAX;
     uint64_t frame = count ? walk->levels[count - 1].frame.stack_pointer - RED_ZONE_BYTES : 0;
@@ -152,7 +156,7 @@ static void enter(TraceWalk *walk, Watch *watch, const uint64_t *record, bool is
     int index = walk->level_count++;
     Level *level = &walk->levels[index];
     level->result = result;
-    level->depth = walk_depth(walk);
+    level->depth = walk->depth;
     walk->is_function[index] = watch->is_function;
     level->frame = (FrameBase){shown_register(block, record, CFI_STACK_POINTER),
                                shown_register(block, record, CFI_FRAME_POINTER)};
@@ -194,7 +198,7 @@ static void reach_header(TraceWalk *walk, Watch *watch, const uint64_t *record)
     if (addresses_have(watch->inner_latches, from))
         return;
     bool is_entry = addresses_have(watch->entries, from) ||
-                    (!previous && (walk_depth(walk) > 0 || walk->options.is_exhaustive));
+                    (!previous && (walk->depth > 0 || walk->options.is_exhaustive));
     watch->passes += is_entry;
     if (index != NO_LEVEL && index + !is_entry < walk->level_count)
         levels_end(walk, index + !is_entry, true);

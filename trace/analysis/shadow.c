@@ -101,6 +101,7 @@ void shadow_renew(Shadow *shadow, ByteRange range, Time time)
     /* Nothing that a window could touch is larger; a reservation of address space may be. */
     const uint64_t most_bytes = UINT64_C(1) << 30;
     uint64_t end = range.address + MIN(range.size, most_bytes);
+    screen_expel(&shadow->screen, range);
     for (uint64_t at = range.address, stop; at < end && !shadow_is_full(shadow); at = stop) {
         void *number = GSIZE_TO_POINTER(at >> PAGE_BITS);
         stop = MIN(end, (at | (PAGE_BYTES - 1)) + 1);

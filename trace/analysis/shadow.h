@@ -64,6 +64,7 @@ typedef struct {
     size_t size, capacity; /* what is in use, and the most that may be */
     ChangedBytes changed;
     void *context;
+    Screen screen;
 } Shadow;
 
 /* NULL where there is no address space for it. */

@@ -118,14 +118,19 @@ struct TraceWalk {
     bool is_function[MAX_LEVELS];
     uint64_t unshared_stack_bytes; /* above `stack_bottom`, and below every level's frame */
     bool is_muted;
+    bool is_screened;  /* the screen holds for the time since `quiet_time` */
+    bool has_met_flow; /* in the present access, which must then stay out of the screen */
     uint64_t instructions;
+    uint64_t screened_from; /* the instruction from which it is worth using */
+    int64_t screen_credit;
     Activation *activation;
     BlockNote *note;
 
     TraceCode *code;
     WalkOptions options;
     uint64_t stack_bottom, serial, idle_since;
-    GArray *activations;
+    GArray *activations; /* by depth, with room for more */
+    int depth;
     Level levels[MAX_LEVELS];
     bool is_in_internal_io;
     int locks; /* held on a library's own state, or while a static local is initialised */
@@ -140,11 +145,6 @@ struct TraceWalk {
     Follower follower;
     Timer timer;
 };
-
-static inline int walk_depth(const TraceWalk *walk)
-{
-    return (int)walk->activations->len - 1;
-}
 
 static inline Activation *walk_activation_at(const TraceWalk *walk, int depth)
 {
@@ -211,7 +211,7 @@ void follow_use(TraceWalk *walk, uint64_t tags);
 Taint follow_instruction(TraceWalk *walk, const Instruction *instruction, Taint loaded);
 /* Gives the bits for the cells' write marks. */
 uint32_t follow_store(TraceWalk *walk, ByteRange range, bool is_slot, SiteId site, Taint taint);
-void follow_call(TraceWalk *walk, Activation *callee);
+void follow_call(TraceWalk *walk);
 void follow_return(TraceWalk *walk, const Activation *callee);
 void follow_result(TraceWalk *walk, int level, Conflict *conflict, uint64_t written);
 void follow_next_iteration(TraceWalk *walk, int index, const uint64_t *record);

@@ -221,6 +221,6 @@ void timer_block(TraceWalk *walk, const uint64_t *record)
     timer->latest = latest;
     timer->branch = block->exit == LEAVES_PLAINLY && block->target ? ready : floor;
     const Level *level = &walk->levels[timer->level];
-    if (block->last == level->result->watch->exit_test && walk_depth(walk) == level->depth)
+    if (block->last == level->result->watch->exit_test && walk->depth == level->depth)
         timer->floor.in_loop = MAX(floor.in_loop, ready.in_loop);
 }

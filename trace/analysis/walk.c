@@ -4,6 +4,8 @@
 
 /* How long reads of what a loop left behind are looked for. */
 enum { AFTERMATH_INSTRUCTIONS = 300000 };
+/* A miss of the screen costs what it saves on so many instructions. */
+enum { MISS_INSTRUCTIONS = 20, MOST_CREDIT = 200000, MOST_DEBT = 10000, REST_INSTRUCTIONS = 50000 };
 enum { MOST_TICKS_IN_CHUNK = 1 << 24 };
 
 TraceWalk *trace_walk_new(TraceCode *code, Shadow *shadow, const WalkOptions *options)
@@ -112,6 +114,60 @@ static inline void walk_block(TraceWalk *walk, const uint64_t *record)
         activation_leave_block(walk, record);
 }
 
+static inline bool passes(const Screen *screen, const BlockNote *note, const uint64_t *record)
+{
+    for (const Probe *probe = note->probes, *end = probe + note->probe_count; probe < end; probe++)
+        if (!screen_holds(screen, record[probe->word] + probe->offset, probe->bytes, probe->plane))
+            return false;
+    return true;
+}
+
+/* Passes the blocks that only repeat what their iteration has done, or that nobody watches. Returns
+ * the first record that tells something. */
+static __attribute__((noinline)) const uint64_t *skim(TraceWalk *walk, const uint64_t *record,
+                                                      const uint64_t *end)
+{
+    BlockNote *by_id = &g_array_index(walk->code->notes, BlockNote, 0);
+    const Screen *screen = &walk->shadow->screen;
+    while (record < end) {
+        BlockNote *note = &by_id[(uint32_t)record[0]];
+        if (!note->is_plain)
+            break;
+        if (!walk->is_muted &&
+            (note->touches & walk->follower.watched || !passes(screen, note, record)))
+            break;
+        walk->instructions += note->instruction_count;
+        walk->activation->previous = note->block;
+        walk->activation->written |= note->writes;
+        record += note->word_count;
+        if (note->exit != LEAVES_PLAINLY) {
+            walk->note = note;
+            activation_leave_block(walk, record - note->word_count);
+            if (!walk->is_screened)
+                break;
+        }
+    }
+    return record;
+}
+
+/* Code that streams through new memory is faster without the screen, and gets a rest from it. */
+static const uint64_t *use_screen(TraceWalk *walk, const uint64_t *record, const uint64_t *end)
+{
+    if (!walk->is_screened)
+        screen_clear(&walk->shadow->screen);
+    walk->is_screened = true;
+    uint64_t before = walk->instructions;
+    if (walk->level_count && walk->timer.level == NO_LEVEL)
+        record = skim(walk, record, end);
+    walk->screen_credit += (int64_t)(walk->instructions - before) - MISS_INSTRUCTIONS;
+    walk->screen_credit = MIN(walk->screen_credit, MOST_CREDIT);
+    if (walk->screen_credit < -MOST_DEBT) {
+        walk->screen_credit = 0;
+        walk->screened_from = walk->instructions + REST_INSTRUCTIONS;
+    }
+    return record;
+}
+
 bool trace_walk_chunk(TraceWalk *walk, const TraceChunk *chunk)
 {
     GArray *notes = walk->code->notes;
@@ -124,6 +180,9 @@ bool trace_walk_chunk(TraceWalk *walk, const TraceChunk *chunk)
     BlockNote *by_id = &g_array_index(notes, BlockNote, 0);
     const uint64_t *end = chunk->words + chunk->word_count;
     for (const uint64_t *record = chunk->words; record < end;) {
+        if (walk->instructions >= walk->screened_from &&
+            (record = use_screen(walk, record, end)) == end)
+            break;
         BlockNote *note = walk->note = &by_id[(uint32_t)record[0]];
         if (!note->block && !trace_code_describe(walk->code, chunk->blocks[record[0]], note))
             return false;

@@ -9,7 +9,7 @@
 
 enum {
     GUARD_BYTES = 4096,    /* a page */
-    TRACE_WORDS = 1 << 16, /* half a megabyte stays in the second-level cache */
+    TRACE_WORDS = 1 << 18, /* fewer cost more in stops than they gain in the caches */
     MAX_RECORD_WORDS = 256,
     STUB_BYTES = 1 << 20,
     CODE_BYTES = 16 << 20,
