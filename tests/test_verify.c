@@ -85,6 +85,8 @@ static const struct {
     const char *loop, *arguments, *finding, *message;
 } SCENES[] = {
     {"scatter", "scatter", "doall verified", "1 passed"},
+    {"scatter", "rounds -1", "doall verified", "1 passed"},
+    {"scatter", "rounds 40", "serial verified", "reads it 890 iterations later"},
     {"store", "store 10 900", "serial verified", "writes it again 890"},
     {"tally", "tally -1", "reduction verified", "1 passed"},
     {"tally", "tally 900000", "serial verified", "`bins`"},
@@ -137,6 +139,16 @@ START_TEST(one_conflict_in_a_million_is_found)
         assert_contains(finding_of(2), "serial verified");
         assert_contains(finding_of(2), format_text("reads it %d iterations later", second - first));
     }
+}
+END_TEST
+
+START_TEST(an_entry_that_repeats_another_is_not_traced)
+{
+    build();
+    plan_loop("scatter");
+    g_setenv("G_MESSAGES_DEBUG", "all", true);
+    Run run = verify("rounds", "-1");
+    assert_contains(format_text("%s%s", run.out, run.err), "49 entries cleared, 1 traced");
 }
 END_TEST
 
@@ -391,6 +403,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, the_program_runs_as_usual_and_each_scene_is_judged, 0,
                         G_N_ELEMENTS(SCENES));
     tcase_add_test(tests, one_conflict_in_a_million_is_found);
+    tcase_add_test(tests, an_entry_that_repeats_another_is_not_traced);
     tcase_add_test(tests, joined_iterations_are_not_passed);
     tcase_add_test(tests, the_patch_waits_for_verify_and_a_witness_stands);
     tcase_add_test(tests, the_plan_moves_inwards_in_one_run);

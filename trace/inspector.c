@@ -4,7 +4,7 @@
 
 #include "trace/snapshot/family.h"
 
-enum { SPARE_STOPS = 1000 };
+enum { SPARE_STOPS = 200 };
 
 typedef struct {
     const InspectorOptions *options;
@@ -119,6 +119,10 @@ static void update_target(Inspected *inspected)
         post->watch = target_watch(inspected->target, &post->checkpoint->request);
         if (post->watch)
             post->watch->is_wanted = true;
+        const GArray *loads = post->checkpoint->steering_loads;
+        for (guint j = 0; loads && j < loads->len; j++)
+            trace_code_set_steering(inspected->target->code,
+                                    g_array_index(loads, uint64_t, j) + post->bias);
     }
 }
 

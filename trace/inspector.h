@@ -18,6 +18,11 @@ typedef struct {
     bool was_reached;
     const char *gap; /* why some of it ran unchecked, as an interned clause; or NULL */
 
+    /* The ELF addresses of the loads that steer it, or NULL; and whether `clears` wants to hear
+     * what they read in the entry that it has just declined. */
+    const GArray *steering_loads;
+    bool wants_steering;
+
     TraceRequest request;
     Binary *binary;
     uint64_t address; /* the ELF's, of its header */
@@ -44,6 +49,11 @@ typedef struct {
     void (*meet)(void *context, const GArray *images);
     /* For a thread that stands at a loop's header. */
     bool (*clears)(void *context, Checkpoint *checkpoint, Snapshot *process, const GArray *images);
+    /* For a thread that has just left such an entry. `memory` is as from
+     * trace_walk_take_steering().
+     */
+    void (*steered)(void *context, Checkpoint *checkpoint, Snapshot *process, GArray *memory,
+                    uint64_t instructions, uint64_t trips);
     /* The results of an interim report come again in a later one. */
     void (*listen)(void *context, TraceReport *report, bool is_interim);
 } InspectorOptions;

@@ -25,6 +25,8 @@ typedef struct {
     bool looks_ahead; /* to learn whether the next entry follows closely */
     bool is_spent;    /* the walk holds a loop that is no longer wanted, and so is never idle */
     GArray *stops;
+    const Post *steered; /* whose entry has its steering noted, or NULL */
+    WatchResult before;  /* that entry */
 } Stint;
 
 static Post *post_at(const Stint *stint, guint index)
@@ -177,11 +179,33 @@ static bool check_entry(Stint *stint)
             post->watch->header != snapshot_registers(inspected->process)->rip)
             continue;
         is_at_header = true;
-        if (checkpoint->kind == CHECK_BY_TRACE ||
-            !options->clears(options->context, checkpoint, inspected->process, inspected->images))
-            stint->open = post;
+        checkpoint->wants_steering = false;
+        if (checkpoint->kind == CHECK_AT_ENTRY &&
+            options->clears(options->context, checkpoint, inspected->process, inspected->images))
+            continue;
+        stint->steered = checkpoint->wants_steering && !stint->open ? post : NULL;
+        stint->open = post;
+    }
+    if (stint->steered) {
+        const WatchResult *result = trace_walk_result(stint->walk, stint->steered->watch);
+        stint->before = result ? *result : (WatchResult){0};
+        trace_walk_note_steering(stint->walk);
     }
     return is_at_header;
+}
+
+/* Memory is as the entry left it only if the thread has stopped right at its end. */
+static void report_steering(Stint *stint)
+{
+    const Post *post = g_steal_pointer(&stint->steered);
+    const InspectorOptions *options = stint->inspected->options;
+    const WatchResult *result = trace_walk_result(stint->walk, post->watch);
+    g_autoptr(GArray) memory = trace_walk_take_steering(stint->walk);
+    if (result && result->entries == stint->before.entries + 1 && !result->was_abandoned &&
+        trace_walk_idle_instructions(stint->walk) == 0)
+        options->steered(options->context, post->checkpoint, stint->inspected->process, memory,
+                         result->instructions - stint->before.instructions,
+                         result->entry_trips - stint->before.entry_trips);
 }
 
 static void run(Stint *stint, Checkpoint *first)
@@ -198,6 +222,8 @@ static void run(Stint *stint, Checkpoint *first)
         }
         stint->open = find_open(stint);
         stint->has_lasted = before && stint->open == before && before->watch->passes == passes;
+        if (stint->steered && !stint->open)
+            report_steering(stint);
         bool is_at_header = !stint->open && check_entry(stint);
         /* A way in may be a branch that mostly goes elsewhere. */
         if (is_first && !is_at_header && first->kind == CHECK_AT_ENTRY &&

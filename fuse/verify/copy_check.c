@@ -4,6 +4,7 @@
 #include "fuse/frame_binding.h"
 #include "sampler/process_memory.h"
 #include "sampler/thread_clock.h"
+#include "static/abi.h"
 
 #include <math.h>
 
@@ -17,6 +18,7 @@ static CopyCheck *copy_check_new(const LoopCopy *code)
                        .obligations = obligations_new(),
                        .cleared = g_hash_table_new(NULL, NULL),
                        .shapes = g_hash_table_new(NULL, NULL),
+                       .repeats = repeats_new(),
                        .credit = FIRST_CREDIT_SECONDS};
     return g_memdup2(&check, sizeof check);
 }
@@ -29,6 +31,8 @@ void copy_check_free(CopyCheck *check)
     g_array_unref(check->obligations);
     g_hash_table_unref(check->cleared);
     g_hash_table_unref(check->shapes);
+    g_clear_pointer(&check->steering, steering_free);
+    repeats_free(check->repeats);
     g_free(check);
 }
 
@@ -111,8 +115,12 @@ void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const Finding *exp
     const GArray *from_code = check->model->examination.obligations;
     watch(check, obligations_bear_out(from_code, expected) ? CHECK_REACHED : CHECK_AT_ENTRY);
     g_ptr_array_add(checks, check);
-    if (check->model->loop != NO_LOOP && !check->model->has_handler)
-        add_error_paths(checks, check, model_graph(function));
+    if (check->model->loop == NO_LOOP || check->model->has_handler)
+        return;
+    add_error_paths(checks, check, model_graph(function));
+    check->steering =
+        check->traced ? steering_new(model_graph(function), check->model->loop) : NULL;
+    check->checkpoint->steering_loads = check->steering ? check->steering->loads : NULL;
 }
 
 static uint64_t shape_of(const LoopAnalysis *analysis)
@@ -141,25 +149,29 @@ static double test(CopyCheck *check, const Finding *expected, LoopAnalysis *anal
     return fmax(fmin(trips * work, MOST_INSTRUCTIONS), 1);
 }
 
-/* As test(). */
-static double bind_and_test(CopyCheck *check, const Finding *expected, ModelCache *models,
-                            Memory *memory, const uint64_t *registers)
+static Binding *bind_entry(const CopyCheck *check, const Graph *graph, ModelCache *models,
+                           Memory *memory, const uint64_t *registers)
 {
-    model_cache_trim(models);
-    FunctionModel *function = model_cache_get(models, check->code.cfg, NULL, 0);
-    const Graph *graph = model_graph(function);
-    int loop = graph->problem ? NO_LOOP : outline_loop(graph->outline, check->code.loop);
-    if (loop == NO_LOOP)
-        return 0;
     uint64_t bias = 0;
     memory_bias(memory, check->code.cfg->binary, &bias);
     ObservedFrame frame = {check->code.cfg->binary, bias, check->checkpoint->address,
                            .known_registers = (1U << LOCATION_GENERAL_COUNT) - 1};
     memcpy(frame.registers, registers, sizeof frame.registers);
+    return frame_bind(models, graph, &(Observation){.frames = &frame, .frame_count = 1}, 0, memory,
+                      0);
+}
+
+static EntrySize bind_and_test(CopyCheck *check, const Finding *expected, ModelCache *models,
+                               Memory *memory, const uint64_t *registers)
+{
+    model_cache_trim(models);
+    FunctionModel *function = model_cache_get(models, check->code.cfg, NULL, 0);
+    const Graph *graph = model_graph(function);
+    int loop = graph->problem ? NO_LOOP : outline_loop(graph->outline, check->code.loop);
     g_autoptr(Binding) binding =
-        frame_bind(models, graph, &(Observation){.frames = &frame, .frame_count = 1}, 0, memory, 0);
+        loop == NO_LOOP ? NULL : bind_entry(check, graph, models, memory, registers);
     if (!binding)
-        return 0;
+        return (EntrySize){0};
     g_autoptr(LoopAnalysis) analysis =
         loop_analysis_new(graph, loop, binding, &check->code.statement, latencies_of_host());
     double trips = loop_model_trips(check->model, analysis);
@@ -178,9 +190,17 @@ static double bind_and_test(CopyCheck *check, const Finding *expected, ModelCach
             g_hash_table_remove_all(check->cleared);
         g_hash_table_insert(check->cleared, signature, GSIZE_TO_POINTER((size_t)instructions));
     }
-    check->cleared_entries += instructions > 0;
-    check->cleared_trips += instructions > 0 ? trips : 0;
-    return instructions;
+    return (EntrySize){instructions, trips};
+}
+
+static bool find_digest(CopyCheck *check, ModelCache *models, Memory *memory,
+                        const uint64_t *registers)
+{
+    g_autoptr(Binding) binding =
+        check->steering ? bind_entry(check, check->steering->graph, models, memory, registers)
+                        : NULL;
+    check->digest = registers[abi.stack_pointer];
+    return binding && steering_digest(check->steering, binding, &check->digest);
 }
 
 bool copy_check_clears(CopyCheck *check, const Finding *expected, ModelCache *models,
@@ -202,7 +222,18 @@ bool copy_check_clears(CopyCheck *check, const Finding *expected, ModelCache *mo
                      (int)images->len,
                      process_memory_read,
                      snapshot_pid(process)};
-    double instructions = bind_and_test(check, expected, models, &memory, registers);
+    bool has_digest = find_digest(check, models, &memory, registers);
+    EntrySize size =
+        has_digest ? repeats_find(check->repeats, check->digest, process) : (EntrySize){0};
+    if (size.instructions == 0) {
+        size = bind_and_test(check, expected, models, &memory, registers);
+        if (has_digest && size.instructions > 0 && check->steering->has_only_inputs)
+            repeats_add(check->repeats, check->digest, size, NULL, process);
+    }
+    double instructions = size.instructions;
+    check->checkpoint->wants_steering = has_digest && !repeats_are_futile(check->repeats);
+    check->cleared_entries += instructions > 0;
+    check->cleared_trips += instructions > 0 ? size.trips : 0;
     check->credit += instructions * TRACED_INSTRUCTION_SECONDS -
                      (instructions > 0 ? STOP_SECONDS : FAILED_TEST_SECONDS) -
                      (own_seconds() - model_cache_seconds(models) - start);

@@ -4,6 +4,8 @@
 #include "fuse/evidence/traced_loop.h"
 #include "fuse/function_model.h"
 #include "fuse/verify/copies.h"
+#include "fuse/verify/repeats.h"
+#include "static/steering.h"
 #include "trace/inspector.h"
 
 typedef struct {
@@ -19,6 +21,9 @@ typedef struct {
     GHashTable *cleared; /* the signatures of such entries -> their instructions */
     GHashTable *shapes;  /* the set of the combinations of clauses that they needed */
     double credit;       /* the seconds that testing its entries has saved over tracing them */
+    Steering *steering;  /* or NULL */
+    Repeats *repeats;
+    uint64_t digest; /* of what steers its latest entry */
 } CopyCheck;
 
 /* Appends the copy's check to `checks`, and one for each place where it would throw or abort. */

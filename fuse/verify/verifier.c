@@ -173,6 +173,17 @@ static bool clears(void *context, Checkpoint *checkpoint, Snapshot *process, con
     return is_clear;
 }
 
+static void steered(G_GNUC_UNUSED void *context, Checkpoint *checkpoint, Snapshot *process,
+                    GArray *memory, uint64_t instructions, uint64_t trips)
+{
+    const CopyCheck *check = checkpoint->request.question.owner;
+    EntrySize size = {(double)instructions, (double)trips * check->model->unrolling.factor};
+    if (memory)
+        repeats_add(check->repeats, check->digest, size, memory, process);
+    else
+        repeats_add_failure(check->repeats);
+}
+
 static void refute(Verifier *verifier, Inquest *refuted)
 {
     refuted->is_refuted = true;
@@ -244,8 +255,9 @@ bool verifier_seize(pid_t child, GError **error)
 bool verifier_run(Verifier *verifier, pid_t child, const VerifyHost *host, GError **error)
 {
     verifier->host = host;
-    inspector_run(child, &(InspectorOptions){verifier, verifier->checkpoints, trace_owner_of,
-                                             attend, suspended, list_images, meet, clears, listen});
+    inspector_run(child,
+                  &(InspectorOptions){verifier, verifier->checkpoints, trace_owner_of, attend,
+                                      suspended, list_images, meet, clears, steered, listen});
     for (guint i = 0; i < verifier->checkpoints->len; i++) {
         const CopyCheck *check =
             ((Checkpoint *)verifier->checkpoints->pdata[i])->request.question.owner;

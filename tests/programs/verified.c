@@ -191,6 +191,11 @@ static void visit_with(void (*function)(int))
 static void play(const char *scene, int number)
 {
     SCENE("scatter") scatter(COUNT);
+    SCENE("rounds")
+    for (int round = 0; round < 50; round++) {
+        targets[900] = round == number ? 10 : 900;
+        scatter(50 * SHORT);
+    }
     SCENE("tally") tally(number);
     SCENE("store") store(SHORT);
     SCENE("search") targets[SHORT - 2] = -number, search(SHORT);

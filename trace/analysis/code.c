@@ -34,6 +34,7 @@ TraceCode *trace_code_new(const ProgramMap *map)
         .marks = g_hash_table_new_full(NULL, NULL, NULL, marks_free),
         .routines = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .free_instructions = g_hash_table_new(NULL, NULL),
+        .steering_loads = g_hash_table_new(NULL, NULL),
         .rewrites = g_hash_table_new(NULL, NULL),
         .calls_made = g_hash_table_new(NULL, NULL),
         .lifter = lifter_new(),
@@ -51,6 +52,7 @@ void trace_code_free(TraceCode *code)
     g_hash_table_unref(code->marks);
     g_hash_table_unref(code->routines);
     g_hash_table_unref(code->free_instructions);
+    g_hash_table_unref(code->steering_loads);
     g_hash_table_unref(code->rewrites);
     g_hash_table_unref(code->calls_made);
     lifter_free(code->lifter);
@@ -100,6 +102,11 @@ void trace_code_watch(TraceCode *code, Watch *watch)
 void trace_code_set_free(TraceCode *code, uint64_t instruction)
 {
     g_hash_table_add(code->free_instructions, GSIZE_TO_POINTER(instruction));
+}
+
+void trace_code_set_steering(TraceCode *code, uint64_t instruction)
+{
+    g_hash_table_add(code->steering_loads, GSIZE_TO_POINTER(instruction));
 }
 
 static const RoutineModel *routine_entered(TraceCode *code, uint64_t address, uint64_t slot)
@@ -183,6 +190,8 @@ bool trace_code_describe(TraceCode *code, const TraceBlock *block, BlockNote *no
         g_array_append_val(code->sites, address);
         if (access_can_conflict(&block->accesses[i], note->owner))
             add_checks(note, i, probes);
+        if (g_hash_table_contains(code->steering_loads, GSIZE_TO_POINTER(address)))
+            note->steering |= UINT64_C(1) << block->accesses[i].instruction;
         if (rewrites(block, i))
             g_hash_table_add(code->rewrites, GSIZE_TO_POINTER(address));
     }

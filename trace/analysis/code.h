@@ -100,6 +100,7 @@ typedef struct {
     uint8_t owner; /* CodeOwner */
     bool is_plain; /* it has no marks, no routine and no irregular access */
     Check *checks;
+    uint64_t steering;           /* a bit for each instruction that steers some loop */
     const Marks *marks;          /* at its first instruction, or NULL */
     const RoutineModel *routine; /* that it enters, or NULL */
     LiftedInstruction *lifted;   /* NULL until trace_code_lift() */
@@ -112,7 +113,7 @@ typedef struct {
     GArray *sites;        /* of uint64_t addresses, by SiteId */
     GHashTable *marks;    /* by address */
     GHashTable *routines; /* RoutineModel, or NULL, by address or slot */
-    GHashTable *free_instructions;
+    GHashTable *free_instructions, *steering_loads;
     GHashTable *rewrites;   /* the set of stores that follow a load of their address in its block */
     GHashTable *calls_made; /* the set of call instructions that have run */
     Lifter *lifter;
@@ -124,6 +125,8 @@ void trace_code_free(TraceCode *code);
 /* The watch must outlive the code. Blocks that hold its header must then be translated again. */
 void trace_code_watch(TraceCode *code, Watch *watch);
 void trace_code_set_free(TraceCode *code, uint64_t instruction);
+/* Before its block has run. */
+void trace_code_set_steering(TraceCode *code, uint64_t instruction);
 /* A ShownRegisters for the translator. */
 uint16_t trace_code_shown(void *context, uint64_t address, uint64_t slot, bool is_first);
 

@@ -142,6 +142,7 @@ struct TraceWalk {
     GHashTable *results;   /* by Watch */
     GHashTable *conflicts; /* by result, kind and sites */
     GArray *recent;        /* of RecentConflict, two for each site */
+    GHashTable *steering;  /* PageBits by page number; NULL unless they are being gathered */
     Follower follower;
     Timer timer;
 };
@@ -162,6 +163,13 @@ static inline SiteId walk_site(const TraceWalk *walk, int access)
 static inline uint64_t shown_register(const TraceBlock *block, const uint64_t *record, int number)
 {
     return record[1 + __builtin_popcount(block->shown & ((1U << number) - 1))];
+}
+
+static inline int access_ranges(const TraceAccess *access, const uint64_t *record,
+                                ByteRange ranges[MAX_ACCESS_RANGES])
+{
+    ranges[0] = (ByteRange){record[access->word] + access->offset, access->size};
+    return access->flags & TOUCH_IS_IRREGULAR ? trace_access_ranges(access, record, ranges) : 1;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `bit` is declared here
@@ -216,6 +224,9 @@ void follow_return(TraceWalk *walk, const Activation *callee);
 void follow_result(TraceWalk *walk, int level, Conflict *conflict, uint64_t written);
 void follow_next_iteration(TraceWalk *walk, int index, const uint64_t *record);
 void follow_end_level(TraceWalk *walk, int index);
+
+/* steering.c */
+void steering_add_block(TraceWalk *walk, const uint64_t *record);
 
 /* guard.c: whether a branch does nothing but skip one store. */
 typedef struct {

@@ -42,6 +42,7 @@ void trace_walk_free(TraceWalk *walk)
     follower_clear(&walk->follower);
     g_array_unref(walk->activations);
     g_array_unref(walk->recent);
+    g_clear_pointer(&walk->steering, g_hash_table_unref);
     g_hash_table_unref(walk->results);
     g_hash_table_unref(walk->conflicts);
     g_free(walk);
@@ -51,9 +52,7 @@ static void touch(TraceWalk *walk, const uint64_t *record, int index, TouchFlag 
 {
     const TraceAccess *access = &walk->note->block->accesses[index];
     ByteRange ranges[MAX_ACCESS_RANGES];
-    ranges[0] = (ByteRange){record[access->word] + access->offset, access->size};
-    int count =
-        access->flags & TOUCH_IS_IRREGULAR ? trace_access_ranges(access, record, ranges) : 1;
+    int count = access_ranges(access, record, ranges);
     bool is_checked = access_can_conflict(access, walk->note->owner);
     SiteId site = walk_site(walk, index);
     for (int i = 0; i < count; i++) {
@@ -99,6 +98,8 @@ static inline void walk_block(TraceWalk *walk, const uint64_t *record)
     if (!note->is_plain && note->routine && note->exit != LEAVES_BY_CALL)
         activation_enter_routine(walk, record);
     walk->instructions += note->instruction_count;
+    if (walk->steering && note->steering)
+        steering_add_block(walk, record);
 
     if (!walk->is_muted && walk->first_time <= walk->clock) {
         bool is_slow = note->touches & walk->follower.watched;
@@ -131,7 +132,7 @@ static __attribute__((noinline)) const uint64_t *skim(TraceWalk *walk, const uin
     const Screen *screen = &walk->shadow->screen;
     while (record < end) {
         BlockNote *note = &by_id[(uint32_t)record[0]];
-        if (!note->is_plain)
+        if (!note->is_plain || (walk->steering && note->steering))
             break;
         if (!walk->is_muted &&
             (note->touches & walk->follower.watched || !passes(screen, note, record)))

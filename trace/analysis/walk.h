@@ -69,5 +69,12 @@ typedef struct {
 /* Returns an array of PageReads that the caller unrefs. */
 GArray *trace_walk_inputs(const TraceWalk *walk, const Watch *watch);
 
+/* Starts to gather what the steering loads read, for a thread that is about to enter the
+ * only loop under way. */
+void trace_walk_note_steering(TraceWalk *walk);
+/* Ends that, once the entry has ended. Returns an array of ByteRange that the caller unrefs, or
+ * NULL if the entry wrote to any of them. */
+GArray *trace_walk_take_steering(TraceWalk *walk);
+
 /* Returns an array of WatchResult that frees its elements. Only trace_walk_free() may follow. */
 GPtrArray *trace_walk_finish(TraceWalk *walk);

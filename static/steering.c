@@ -1,0 +1,172 @@
+#include "static/steering.h"
+
+#include "static/linear.h"
+
+typedef struct {
+    Steering *steering;
+    int loop;
+    IndexRange values;
+    GArray *pending; /* of ValueId */
+    bool *is_met;
+} Slice;
+
+static void meet(Slice *slice, ValueId id)
+{
+    if (id != NO_VALUE && id != slice->steering->graph->undefined && !slice->is_met[id])
+        g_array_append_val(slice->pending, id);
+    slice->is_met[id] = true;
+}
+
+static bool is_in_loop(const Slice *slice, ValueId id)
+{
+    const Graph *graph = slice->steering->graph;
+    return loop_contains(graph->outline->forest, slice->loop, graph_value(graph, id)->block);
+}
+
+static bool add_load(Steering *steering, int block, int instruction)
+{
+    const Outline *outline = steering->graph->outline;
+    const OutlineBlock *outlined = &outline->blocks[block];
+    CodeAddress code = graph_code_address(steering->graph, block, instruction);
+    g_array_append_val(steering->loads, code.address);
+    bool is_in_routine = instruction < 0 || (outlined->ending == ENDS_IN_CALL &&
+                                             instruction >= outlined->call->instruction_count - 1);
+    return !is_in_routine && code.binary == outline_binary(outline, 0);
+}
+
+/* The graph has a load where the machine keeps what it loaded before the loop, or last time round.
+ */
+static bool add_restored_load(Slice *slice, ValueId id)
+{
+    Steering *steering = slice->steering;
+    ValueId address = graph_value(steering->graph, id)->arguments[ACCESS_ADDRESS];
+    g_array_append_val(steering->inputs, id);
+    for (ValueId other = slice->values.begin; other < slice->values.end; other++) {
+        const Value *twin = graph_value(steering->graph, other);
+        if (twin->op.opcode == OP_LOAD && twin->arguments[ACCESS_ADDRESS] == address)
+            meet(slice, other);
+    }
+    return !is_in_loop(slice, address);
+}
+
+static bool follow(Slice *slice, ValueId id)
+{
+    Steering *steering = slice->steering;
+    const Value *value = graph_value(steering->graph, id);
+    Opcode opcode = value->op.opcode;
+    bool is_inside = is_in_loop(slice, id);
+    bool is_literal = opcode == OP_LOAD && value->instruction < 0 && value->block == 0;
+    if (opcode == OP_CONSTANT || is_literal)
+        return true;
+    /* At the entry it is its first value, and a binding knows it by this name. */
+    if (opcode == OP_PHI && graph_phi_loop(steering->graph, id) == slice->loop) {
+        g_array_append_val(steering->inputs, id);
+        meet(slice, phi_argument(steering->graph, id, PHI_NEXT));
+        return value->op.size <= sizeof(uint64_t);
+    }
+    /* No binding holds a vector, but it may hold what one was made from. */
+    if (opcode == OP_IMAGE || (!is_inside && value->op.size <= sizeof(uint64_t))) {
+        g_array_append_val(steering->inputs, id);
+        return true;
+    }
+    if (opcode == OP_INPUT || opcode == OP_ALLOCATE ||
+        (!is_inside && (value->is_listed || opcode == OP_LOAD)))
+        return false;
+    int count;
+    const ValueId *arguments = value_arguments(steering->graph, value, &count);
+    for (int i = 0; i < count; i++)
+        meet(slice, arguments[i]);
+    steering->has_only_inputs &= opcode != OP_LOAD;
+    return opcode != OP_LOAD ||
+           (value->instruction < 0 ? add_restored_load(slice, id)
+                                   : add_load(steering, value->block, value->instruction));
+}
+
+static bool add_exposed_reads(Steering *steering, const Loop *extent)
+{
+    const Graph *graph = steering->graph;
+    g_autofree bool *is_written = g_new0(bool, graph->cells->len + 1);
+    for (int pass = 0; pass < 2; pass++) {
+        for (guint i = 0; i < graph->cell_accesses->len; i++) {
+            const CellAccess *access = &g_array_index(graph->cell_accesses, CellAccess, i);
+            const Cell *cell = graph_cell(graph, access->cell);
+            int position = graph->outline->forest->position[access->block];
+            if (position < extent->begin || position >= extent->end)
+                continue;
+            is_written[access->cell] |= access->is_write;
+            if (pass && !is_written[access->cell] &&
+                (cell->context == NO_CONTEXT || cell->escapes) &&
+                !add_load(steering, access->block, access->instruction))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool start_at_block(Slice *slice, int block)
+{
+    const Graph *graph = slice->steering->graph;
+    const OutlineBlock *outlined = &graph->outline->blocks[block];
+    if (outlined->is_error)
+        return true;
+    if (outlined->ending == ENDS_IN_CALL && (outlined->call_kind != CALL_ROUTINE ||
+                                             outlined->call->callee.routine->kind != ROUTINE_PURE))
+        return false;
+    meet(slice, graph->blocks[block].decider);
+    for (ValueId id = graph->blocks[block].values.begin; id < graph->blocks[block].values.end;
+         id++) {
+        const Value *value = graph_value(graph, id);
+        if (value->op.opcode == OP_UNKNOWN || value->op.opcode == OP_ORDERED)
+            return false;
+        if (!value_is_access(value))
+            continue;
+        if (!value->op.size && !value->arguments[ACCESS_EXTENT])
+            return false;
+        meet(slice, value->arguments[ACCESS_ADDRESS]);
+        meet(slice, value->arguments[ACCESS_EXTENT]);
+    }
+    return true;
+}
+
+Steering *steering_new(const Graph *graph, int loop)
+{
+    Steering *steering = g_new(Steering, 1);
+    *steering = (Steering){graph_hold(graph), g_array_new(false, false, sizeof(ValueId)),
+                           g_array_new(false, false, sizeof(uint64_t)), true};
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(ValueId));
+    g_autofree bool *is_met = g_new0(bool, graph->values->len);
+    Slice slice = {steering, loop, graph_loop_values(graph, loop), pending, is_met};
+    const LoopForest *forest = graph->outline->forest;
+    bool is_known = add_exposed_reads(steering, &forest->loops[loop]);
+    for (int i = forest->loops[loop].begin; is_known && i < forest->loops[loop].end; i++)
+        is_known = start_at_block(&slice, forest->order[i]);
+    for (guint i = 0; is_known && i < pending->len; i++)
+        is_known = follow(&slice, g_array_index(pending, ValueId, i));
+    if (!is_known)
+        g_clear_pointer(&steering, steering_free);
+    return steering;
+}
+
+void steering_free(Steering *steering)
+{
+    graph_free(steering->graph);
+    g_array_unref(steering->inputs);
+    g_array_unref(steering->loads);
+    g_free(steering);
+}
+
+bool steering_digest(const Steering *steering, Binding *binding, uint64_t *digest)
+{
+    for (guint i = 0; i < steering->inputs->len; i++) {
+        uint64_t bits;
+        ValueId id = g_array_index(steering->inputs, ValueId, i);
+        const Value *input = graph_value(steering->graph, id);
+        bool is_restored = input->op.opcode == OP_LOAD && input->instruction < 0;
+        if (!binding_evaluate(binding, id,
+                              is_restored ? EVALUATE_BY_RELOADING : EVALUATE_WITH_CELLS, &bits))
+            return false;
+        Linear value = linear_constant((int64_t)bits);
+        *digest = linear_digest(&value, *digest);
+    }
+    return true;
+}
