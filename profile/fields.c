@@ -3,6 +3,8 @@
 
 #include "profile/profile.h"
 
+#include <string.h>
+
 #define OF_SITE(member, type) NAMED(#member, Region, site.member, type, LARGEST_INT)
 #define OF_COST(member, type) NAMED(#member, Region, self.member, type, LARGEST_INT)
 
@@ -145,3 +147,37 @@ const FindingList finding_lists[FINDING_LIST_COUNT] = {
     {offsetof(Finding, chain), &chain_link_fields},
     {offsetof(Finding, tasks), &task_fields},
 };
+
+static bool records_are_alike(const FieldSet *fields, const char *first, const char *second)
+{
+    static const size_t sizes[] = {
+        [FIELD_TEXT] = sizeof(char *), [FIELD_NAME] = sizeof(char *),
+        [FIELD_REAL] = sizeof(double), [FIELD_AMOUNT] = sizeof(double),
+        [FIELD_INT] = sizeof(int),     [FIELD_COUNT] = sizeof(uint64_t),
+        [FIELD_FLAG] = sizeof(bool),
+    };
+    for (const Field *field = fields->fields; field < fields->fields + fields->count; field++)
+        if (memcmp(first + field->offset, second + field->offset, sizes[field->type]) != 0)
+            return false;
+    return true;
+}
+
+static bool lists_are_alike(const FieldSet *fields, const GArray *first, const GArray *second)
+{
+    guint count = first ? first->len : 0;
+    if (count != (second ? second->len : 0))
+        return false;
+    for (size_t at = 0; first && second && at < count * fields->size; at += fields->size)
+        if (!records_are_alike(fields, first->data + at, second->data + at))
+            return false;
+    return true;
+}
+
+bool findings_are_stored_alike(const Finding *first, const Finding *second)
+{
+    for (const FindingList *list = finding_lists; list < finding_lists + FINDING_LIST_COUNT; list++)
+        if (!lists_are_alike(list->element, G_STRUCT_MEMBER(GArray *, first, list->offset),
+                             G_STRUCT_MEMBER(GArray *, second, list->offset)))
+            return false;
+    return records_are_alike(&finding_fields, (const char *)first, (const char *)second);
+}

@@ -1,6 +1,8 @@
 /* The stored fields of each structure in a profile, so that one routine can write or read any. */
 #pragma once
 
+#include "profile/finding.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -62,3 +64,6 @@ extern const FieldSet region_fields; /* of Region: its site and its marks */
 extern const FieldSet cost_fields;   /* of Region: its own cost and its entries */
 extern const FieldSet finding_fields;
 extern const FindingList finding_lists[FINDING_LIST_COUNT];
+
+/* Whether every stored field is the same, in their lists too. Texts must be interned. */
+bool findings_are_stored_alike(const Finding *first, const Finding *second);

@@ -19,6 +19,7 @@ enum {
 struct Store {
     sqlite3 *database;
     char *path;
+    GHashTable *statements; /* name -> sqlite3_stmt */
     bool is_read_only;
     int version;
     int64_t ticks_left; /* bounds the work that a malformed file can cause */
@@ -29,6 +30,16 @@ G_DEFINE_QUARK(kremperf - store - error, store_error)
 sqlite3 *store_database(Store *store)
 {
     return store->database;
+}
+
+GHashTable *store_statements(Store *store)
+{
+    return store->statements;
+}
+
+static void finalize_statement(gpointer statement)
+{
+    sqlite3_finalize(statement);
 }
 
 static bool fail_system(const char *action, const char *path, int number, GError **error)
@@ -99,6 +110,7 @@ static Store *store_new(const char *path)
     Store *store = g_new0(Store, 1);
     store->path = g_strdup(path);
     store->version = FORMAT_VERSION;
+    store->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize_statement);
     return store;
 }
 
@@ -380,6 +392,7 @@ void store_close(Store *store)
 {
     if (!store)
         return;
+    g_hash_table_unref(store->statements);
     sqlite3_close_v2(store->database);
     g_free(store->path);
     g_free(store);

@@ -67,14 +67,15 @@ static int64_t find_region(Session *session, int64_t parent, const Site *site, R
 static void update_finding(Session *session, int64_t id, const Finding *finding)
 {
     Finding stored;
-    table_get_finding(session, id, &stored);
+    bool is_stored = table_get_finding(session, id, &stored);
     Finding updated = finding_copy(finding);
     if (stored.verdict != VERDICT_UNKNOWN) {
         finding_merge(&updated, finding->verdict == VERDICT_UNKNOWN ? 0 : 1, &stored, 1);
         updated.instances = MIN(updated.instances, MAX(stored.instances, finding->instances));
         updated.trials = MIN(updated.trials, MAX(stored.trials, finding->trials));
     }
-    table_put_finding(session, id, &updated);
+    if (!is_stored || !findings_are_stored_alike(&updated, &stored))
+        table_put_finding(session, id, &updated);
     finding_clear(&updated);
     finding_clear(&stored);
 }

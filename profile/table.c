@@ -9,24 +9,19 @@ static const double LARGEST_AMOUNT = 1e30;
 struct Session {
     Store *store;
     GError *error;
-    GHashTable *statements; /* SQL -> sqlite3_stmt */
+    GHashTable *statements; /* the store's */
     GHashTable *inserts;    /* FieldSet -> sqlite3_stmt, borrowed from `statements` */
     GHashTable *string_ids; /* interned text -> id */
     GHashTable *strings;    /* id -> interned text */
     bool pool_was_empty;
+    bool met_old_table; /* so its statements may not fit the next session */
 };
-
-static void finalize_statement(gpointer statement)
-{
-    sqlite3_finalize(statement);
-}
 
 Session *session_begin(Store *store, bool for_writing)
 {
     Session *session = g_new0(Session, 1);
     session->store = store;
-    session->statements =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize_statement);
+    session->statements = store_statements(store);
     session->inserts = g_hash_table_new(NULL, NULL);
     session->string_ids = g_hash_table_new(NULL, NULL);
     session->strings = g_hash_table_new(NULL, NULL);
@@ -37,9 +32,17 @@ Session *session_begin(Store *store, bool for_writing)
     return session;
 }
 
+static void release_statement(G_GNUC_UNUSED void *name, void *statement, G_GNUC_UNUSED void *data)
+{
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+}
+
 bool session_finish(Session *session, GError **error)
 {
-    g_hash_table_unref(session->statements);
+    if (session->error || session->met_old_table)
+        g_hash_table_remove_all(session->statements);
+    g_hash_table_foreach(session->statements, release_statement, NULL);
     g_hash_table_unref(session->inserts);
     g_hash_table_unref(session->string_ids);
     g_hash_table_unref(session->strings);
@@ -63,18 +66,31 @@ void session_damaged(Session *session, const char *what)
         store_damaged(session->store, what, &session->error);
 }
 
-sqlite3_stmt *session_statement(Session *session, const char *sql)
+/* NULL where there is none yet. */
+static sqlite3_stmt *reuse(Session *session, const char *name)
 {
+    sqlite3_stmt *statement =
+        session->error ? NULL : g_hash_table_lookup(session->statements, name);
+    sqlite3_reset(statement);
+    return statement;
+}
+
+static sqlite3_stmt *prepare(Session *session, const char *name, const char *sql)
+{
+    sqlite3_stmt *statement = NULL;
     if (session->error)
         return NULL;
-    sqlite3_stmt *statement = g_hash_table_lookup(session->statements, sql);
-    if (statement)
-        sqlite3_reset(statement);
-    else if (sqlite3_prepare_v2(store_database(session->store), sql, -1, &statement, NULL))
+    if (sqlite3_prepare_v2(store_database(session->store), sql, -1, &statement, NULL))
         store_fail(session->store, &session->error);
     else
-        g_hash_table_insert(session->statements, g_strdup(sql), statement);
+        g_hash_table_insert(session->statements, g_strdup(name), statement);
     return statement;
+}
+
+sqlite3_stmt *session_statement(Session *session, const char *sql)
+{
+    sqlite3_stmt *statement = reuse(session, sql);
+    return statement ? statement : prepare(session, sql, sql);
 }
 
 bool session_step(Session *session, sqlite3_stmt *statement)
@@ -140,9 +156,11 @@ static int key_count(const Table *table)
 
 static bool lacks_column(Session *session, const Table *table, const Field *field)
 {
-    return field->is_late &&
-           sqlite3_table_column_metadata(store_database(session->store), NULL, table->fields->name,
-                                         field->name, NULL, NULL, NULL, NULL, NULL) != SQLITE_OK;
+    bool lacks = field->is_late && sqlite3_table_column_metadata(
+                                       store_database(session->store), NULL, table->fields->name,
+                                       field->name, NULL, NULL, NULL, NULL, NULL) != SQLITE_OK;
+    session->met_old_table |= lacks;
+    return lacks;
 }
 
 static void add_late_columns(Session *session, const Table *table)
@@ -205,6 +223,16 @@ static void bind_field(Session *session, sqlite3_stmt *row, int slot, const Fiel
     }
 }
 
+static sqlite3_stmt *prepare_insert(Session *session, const Table *table)
+{
+    add_late_columns(session, table);
+    g_autofree char *names = column_list(session, table, NULL);
+    g_autofree char *marks = column_list(session, table, "?");
+    g_autofree char *sql =
+        g_strdup_printf("REPLACE INTO %s(%s) VALUES (%s)", table->fields->name, names, marks);
+    return prepare(session, table->fields->name, sql);
+}
+
 static sqlite3_stmt *insert_statement(Session *session, const Table *table)
 {
     sqlite3_stmt *insert = g_hash_table_lookup(session->inserts, table->fields);
@@ -212,12 +240,8 @@ static sqlite3_stmt *insert_statement(Session *session, const Table *table)
         sqlite3_reset(insert);
         return insert;
     }
-    add_late_columns(session, table);
-    g_autofree char *names = column_list(session, table, NULL);
-    g_autofree char *marks = column_list(session, table, "?");
-    g_autofree char *sql =
-        g_strdup_printf("REPLACE INTO %s(%s) VALUES (%s)", table->fields->name, names, marks);
-    insert = session_statement(session, sql);
+    insert = reuse(session, table->fields->name);
+    insert = insert ? insert : prepare_insert(session, table);
     g_hash_table_insert(session->inserts, (gpointer)table->fields, insert);
     return insert;
 }
@@ -236,10 +260,15 @@ int64_t table_put(Session *session, const Table *table, const int64_t *keys, con
 
 sqlite3_stmt *table_select(Session *session, const Table *table, const char *tail)
 {
+    g_autofree char *name =
+        g_strconcat(table->fields->name, " ", tail, " ", table->keys[0], table->keys[1], NULL);
+    sqlite3_stmt *rows = session->met_old_table ? NULL : reuse(session, name);
+    if (rows)
+        return rows;
     g_autofree char *names = column_list(session, table, NULL);
     g_autofree char *sql =
         g_strdup_printf("SELECT %s FROM %s %s", names, table->fields->name, tail);
-    return session_statement(session, sql);
+    return session->met_old_table ? session_statement(session, sql) : prepare(session, name, sql);
 }
 
 static double real_or_unknown(sqlite3_stmt *row, int column)

@@ -28,6 +28,9 @@ char *table_used_strings(void);
 enum { FORMAT_VERSION = 2 };
 
 int store_version(const Store *store);
+/* Prepared statements by name. They outlast a session, since an agent runs the same ones for every
+ * window, and preparing them costs more than running them. */
+GHashTable *store_statements(Store *store);
 Store *store_open_to_revise(const char *path, GError **error);
 
 typedef struct Session Session;
@@ -38,7 +41,7 @@ bool session_finish(Session *session, GError **error);
 bool session_is_sound(const Session *session);
 void session_damaged(Session *session, const char *what);
 
-/* A prepared statement, reset and owned by the session; NULL after a failure. */
+/* A prepared statement, reset, which lasts until the session ends; NULL after a failure. */
 sqlite3_stmt *session_statement(Session *session, const char *sql);
 /* Steps a statement: true while there is a row. */
 bool session_step(Session *session, sqlite3_stmt *statement);
