@@ -10,7 +10,7 @@
 
 static const double EXPAND_ALL_FOR_SECONDS = 0.15;
 static const double HOT_SHARE = 0.004;
-enum { HOT_SAMPLES = 3, LONG_RUN_SAMPLES = 2000 };
+enum { HOT_SAMPLES = 3, LONG_RUN_SAMPLES = 2000, RECENT_BITS = 11 };
 
 typedef struct {
     Place place;
@@ -32,12 +32,28 @@ typedef struct {
     int nesting;
 } InnerPlace;
 
+/* The same callers are in sample after sample. Keeping the answer saves a search of the symbols and
+ * two tables for each. */
+typedef struct {
+    const Image *image;
+    uint64_t address;
+    const CodePath *path;
+} RecentPath;
+
+typedef struct {
+    const CodePath *caller;
+    const Place *running;
+    uint64_t jump;
+} RecentJump;
+
 struct CodeMap {
     CfgCache *cfgs;
     SourceCache *sources;
     GHashTable *functions; /* Symbol, or Image for code outside any function -> Function */
     uint64_t samples;
     double expanding_seconds;
+    RecentPath recent_paths[1 << RECENT_BITS];
+    RecentJump recent_jumps[1 << RECENT_BITS];
 };
 
 typedef struct {
@@ -347,29 +363,35 @@ static const CodePath *expand_at(CodeMap *map, Function *function, uint64_t addr
     return path;
 }
 
+static size_t recent_slot(uint64_t key)
+{
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS);
+}
+
 const CodePath *code_map_find(CodeMap *map, const Image *image, uint64_t address)
 {
+    RecentPath *recent = &map->recent_paths[recent_slot(address)];
+    if (recent->path && recent->image == image && recent->address == address)
+        return recent->path;
     bool has_binary = image && image->binary;
     Function *function =
         function_of(map, image, has_binary ? binary_function_at(image->binary, address) : NULL);
-    if (function->is_opaque || (!function->is_expanded && !is_worth_expanding(map, function)))
+    if (!function->is_opaque && !function->is_expanded && !is_worth_expanding(map, function))
         return function->plain_path;
-    const CodePath *path =
-        function->paths ? g_hash_table_lookup(function->paths, GSIZE_TO_POINTER(address)) : NULL;
+    const CodePath *path = function->is_opaque ? function->plain_path : NULL;
+    if (!path && function->paths)
+        path = g_hash_table_lookup(function->paths, GSIZE_TO_POINTER(address));
     if (!path) {
         double start = thread_seconds();
         path = expand_at(map, function, address);
         map->expanding_seconds += thread_seconds() - start;
     }
+    *recent = (RecentPath){image, address, path};
     return path;
 }
 
-uint64_t code_map_find_jump(CodeMap *map, const CodePath *caller, const CodePath *running)
+static uint64_t search_jump(CodeMap *map, const CodePath *caller, const Place *place)
 {
-    const Place *place = running->step_count > 0 ? running->steps[0].place : NULL;
-    if (!caller->callee || !place || place->hides_loops || place->site.address == caller->callee ||
-        place->image != caller->steps[0].place->image)
-        return 0;
     const Cfg *cfg = cfg_cache_get(map->cfgs, place->image->binary, caller->callee);
     uint64_t jump = 0;
     int count = 0;
@@ -380,4 +402,16 @@ uint64_t code_map_find_jump(CodeMap *map, const CodePath *caller, const CodePath
             jump = block->instructions[block->instruction_count - 1].address, count++;
     }
     return count == 1 ? jump : 0;
+}
+
+uint64_t code_map_find_jump(CodeMap *map, const CodePath *caller, const CodePath *running)
+{
+    const Place *place = running->step_count > 0 ? running->steps[0].place : NULL;
+    if (!caller->callee || !place || place->hides_loops || place->site.address == caller->callee ||
+        place->image != caller->steps[0].place->image)
+        return 0;
+    RecentJump *recent = &map->recent_jumps[recent_slot(caller->callee + place->site.address)];
+    if (recent->caller != caller || recent->running != place)
+        *recent = (RecentJump){caller, place, search_jump(map, caller, place)};
+    return recent->jump;
 }

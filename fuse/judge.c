@@ -90,7 +90,7 @@ typedef struct {
 
 static Stopwatch start_watch(const Judge *judge)
 {
-    return (Stopwatch){own_seconds(), model_cache_seconds(judge->models)};
+    return (Stopwatch){rough_own_seconds(), model_cache_seconds(judge->models)};
 }
 
 /* Returns the time taken, less the one-off building of models, which no one loop should pay for. */
@@ -195,11 +195,11 @@ void judge_finish(Judge *judge, uint64_t end_ns)
 /* A cold loop is worth a moment where its function's graph is at hand. */
 static void model_late(Judge *judge, LoopCase *loop_case)
 {
-    double start = own_seconds();
+    double start = rough_own_seconds();
     if (!loop_case->model && judge->late_seconds <= LATE_SECONDS &&
         model_cache_has_graph(judge->models, loop_case->cfg))
         loop_case_model(loop_case, judge->models, NULL);
-    judge->late_seconds += own_seconds() - start;
+    judge->late_seconds += rough_own_seconds() - start;
 }
 
 static bool wraps_another(const LoopCase *outer, LoopCase *const *cases, int count)

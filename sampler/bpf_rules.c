@@ -67,6 +67,14 @@ static FilterRule rule_of(const CfiCompactRow *row)
     };
 }
 
+/* Asking the kernel is cheaper than running the CFI of a large function. */
+static bool has_rule(const BpfRules *rules, uint32_t image, uint32_t address)
+{
+    FilterRuleKey key = {FILTER_RULE_KEY_BITS, GUINT32_TO_BE(image), GUINT32_TO_BE(address)};
+    FilterRule rule;
+    return bpf_map_lookup_elem(rules->rules_fd, &key, &rule) == 0;
+}
+
 /* A trie holds aligned blocks, so this gives the largest one within the row that holds the address.
  * Where the trie is full, the samples there go on reaching user space. */
 static void teach_rule(BpfRules *rules, Binary *binary, uint32_t image, uint64_t address)
@@ -77,6 +85,7 @@ static void teach_rule(BpfRules *rules, Binary *binary, uint32_t image, uint64_t
     uint64_t end;
     if (address > UINT32_MAX ||
         !g_hash_table_add(rules->addresses, GSIZE_TO_POINTER((uint64_t)image << 32 | address)) ||
+        has_rule(rules, image, (uint32_t)address) ||
         !cfi_compact_row_at(binary, address, &row, &end))
         return;
     int bits = 31;

@@ -41,3 +41,17 @@ double own_seconds(void)
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return timespec_seconds(now);
 }
+
+double rough_own_seconds(void)
+{
+    enum { FRESH_MICROSECONDS = 200 };
+    static _Thread_local double read_seconds, given_seconds;
+    static _Thread_local gint64 read_time;
+    gint64 now = g_get_monotonic_time();
+    if (now - read_time > FRESH_MICROSECONDS) {
+        read_seconds = own_seconds();
+        now = read_time = g_get_monotonic_time();
+    }
+    given_seconds = MAX(given_seconds, read_seconds + (double)(now - read_time) / G_USEC_PER_SEC);
+    return given_seconds;
+}

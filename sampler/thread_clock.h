@@ -20,3 +20,5 @@ guint thread_clocks_read(pid_t pid, GArray *clocks, cpu_set_t *cores);
 
 /* The processor time that the calling thread has used. */
 double own_seconds(void);
+/* The same to within 0.2 ms, and mostly without a system call, for timing many short jobs. */
+double rough_own_seconds(void);

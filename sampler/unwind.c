@@ -123,13 +123,14 @@ static bool is_plausible_caller(const Walk *walk)
 }
 
 /* Those of the caller's registers that owe nothing to a live read or a guessed rule. */
-static CfiRegisters trusted_registers(Walk *walk, const CfiRow *row, const CfiRegisters *caller)
+static CfiRegisters trusted_registers(Walk *walk, const CfiRow *row, const CfiRegisters *callee,
+                                      const CfiRegisters *caller)
 {
     CfiRegisters trusted = {.known = 0};
     uint64_t cfa;
     if (row == &frame_pointer_row)
         return trusted;
-    if (walk->live_reads == 0 && walk->frames->len == 1)
+    if (walk->live_reads == 0 && last_frame(walk)->registers.known == callee->known)
         return *caller;
     if (!cfi_step(row, &last_frame(walk)->registers, read_copied_word, walk, &cfa, &trusted))
         trusted.known = 0;
@@ -156,7 +157,7 @@ static StepResult step(Walk *walk, CfiRegisters *registers)
         walk->frames->len == FRAME_LIMIT)
         return STEP_FAILED;
 
-    CfiRegisters trusted = trusted_registers(walk, row, &caller);
+    CfiRegisters trusted = trusted_registers(walk, row, registers, &caller);
     if (!push_frame(walk, caller.values[CFI_PROGRAM_COUNTER] - !row->is_signal_frame, &trusted))
         return STEP_FAILED;
     if ((walk->live_reads > 0 || row == &frame_pointer_row) && !is_plausible_caller(walk)) {
