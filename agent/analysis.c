@@ -4,24 +4,27 @@
 #include "agent/broker.h"
 #include "agent/channel.h"
 #include "agent/groups.h"
-#include "agent/labels.h"
 #include "agent/series.h"
 #include "agent/tracker.h"
+#include "agent/window_bytes.h"
 #include "sampler/rate_schedule.h"
 #include "static/latency.h"
 
 #include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <time.h>
 #include <unistd.h>
 
 static const uint64_t SECOND_NS = 1000000000;
 static const double JUDGES_PART = 0.3; /* of the budget; the rest is for samples and windows */
 static const double NOTEWORTHY_LOAD = 0.2;
+static const double TRIM_AFTER_SECONDS = 0.05; /* of processor time */
 enum {
     PROBING_DRAIN_NS = 25000000, /* a probe must be set while the sampled loop still runs */
     IDLE_PROCESS_SECONDS = 300,
     IDLE_GROUP_SECONDS = 1800,
+    KEPT_FREE_BYTES = 4 << 20,
 };
 
 typedef struct {
@@ -31,6 +34,7 @@ typedef struct {
     Groups *groups;
     Recorder *recorder;
     uint64_t lost;
+    double trimmed_seconds;
     RunFacts window; /* what every group's run has in common */
 } Analysis;
 
@@ -91,11 +95,15 @@ static bool start(Analysis *analysis, const AnalysisOptions *options, GError **e
     if (!sandbox_enter(&options->sandbox, error))
         return false;
 
+    /* Or each batch of samples would give its pages back, and the next fault them in. */
+    mallopt(M_TRIM_THRESHOLD, KEPT_FREE_BYTES);
+    mallopt(M_MMAP_THRESHOLD, KEPT_FREE_BYTES / 4);
     analysis->groups = groups_new();
     analysis->recorder = recorder_new(&(RecorderOptions){
         .judge = {.probe_budget = options->sandbox.may_probe ? -1 : 0,
                   .endless_share = JUDGES_PART * options->budget},
         .is_live = true,
+        .gathers = !options->sandbox.may_probe,
         .group_of = group_of,
         .on_reading = on_reading,
         .context = analysis,
@@ -110,7 +118,7 @@ static uint64_t seconds_ago(uint64_t seconds)
     return MAX(event_clock_ns(), seconds * SECOND_NS) - seconds * SECOND_NS;
 }
 
-static json_t *take_windows(Analysis *analysis)
+static GBytes *take_windows(Analysis *analysis)
 {
     perf_source_drain(analysis->source);
     double end_time = unix_time();
@@ -118,7 +126,6 @@ static json_t *take_windows(Analysis *analysis)
     tracker_sweep(analysis->tracker, seconds_ago(IDLE_PROCESS_SECONDS));
     g_autoptr(GPtrArray) profiles =
         groups_take(analysis->groups, analysis->recorder, seconds_ago(IDLE_GROUP_SECONDS));
-    json_t *windows = json_array();
     for (guint i = 0; i < profiles->len; i++) {
         Profile *profile = g_ptr_array_index(profiles, i);
         RunFacts *run = &profile->run;
@@ -133,15 +140,14 @@ static json_t *take_windows(Analysis *analysis)
         if (profile->root->total.seconds < NOTEWORTHY_LOAD * run->seconds)
             g_ptr_array_set_size(profile->notes, 0);
         profile_add_note(profile, SERIES_TIME_NOTE);
-        json_array_append_new(windows, labels_of_profile(profile));
     }
     analysis->window.start_time = end_time;
-    return windows;
+    return windows_pack(profiles);
 }
 
-static json_t *report(Analysis *analysis, const json_t *request)
+static bool report(Analysis *analysis, const json_t *request)
 {
-    json_t *windows = take_windows(analysis);
+    g_autoptr(GBytes) windows = take_windows(analysis);
     json_t *outcomes = json_array();
     const BpfFilter *filter = perf_source_filter(analysis->source);
     for (FilterOutcome outcome = 0; filter && outcome < FILTER_OUTCOMES; outcome++)
@@ -149,8 +155,21 @@ static json_t *report(Analysis *analysis, const json_t *request)
                               json_integer((json_int_t)bpf_filter_outcome(filter, outcome)));
     int level = (int)json_integer_value(json_object_get(request, "level"));
     int frequency = perf_source_set_level(analysis->source, CLAMP(level, 0, RATE_LEVEL_LIMIT - 1));
-    return json_pack("{so so si si}", "windows", windows, "outcomes", outcomes, "frequency",
-                     frequency, "processes", tracker_process_count(analysis->tracker));
+    json_t *state = json_pack("{so si si}", "outcomes", outcomes, "frequency", frequency,
+                              "processes", tracker_process_count(analysis->tracker));
+    return channel_send(ANALYSIS_CONTROL_FD, state, -1) &&
+           channel_send_bytes(ANALYSIS_CONTROL_FD, windows);
+}
+
+/* The analysis of a large function leaves much behind. A quiet window leaves only what the next
+ * would have to fault in again. */
+static void trim_after_work(Analysis *analysis)
+{
+    double seconds = (double)clock() / CLOCKS_PER_SEC;
+    if (seconds - analysis->trimmed_seconds < TRIM_AFTER_SECONDS)
+        return;
+    malloc_trim(0);
+    analysis->trimmed_seconds = seconds;
 }
 
 static void serve(Analysis *analysis)
@@ -161,9 +180,9 @@ static void serve(Analysis *analysis)
         if (!control.revents)
             continue;
         json_auto_t *request = channel_receive(ANALYSIS_CONTROL_FD, NULL);
-        if (!request || !channel_send(ANALYSIS_CONTROL_FD, report(analysis, request), -1))
+        if (!request || !report(analysis, request))
             return;
-        malloc_trim(0); /* the analysis of a large function leaves much behind */
+        trim_after_work(analysis);
     }
 }
 

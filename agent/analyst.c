@@ -5,6 +5,7 @@
 #include "agent/channel.h"
 #include "agent/error.h"
 #include "agent/labels.h"
+#include "agent/window_bytes.h"
 #include "common/seconds.h"
 
 #include <errno.h>
@@ -74,6 +75,22 @@ static json_t *await_answer(Analyst *analyst, GError **error)
     return answer;
 }
 
+static GPtrArray *await_windows(Analyst *analyst, GError **error)
+{
+    errno = 0;
+    g_autoptr(GBytes) bytes = channel_receive_bytes(analyst->socket);
+    if (!bytes) {
+        explain_silence(analyst, error);
+        return NULL;
+    }
+    GPtrArray *windows = windows_unpack(bytes);
+    if (!windows) {
+        end_process(analyst);
+        agent_fail(error, "the analysis process sent a malformed window");
+    }
+    return windows;
+}
+
 static bool await_start(Analyst *analyst, double seconds, GError **error)
 {
     struct timeval limit = {(time_t)seconds, (suseconds_t)(fmod(seconds, 1) * G_USEC_PER_SEC)};
@@ -119,18 +136,7 @@ GPtrArray *analyst_take_windows(Analyst *analyst, int level, GError **error)
         analyst->outcomes[i] =
             json_integer_value(json_array_get(json_object_get(answer, "outcomes"), i));
 
-    const json_t *windows = json_object_get(answer, "windows");
-    g_autoptr(GPtrArray) profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
-    for (size_t i = 0; i < json_array_size(windows); i++) {
-        Profile *profile = labels_read_profile(json_array_get(windows, i));
-        g_ptr_array_add(profiles, profile);
-        if (!profile || !profile->run.cgroup || !profile->run.event) {
-            end_process(analyst);
-            agent_fail(error, "the analysis process sent a malformed window");
-            return NULL;
-        }
-    }
-    return g_steal_pointer(&profiles);
+    return await_windows(analyst, error);
 }
 
 double analyst_processor_seconds(const Analyst *analyst)

@@ -241,6 +241,7 @@ static int open_through_broker(const char *path, void *client)
 {
     int descriptor = -1;
     json_decref(ask(client, "open", channel_pack_bytes(path), &descriptor));
+    g_atomic_int_set(&((BrokerClient *)client)->slate_is_told, false);
     errno = EACCES;
     return descriptor;
 }
@@ -258,6 +259,12 @@ FileOpener broker_opener(BrokerClient *client)
 
 void broker_tell_reading(BrokerClient *client, uint64_t device, uint64_t inode)
 {
+    if (g_atomic_int_get(&client->slate_is_told) && client->told_device == device &&
+        client->told_inode == inode)
+        return;
+    g_atomic_int_set(&client->slate_is_told, true);
+    client->told_device = device;
+    client->told_inode = inode;
     write_slate(client->slate, (FileIdentity){device, inode});
 }
 

@@ -24,6 +24,8 @@ char *broker_blame(Broker *broker);
 typedef struct {
     int socket, slate;
     GMutex lock;
+    uint64_t told_device, told_inode;
+    gint slate_is_told; /* cleared once the broker may have written there */
 } BrokerClient;
 
 /* Opens x86-64 executables, libraries and debug files, and nothing else. */

@@ -2,7 +2,6 @@
 #include "agent/channel.h"
 
 #include <errno.h>
-#include <glib.h>
 #include <stdint.h>
 #include <sys/socket.h>
 
@@ -13,12 +12,9 @@ typedef union {
     char bytes[CMSG_SPACE(sizeof(int))];
 } Control;
 
-bool channel_send(int socket, json_t *message, int attachment)
+static bool send_frame(int socket, const void *bytes, uint32_t length, int attachment)
 {
-    g_autofree char *text = json_dumps(message, JSON_COMPACT | JSON_ENCODE_ANY);
-    json_decref(message);
-    uint32_t length = text ? strlen(text) : 0;
-    struct iovec parts[] = {{&length, sizeof length}, {text, length}};
+    struct iovec parts[] = {{&length, sizeof length}, {(void *)bytes, length}};
     struct msghdr envelope = {.msg_iov = parts, .msg_iovlen = G_N_ELEMENTS(parts)};
     Control control = {0};
     if (attachment >= 0) {
@@ -30,6 +26,18 @@ bool channel_send(int socket, json_t *message, int attachment)
         envelope.msg_controllen = sizeof control;
     }
     return sendmsg(socket, &envelope, MSG_NOSIGNAL) == (ssize_t)(sizeof length + length);
+}
+
+bool channel_send(int socket, json_t *message, int attachment)
+{
+    g_autofree char *text = json_dumps(message, JSON_COMPACT | JSON_ENCODE_ANY);
+    json_decref(message);
+    return send_frame(socket, text, text ? strlen(text) : 0, attachment);
+}
+
+bool channel_send_bytes(int socket, GBytes *bytes)
+{
+    return send_frame(socket, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), -1);
 }
 
 /* Without room for a descriptor, the kernel discards any that was sent. */
@@ -52,7 +60,7 @@ static bool receive_exactly(int socket, void *buffer, size_t size, Control *cont
     return true;
 }
 
-json_t *channel_receive(int socket, int *attachment)
+static GBytes *receive_frame(int socket, int *attachment)
 {
     uint32_t length = 0;
     Control control = {0};
@@ -64,10 +72,23 @@ json_t *channel_receive(int socket, int *attachment)
     }
     if (!has_length || length > LARGEST_MESSAGE_BYTES)
         return NULL;
-    g_autofree char *text = g_malloc(length + 1);
-    return receive_exactly(socket, text, length, NULL)
-               ? json_loadb(text, length, JSON_DECODE_ANY, NULL)
+    g_autofree char *bytes = g_malloc(length + 1);
+    return receive_exactly(socket, bytes, length, NULL)
+               ? g_bytes_new_take(g_steal_pointer(&bytes), length)
                : NULL;
+}
+
+json_t *channel_receive(int socket, int *attachment)
+{
+    g_autoptr(GBytes) text = receive_frame(socket, attachment);
+    return text ? json_loadb(g_bytes_get_data(text, NULL), g_bytes_get_size(text), JSON_DECODE_ANY,
+                             NULL)
+                : NULL;
+}
+
+GBytes *channel_receive_bytes(int socket)
+{
+    return receive_frame(socket, NULL);
 }
 
 json_t *channel_pack_bytes(const char *bytes)

@@ -1,7 +1,6 @@
 /* Keeps the groups, and keeps their findings steady from window to window. */
 #include "agent/groups.h"
 
-#include "agent/labels.h"
 #include "profile/merge.h"
 
 #include <math.h>
@@ -106,11 +105,29 @@ static void steady(Group *group, Region *region, uint64_t key)
         kept->samples_at_renewal = kept->samples;
 }
 
+/* Names are interned, so within this process their addresses stand for them. */
+static uint64_t region_key(uint64_t parent_key, const Site *site)
+{
+    const uint64_t parts[] = {site->kind,
+                              site->address,
+                              site->line,
+                              (uintptr_t)site->build,
+                              (uintptr_t)site->function,
+                              (uintptr_t)site->file};
+    uint64_t key = parent_key;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        key = (key ^ parts[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        key ^= key >> 32;
+    }
+    return key;
+}
+
 static void finish_window(Group *group, Profile *profile)
 {
-    g_autofree uint64_t *keys = labels_region_keys(profile);
+    g_autofree uint64_t *keys = g_new0(uint64_t, profile->regions->len);
     for (guint id = 1; id < profile->regions->len; id++) {
         Region *region = profile_region_at(profile, id);
+        keys[id] = region_key(keys[region->parent->id], &region->site);
         region->entries = NAN; /* they are counted from the top of a whole run, not of a window */
         if (!finding_is_blank(&region->finding))
             steady(group, region, keys[id]);

@@ -1,12 +1,8 @@
 /* Turns records into labels and back, by the profile's table of fields. */
 #include "agent/labels.h"
 
-#include "profile/merge.h"
-
 #include <inttypes.h>
 #include <math.h>
-
-enum { MOST_NOTES = 16 };
 
 /* The enumerations that people query by are spelled as words; NULL for any other field. */
 static const char *word_for(const FieldSet *fields, const Field *field, int value)
@@ -198,80 +194,6 @@ bool labels_read_finding(const json_t *labels, Finding *finding)
             return false;
     }
     return labels_read_record(labels, &finding_fields, finding);
-}
-
-static json_t *labels_of_region(const Region *region)
-{
-    json_t *labels = labels_add_record(json_object(), &region_fields, region);
-    labels_add_record(labels, &cost_fields, region);
-    if (region->parent)
-        json_object_set_new(labels, "parent", json_integer(region->parent->id));
-    if (!finding_is_blank(&region->finding))
-        json_object_set_new(labels, "finding", labels_of_finding(&region->finding));
-    return labels;
-}
-
-json_t *labels_of_profile(const Profile *profile)
-{
-    json_t *regions = json_array(), *notes = json_array();
-    for (guint id = 0; id < profile->regions->len; id++)
-        json_array_append_new(regions, labels_of_region(profile_region_at(profile, id)));
-    for (guint i = 0; i < profile->notes->len; i++) {
-        g_autofree char *note = g_utf8_make_valid(g_ptr_array_index(profile->notes, i), -1);
-        json_array_append_new(notes, json_string(note));
-    }
-    return json_pack("{so so so so}", "run",
-                     labels_add_record(json_object(), &run_fields, &profile->run), "builds",
-                     labels_of_records(&build_fields, profile->builds), "notes", notes, "regions",
-                     regions);
-}
-
-/* `earlier` holds the regions read so far. Two may be one, where names differed only in bytes that
- * are no UTF-8. */
-static bool read_region(const json_t *labels, Profile *profile, GPtrArray *earlier)
-{
-    Region given = {0};
-    guint64 parent = json_integer_value(json_object_get(labels, "parent"));
-    if (!labels_read_record(labels, &region_fields, &given) ||
-        !labels_read_record(labels, &cost_fields, &given))
-        return false;
-    Region *region = profile->root;
-    if (earlier->len > 0) {
-        if (parent >= earlier->len || given.site.kind == REGION_ROOT)
-            return false;
-        region = profile_region(profile, g_ptr_array_index(earlier, parent), &given.site);
-    }
-    g_ptr_array_add(earlier, region);
-    cost_add(&region->self, &given.self);
-    region->entries = given.entries;
-    region_merge_marks(region, &given);
-
-    const json_t *finding_labels = json_object_get(labels, "finding");
-    Finding finding = finding_unknown(NULL);
-    bool is_sound = !finding_labels || labels_read_finding(finding_labels, &finding);
-    if (finding_labels && is_sound)
-        finding_merge(&region->finding, 0, &finding, 1);
-    finding_clear(&finding);
-    return is_sound;
-}
-
-Profile *labels_read_profile(const json_t *labels)
-{
-    g_autoptr(Profile) profile = profile_new();
-    if (!labels_read_record(json_object_get(labels, "run"), &run_fields, &profile->run) ||
-        !read_records(json_object_get(labels, "builds"), &build_fields, profile->builds))
-        return NULL;
-    const json_t *notes = json_object_get(labels, "notes");
-    for (size_t i = 0; i < MOST_NOTES && json_is_string(json_array_get(notes, i)); i++)
-        profile_add_note(profile, json_string_value(json_array_get(notes, i)));
-
-    const json_t *regions = json_object_get(labels, "regions");
-    g_autoptr(GPtrArray) earlier = g_ptr_array_new();
-    for (size_t i = 0; i < json_array_size(regions); i++)
-        if (!read_region(json_array_get(regions, i), profile, earlier))
-            return NULL;
-    profile_total(profile);
-    return g_steal_pointer(&profile);
 }
 
 uint64_t labels_digest(const char *text)

@@ -1,5 +1,5 @@
 /* A profile's records as labels: JSON objects that map field names to text. They pass from the
- * analysis process to the agent, and from the agent through Prometheus. */
+ * agent through Prometheus. */
 #pragma once
 
 #include "profile/fields.h"
@@ -23,11 +23,6 @@ void labels_append(GString *text, const json_t *labels);
 json_t *labels_of_finding(const Finding *finding);
 /* The caller clears the finding, even after a failure. */
 bool labels_read_finding(const json_t *labels, Finding *finding);
-
-/* A time window's run, builds, notes and regions. */
-json_t *labels_of_profile(const Profile *profile);
-/* The totalled profile, or NULL where the labels describe none. */
-Profile *labels_read_profile(const json_t *labels);
 
 /* A hash of some text that is the same on every host. */
 uint64_t labels_digest(const char *text);

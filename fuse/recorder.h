@@ -29,6 +29,9 @@ typedef struct {
     /* Leave samples queued until the end, or until they add up, so that reading debug information
      * takes no core from a short run whose threads are being timed. */
     bool holds_back;
+    /* Let samples add up before the worker places them. At a low rate, its caches are cold at each
+     * start, and that is most of its cost. */
+    bool gathers;
     /* Optional. Each group of processes has its own tree. Asked on the feeding thread at a
      * process's first sample after a fork or an exec; without it, all are in group 0. */
     int (*group_of)(void *context, pid_t pid, const char *executable);

@@ -18,6 +18,7 @@ struct TreeWorker {
     RecorderOptions options;
     GThread *thread;
     gint thread_id;
+    GHashTable *met_images; /* the feeder's set */
 
     GMutex lock; /* guards the fields down to the next blank line */
     GCond has_work, has_progress;
@@ -34,7 +35,7 @@ struct TreeWorker {
     GHashTable *trees; /* group -> RegionTree */
 };
 
-enum { HELD_BACK_BYTES = 16 << 20 };
+enum { HELD_BACK_BYTES = 16 << 20, GATHERED_BYTES = 2 << 20 };
 
 static RegionTree *tree_of(TreeWorker *worker, int group)
 {
@@ -147,6 +148,7 @@ TreeWorker *tree_worker_new(const RecorderOptions *options)
     worker->options = *options;
     worker->is_live = options->is_live;
     worker->is_held_back = options->holds_back;
+    worker->met_images = g_hash_table_new(NULL, NULL);
     g_mutex_init(&worker->lock);
     g_cond_init(&worker->has_work);
     g_cond_init(&worker->has_progress);
@@ -164,6 +166,7 @@ void tree_worker_free(TreeWorker *worker)
     g_mutex_unlock(&worker->lock);
     g_thread_join(worker->thread);
     g_queue_clear_full(&worker->samples, (GDestroyNotify)queued_sample_free);
+    g_hash_table_unref(worker->met_images);
     g_cond_clear(&worker->has_work);
     g_cond_clear(&worker->has_progress);
     g_mutex_clear(&worker->lock);
@@ -195,14 +198,27 @@ void tree_worker_await_backlog(TreeWorker *worker, size_t bytes)
     g_mutex_unlock(&worker->lock);
 }
 
+/* Its debug files may lie under the root of a process that is about to end. */
+static bool meets_new_image(TreeWorker *worker, const QueuedSample *sample)
+{
+    bool is_new = false;
+    for (int i = 0; i < sample->observation.frame_count; i++)
+        if (i == 0 || sample->images[i] != sample->images[i - 1])
+            is_new |= g_hash_table_add(worker->met_images, (void *)sample->images[i]);
+    return is_new;
+}
+
 void tree_worker_submit(TreeWorker *worker, QueuedSample *sample)
 {
+    bool may_wait = worker->options.gathers && !meets_new_image(worker, sample);
     g_mutex_lock(&worker->lock);
     g_queue_push_tail(&worker->samples, sample);
     worker->backlog += sample->bytes;
     /* A replay comes as fast as it can be read, and waking for each sample would cost the most. */
     const guint replay_batch = 64;
     bool may_sleep = worker->samples.length == (worker->options.is_live ? 1 : replay_batch);
+    if (worker->options.gathers)
+        may_sleep = !may_wait || worker->backlog > GATHERED_BYTES;
     if (worker->is_held_back && worker->backlog > HELD_BACK_BYTES) {
         worker->is_held_back = false;
         may_sleep = true;

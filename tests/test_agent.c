@@ -42,8 +42,10 @@ START_TEST(ordinary_user_gets_a_private_profile_when_the_process_ends)
     skip_without_sampling();
     const char *program = compile_burner(
         "brief.c", "-w",
+        "#include <sys/times.h>\n"
         "BURNER(work) char bytes[1 << 20]; int main(){int fd = open(\"/dev/zero\", 0);"
-        "FOR_MILLISECONDS(300) read(fd, bytes, sizeof bytes); work(400); usleep(300000);}");
+        "FOR_MILLISECONDS(300) read(fd, bytes, sizeof bytes); work(400); struct tms used;"
+        "times(&used); printf(\"kernel %ld\\n\", used.tms_stime * 10); usleep(300000);}");
     output_of(run_program("cp", build_path("kremperf"), "kremperf"));
     Run run = run_argv_as_user(
         (const char *const[]){"sh", "-c",
@@ -57,7 +59,10 @@ START_TEST(ordinary_user_gets_a_private_profile_when_the_process_ends)
     assert_lacks(run.out, "listening");
     const Profile *profile = load_profile("kremperf.data");
     assert_milliseconds(function_seconds(profile, "work"), 400);
-    assert_milliseconds(row_seconds(profile, REGION_KERNEL), 300);
+    /* The kernel counts it by ticks, which a busy machine can skew, so its own figure decides. */
+    double kernel_milliseconds =
+        g_ascii_strtod(strstr(run.out, "kernel ") + strlen("kernel "), NULL);
+    ck_assert_double_eq_tol(row_seconds(profile, REGION_KERNEL) * 1e3, kernel_milliseconds, 60);
     ck_assert_str_eq(call_path(function_region(profile, "work")), "main/work");
     ck_assert_str_eq(output_of(run_shell("stat -c '%%a %%n' kremperf.data*")),
                      "600 kremperf.data\n");

@@ -45,25 +45,6 @@ static Profile *made_window(int host)
     return window;
 }
 
-START_TEST(window_survives_its_labels_and_bad_ones_are_refused)
-{
-    json_auto_t *labels = labels_of_profile(made_window(2));
-    g_autoptr(Profile) copy = labels_read_profile(labels);
-    json_auto_t *again = labels_of_profile(copy);
-    ck_assert(json_equal(labels, again));
-    ck_assert_str_eq(finding_dependence(&profile_region_at(copy, 5)->finding, 0)->name, "state");
-
-    static const char *const faults[][2] = {
-        {"kind", "\"root\""},   {"kind", "\"9\""}, {"seconds", "\"-1\""},
-        {"seconds", "\"inf\""}, {"parent", "3"},   {"finding", "{\"verdict\": \"fine\"}"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
-        json_auto_t *faulty = json_deep_copy(labels);
-        json_object_set_new(json_at(faulty, "regions.3"), faults[i][0],
-                            json_loads(faults[i][1], JSON_DECODE_ANY, NULL));
-        ck_assert_ptr_null(labels_read_profile(faulty));
-    }
-}
-
 START_TEST(series_are_bounded_yet_keep_all_time_and_every_dependence)
 {
     Exposition *exposition = new_exposition(6);
@@ -279,7 +260,6 @@ START_TEST(three_scraped_agents_and_a_restart_give_the_plan_of_their_files)
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, window_survives_its_labels_and_bad_ones_are_refused);
     tcase_add_test(tests, series_are_bounded_yet_keep_all_time_and_every_dependence);
     tcase_add_test(tests, promtool_accepts_what_an_agent_serves);
     tcase_add_test(tests, history_gives_the_plan_of_the_files_under_every_filter);
