@@ -170,7 +170,8 @@ def bench_overhead(directory: Path) -> None:
     """Two threads meet 5,000 times a second, recorded with and without the library.
 
     A core's speed drifts by more than the cost, so each run's wall time is taken over its own work.
-    Other load only ever adds to that, so the least of the rounds counts.
+    Other load only ever adds to that, so the least of the rounds counts. A lucky round, in which
+    sleeping threads seldom have to sleep, can move that, so the median is beside it.
     """
     rows = []
     for runtime, program in runtimes(directory).items():
@@ -182,11 +183,17 @@ def bench_overhead(directory: Path) -> None:
             "without": partial(own_times, unloaded),
             "with": partial(own_times, recorded(profile, command, "--threads")),
         }
-        times = paired(trials, rounds=15)
+        times = paired(trials, rounds=41)
         least = {name: min(wall / work for wall, work in runs) for name, runs in times.items()}
+        middle = {
+            name: statistics.median(wall / work for wall, work in runs)
+            for name, runs in times.items()
+        }
         rate = 500 / statistics.median(wall for wall, _ in times["without"])
-        rows.append([runtime, rate, percent_off(least["with"], least["without"])])
-    print_table("What the preloaded library costs", ["runtime", "waits a second", "time"], rows)
+        costs = [percent_off(each["with"], each["without"]) for each in (least, middle)]
+        rows.append([runtime, rate, *costs])
+    headings = ["runtime", "waits a second", "time, least round", "time, median round"]
+    print_table("What the preloaded library costs", headings, rows)
 
 
 def bench_soak(directory: Path) -> None:

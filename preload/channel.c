@@ -63,6 +63,11 @@ bool channel_open(void)
     return ring != NULL;
 }
 
+bool channel_watch_sees_sleep(void)
+{
+    return ring->watch_sees_sleep;
+}
+
 static SyncTicket write_slot(const SyncEvent *event)
 {
     uint64_t position = atomic_load_explicit(&ring->claimed, memory_order_relaxed);

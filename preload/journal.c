@@ -285,6 +285,8 @@ bool journal_attach(void)
         return is_listened_to;
     int saved_errno = errno;
     if (libc_is_gnu() && channel_open() && pthread_key_create(&exit_key, end_thread) == 0) {
+        if (channel_watch_sees_sleep())
+            stopwatch_watch_switches();
         __register_atfork(NULL, NULL, start_process, NULL);
         is_listened_to = true;
         start_process();

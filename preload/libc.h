@@ -5,6 +5,7 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -44,6 +45,7 @@
     FUNCTION(sem_timedwait)            \
     FUNCTION(sem_clockwait)            \
     FUNCTION(sem_post)                 \
+    FUNCTION(dl_iterate_phdr)          \
     FUNCTION(dlclose)                  \
     FUNCTION(mlockall)                 \
     FUNCTION(prctl)                    \

@@ -12,9 +12,6 @@
 #define SYNC_RING_VARIABLE "KREMPERF_SYNC_RING"
 #define SYNC_RING_MAGIC UINT64_C(0x31636e7973706b00)
 
-/* AddressSanitizer would refuse to start behind a preloaded library. */
-#define SYNC_ASAN_OPTION "verify_asan_link_order=0"
-
 /* The number after any blanks. From glibc 2.38, strtoull links to a name that musl lacks. */
 static inline uint64_t sync_read_number(const char *text)
 {
@@ -100,6 +97,7 @@ typedef struct {
 /* Writers never wait: they drop what does not fit. */
 typedef struct {
     uint64_t magic;
+    uint64_t watch_sees_sleep; /* on this kernel; see switch_watch.h */
     _Atomic uint64_t dropped;
     _Alignas(64) _Atomic uint64_t claimed;
     _Alignas(64) _Atomic uint64_t consumed;

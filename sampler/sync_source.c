@@ -2,6 +2,7 @@
 #include "sampler/sync_source.h"
 
 #include "sampler/event.h"
+#include "sampler/switch_watch.h"
 #include "sampler/sync_library.h"
 
 #include <errno.h>
@@ -46,6 +47,24 @@ static bool check_file_limit(GError **error)
     return false;
 }
 
+/* Restartable sequences need to know only of preemption, so a kernel may pass over a sleep that
+ * ends on the same core. */
+static bool watch_sees_sleep(void)
+{
+    enum { WANTED_SLEEPS = 3, MOST_SLEEPS = 12, SLEEP_MICROSECONDS = 20 };
+    SwitchWatch *watch = switch_watch_at(switch_watch_offset());
+    int seen = 0;
+    for (int i = 0; watch && watch->cpu >= 0 && i < MOST_SLEEPS && seen < WANTED_SLEEPS; i++) {
+        int cpu = watch->cpu;
+        switch_watch_arm(watch);
+        g_usleep(SLEEP_MICROSECONDS);
+        if (switch_watch_is_intact(watch))
+            return false;
+        seen += watch->cpu == cpu;
+    }
+    return seen == WANTED_SLEEPS;
+}
+
 SyncSource *sync_source_open(GError **error)
 {
     char *library = check_file_limit(error) ? sync_library_install(error) : NULL;
@@ -63,6 +82,7 @@ SyncSource *sync_source_open(GError **error)
         return NULL;
     }
     source->ring->magic = SYNC_RING_MAGIC;
+    source->ring->watch_sees_sleep = watch_sees_sleep();
     return source;
 }
 
@@ -94,8 +114,6 @@ char **sync_source_environment(const SyncSource *source, char **environment)
     g_autofree char *ring = g_strdup_printf(
         "%ju:/proc/%d/fd/%d", (uintmax_t)sync_seccomp_depth(status), getpid(), source->fd);
     environment = g_environ_setenv(environment, SYNC_RING_VARIABLE, ring, TRUE);
-    /* For a program whose own default options hide the library's. */
-    environment = append_to_list(environment, "ASAN_OPTIONS", SYNC_ASAN_OPTION);
     return append_to_list(environment, "LD_PRELOAD", source->library);
 }
 

@@ -171,14 +171,55 @@ START_TEST(a_sandbox_from_before_the_exec_sees_no_new_system_call)
 }
 END_TEST
 
-START_TEST(a_sanitised_program_still_starts)
+static const char *const sanitised_builds[] = {"", "-DOWN_OPTIONS",
+                                               "-DOWN_OPTIONS -static-libasan"};
+
+START_TEST(a_sanitised_program_starts_behind_any_launcher_and_finds_its_bug)
 {
-    const char *program = compile_text("gcc", "-fsanitize=address", "checked.c",
-                                       "#include <stdio.h>\nint main(void) { puts(\"ran\"); }\n");
+    const char *program =
+        compile_text("gcc", format_text("-fsanitize=address %s", sanitised_builds[_i]), "checked.c",
+                     "#include <stdio.h>\n"
+                     "#include <stdlib.h>\n"
+                     "#ifdef OWN_OPTIONS\n"
+                     "const char *__asan_default_options(void) { return \"verbosity=0\"; }\n"
+                     "#endif\n"
+                     "int main(int argc, char **argv) {\n"
+                     "    char *bytes = calloc(2, 1);\n"
+                     "    puts(bytes[argc] ? \"\" : \"ran\");\n"
+                     "    free(bytes);\n"
+                     "}\n");
     ck_assert_str_eq(output_of(record(program)), "ran\n");
-    Run launched =
-        run_kremperf("record", "--threads", "env", "ASAN_OPTIONS=detect_leaks=0", program);
+    Run launched = run_kremperf("record", "--threads", "env", "ASAN_OPTIONS=exitcode=7", program);
     ck_assert_str_eq(output_of(launched), "ran\n");
+    Run faulty =
+        run_kremperf("record", "--threads", "env", "ASAN_OPTIONS=exitcode=7", program, "overflow");
+    ck_assert_int_eq(faulty.status, 7);
+    assert_contains(faulty.err, "heap-buffer-overflow");
+}
+END_TEST
+
+static const char *const sequence_settings[] = {"glibc.pthread.rseq=1", "glibc.pthread.rseq=0"};
+
+/* Each nap is short enough for the library to go by the kernel's mark of a switch. */
+START_TEST(short_naps_between_calls_are_no_work)
+{
+    const char *program = compile_text("gcc", "-O2", "naps.c",
+                                       "#include <pthread.h>\n"
+                                       "#include <stdio.h>\n"
+                                       "#include <time.h>\n"
+                                       "#include <unistd.h>\n"
+                                       "int main(void) {\n"
+                                       "    pthread_cond_t condition = PTHREAD_COND_INITIALIZER;\n"
+                                       "    for (int i = 0; i < 500; i++) {\n"
+                                       "        usleep(300);\n"
+                                       "        pthread_cond_signal(&condition);\n"
+                                       "    }\n"
+                                       "    printf(\"%f\", (double)clock() / CLOCKS_PER_SEC);\n"
+                                       "}\n");
+    g_setenv("GLIBC_TUNABLES", sequence_settings[_i], TRUE);
+    double own_seconds = g_ascii_strtod(output_of(record(program)), NULL);
+    json_t *answer = kremperf_json("threads", "--json");
+    ck_assert_double_lt(json_number_at(answer, "threads.0.busy_seconds"), own_seconds + 0.02);
 }
 END_TEST
 
@@ -261,7 +302,10 @@ void add_tests(TCase *tests)
                         G_N_ELEMENTS(sanitised_endings));
     tcase_add_test(tests, memory_can_be_locked_as_without_us);
     tcase_add_test(tests, a_sandbox_from_before_the_exec_sees_no_new_system_call);
-    tcase_add_test(tests, a_sanitised_program_still_starts);
+    tcase_add_loop_test(tests, a_sanitised_program_starts_behind_any_launcher_and_finds_its_bug, 0,
+                        G_N_ELEMENTS(sanitised_builds));
+    tcase_add_loop_test(tests, short_naps_between_calls_are_no_work, 0,
+                        G_N_ELEMENTS(sequence_settings));
     tcase_add_test(tests, a_musl_program_runs_unrecorded);
     tcase_add_test(tests, a_sandbox_sees_no_system_call_of_ours);
     tcase_add_test(tests, the_users_own_preload_stays_first);
