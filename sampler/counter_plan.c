@@ -43,6 +43,7 @@ bool counter_plan_join(const CounterPlan *plan, int leader_fd, const struct perf
             perf_event_attributes(PERF_TYPE_HARDWARE, configs[kind] | processor->pmu_config);
         member.disabled = false; /* it runs when its leader does */
         member.inherit = leader->inherit;
+        member.inherit_thread = leader->inherit_thread;
         member.exclude_kernel = leader->exclude_kernel;
         int fd = perf_event_open(&member, tid, processor->cpu, leader_fd, flags);
         if (fd < 0)
@@ -84,11 +85,19 @@ static bool open_for_each_kind(const CounterPlan *plan, const struct perf_event_
     return true;
 }
 
+bool counter_plan_can_count_threads_alone(void)
+{
+    struct perf_event_attr attr = perf_event_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+    attr.inherit = attr.inherit_thread = true;
+    return perf_event_is_accepted(&attr);
+}
+
 bool counter_plan_open_polled(const CounterPlan *plan, PolledThread thread, GArray *descriptors)
 {
     struct perf_event_attr leader =
         perf_event_attributes(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
-    leader.inherit = thread.with_heirs;
+    leader.inherit = thread.heirs != HEIRS_NONE;
+    leader.inherit_thread = thread.heirs == HEIRS_THREADS;
     leader.disabled = leader.enable_on_exec = thread.from_exec;
     leader.exclude_kernel = plan->sampling.exclude_kernel;
     leader.read_format = PERF_FORMAT_GROUP;
@@ -101,7 +110,7 @@ static bool is_accepted(const CounterPlan *plan)
     struct perf_event_attr leader = plan->sampling;
     counter_plan_configure(plan, &leader);
     return plan->is_polled
-               ? counter_plan_open_polled(plan, (PolledThread){.from_exec = true}, descriptors)
+               ? counter_plan_open_polled(plan, (PolledThread){0, HEIRS_NONE, true}, descriptors)
                : open_for_each_kind(plan, &leader, 0, false, descriptors);
 }
 

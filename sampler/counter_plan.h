@@ -33,10 +33,17 @@ bool counter_plan_join(const CounterPlan *plan, int leader_fd, const struct perf
                        pid_t tid, const Processor *processor, unsigned long flags,
                        GArray *descriptors);
 
+/* Which of the tasks that a thread starts are summed in its group. */
+typedef enum { HEIRS_ALL, HEIRS_THREADS, HEIRS_NONE } Heirs;
+
 typedef struct {
     pid_t tid;
-    bool with_heirs, from_exec;
+    Heirs heirs;
+    bool from_exec;
 } PolledThread;
+
+/* Linux 5.13 added HEIRS_THREADS. */
+bool counter_plan_can_count_threads_alone(void);
 
 /* Appends a group of `kind_count` descriptors for each kind of core. Reading the first gives their
  * number and then their values. */

@@ -25,7 +25,7 @@ typedef struct {
     double scale; /* the time enabled over the time running; 0 until there is a reading */
 } Ratios;
 
-/* A thread's groups, or all of them where threads are not told apart. */
+/* The groups of a thread, of a process, or of all where they are not told apart. */
 typedef struct {
     GArray *readings;
     Ratios ratios;
@@ -36,8 +36,8 @@ typedef struct {
 
 struct Counters {
     CounterPlan plan;
-    bool has_thread_owners;
-    GHashTable *owners; /* tid, or 0 -> Owner */
+    Heirs heirs;        /* which share an owner */
+    GHashTable *owners; /* tid, pid or 0 -> Owner */
     Ratios latest;
     uint64_t poll_ns;
     /* A clock's samples share out the cycles that were lately counted. */
@@ -52,13 +52,14 @@ static void owner_free(void *data)
     g_free(owner);
 }
 
-Counters *counters_new(const CounterPlan *plan, bool follows_singly)
+Counters *counters_new(const CounterPlan *plan, Heirs heirs)
 {
+    if (!plan->is_polled)
+        heirs = plan->sampling.inherit ? HEIRS_NONE : HEIRS_ALL;
     Counters *counters = g_new(Counters, 1);
-    *counters =
-        (Counters){.plan = *plan,
-                   .has_thread_owners = plan->is_polled ? follows_singly : plan->sampling.inherit,
-                   .owners = g_hash_table_new_full(NULL, NULL, NULL, owner_free)};
+    *counters = (Counters){.plan = *plan,
+                           .heirs = heirs,
+                           .owners = g_hash_table_new_full(NULL, NULL, NULL, owner_free)};
     return counters;
 }
 
@@ -70,24 +71,21 @@ void counters_free(Counters *counters)
     g_free(counters);
 }
 
-static void *key_of(const Counters *counters, pid_t tid)
+static void *key_of(const Counters *counters, pid_t pid, pid_t tid)
 {
-    return GINT_TO_POINTER(counters->has_thread_owners ? tid : 0);
+    if (counters->heirs == HEIRS_ALL)
+        return NULL;
+    return GINT_TO_POINTER(counters->heirs == HEIRS_THREADS ? pid : tid);
 }
 
-static Owner *find_owner(const Counters *counters, pid_t tid)
+static Owner *make_owner(Counters *counters, void *key)
 {
-    return g_hash_table_lookup(counters->owners, key_of(counters, tid));
-}
-
-static Owner *make_owner(Counters *counters, pid_t tid)
-{
-    Owner *owner = find_owner(counters, tid);
+    Owner *owner = g_hash_table_lookup(counters->owners, key);
     if (!owner) {
         owner = g_new(Owner, 1);
         *owner = (Owner){.readings = g_array_new(false, false, sizeof(Reading)),
                          .polled = perf_event_descriptors_new()};
-        g_hash_table_insert(counters->owners, key_of(counters, tid), owner);
+        g_hash_table_insert(counters->owners, key, owner);
     }
     return owner;
 }
@@ -97,15 +95,17 @@ static gboolean is_idle(G_GNUC_UNUSED void *tid, void *owner, G_GNUC_UNUSED void
     return ((Owner *)owner)->is_idle;
 }
 
-void counters_follow(Counters *counters, pid_t tid, bool from_exec)
+void counters_follow(Counters *counters, pid_t pid, pid_t tid, bool from_exec)
 {
     if (!counters->plan.is_polled)
         return;
+    void *key = key_of(counters, pid, tid);
     if (g_hash_table_size(counters->owners) == MOST_POLLED_THREADS &&
+        !g_hash_table_contains(counters->owners, key) &&
         g_hash_table_foreach_remove(counters->owners, is_idle, NULL) == 0)
         return;
-    Owner *owner = make_owner(counters, tid);
-    PolledThread thread = {tid, !counters->has_thread_owners, from_exec};
+    Owner *owner = make_owner(counters, key);
+    PolledThread thread = {tid, counters->heirs, from_exec};
     counter_plan_open_polled(&counters->plan, thread, owner->polled);
     owner->since_ns = event_clock_ns();
 }
@@ -179,27 +179,29 @@ void counters_poll(Counters *counters)
 static Ratios ratios_of(Counters *counters, const Event *event)
 {
     const SampleEvent *sample = &event->sample;
+    void *key = key_of(counters, event->pid, event->tid);
     if (sample->counter_count > 0) {
         Reading now = {event->cpu, sample->period, {0}, sample->enabled_ns, sample->running_ns};
         memcpy(now.values, sample->counters + !counter_plan_samples_cycles(&counters->plan),
                sizeof now.values);
-        advance(counters, make_owner(counters, event->tid), &now);
+        advance(counters, make_owner(counters, key), &now);
     }
-    const Owner *owner = find_owner(counters, event->tid);
-    if (!owner)
-        counters_follow(counters, event->tid, false);
-    else if (!counters->plan.is_polled ||
-             (owner->polled->len > 0 && event->time_ns >= owner->since_ns))
+    const Owner *owner = g_hash_table_lookup(counters->owners, key);
+    if (!owner && counters->heirs == HEIRS_NONE)
+        counters_follow(counters, event->pid, event->tid, false);
+    if (!owner || (counters->plan.is_polled && owner->polled->len == 0))
+        return counters->latest;
+    if (event->time_ns >= owner->since_ns)
         counters->sampled_seconds += sample->seconds;
-    return owner ? owner->ratios : counters->latest;
+    return owner->ratios;
 }
 
 void counters_apply(Counters *counters, Event *event)
 {
     if (counters->plan.kind_count == 0)
         return;
-    if (event->kind == EVENT_EXIT && counters->has_thread_owners)
-        g_hash_table_remove(counters->owners, key_of(counters, event->tid));
+    if (event->kind == EVENT_EXIT && counters->heirs == HEIRS_NONE)
+        g_hash_table_remove(counters->owners, key_of(counters, event->pid, event->tid));
     Ratios ratios = event->kind == EVENT_SAMPLE ? ratios_of(counters, event) : (Ratios){0};
     if (ratios.scale == 0)
         return;

@@ -9,13 +9,14 @@
 
 typedef struct Counters Counters;
 
-/* An inherited group sums all of a thread's heirs. Where some may be no part of the program,
- * `follows_singly` polls each sampled thread by itself, which takes new events as the run goes. */
-Counters *counters_new(const CounterPlan *plan, bool follows_singly);
+/* `heirs` is for polled groups. With HEIRS_NONE each sampled thread is polled by itself, which
+ * takes new events as the run goes. With HEIRS_THREADS each process that is named at the start is.
+ */
+Counters *counters_new(const CounterPlan *plan, Heirs heirs);
 void counters_free(Counters *counters);
 
 /* Names a thread on which sampling starts. */
-void counters_follow(Counters *counters, pid_t tid, bool from_exec);
+void counters_follow(Counters *counters, pid_t pid, pid_t tid, bool from_exec);
 /* Call it before each batch of events. */
 void counters_poll(Counters *counters);
 /* Takes every event, and fills in the counts of a sample. Where a whole processor's counters ran

@@ -163,13 +163,13 @@ static int open_role(PerfSource *source, int role, pid_t tid)
     return 0;
 }
 
-static int open_thread(PerfSource *source, pid_t tid)
+static int open_thread(PerfSource *source, pid_t pid, pid_t tid)
 {
     int failure = is_lean(source) ? 0 : open_role(source, TRACKING, tid);
     for (int level = 0; level < source->schedule.level_count && !failure; level++)
         failure = open_role(source, level, tid);
     if (!failure)
-        counters_follow(source->counters, tid, source->options.from_exec);
+        counters_follow(source->counters, pid, tid, source->options.from_exec);
     return failure;
 }
 
@@ -180,7 +180,7 @@ static bool open_process(PerfSource *source, pid_t pid, GError **error)
     g_autoptr(GArray) threads = process_threads(pid);
     int failure = ESRCH;
     for (guint i = 0; i < threads->len && (failure == 0 || failure == ESRCH); i++) {
-        int result = open_thread(source, g_array_index(threads, pid_t, i));
+        int result = open_thread(source, pid, g_array_index(threads, pid_t, i));
         if (result != ESRCH)
             failure = result;
     }
@@ -219,7 +219,7 @@ static bool watch_processors(PerfSource *source, GError **error)
 {
     const char *cgroup = source->options.cgroup;
     int directory = cgroup ? open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    int failure = cgroup && directory < 0 ? errno : open_thread(source, directory);
+    int failure = cgroup && directory < 0 ? errno : open_thread(source, 0, directory);
     if (directory >= 0)
         close(directory);
     if (failure) {
@@ -277,6 +277,15 @@ static bool choose_event(PerfSource *source, bool *can_count, GError **error)
     return false;
 }
 
+/* An ignored process must stay out of the counts, and an agent's sandbox opens no more events. */
+static Heirs counted_heirs(const PerfSource *source)
+{
+    if (!source->options.is_ignored)
+        return HEIRS_ALL;
+    return is_continuous(source) && counter_plan_can_count_threads_alone() ? HEIRS_THREADS
+                                                                           : HEIRS_NONE;
+}
+
 static void choose_counters(PerfSource *source, bool can_count)
 {
     const Processor *first = &g_array_index(source->processors, Processor, 0);
@@ -284,7 +293,7 @@ static void choose_counters(PerfSource *source, bool can_count)
     if (can_count)
         source->counter_plan =
             counter_plan_choose(&bare, source->processors, spare_inherited_events(source));
-    source->counters = counters_new(&source->counter_plan, source->options.is_ignored != NULL);
+    source->counters = counters_new(&source->counter_plan, counted_heirs(source));
     source->layout = role_attributes(source, 0, first);
 }
 

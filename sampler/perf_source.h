@@ -22,8 +22,8 @@ typedef struct {
     SamplerKind sampler;
     SampledEvent event;
     /* NULL, or picks out processes that inherit the events but are no part of the program. The
-     * kernel has no way to stop the events of one child. It makes the source open more events as
-     * the run goes. */
+     * kernel has no way to stop the events of one child. Unless the source is continuous, it
+     * then opens more events as the run goes. */
     bool (*is_ignored)(pid_t pid);
     /* Not 0 for sampling without end, where samples lie this long in the rings. The caller then
      * sets the rate and looks up running processes. No switch is reported, and the kernel is

@@ -112,7 +112,7 @@ START_TEST(missing_counter_leaves_the_samples)
 START_TEST(processor_that_counted_half_the_time_is_scaled)
 {
     CounterPlan plan = {.sampling.type = PERF_TYPE_HARDWARE, .kind_count = COUNTER_KINDS};
-    Counters *counters = counters_new(&plan, false);
+    Counters *counters = counters_new(&plan, HEIRS_ALL);
     Event event = {.kind = EVENT_SAMPLE};
     for (uint64_t i = 1; i <= 2; i++) {
         event.sample = (SampleEvent){.period = 1000,
@@ -134,7 +134,7 @@ START_TEST(processor_that_counted_half_the_time_is_scaled)
 START_TEST(clock_samples_share_out_the_cycles_of_a_processor)
 {
     CounterPlan plan = {.sampling.type = PERF_TYPE_SOFTWARE, .kind_count = COUNTER_KINDS};
-    Counters *counters = counters_new(&plan, false);
+    Counters *counters = counters_new(&plan, HEIRS_ALL);
     Event event = {.kind = EVENT_SAMPLE};
     for (uint64_t i = 1; i <= 3; i++) {
         if (i == 3)
@@ -246,6 +246,33 @@ START_TEST(agent_takes_seconds_from_the_clock)
     const Profile *profile = load_profile("kremperf.data");
     assert_milliseconds(function_seconds(profile, "work"), 600);
     ck_assert_double_gt(profile->root->total.cycles, 0);
+}
+
+/* The child faults far more often than the thread, and must stay out of its counts as a snapshot
+ * must. */
+START_TEST(probing_agent_counts_a_thread_that_starts_later)
+{
+    Background *program = start_program(compile_burner(
+        "late.c", "",
+        "#include <pthread.h>\n"
+        "void fault(){ volatile char *p = mmap(0, 1, 3, MAP_PRIVATE | MAP_ANON, -1, 0);"
+        "*p = 1; munmap((void *)p, 1); }"
+        "NOINLINE void *work(void *unused){ for (;;) { fault(); SPIN(1); } }"
+        "int main(){ fputs(\"started\", stderr); while (access(\"go\", 0)) usleep(10000);"
+        "if (!fork()) { FOR_MILLISECONDS(100) fault(); _exit(0); }"
+        "pthread_t thread; pthread_create(&thread, 0, work, 0); pause(); }"));
+    await(*read_file(program->log));
+    preload_mock("");
+    Background *agent = start_agent("--pid", pid_text(program), "--probe");
+    write_file("go", "");
+    await(strstr(run_kremperf("report").out, "work") &&
+          function_region(load_profile("kremperf.data"), "work")->total.seconds > 1);
+    ck_assert_int_eq(stop_program(agent, SIGTERM), 0);
+    Cost sum = function_region(load_profile("kremperf.data"), "work")->total;
+    ck_assert_double_gt(sum.cycles, 0);
+    /* A snapshot makes the program fault on each page that it writes. */
+    ck_assert_double_gt(sum.instructions / sum.cycles, 0.5e-6);
+    ck_assert_double_lt(sum.instructions / sum.cycles, 5e-6);
 }
 
 static int open_descriptors(void)
@@ -362,6 +389,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, recorded_times_are_right_on_any_pmu, 0, G_N_ELEMENTS(timings));
     tcase_add_test(tests, pmu_that_never_interrupts_is_reported);
     tcase_add_loop_test(tests, agent_takes_seconds_from_the_clock, 0, G_N_ELEMENTS(agent_machines));
+    tcase_add_test(tests, probing_agent_counts_a_thread_that_starts_later);
     tcase_add_test(tests, wide_machine_has_two_events_for_each_processor_and_then_one);
     tcase_add_test(tests, hardware_gives_a_region_its_instructions_a_cycle);
     tcase_add_loop_test(tests, branch_records_of_intel_and_amd_are_decoded, 0,
