@@ -76,6 +76,36 @@ static char *companion(const char *path, const char *suffix)
     return g_strconcat(target, suffix, NULL);
 }
 
+/* Unknown where there is no such file. */
+static Owner writer_of(const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return (Owner){0};
+    mode_t open_to_others = S_IWGRP | S_IWOTH;
+    if (S_ISDIR(status.st_mode))
+        open_to_others = status.st_mode & S_ISVTX ? 0 : S_IWOTH;
+    return owner_from_user(status.st_mode & open_to_others ? USER_NOBODY : status.st_uid);
+}
+
+Owner store_file_author(const char *target)
+{
+    /* Only root can reach the folder where systemd keeps the state of the agent's own user. */
+    if (g_str_has_prefix(target, "/var/lib/private/"))
+        return owner_from_user(0);
+    Owner author = writer_of(target);
+    if (!author.is_known)
+        return owner_from_user(USER_NOBODY);
+    g_autofree char *log = g_strconcat(target, "-wal", NULL);
+    author = owner_meet(author, writer_of(log));
+    g_autofree char *directory = g_strdup(target);
+    for (char *slash; (slash = strrchr(directory, '/')) && slash != directory;) {
+        *slash = '\0';
+        author = owner_meet(author, writer_of(directory));
+    }
+    return author;
+}
+
 bool store_file_has_stray_log(const char *path, const FileSurvey *survey)
 {
     g_autofree char *log = companion(path, "-wal");

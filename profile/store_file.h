@@ -2,6 +2,8 @@
  * it, and how a new file takes its place. */
 #pragma once
 
+#include "common/owner.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -33,6 +35,10 @@ typedef struct {
 FileSurvey store_file_survey(const char *path);
 /* The file that a path leads to, past any links. The caller frees it. */
 char *store_file_resolve(const char *path);
+
+/* An owner with no right that is lacking to any user who could have written the file or its log, or
+ * put another in its place. `target` has no links in it. */
+Owner store_file_author(const char *target);
 
 /* Whether a FILE-wal lies beside a profile that keeps none, and so is that of an earlier file. */
 bool store_file_has_stray_log(const char *path, const FileSurvey *survey);

@@ -1,8 +1,10 @@
 /* Sums a store's runs into one profile. */
 #include "profile/merge.h"
+#include "profile/store_file.h"
 #include "profile/table.h"
 
 #include <math.h>
+#include <unistd.h>
 #include <zlib.h>
 
 /* ?1 is the time, ?2 the executable and ?3 the cgroup. */
@@ -188,6 +190,24 @@ static void read_facts(Session *session, const RunFilter *filter, Profile *profi
         profile_add_note(profile, (const char *)sqlite3_column_text(notes, 0));
 }
 
+/* Whoever can write a profile can name any owner in it, or none. A build that is left out would get
+ * the owner that another profile gives it. */
+static void limit_owners_to_author(Store *store, Profile *profile)
+{
+    Owner author = store_file_author(sqlite3_db_filename(store_database(store), "main"));
+    if (author.user == 0)
+        return;
+    for (guint i = 0; i < profile->builds->len; i++) {
+        Build *build = &g_array_index(profile->builds, Build, i);
+        build->owner = owner_meet(build->owner, author);
+    }
+    for (guint id = 0; id < profile->regions->len; id++) {
+        const char *build = profile_region_at(profile, id)->site.build;
+        if (build && !profile_build(profile, build))
+            profile_add_build(profile, &(Build){.id = build, .owner = author});
+    }
+}
+
 Profile *store_read(Store *store, const RunFilter *filter, GError **error)
 {
     const RunFilter chosen = filter ? *filter : (RunFilter){0};
@@ -208,6 +228,8 @@ Profile *store_read(Store *store, const RunFilter *filter, GError **error)
                                 : "no run yet");
         return NULL;
     }
+    if (geteuid() == 0)
+        limit_owners_to_author(store, profile);
     profile_total(profile);
     return g_steal_pointer(&profile);
 }

@@ -2,6 +2,7 @@
 #include "profile/source.h"
 #include "profile/store.h"
 #include "tests/support/background.h"
+#include "tests/support/made_profile.h"
 #include "tests/support/recording.h"
 
 #include <signal.h>
@@ -93,6 +94,62 @@ START_TEST(store_without_owners_goes_by_the_binary_and_can_be_added_to)
     assert_only_its_own_text_is_read();
 }
 
+/* Its one loop is in a file that only root may read. */
+static void save_profile_of_root(const char *path, bool lists_build)
+{
+    skip_without_root();
+    output_of(run_shell("chmod 755 .; mkdir -p sub; yes hunter2 | head -n 20 >secret;"
+                        "chmod 600 secret"));
+    Profile *profile = made_profile();
+    Region *loop = made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 1000, 1);
+    loop->site.file = g_intern_string(scratch_path("secret"));
+    loop->site.build = g_intern_string("b1");
+    g_array_set_size(profile->builds, 0);
+    if (lists_build)
+        profile_add_build(profile, &(Build){"b1", "/made", 0, true, owner_from_user(0)});
+    made_save(profile, path);
+}
+
+static const struct {
+    const char *setting;
+    bool is_believed;
+} authors[] = {
+    {"true", true},
+    {"chown " STRANGER " sub/p.data", false},
+    {"chmod 666 sub/p.data", false},
+    {"chown " STRANGER " sub", false},
+    {"chmod 777 sub", false},
+    {"chmod 1777 sub", true},
+    {"mount -t tmpfs none /var/lib; mkdir -m 700 /var/lib/private; mv sub /var/lib/private;"
+     "chown -R " STRANGER " /var/lib/private/sub; ln -s /var/lib/private/sub",
+     true},
+};
+
+START_TEST(stored_owner_has_no_more_rights_than_whoever_could_write_the_profile)
+{
+    save_profile_of_root("sub/p.data", true);
+    if (run_program("unshare", "--mount", "true").status != 0)
+        skip_test("it needs a mount namespace");
+    const char *script =
+        format_text("%s; exec \"$0\" explain -i sub/p.data secret:10", authors[_i].setting);
+    const char *text =
+        output_of(run_program("unshare", "--mount", "sh", "-ec", script, build_path("kremperf")));
+    ck_assert_int_eq(strstr(text, "hunter2") != NULL, authors[_i].is_believed);
+}
+
+START_TEST(strangers_profile_borrows_no_owner_from_another)
+{
+    save_profile_of_root("theirs.data", false);
+    output_of(run_program("chown", STRANGER, "theirs.data"));
+    Profile *own = made_profile();
+    made_function(own, made_main(own), "other", 5, 1);
+    profile_add_build(own, &(Build){"b1", "/made", 0, true, owner_from_user(0)});
+    made_save(own, "own.data");
+    assert_lacks(
+        output_of(run_kremperf("explain", "-i", "own.data", "-i", "theirs.data", "secret:10")),
+        "hunter2");
+}
+
 START_TEST(root_of_another_tree_is_nobody)
 {
     skip_without_root();
@@ -109,5 +166,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, launcher_that_leaves_root_is_followed);
     tcase_add_test(tests, store_of_an_agent_remembers_the_user_even_after_root_runs_the_build);
     tcase_add_test(tests, store_without_owners_goes_by_the_binary_and_can_be_added_to);
+    tcase_add_loop_test(tests, stored_owner_has_no_more_rights_than_whoever_could_write_the_profile,
+                        0, G_N_ELEMENTS(authors));
+    tcase_add_test(tests, strangers_profile_borrows_no_owner_from_another);
     tcase_add_test(tests, root_of_another_tree_is_nobody);
 }
