@@ -61,6 +61,9 @@ static const Nest UNTILED[] = {
     {ROWS, "for (j = 1; j < i; j++)", RELAX ";", "p, q"},
     {ROWS, "for (j = 0; j < n; j++)", FLAT, "p, q"}, /* column -1 ends the row above */
     {ROWS, "for (j = 1; j <= n; j++)", FLAT, "p, q"},
+    {ROWS, "for (j = 0; j < n - 1; j++)", RELAX ";", "p, q"},
+    {ROWS, "for (j = 1; j < N; j++)", RELAX " + g[i][j + 1];", "p, q"},
+    {ROWS, "for (j = 1; j < n; j++)", RELAX " + g[i][j + 1];", "p, q"}, /* its trips show it */
     {ROWS, COLUMNS, FLAT, "p, p"},
     {ROWS, COLUMNS, FLAT, "p, r"},
     {ROWS, COLUMNS, FLAT, "p, q = p"},
@@ -96,7 +99,7 @@ START_TEST(tiles_keep_the_answer)
     const char *text = text_of(&TILED[_i / G_N_ELEMENTS(BUILDS)]);
     skip_without_program("patch");
     const char *serial = output_of(run_program(compile_text(compiler, "-O0", name, text)));
-    record_nest(name, text, 13);
+    record_nest(name, text, 12);
     write_file("plan.diff",
                output_of(run_kremperf("plan", "--patch", "--unverified", "--cores", "4")));
     output_of(run_shell("patch -p1 --fuzz=0 < plan.diff"));
@@ -111,7 +114,8 @@ START_TEST(tiles_keep_the_answer)
 
 START_TEST(a_nest_that_tiles_could_break_is_left_to_the_programmer)
 {
-    record_nest("f.c", text_of(&UNTILED[_i]), 13);
+    bool is_wide = strstr(UNTILED[_i].inner, "j < n;") != NULL;
+    record_nest("f.c", text_of(&UNTILED[_i]), is_wide ? 13 : 12);
     Run run = run_kremperf("plan", "--patch", "--unverified", "--cores", "4");
     ck_assert_str_eq(output_of(run), "");
     assert_contains(run.err, "needs an edit by hand");
@@ -120,7 +124,9 @@ START_TEST(a_nest_that_tiles_could_break_is_left_to_the_programmer)
 /* Two bands of 16 rows and eight tiles of 4 columns take nine steps in place of sixteen. */
 START_TEST(a_wavefront_is_charged_for_filling)
 {
-    record_nest("f.c", text_of(&TILED[0]), 32);
+    g_autoptr(GString) text = g_string_new(text_of(&TILED[0]));
+    g_string_replace(text, "N = 14", "N = 34", 1);
+    record_nest("f.c", text->str, 32);
     json_t *plan = kremperf_json("plan", "--json", "--unverified", "--cores", "2");
     assert_contains(json_string_at(plan, "plan.0.change"), "tiles of 16 by 4");
     ck_assert(json_is_null(json_at(plan, "plan.0.pragma")));

@@ -5,6 +5,7 @@
 #include "planner/advice/loop_form.h"
 #include "planner/advice/loop_match.h"
 #include "planner/advice/pragma.h"
+#include "planner/advice/readings.h"
 #include "planner/advice/remedy.h"
 #include "planner/advice/split.h"
 #include "planner/advice/update.h"
@@ -207,6 +208,8 @@ static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, con
     g_auto(Sharing) sharing = sharing_decide(sources, loop, trace, request->finding);
     if (!sharing.changes->len)
         hazards_check(&(Review){sources, request, loop, trace, &sharing});
+    if (!sharing.changes->len)
+        readings_check(&(Review){sources, request, loop, trace, &sharing});
     if (sharing.changes->len)
         return (Advice){.change = sentences_of(sharing.changes), .collapse = 1};
     Collapse collapse = choose_collapse(sources, request, loop, trace, &sharing);
@@ -243,8 +246,8 @@ static Advice advise_wavefront(Sources *sources, const AdviceRequest *request)
     const Statement *loop = request->finding->verdict == VERDICT_DOACROSS && request->tile.rows > 0
                                 ? only_loop_at(sources, request->file, request->line)
                                 : NULL;
-    GArray *edits = loop ? wavefront_edits(sources, loop, request) : NULL;
-    if (!edits)
+    g_autoptr(GArray) edits = loop ? wavefront_edits(sources, loop, request) : NULL;
+    if (!edits || !readings_allow_wavefront(sources, request, loop, edits))
         return (Advice){0};
     Counter counter;
     counter_of_loop(loop, &counter);
@@ -252,14 +255,14 @@ static Advice advise_wavefront(Sources *sources, const AdviceRequest *request)
         .change = g_strdup_printf("Run the nest as a wavefront, in tiles of %d by %d that each "
                                   "wait for the one above; `plan --patch` writes that.",
                                   request->tile.rows, request->tile.columns),
-        .edits = edits,
+        .edits = g_steal_pointer(&edits),
         .note = g_strdup("Its threads spin while they wait, so give each a core of its own."),
         .collapse = 1,
         .is_descending_wavefront = counter.subtracts,
     };
 }
 
-Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
+static Advice advise(Adviser *adviser, const AdviceRequest *request)
 {
     Advice wavefront = advise_wavefront(adviser->sources, request);
     if (wavefront.edits)
@@ -282,6 +285,21 @@ Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
     if (doubt)
         return change(doubt);
     return advise_on_loop(adviser->sources, request, g_ptr_array_index(loops, 0));
+}
+
+Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
+{
+    Advice advice = advise(adviser, request);
+    const char *word = advice.pragma ? pragma_defined_word(adviser->sources, advice.pragma) : NULL;
+    for (guint index = 0; !word && advice.edits && index < advice.edits->len; index++)
+        word = pragma_defined_word(adviser->sources,
+                                   g_array_index(advice.edits, LineEdit, index).text);
+    if (!word)
+        return advice;
+    advice_clear(&advice);
+    g_autofree char *clash = g_strdup_printf(
+        "the macro `%s` would be expanded in the directive: give it another name", word);
+    return change(clash);
 }
 
 bool adviser_reverse(Adviser *adviser, const char *file, int line, Advice *advice)

@@ -208,7 +208,9 @@ const Type *expression_type(const Expression *expression)
             return type_plain(TYPE_INTEGER);
         return arithmetic_type(first, first->next);
     case EXPRESSION_CHOICE:
-        return arithmetic_type(first->next, first->next->next);
+        return expression_type(first->next)->kind == TYPE_POINTER
+                   ? expression_type(first->next)
+                   : arithmetic_type(first->next, first->next->next);
     default:
         return expression->type ? expression->type : type_plain(TYPE_UNKNOWN);
     }

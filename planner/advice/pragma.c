@@ -84,3 +84,24 @@ char *pragma_format(Dialect dialect, const GArray *clauses, const char *const *e
     return is_fortran ? continued(text->str, dialect == DIALECT_FIXED_FORTRAN)
                       : g_strdup(text->str);
 }
+
+const char *pragma_defined_word(const Sources *sources, const char *text)
+{
+    static const char KEYWORDS[] =
+        "omp parallel for private firstprivate lastprivate conditional linear reduction min max "
+        "collapse schedule static dynamic guided ordered depend sink source";
+    const char *directive = strstr(text, "omp ");
+    for (size_t length = 0; directive && *directive; directive += MAX(length, 1)) {
+        for (length = 0; g_ascii_isalnum(directive[length]) || directive[length] == '_';)
+            length++;
+        g_autofree char *word = g_strndup(directive, length);
+        if (!length || !word_in(word, KEYWORDS))
+            continue;
+        /* A macro with parameters is expanded only before a bracket. */
+        g_autofree char *pattern = g_strdup_printf("(?-i)^[ \\t]*#[ \\t]*define[ \\t]+%s\\b%s",
+                                                   word, directive[length] == '(' ? "" : "(?!\\()");
+        if (sources_search(sources, SOURCES_ALL, pattern).line)
+            return g_intern_string(word);
+    }
+    return NULL;
+}

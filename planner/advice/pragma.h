@@ -5,3 +5,5 @@
 
 /* `extras` holds whole clauses, such as a schedule, and ends with NULL. The caller frees it. */
 char *pragma_format(Dialect dialect, const GArray *clauses, const char *const *extras);
+/* A word of OpenMP's in a directive that the source defines as a macro, interned; or NULL. */
+const char *pragma_defined_word(const Sources *sources, const char *text);

@@ -16,6 +16,9 @@ typedef struct {
 
 struct Sources {
     GPtrArray *files; /* of SourceText */
+    GBytes *prelude;
+    GHashTable *variants;     /* the text of a prelude -> Sources */
+    Definitions *definitions; /* NULL until first used */
 };
 
 static void source_text_free(gpointer data)
@@ -30,12 +33,17 @@ Sources *sources_new(void)
 {
     Sources *sources = g_new0(Sources, 1);
     sources->files = g_ptr_array_new_with_free_func(source_text_free);
+    sources->variants =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)sources_free);
     return sources;
 }
 
 void sources_free(Sources *sources)
 {
     g_ptr_array_unref(sources->files);
+    g_hash_table_unref(sources->variants);
+    g_clear_pointer(&sources->prelude, g_bytes_unref);
+    g_clear_pointer(&sources->definitions, definitions_free);
     g_free(sources);
 }
 
@@ -44,6 +52,35 @@ void sources_add(Sources *sources, const char *path, const char *text, size_t le
     SourceText *file = g_new0(SourceText, 1);
     *file = (SourceText){.path = g_intern_string(path), .text = g_bytes_new_static(text, length)};
     g_ptr_array_add(sources->files, file);
+}
+
+Sources *sources_under(Sources *sources, Option option)
+{
+    g_autofree char *prelude = g_strdup_printf("#define %s %s", option.name, option.value);
+    Sources *variant = g_hash_table_lookup(sources->variants, prelude);
+    if (variant)
+        return variant;
+    variant = sources_new();
+    variant->prelude = g_bytes_new_static(prelude, strlen(prelude));
+    for (guint index = 0; index < sources->files->len; index++) {
+        const SourceText *file = g_ptr_array_index(sources->files, index);
+        sources_add(variant, file->path, g_bytes_get_data(file->text, NULL),
+                    g_bytes_get_size(file->text));
+    }
+    g_hash_table_insert(sources->variants, g_steal_pointer(&prelude), variant);
+    return variant;
+}
+
+GArray *sources_options_for(Sources *sources, const char *text)
+{
+    guint unread = sources->definitions ? 0 : sources->files->len;
+    sources->definitions = sources->definitions ? sources->definitions : definitions_new();
+    for (guint index = 0; index < unread; index++) {
+        const SourceText *file = g_ptr_array_index(sources->files, index);
+        definitions_read(sources->definitions, g_bytes_get_data(file->text, NULL),
+                         g_bytes_get_size(file->text));
+    }
+    return definitions_options_for(sources->definitions, text);
 }
 
 static SourceText *find_file(const Sources *sources, const char *path)
@@ -73,13 +110,21 @@ bool sources_has_bare_return(const Sources *sources, const char *path)
 
 char *sources_line(const Sources *sources, const char *path, int line)
 {
+    char *text = sources_lines(sources, path, line, line);
+    text[strcspn(text, "\r")] = '\0';
+    return text;
+}
+
+char *sources_lines(const Sources *sources, const char *path, int first, int last)
+{
     size_t length = 0, start = 0;
     const char *text = g_bytes_get_data(find_file(sources, path)->text, &length);
-    for (; start < length && line > 1; start++)
-        line -= text[start] == '\n';
+    int line = 1;
+    for (; start < length && line < first; start++)
+        line += text[start] == '\n';
     size_t end = start;
-    while (end < length && text[end] != '\n' && text[end] != '\r')
-        end++;
+    for (; end < length && (text[end] != '\n' || line < last); end++)
+        line += text[end] == '\n';
     return end > start ? g_strndup(text + start, end - start) : g_strdup("");
 }
 
@@ -178,7 +223,7 @@ static Unit *unit_of(Sources *sources, SourceText *file)
     if (file->unit)
         return file->unit;
     Dialect dialect = dialect_of_path(file->path);
-    IncludeFinder includes = {find_include, sources};
+    IncludeFinder includes = {find_include, sources, sources->prelude};
     ModuleFinder modules = {find_module, sources};
     file->is_being_parsed = true;
     file->unit = dialect_is_fortran(dialect)
@@ -226,6 +271,22 @@ GPtrArray *sources_loops_at(Sources *sources, const char *path, int line)
     if (!loops->len)
         gather_loops(unit_of(sources, home), home->path, line, loops);
     return loops;
+}
+
+GPtrArray *sources_twins_of(Sources *sources, const Statement *loop)
+{
+    GPtrArray *twins = g_ptr_array_new();
+    const SourceText *home = find_file(sources, loop->position.file);
+    guint includers = is_included(sources, home) ? sources->files->len : 0;
+    for (guint index = 0; index < includers; index++) {
+        SourceText *file = g_ptr_array_index(sources->files, index);
+        g_autoptr(GPtrArray) loops = g_ptr_array_new();
+        if (file != home && is_compiled(file) && file->unit != loop->routine->unit)
+            gather_loops(unit_of(sources, file), home->path, loop->position.line, loops);
+        if (loops->len)
+            g_ptr_array_add(twins, loops->pdata[0]);
+    }
+    return twins;
 }
 
 GPtrArray *sources_units_with(Sources *sources, Unit *home, const char *word)

@@ -1,7 +1,7 @@
 /* The source files of a program, each parsed when it is first needed. */
 #pragma once
 
-#include "planner/advice/syntax.h"
+#include "planner/advice/options.h"
 
 typedef struct Sources Sources;
 
@@ -14,12 +14,20 @@ bool sources_has(const Sources *sources, const char *path);
 bool sources_has_bare_return(const Sources *sources, const char *path);
 /* A copy of one line without its ending; empty where there is no such line. */
 char *sources_line(const Sources *sources, const char *path, int line);
+/* The same for a run of lines, with the endings between them. */
+char *sources_lines(const Sources *sources, const char *path, int first, int last);
 Dialect dialect_of_path(const char *path);
+/* The same files, as a build with that option reads them. They last as long as `sources`. */
+Sources *sources_under(Sources *sources, Option option);
 
 /* The caller unrefs each of these arrays. */
 
 /* The loop Statements that begin on a line, outermost first. */
 GPtrArray *sources_loops_at(Sources *sources, const char *path, int line);
+/* The same loop, as each other file that includes it has it. */
+GPtrArray *sources_twins_of(Sources *sources, const Statement *loop);
+/* The Options that could change what a piece of the text means. */
+GArray *sources_options_for(Sources *sources, const char *text);
 /* The Units that may hold a word, with `home` first. */
 GPtrArray *sources_units_with(Sources *sources, Unit *home, const char *word);
 /* The Routines of a name, with prototypes. Other files count where `home` has no body for it. */

@@ -149,7 +149,7 @@ struct Statement {
     Statement *body;         /* a block's first statement */
     Statement *otherwise;    /* the `else` branch */
     const Statement *target; /* the construct that a break or continue belongs to */
-    Symbol *symbol;          /* the variable declared, or a range loop's */
+    Symbol *symbol;          /* the variable declared or initialised, or a range loop's */
     const char *label;       /* also "default" for that case */
     const char *caught;      /* a handler's type, or "..."; it is the `else` of its `try` */
     LoopKind loop;
@@ -202,6 +202,7 @@ typedef struct Unit {
 typedef struct {
     GBytes *(*find)(void *context, const char *includer, const char *name, const char **path);
     void *context;
+    GBytes *prelude; /* definitions that stand for the command line's, or NULL */
 } IncludeFinder;
 
 /* Deeper trees are not parsed, so that the passes may recurse. */

@@ -169,7 +169,7 @@ static void hide(Preprocessor *preprocessor, TokenCursor text)
         while (cursor_at(&after, "[") || (cursor_accept(&after, ". ->") && cursor_at_word(&after)))
             cursor_skip(&after);
         is_changed |= cursor_at(&after, "= += -= *= /= %= &= |= ^= <<= ++ --") ||
-                      token_is(token, "break return goto throw longjmp");
+                      token_is(token, "break return goto throw longjmp static");
         HiddenName hidden = {token->text, token->position, is_changed};
         g_array_append_val(preprocessor->unit->hidden_names, hidden);
     }
@@ -217,6 +217,8 @@ GArray *c_preprocess(Unit *unit, const char *path, GBytes *text, const IncludeFi
         .conditionals = conditionals,
         .output = g_array_new(FALSE, FALSE, sizeof(Token)),
     };
+    if (includes->prelude)
+        read_file(&preprocessor, NULL, includes->prelude);
     read_file(&preprocessor, path, text);
     if (macros_overflowed(preprocessor.macros))
         g_array_set_size(preprocessor.output, 0);

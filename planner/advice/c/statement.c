@@ -295,16 +295,18 @@ Statement *c_parse_statement(CParser *parser)
     return statement;
 }
 
-/* A constructor's initialisers stand as statements that only evaluate their arguments. */
+/* A constructor's initialisers stand as expressions, each with the member that it sets. */
 static Statement *parse_initialisers_and_body(CParser *parser)
 {
     TokenCursor *cursor = &parser->cursor;
     StatementList list = {.block = start(parser, STATEMENT_BLOCK, cursor_peek(cursor, 0))};
     while (cursor_accept(cursor, ": ,")) {
+        Symbol *member = structure_member(parser->structure, cursor_peek(cursor, 0)->text);
         cursor_skip_to(cursor, "( { ;");
         TokenCursor arguments = *cursor;
         statements_append(&list, start(parser, STATEMENT_EXPRESSION, cursor_peek(cursor, 0)));
         list.last->value = c_parse_list(parser);
+        list.last->symbol = expression_operand_count(list.last->value) == 1 ? member : NULL;
         *cursor = arguments;
         cursor_skip(cursor);
     }

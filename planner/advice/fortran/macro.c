@@ -13,6 +13,8 @@ struct FortranMacros {
     GRegex *definition;
     int conditionals; /* that are open */
     int expansions;   /* in this line */
+    bool is_imposing;
+    const char *imposed; /* the name that the command line defines, interned; or NULL */
 };
 
 FortranMacros *fortran_macros_new(void)
@@ -39,6 +41,10 @@ static bool is_number(const char *text)
 static void define(FortranMacros *macros, const char *name, const char *body, bool has_parameters)
 {
     gpointer earlier = NULL;
+    if (macros->conditionals > 0 && g_strcmp0(name, macros->imposed) == 0)
+        return;
+    if (macros->is_imposing)
+        macros->imposed = g_intern_string(name);
     bool has_rival = g_hash_table_lookup_extended(macros->bodies, name, NULL, &earlier) &&
                      macros->conditionals > 0 && g_strcmp0(earlier, body) != 0 &&
                      !(is_number(earlier) && is_number(body));
@@ -59,6 +65,13 @@ void fortran_macros_obey(FortranMacros *macros, const char *line)
         define(macros, parts[NAME], parts[BODY], *parts[BRACKET]);
     else if (strcmp(parts[DIRECTIVE], "undef") == 0 && macros->conditionals <= 0)
         g_hash_table_remove(macros->bodies, parts[NAME]);
+}
+
+void fortran_macros_impose(FortranMacros *macros, const char *line)
+{
+    macros->is_imposing = true;
+    fortran_macros_obey(macros, line);
+    macros->is_imposing = false;
 }
 
 static size_t piece_length(const char *at)

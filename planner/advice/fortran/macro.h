@@ -10,3 +10,5 @@ void fortran_macros_obey(FortranMacros *macros, const char *line);
 /* The caller frees it. A macro whose text is in doubt is kept, behind a character that no
  * statement can hold, so that its statement counts as unread. */
 char *fortran_macros_expand(FortranMacros *macros, const char *line);
+/* Obeys a `#define` as if the command line gave it, so that no default replaces it. */
+void fortran_macros_impose(FortranMacros *macros, const char *line);

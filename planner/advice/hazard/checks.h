@@ -31,3 +31,5 @@ void check_overlaps(const Review *review);
 void check_thread_stack(const Review *review);
 void check_moved_locals(const Review *review);
 void check_directives(const Review *review);
+void check_process(const Review *review);
+void check_counted_copies(const Review *review);

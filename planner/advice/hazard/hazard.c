@@ -54,4 +54,6 @@ void hazards_check(const Review *review)
     check_thread_stack(review);
     check_moved_locals(review);
     check_directives(review);
+    check_process(review);
+    check_counted_copies(review);
 }

@@ -5,12 +5,62 @@
 
 /* Beyond this many terms, a sum in single precision depends on their order in its fifth digit. */
 static const double MOST_SINGLE_PRECISION_TERMS = 1e5;
+static const char SINGLE_SUM[] =
+    "so long a sum in single precision depends on its order: accumulate in double";
 
 static bool is_constant(const Expression *expression, const char *texts)
 {
     return expression && word_in(expression->kind == EXPRESSION_CALL ? expression_callee(expression)
                                                                      : expression->text,
                                  texts);
+}
+
+/* What the machine code shows of the same reduction, or NULL. */
+static const Dependence *compiled_as(const Review *review, const Clause *clause)
+{
+    const Finding *finding = review->request->finding;
+    for (guint index = 0; index < finding_dependence_count(finding); index++) {
+        const Dependence *dependence = finding_dependence(finding, index);
+        if (dependence->kind == DEPENDENCE_REDUCTION &&
+            dependence->name == clause->variable->symbol->name)
+            return dependence;
+    }
+    return NULL;
+}
+
+/* A compiler may turn a count into a maximum or a bitwise fold, but mixes up none of these. */
+static const char *operator_fault(const Dependence *compiled, const char *operation)
+{
+    static const char *const SPELLINGS[] = {
+        [REDUCTION_SUM] = "+",       [REDUCTION_PRODUCT] = "*", [REDUCTION_MIN] = "min max",
+        [REDUCTION_MAX] = "min max", [REDUCTION_XOR] = "^",
+    };
+    const char *spellings = compiled ? SPELLINGS[compiled->reduction] : NULL;
+    return spellings && word_in(operation, "+ * ^ min max") && !word_in(operation, spellings)
+               ? "the compiled code folds it with another operator than the text shows: write the "
+                 "operator out, without a macro"
+               : NULL;
+}
+
+/* A type that only the build names may be `float`, unless the machine code shows its size. */
+static bool may_be_single(const Clause *clause, const Type *type, const Dependence *compiled)
+{
+    bool is_unnamed = type->kind == TYPE_UNKNOWN && !type->is_template_parameter;
+    bool is_real = type->kind == TYPE_REAL;
+    for (guint index = 0; type->kind == TYPE_UNKNOWN && index < clause->variable->uses->len;
+         index++) {
+        const Expression *term = traced_use(clause->variable, index)->term;
+        is_real |= term && expression_is_fractional(term);
+    }
+    if (compiled && compiled->bytes && !compiled->is_array)
+        return is_real && compiled->bytes == sizeof(float);
+    return is_real && (is_unnamed || type->bytes == sizeof(float));
+}
+
+static bool is_long_sum(const Review *review, const Clause *clause)
+{
+    return word_in(clause->argument, "+") &&
+           review->request->finding->trip_count > MOST_SINGLE_PRECISION_TERMS;
 }
 
 static const char *type_fault(const Review *review, const Type *type, const char *operation)
@@ -21,9 +71,6 @@ static const char *type_fault(const Review *review, const Type *type, const char
         return "OpenMP has no reduction for its type: reduce a plain number";
     if (word_in(type->name, "bool _Bool") && word_in(operation, "+ * ^"))
         return "each step rounds it to true or false: write the update with `||` or `&&`";
-    if (type->kind == TYPE_REAL && type->bytes == sizeof(float) && word_in(operation, "+") &&
-        review->request->finding->trip_count > MOST_SINGLE_PRECISION_TERMS)
-        return "so long a sum in single precision depends on its order: accumulate in double";
     return NULL;
 }
 
@@ -63,6 +110,7 @@ typedef struct {
     const Routine *routine;
     const Type
         *misfit; /* one that a call gives a template parameter, and that is no plain number */
+    bool has_float;
 } Instantiations;
 
 static void note_instantiation(const Expression *call, void *context)
@@ -73,18 +121,22 @@ static void note_instantiation(const Expression *call, void *context)
     for (guint index = 0; argument && index < parameters->len; index++, argument = argument->next) {
         const Symbol *parameter = g_ptr_array_index(parameters, index);
         const Type *given = type_innermost(expression_type(argument));
-        if (type_innermost(parameter->type)->is_template_parameter &&
-            (given->is_enumeration || given->kind >= TYPE_SEQUENCE))
+        if (!type_innermost(parameter->type)->is_template_parameter)
+            continue;
+        if (given->is_enumeration || given->kind >= TYPE_SEQUENCE)
             found->misfit = given;
+        found->has_float |= given->kind == TYPE_REAL && given->bytes == sizeof(float);
     }
 }
 
-static const char *template_fault(const Review *review, const Type *type)
+static const char *template_fault(const Review *review, const Clause *clause, const Type *type)
 {
-    Instantiations found = {review->loop->routine, NULL};
+    Instantiations found = {.routine = review->loop->routine};
     if (!type->is_template_parameter || !found.routine->name)
         return NULL;
     sources_visit_calls(review->sources, found.routine, note_instantiation, &found);
+    if (found.has_float && is_long_sum(review, clause))
+        return SINGLE_SUM;
     return found.misfit ? "the template is also used with a type that is no number: specialise it "
                           "for numbers"
                         : NULL;
@@ -94,11 +146,15 @@ static const char *fault_of(const Review *review, const Clause *clause)
 {
     const Symbol *symbol = clause->variable->symbol;
     const Type *type = type_innermost(symbol->type);
+    const Dependence *compiled = compiled_as(review, clause);
+    if (is_long_sum(review, clause) && may_be_single(clause, type, compiled))
+        return SINGLE_SUM;
     const char *fault = type_fault(review, type, clause->argument);
+    fault = fault ? fault : operator_fault(compiled, clause->argument);
     fault = fault ? fault : start_fault(symbol->initial, clause->argument);
     for (guint index = 0; !fault && index < clause->variable->uses->len; index++)
         fault = update_fault(review, type, traced_use(clause->variable, index));
-    return fault ? fault : template_fault(review, type);
+    return fault ? fault : template_fault(review, clause, type);
 }
 
 void check_reductions(const Review *review)

@@ -59,6 +59,7 @@ static void weigh_uses(Inquiry *inquiry, const TracedVariable *around)
     }
     for (guint index = 0; index < around->holders->len; index++) {
         const Symbol *holder = g_ptr_array_index(around->holders, index);
+        fate->is_set_elsewhere |= !holder;
         fate->is_reached_otherwise |= follows_pointers(inquiry->trace, holder);
         if (!holder || !type_is_number(holder->type))
             raise_liveness(fate, LIVENESS_LIVE, holder ? holder->position.line : 0);
@@ -127,11 +128,13 @@ Fate fate_of(Sources *sources, const Statement *loop, const Trace *trace,
         g_autoptr(GPtrArray) routines = sources_routines_with(sources, home->unit, symbol->name);
         for (guint index = 0; index < routines->len; index++) {
             const Routine *routine = g_ptr_array_index(routines, index);
-            if (routine != home && (!symbol->owner || routine->host == symbol->owner))
+            if (routine != home && (!symbol->owner || routine->host == symbol->owner ||
+                                    (routine == symbol->owner && symbol->is_thread_local)))
                 survey(&inquiry, routine, true);
         }
     }
-    if (is_open_to_other_files(symbol, home->unit))
+    inquiry.fate.is_open_to_other_files = is_open_to_other_files(symbol, home->unit);
+    if (inquiry.fate.is_open_to_other_files)
         raise_liveness(&inquiry.fate, LIVENESS_UNSEEN, 0);
     inquiry.fate.is_read_in_sight = inquiry.fate.liveness > LIVENESS_UNSEEN;
     weigh_hidden_text(&inquiry, is_automatic);

@@ -12,9 +12,10 @@ typedef enum {
 
 typedef struct {
     Liveness liveness;
-    int read_line;             /* of the read that makes it live; 0 where the caller may read it */
-    bool is_read_in_sight;     /* it is live even without the text that the preprocessor left out */
-    bool is_set_elsewhere;     /* it may hold something when the loop starts */
+    int read_line;         /* of the read that makes it live; 0 where the caller may read it */
+    bool is_read_in_sight; /* it is live even without the text that the preprocessor left out */
+    bool is_set_elsewhere; /* it may hold something when the loop starts */
+    bool is_open_to_other_files;
     bool is_named_elsewhere;   /* by another routine */
     bool is_reached_otherwise; /* the loop may get at it by a pointer that was made before */
 } Fate;

@@ -14,7 +14,8 @@ static void decide_thread_local(const Subject *subject)
         is_scratch &=
             use->kind == USE_WRITE || use->cover != COVER_NONE || path_indirections(use->path) > 0;
     }
-    bool is_constant = !subject->own.write && !subject->pointed.write && !fate.is_set_elsewhere;
+    bool is_constant = !subject->own.write && !subject->pointed.write && !fate.is_set_elsewhere &&
+                       !fate.is_open_to_other_files;
     if (!is_scratch && !is_constant)
         subject_refuse(subject,
                        "each thread has its own `%s`, and the others lack the first one's value: "
@@ -98,12 +99,13 @@ static bool is_total(const Subject *subject, guint first_clause)
            subject->pointed.fixed_write && subject->pointed.fixed_write->is_uniform;
 }
 
-/* Scratch memory that matched nothing is the compiler's own, unless some store could be to it. */
+/* Scratch on the stack that matched nothing is the compiler's own, unless a store could be to it.
+ */
 static void check_unmatched(const Subject *subject, const Dependence *unmatched,
                             bool has_doubtful_store)
 {
-    if (!unmatched || (unmatched->storage != STORAGE_GLOBAL && !has_doubtful_store &&
-                       !subject->trace->opaque_callee))
+    if (!unmatched || (unmatched->storage != STORAGE_GLOBAL && unmatched->storage != STORAGE_HEAP &&
+                       !has_doubtful_store && !subject->trace->opaque_callee))
         return;
     g_autofree char *what =
         unmatched->name ? g_strdup_printf("`%s`", unmatched->name) : g_strdup("memory");
@@ -154,7 +156,7 @@ static bool tolerates_store(const Subject *subject, const HiddenName *hidden)
     }
     /* In a callee, any other name is one that the left-out text declares. */
     return !is_in_loop && !g_hash_table_contains(unit->globals, hidden->name) &&
-           !word_in(hidden->name, "throw longjmp");
+           !word_in(hidden->name, "throw longjmp static");
 }
 
 static void check_hidden_text(const Subject *subject)

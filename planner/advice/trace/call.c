@@ -40,7 +40,7 @@ static const Argument *argument_for(const Call *call, const Symbol *parameter, g
 {
     for (guint index = 0; index < call->arguments->len; index++) {
         const Argument *argument = call_argument(call, index);
-        const char *keyword = argument->expression->keyword;
+        const char *keyword = argument->expression ? argument->expression->keyword : NULL;
         if (keyword ? keyword == parameter->name : index == position)
             return argument;
     }
@@ -258,12 +258,17 @@ Term walk_operator(Walker *walker, const Expression *expression, const char *nam
     return walk_method(walker, &call);
 }
 
+void walk_body(Walker *walker, const Call *call, const Routine *routine)
+{
+    if (routine->body && !is_running(walker, routine))
+        walk_routine(walker, call, routine);
+}
+
 void walk_possible(Walker *walker, const Call *call, const Routine *routine)
 {
     Flow before = walker->flow;
     Condition condition = walker_open(walker, true);
-    if (routine->body && !is_running(walker, routine))
-        walk_routine(walker, call, routine);
+    walk_body(walker, call, routine);
     walker_close(walker, condition);
     walker->flow = before;
 }

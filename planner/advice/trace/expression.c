@@ -53,6 +53,9 @@ static Term walk_name(Walker *walker, const Expression *name)
         return (Term){.callable = name};
     if (symbol->has_value)
         return (Term){.print = print_constant(symbol->value)};
+    Cell *member = symbol->scope == SCOPE_MEMBER ? walker_built_member(walker, symbol) : NULL;
+    if (member)
+        return member->bound.is_place ? member->bound : term_of_cell(member);
     if (symbol->scope == SCOPE_MEMBER)
         return member_of(walker, walker->frame->self, name);
     /* A lambda in the loop captures the private copies of locals, but of nothing else. */
@@ -268,6 +271,25 @@ static Term walk_new(Walker *walker, const Expression *allocation)
     return block;
 }
 
+/* A pointer that is made from an integer may lead wherever one that became an integer did. */
+static Term walk_cast(Walker *walker, const Expression *cast)
+{
+    if (cast->type->is_reference)
+        return walk_expression(walker, cast->first);
+    walk_lifetime(walker, cast->type, cast->first);
+    Term value = walk_value(walker, cast->first);
+    if (cast->type->kind == TYPE_INTEGER && !word_in(cast->type->name, "bool _Bool") &&
+        expression_type(cast->first)->kind != TYPE_UNKNOWN)
+        walker->exposed = term_merged(walker, walker->exposed, &value);
+    if (cast->type->kind != TYPE_POINTER || value.target_count ||
+        cast->first->kind == EXPRESSION_NUMBER || cast->first->kind == EXPRESSION_CALL)
+        return value;
+    Term pointer = term_widened(walker->exposed);
+    pointer.variation = value.variation;
+    pointer.print = value.print;
+    return pointer;
+}
+
 static void note_capture(const Expression *expression, void *context)
 {
     Walker *walker = context;
@@ -313,10 +335,7 @@ static Term walk_kind(Walker *walker, const Expression *expression)
     case EXPRESSION_ASSIGN:
         return walk_assignment(walker, expression);
     case EXPRESSION_CAST:
-        if (!expression->type->is_reference)
-            walk_lifetime(walker, expression->type, first);
-        return expression->type->is_reference ? walk_expression(walker, first)
-                                              : walk_value(walker, first);
+        return walk_cast(walker, expression);
     case EXPRESSION_NEW:
         walk_lifetime(walker, expression->type, first);
         return walk_new(walker, expression);

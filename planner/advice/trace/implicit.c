@@ -2,6 +2,7 @@
  * and calls that another set of macros would compile. Once inlined, it may leave no store in the
  * machine code. Overloads are not resolved: each that could fit is taken as one that may run. */
 #include "planner/advice/expression.h"
+#include "planner/advice/trace/path.h"
 #include "planner/advice/trace/walker.h"
 
 static bool is_wanted(const Walker *walker)
@@ -26,6 +27,37 @@ static void walk_unbound(Walker *walker, const Routine *routine)
                      routine);
 }
 
+static bool is_copy_constructor(const Routine *routine)
+{
+    const Symbol *source = routine->parameters->len == 1 ? routine->parameters->pdata[0] : NULL;
+    return source && routine->structure && source->type->is_reference &&
+           source->type->structure == routine->structure;
+}
+
+/* A copy starts with its source's pointers, so it is walked as if the two were one object that all
+ * iterations share. An update behind one of those pointers is then a count of references. */
+static void walk_copy(Walker *walker, const Routine *constructor)
+{
+    if (!g_hash_table_add(walker->implied, (gpointer)constructor))
+        return;
+    const Symbol *source = constructor->parameters->pdata[0];
+    Cell *cell = walker_own_cell(walker, constructor, source);
+    g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(Argument));
+    Argument argument = {NULL, source->type, term_of_cell(cell)};
+    g_array_append_val(arguments, argument);
+    cell->traced.is_shared = true;
+    walk_implied(
+        walker,
+        &(Call){.object = argument.term, .object_type = source->type, .arguments = arguments},
+        constructor);
+    cell->traced.is_shared = false;
+    for (guint index = 0; index < cell->traced.uses->len; index++) {
+        const Use *use = traced_use(&cell->traced, index);
+        if (use->kind == USE_UPDATE && path_indirections(use->path))
+            walker->trace->counter = constructor;
+    }
+}
+
 static bool may_change_arguments(const Routine *routine)
 {
     for (guint index = 0; index < routine->parameters->len; index++) {
@@ -37,6 +69,18 @@ static bool may_change_arguments(const Routine *routine)
     return false;
 }
 
+/* It is walked as the constructor's callee, to see where the members lead. */
+static void walk_destructor(Walker *walker, const Routine *constructor, const Call *call)
+{
+    Frame *caller = walker->frame;
+    const GPtrArray *named = walker_routines_named(walker, constructor->name);
+    walker->frame = walker_frame(walker, constructor, call->call);
+    for (guint index = 0; index < named->len; index++)
+        if (!((const Routine *)named->pdata[index])->parameters->len)
+            walk_possible(walker, call, named->pdata[index]);
+    walker->frame = caller;
+}
+
 static void walk_constructor(Walker *walker, const Routine *constructor, const Expression *list)
 {
     g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(Argument));
@@ -45,7 +89,29 @@ static void walk_constructor(Walker *walker, const Routine *constructor, const E
         g_array_append_val(arguments, argument);
     }
     Call call = {.call = list, .object_type = type_plain(TYPE_UNKNOWN), .arguments = arguments};
-    walk_implied(walker, &call, constructor);
+    bool may_be_uneven = walker->trace->may_be_uneven;
+    Flow before = walker->flow;
+    Condition condition = walker_open(walker, true);
+    walk_body(walker, &call, constructor);
+    g_array_set_size(arguments, 0);
+    walk_destructor(walker, constructor, &call);
+    walker_close(walker, condition);
+    walker->flow = before;
+    walker->trace->may_be_uneven = may_be_uneven;
+}
+
+Cell *walker_built_member(Walker *walker, const Symbol *member)
+{
+    const Routine *routine = walker->frame->routine;
+    if (walker->frame->self.target_count ||
+        (!member->type->is_reference && member->type->kind != TYPE_POINTER))
+        return NULL;
+    for (const Frame *frame = walker->frame; frame; frame = frame->caller)
+        if (g_hash_table_contains(frame->cells, member))
+            return g_hash_table_lookup(frame->cells, member);
+    return routine->structure && routine->name == routine->structure->name
+               ? walker_own_cell(walker, member, member)
+               : NULL;
 }
 
 static void walk_members(Walker *walker, const Structure *structure)
@@ -78,6 +144,8 @@ void walk_lifetime(Walker *walker, const Type *type, const Expression *arguments
             const Routine *routine = g_ptr_array_index(named, index);
             if (arguments && arguments->kind == EXPRESSION_LIST && may_change_arguments(routine))
                 walk_constructor(walker, routine, arguments);
+            else if (is_copy_constructor(routine))
+                walk_copy(walker, routine);
             else
                 walk_unbound(walker, routine);
         }

@@ -244,6 +244,15 @@ static void note_holder(Walker *walker, const Target *holder, const Term *value)
     }
 }
 
+void walker_escape(Walker *walker, const Term *value)
+{
+    for (int index = 0; walker->watched && index < value->target_count; index++) {
+        const Target *held = &value->targets[index];
+        if (!path_indirections(held->path) && is_recorded(walker, held->cell))
+            g_ptr_array_add(held->cell->traced.holders, NULL);
+    }
+}
+
 static void give(Walker *walker, const Target *target, Term value, bool replaces)
 {
     Cell *cell = target->cell;

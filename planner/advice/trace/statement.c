@@ -273,6 +273,8 @@ static void walk_return(Walker *walker, const Statement *jump)
     if (jump->value)
         result = frame->routine->result_type->is_reference ? walk_expression(walker, jump->value)
                                                            : walk_value(walker, jump->value);
+    if (!frame->caller)
+        walker_escape(walker, &result);
     frame->result = frame->returns++ ? term_merged(walker, frame->result, &result) : result;
     if (frame->returns > 1)
         frame->result.variation = MAX(frame->result.variation, VARIATION_UNKNOWN);
@@ -371,6 +373,11 @@ static void walk_kind(Walker *walker, const Statement *statement)
     } else if (statement->kind == STATEMENT_BLOCK) {
         for (const Statement *inner = statement->body; inner; inner = inner->next)
             walk_statement(walker, inner);
+    } else if (statement->kind == STATEMENT_EXPRESSION && statement->symbol &&
+               walker_built_member(walker, statement->symbol)) {
+        const Expression *initial = statement->value->first;
+        walker_bind(walker, statement->symbol, walk_expression(walker, initial),
+                    expression_type(initial));
     } else if (statement->kind == STATEMENT_EXPRESSION) {
         if (!is_beside_the_point(walker, statement->value))
             walk_action(walker, statement->value);

@@ -74,6 +74,7 @@ typedef struct {
     GPtrArray *routines;  /* the Routines whose text an iteration may run */
     uint64_t stack_bytes; /* of an iteration's own variables, and of its deepest chain of calls */
     const char *unsized; /* a variable or a recursion that takes stack, but not how much; or NULL */
+    const Routine *counter; /* a copy constructor that updates what its object points to, or NULL */
     const TracedVariable *index;
     const Statement *departure; /* one that leaves the loop early */
     char *obstacle;             /* why the list may be incomplete */

@@ -83,6 +83,7 @@ typedef struct {
     GHashTable *shared;  /* a symbol's identity -> Cell */
     GHashTable *implied; /* the Routines and Structures that this pass walked without a call */
     Cell *self;
+    Term exposed; /* all that has had its address turned into an integer */
     Frame *frame;
     Construct *construct;
     const Statement *statement;
@@ -117,6 +118,8 @@ void walker_use(Walker *walker, const Term *place, Use use);
 Term walker_load(Walker *walker, Term place, const Type *type);
 void walker_store(Walker *walker, const Term *place, Term value, Use use);
 void walker_bind(Walker *walker, const Symbol *symbol, Term initial, const Type *type);
+/* Notes that a value which may be the watched variable's address leaves the routine. */
+void walker_escape(Walker *walker, const Term *value);
 /* Forgets the values of the cells that were assigned since `assigned` had that length. */
 void walker_blur(Walker *walker, guint since);
 
@@ -151,12 +154,16 @@ const Argument *call_argument(const Call *call, guint index);
 /* Walks a lambda or a routine that a library routine is given, on any of `elements`. */
 void walk_callback(Walker *walker, const Call *call, const Expression *callable, Term elements);
 
+/* Walks a routine, unless it has no text or is being walked. */
+void walk_body(Walker *walker, const Call *call, const Routine *routine);
 /* Walks a routine that may run, beside whatever else the expression does. */
 void walk_possible(Walker *walker, const Call *call, const Routine *routine);
 
 /* trace/implicit.c: C++ code that runs without being named. */
 /* The constructors and the destructor of a type. `arguments` is a list, or anything else. */
 void walk_lifetime(Walker *walker, const Type *type, const Expression *arguments);
+/* A pointer or a reference in the object that is being constructed or destroyed; otherwise NULL. */
+Cell *walker_built_member(Walker *walker, const Symbol *member);
 /* An overloaded operator, where the expression may be one. `operands` are its one or two. */
 void walk_overload(Walker *walker, const Expression *expression, const Term *operands);
 /* The routines that are called from text which the preprocessor left out on a guess. */

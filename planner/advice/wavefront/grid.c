@@ -50,18 +50,48 @@ static bool match_index(const Nest *nest, int axis, const Expression *subscript,
     return true;
 }
 
-/* A column beyond either end would be a cell of another row. */
-static bool stays_in_row(const Nest *nest, const Access *access)
+typedef struct {
+    Sum low, high;
+} Span;
+
+static Span columns_of(const Nest *nest)
 {
     const Counter *counter = &nest->counters[COLUMN];
     Sum first = sum_of(counter->start), last = sum_of(counter->bound);
     if (word_in(counter->comparison, "< >"))
         last.constant += counter->subtracts ? 1 : -1;
-    Sum low = counter->subtracts ? last : first, high = counter->subtracts ? first : last;
+    return counter->subtracts ? (Span){last, first} : (Span){first, last};
+}
+
+/* A column beyond either end would be a cell of another row. */
+static bool stays_in_row(const Nest *nest, const Access *access)
+{
+    Span span = columns_of(nest);
     Sum length = sum_of(access->row_length);
-    return !low.base && low.constant + access->offsets[COLUMN] >= 0 &&
-           have_same_base(high, length) &&
-           high.constant + access->offsets[COLUMN] < length.constant;
+    return !span.low.base && span.low.constant + access->offsets[COLUMN] >= 0 &&
+           have_same_base(span.high, length) &&
+           span.high.constant + access->offsets[COLUMN] < length.constant;
+}
+
+/* C forbids a subscript beyond its declared row, but programs have them, and they work. Behind a
+ * condition, one is taken to be guarded. */
+static bool overruns_row(const Nest *nest, const Access *access)
+{
+    const Expression *part = access->element;
+    for (int dimension = 1; dimension < access->dimensions[COLUMN]; dimension++)
+        part = part->first;
+    const Expression *extent = expression_type(part->first)->extent;
+    if (access->row_length || !extent || nest->traces[COLUMN]->may_be_uneven)
+        return false;
+    Span span = columns_of(nest);
+    Sum length = sum_of(extent);
+    int64_t offset = access->offsets[COLUMN];
+    if (!span.low.base && span.low.constant + offset < 0)
+        return true;
+    if (have_same_base(span.high, length))
+        return span.high.constant + offset >= length.constant;
+    return !span.low.base && !length.base &&
+           nest->columns >= (double)(length.constant + 1 - span.low.constant - offset);
 }
 
 static bool match_flat(const Nest *nest, const Expression *subscript, int dimension, Access *access)
@@ -166,6 +196,9 @@ bool grid_allows_tiles(const Nest *nest, const TracedVariable *variable)
         !mark_writes(variable, accesses))
         return false;
     const Access *all = (const Access *)accesses->data;
+    for (guint one = 0; one < accesses->len; one++)
+        if (overruns_row(nest, &all[one]))
+            return false;
     for (guint one = 0; one < accesses->len; one++)
         for (guint other = 0; all[one].is_write && other < accesses->len; other++)
             if (!keeps_order(nest, &all[one], &all[other]))

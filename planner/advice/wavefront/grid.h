@@ -9,6 +9,7 @@ typedef struct {
     const Statement *loops[2];
     Counter counters[2];
     const Trace *traces[2];
+    double columns; /* the inner loop's trips, as measured; NAN where not known */
 } Nest;
 
 /* Whether each iteration that needs a cell of an earlier row needs it from no later column.

@@ -10,6 +10,8 @@
 #include "planner/advice/wavefront/origin.h"
 #include "planner/advice/wavefront/tiling.h"
 
+#include <math.h>
+
 static const Clause *clause_for(const Sharing *sharing, const TracedVariable *variable)
 {
     for (guint index = 0; index < sharing->clauses->len; index++)
@@ -110,6 +112,14 @@ static GArray *tile_nest(Sources *sources, const Nest *nest, const AdviceRequest
     return tiling_edits(sources, nest, outer.clauses, request->tile);
 }
 
+static double measured_trips(const AdviceRequest *request, const Statement *inner)
+{
+    for (size_t index = 0; index < request->nested_count; index++)
+        if (request->nested[index].line == inner->position.line)
+            return request->nested[index].finding->trip_count;
+    return NAN;
+}
+
 GArray *wavefront_edits(Sources *sources, const Statement *loop, const AdviceRequest *request)
 {
     Nest nest = {.loops = {loop}};
@@ -124,6 +134,7 @@ GArray *wavefront_edits(Sources *sources, const Statement *loop, const AdviceReq
         !trace_is_fixed(outer, nest.counters[0].bound))
         return NULL;
     g_autoptr(Trace) inner = trace_loop(sources, nest.loops[1]);
+    nest.columns = measured_trips(request, nest.loops[1]);
     nest.traces[0] = outer;
     nest.traces[1] = inner;
     return is_understood(inner) ? tile_nest(sources, &nest, request) : NULL;
