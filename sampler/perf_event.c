@@ -64,10 +64,11 @@ char *perf_event_explain_denial(int64_t paranoia, gboolean is_filtered, pid_t pi
     GString *text = g_string_new("the kernel refuses perf_event");
     bool is_paranoid = paranoia > HIGHEST_USABLE_PARANOIA;
     if (is_paranoid)
-        g_string_append_printf(text,
-                               ". kernel.perf_event_paranoid is %d; to let users sample their own "
-                               "programs, run: sudo sysctl kernel.perf_event_paranoid=2",
-                               (int)paranoia);
+        g_string_append_printf(
+            text,
+            ". kernel.perf_event_paranoid is %d, which asks for CAP_SYS_ADMIN; "
+            "to let users sample their own programs, run: sudo sysctl kernel.perf_event_paranoid=2",
+            (int)paranoia);
     if (is_filtered)
         g_string_append(text, ". A seccomp filter is in force, as in a default container; start "
                               "the container with: docker run --cap-add PERFMON");

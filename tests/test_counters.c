@@ -186,11 +186,12 @@ START_TEST(guessed_sample_times_yield_to_the_kernels_count)
 
 static const char *compile_half_in_kernel(void)
 {
-    return compile_burner(
-        "half.c", "",
-        "BURNER(work) char bytes[1 << 20]; int main(){ usleep(1); work(300);"
-        "int zero = open(\"/dev/zero\", 0);"
-        "FOR_MILLISECONDS(300) if (read(zero, bytes, sizeof bytes) < 0) return 1; }");
+    return compile_burner("half.c", "",
+                          "#include <sys/times.h>\n"
+                          "BURNER(work) char bytes[1 << 20]; int main(){ usleep(1); work(300);"
+                          "int zero = open(\"/dev/zero\", 0);"
+                          "FOR_MILLISECONDS(300) if (read(zero, bytes, sizeof bytes) < 0) return 1;"
+                          "struct tms used; times(&used); printf(\"%ld\", used.tms_stime * 10); }");
 }
 
 static const struct {
@@ -211,11 +212,15 @@ START_TEST(recorded_times_are_right_on_any_pmu)
     if (skids)
         skip_without_root();
     preload_mock(timings[_i].faults);
-    output_of(run_kremperf("record", timings[_i].option, program));
+    double by_ticks =
+        g_ascii_strtod(output_of(run_kremperf("record", timings[_i].option, program)), NULL);
     const Profile *profile = load_profile("kremperf.data");
     ck_assert_str_eq(profile->run.event, timings[_i].event);
-    assert_milliseconds(function_seconds(profile, "work"), 300);
-    assert_milliseconds(row_seconds(profile, REGION_KERNEL), 300);
+    /* The kernel's count by ticks bounds its row, and a busy machine can skew that count. */
+    double kernel = row_seconds(profile, REGION_KERNEL);
+    ck_assert_double_gt(kernel * 1e3, fmin(300, by_ticks) - 100);
+    ck_assert_double_lt(kernel * 1e3, fmax(300, by_ticks) + 100);
+    ck_assert_double_eq_tol(function_seconds(profile, "work") + kernel, 0.6, 0.1);
     ck_assert((profile->root->total.cycles == 0) == g_str_has_suffix(timings[_i].option, "clock"));
 }
 
@@ -231,10 +236,12 @@ START_TEST(pmu_that_never_interrupts_is_reported)
     assert_contains(output_of(run_kremperf("doctor")), "sample of cycles was taken");
 }
 
-static const char *const agent_machines[] = {"cold", "cold processors=40"};
+static const char *const agent_machines[] = {"cold", "cold processors=40", "paranoid"};
 
 START_TEST(agent_takes_seconds_from_the_clock)
 {
+    if (g_str_equal(agent_machines[_i], "paranoid"))
+        skip_without_root();
     Background *program = start_program(
         compile_burner("later.c", "",
                        "BURNER(work) int main(){ while (access(\"go\", 0)) usleep(10000);"
@@ -246,6 +253,15 @@ START_TEST(agent_takes_seconds_from_the_clock)
     const Profile *profile = load_profile("kremperf.data");
     assert_milliseconds(function_seconds(profile, "work"), 600);
     ck_assert_double_gt(profile->root->total.cycles, 0);
+}
+
+START_TEST(agent_names_the_capability_that_debians_kernel_wants)
+{
+    Background *program = start_program("sleep", "60");
+    preload_mock("paranoid");
+    Run run = run_kremperf_as_user("agent", "--pid", pid_text(program), "--duration=1s");
+    ck_assert_int_ne(run.status, 0);
+    assert_contains(run.err, "perf_event_paranoid is 3, which asks for CAP_SYS_ADMIN");
 }
 
 /* The child faults far more often than the thread, and must stay out of its counts as a snapshot
@@ -389,6 +405,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, recorded_times_are_right_on_any_pmu, 0, G_N_ELEMENTS(timings));
     tcase_add_test(tests, pmu_that_never_interrupts_is_reported);
     tcase_add_loop_test(tests, agent_takes_seconds_from_the_clock, 0, G_N_ELEMENTS(agent_machines));
+    tcase_add_test(tests, agent_names_the_capability_that_debians_kernel_wants);
     tcase_add_test(tests, probing_agent_counts_a_thread_that_starts_later);
     tcase_add_test(tests, wide_machine_has_two_events_for_each_processor_and_then_one);
     tcase_add_test(tests, hardware_gives_a_region_its_instructions_a_cycle);

@@ -2,8 +2,9 @@
  * instruction or a cache miss is a page fault. It acts only where MOCK_PMU is set, and the words in
  * that variable choose its faults:
  *
- *   skid             a sample from the kernel leaks in at each switch (as root, and with
- * before-6.12) cold             cycles come at a third of the rate while a process counts its own
+ *   skid             a kernel sample leaks in at each switch (as root, and with before-6.12)
+ *   paranoid         as on Debian's kernel, every event takes CAP_SYS_ADMIN
+ *   cold             cycles come at a third of the rate while a process counts its own
  *   silent           cycles are counted but never interrupt
  *   no-period        an event of cycles that would interrupt is refused
  *   no-instructions  instructions are refused
@@ -15,6 +16,7 @@
 #endif
 #include <dlfcn.h>
 #include <errno.h>
+#include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -43,8 +45,18 @@ static const char *fault(const char *name)
     return faults ? strstr(faults, name) : NULL;
 }
 
+static int is_administrator(void)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {{0}};
+    real_syscall(SYS_capget, &header, held);
+    return held[0].effective >> CAP_SYS_ADMIN & 1;
+}
+
 static int refusal(const struct perf_event_attr *attr)
 {
+    if (fault("paranoid") && !is_administrator())
+        return EACCES;
     if (fault("before-6.12") && attr->inherit && (attr->sample_type & PERF_SAMPLE_READ))
         return EINVAL;
     if (attr->type != PERF_TYPE_HARDWARE)
@@ -117,6 +129,8 @@ struct _GError;
 
 int g_file_get_contents(const char *path, char **text, size_t *length, struct _GError **error)
 {
+    if (fault("paranoid") && strcmp(path, "/proc/sys/kernel/perf_event_paranoid") == 0)
+        return asprintf(text, "3") > 0;
     const char *count = fault("processors=");
     if (count && strcmp(path, "/sys/devices/system/cpu/online") == 0)
         return asprintf(text, "0-%d", atoi(strchr(count, '=') + 1) - 1) > 0;
