@@ -26,10 +26,12 @@ static const struct {
 static CheckupItem check_snapshots(void)
 {
     g_autoptr(GError) error = NULL;
-    pid_t child = fork();
+    pid_t parent = getpid(), child = fork();
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        pause();
+        /* Only a thread that is running is copied. */
+        for (volatile bool has_parent = getppid() == parent; has_parent;)
+            continue;
         _exit(0);
     }
     if (child > 0) {

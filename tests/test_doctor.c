@@ -51,6 +51,7 @@ START_TEST(snapshots_are_tried)
 {
     skip_without_sampling();
     json_t *check = check_named(kremperf_json("doctor", "--json"), "snapshots");
+    assert_lacks(json_string_at(check, "finding"), "not running");
     if (!g_str_equal(json_string_at(check, "status"), "ok"))
         skip_test("snapshots are refused here");
     scmp_filter_ctx filter = keep(seccomp_init(SCMP_ACT_ALLOW), seccomp_release);
