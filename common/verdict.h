@@ -21,6 +21,9 @@ typedef enum {
 /* A carried dependence with at least this self-parallelism is doacross, and serial below it. */
 enum { DOACROSS_PARALLELISM = 5 };
 
+/* A thread gets 2 MiB where the stack has no limit. The runtime and libraries need some of that. */
+enum { THREAD_STACK_BYTES = (2 << 20) - (64 << 10) };
+
 typedef enum {
     /* These keep a loop from being parallel as written. */
     DEPENDENCE_FLOW,

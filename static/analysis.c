@@ -170,24 +170,64 @@ int loop_analysis_early_exit(const LoopAnalysis *analysis)
     return NO_BLOCK;
 }
 
+static bool only_steps(const Graph *graph, ValueId id, ValueId phi, int depth)
+{
+    int64_t offset;
+    ValueId base = graph_split_offset(graph, graph_strip_copies(graph, id), &offset);
+    if (base == NO_VALUE || (base = graph_strip_copies(graph, base)) == phi)
+        return true;
+    const Value *merge = graph_value(graph, base);
+    if (depth == 0 || merge->op.opcode != OP_PHI || graph_phi_loop(graph, base) != NO_LOOP)
+        return false;
+    for (int i = 0; i < merge->list.count; i++)
+        if (!only_steps(graph, phi_argument(graph, base, i), phi, depth - 1))
+            return false;
+    return true;
+}
+
+/* Jump threading may copy the iteration after a branch, and give its index as a constant. The
+ * loop's head still adds the same each time. */
+static bool is_threaded_index(const LoopAnalysis *analysis, const Recurrence *found)
+{
+    enum { MOST_MERGES = 4 };
+    const Graph *graph = analysis->instance->graph;
+    Point writer = point_of(graph, found->writer);
+    CodeAddress code = graph_code_address(graph, writer.block, writer.instruction);
+    size_t count;
+    const SourceFrame *frames = debug_frames(code.binary, code.address, &count);
+    return found->kind == RECURRENCE_FLOW && count == analysis->statement.depth + 1U &&
+           frames[count - 1].line == analysis->statement.line &&
+           analysis->statement.end_line > analysis->statement.line &&
+           !analysis->statement.is_fragment &&
+           only_steps(graph, phi_argument(graph, found->phi, PHI_NEXT), found->phi, MOST_MERGES);
+}
+
 static void list_recurrences(LoopAnalysis *analysis)
 {
     static const DependenceKind kinds[] = {[RECURRENCE_REDUCTION] = DEPENDENCE_REDUCTION,
                                            [RECURRENCE_LAST_VALUE] = DEPENDENCE_OUTPUT,
                                            [RECURRENCE_FLOW] = DEPENDENCE_FLOW};
     const Graph *graph = analysis->instance->graph;
+    bool is_threaded = false;
     for (guint i = 0; i < analysis->recurrences->len; i++) {
         const Recurrence *found = &g_array_index(analysis->recurrences, Recurrence, i);
-        if (found->loop == analysis->instance->loop && found->kind > RECURRENCE_INDUCTION)
-            add_register_carry(analysis, (Carry){.kind = kinds[found->kind],
-                                                 .reduction = found->reduction,
-                                                 .source = point_of(graph, found->writer),
-                                                 .sink = point_of(graph, found->reader),
-                                                 .phi = found->phi});
+        if (found->loop != analysis->instance->loop || found->kind <= RECURRENCE_INDUCTION)
+            continue;
+        if (is_threaded_index(analysis, found)) {
+            loop_analysis_leave_open(analysis, UNRESOLVED_INDEX, point_of(graph, found->writer),
+                                     NO_SITE);
+            is_threaded = true;
+            continue;
+        }
+        add_register_carry(analysis, (Carry){.kind = kinds[found->kind],
+                                             .reduction = found->reduction,
+                                             .source = point_of(graph, found->writer),
+                                             .sink = point_of(graph, found->reader),
+                                             .phi = found->phi});
     }
     int exit = loop_analysis_early_exit(analysis);
     Point test = {exit, G_MAXINT};
-    if (exit != NO_BLOCK)
+    if (exit != NO_BLOCK && !(is_threaded && only_counts(analysis)))
         add_register_carry(analysis,
                            (Carry){.kind = DEPENDENCE_EXIT, .source = test, .sink = test});
 }

@@ -20,6 +20,7 @@ typedef struct {
 typedef enum {
     UNRESOLVED_IRREDUCIBLE,
     UNRESOLVED_SIZE,
+    UNRESOLVED_INDEX,   /* some paths of the machine loop do two iterations */
     UNRESOLVED_HANDLER, /* an exception may be caught within an iteration */
     UNRESOLVED_INSTRUCTION,
     UNRESOLVED_CALL,

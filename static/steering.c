@@ -4,8 +4,8 @@
 
 typedef struct {
     Steering *steering;
-    int loop;
-    IndexRange values;
+    int head;
+    const bool *blocks;
     GArray *pending; /* of ValueId */
     bool *is_met;
 } Slice;
@@ -17,10 +17,16 @@ static void meet(Slice *slice, ValueId id)
     slice->is_met[id] = true;
 }
 
+static bool has_block(const Slice *slice, int block)
+{
+    const LoopForest *forest = slice->steering->graph->outline->forest;
+    return slice->blocks ? slice->blocks[block]
+                         : loop_contains(forest, forest->loop_of[slice->head], block);
+}
+
 static bool is_in_loop(const Slice *slice, ValueId id)
 {
-    const Graph *graph = slice->steering->graph;
-    return loop_contains(graph->outline->forest, slice->loop, graph_value(graph, id)->block);
+    return has_block(slice, graph_value(slice->steering->graph, id)->block);
 }
 
 static bool add_load(Steering *steering, int block, int instruction)
@@ -41,9 +47,10 @@ static bool add_restored_load(Slice *slice, ValueId id)
     Steering *steering = slice->steering;
     ValueId address = graph_value(steering->graph, id)->arguments[ACCESS_ADDRESS];
     g_array_append_val(steering->inputs, id);
-    for (ValueId other = slice->values.begin; other < slice->values.end; other++) {
+    for (ValueId other = 1; other < (ValueId)steering->graph->values->len; other++) {
         const Value *twin = graph_value(steering->graph, other);
-        if (twin->op.opcode == OP_LOAD && twin->arguments[ACCESS_ADDRESS] == address)
+        if (twin->op.opcode == OP_LOAD && twin->arguments[ACCESS_ADDRESS] == address &&
+            is_in_loop(slice, other))
             meet(slice, other);
     }
     return !is_in_loop(slice, address);
@@ -59,9 +66,10 @@ static bool follow(Slice *slice, ValueId id)
     if (opcode == OP_CONSTANT || is_literal)
         return true;
     /* At the entry it is its first value, and a binding knows it by this name. */
-    if (opcode == OP_PHI && graph_phi_loop(steering->graph, id) == slice->loop) {
+    if (opcode == OP_PHI && value->block == slice->head) {
         g_array_append_val(steering->inputs, id);
-        meet(slice, phi_argument(steering->graph, id, PHI_NEXT));
+        if (graph_phi_loop(steering->graph, id) != NO_LOOP)
+            meet(slice, phi_argument(steering->graph, id, PHI_NEXT));
         return value->op.size <= sizeof(uint64_t);
     }
     /* No binding holds a vector, but it may hold what one was made from. */
@@ -82,16 +90,16 @@ static bool follow(Slice *slice, ValueId id)
                                    : add_load(steering, value->block, value->instruction));
 }
 
-static bool add_exposed_reads(Steering *steering, const Loop *extent)
+static bool add_exposed_reads(const Slice *slice)
 {
+    Steering *steering = slice->steering;
     const Graph *graph = steering->graph;
     g_autofree bool *is_written = g_new0(bool, graph->cells->len + 1);
     for (int pass = 0; pass < 2; pass++) {
         for (guint i = 0; i < graph->cell_accesses->len; i++) {
             const CellAccess *access = &g_array_index(graph->cell_accesses, CellAccess, i);
             const Cell *cell = graph_cell(graph, access->cell);
-            int position = graph->outline->forest->position[access->block];
-            if (position < extent->begin || position >= extent->end)
+            if (!has_block(slice, access->block))
                 continue;
             is_written[access->cell] |= access->is_write;
             if (pass && !is_written[access->cell] &&
@@ -128,18 +136,17 @@ static bool start_at_block(Slice *slice, int block)
     return true;
 }
 
-Steering *steering_new(const Graph *graph, int loop)
+Steering *steering_new(const Graph *graph, int head, const bool *blocks)
 {
     Steering *steering = g_new(Steering, 1);
     *steering = (Steering){graph_hold(graph), g_array_new(false, false, sizeof(ValueId)),
                            g_array_new(false, false, sizeof(uint64_t)), true};
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(ValueId));
     g_autofree bool *is_met = g_new0(bool, graph->values->len);
-    Slice slice = {steering, loop, graph_loop_values(graph, loop), pending, is_met};
-    const LoopForest *forest = graph->outline->forest;
-    bool is_known = add_exposed_reads(steering, &forest->loops[loop]);
-    for (int i = forest->loops[loop].begin; is_known && i < forest->loops[loop].end; i++)
-        is_known = start_at_block(&slice, forest->order[i]);
+    Slice slice = {steering, head, blocks, pending, is_met};
+    bool is_known = add_exposed_reads(&slice);
+    for (int block = 0; is_known && block < graph->outline->block_count; block++)
+        is_known = !has_block(&slice, block) || start_at_block(&slice, block);
     for (guint i = 0; is_known && i < pending->len; i++)
         is_known = follow(&slice, g_array_index(pending, ValueId, i));
     if (!is_known)

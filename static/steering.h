@@ -14,8 +14,9 @@ typedef struct {
     bool has_only_inputs;
 } Steering;
 
-/* NULL where the loop calls code that may do anything, or that steers by data of its own. */
-Steering *steering_new(const Graph *graph, int loop);
+/* For the blocks that `blocks` marks, from `head` on; without it, for the loop that `head` heads.
+ * NULL where they call code that may do anything, or that steers by data of its own. */
+Steering *steering_new(const Graph *graph, int head, const bool *blocks);
 void steering_free(Steering *steering);
 
 /* Mixes the inputs' values into `digest`. False where the binding lacks one. */

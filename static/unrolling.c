@@ -249,6 +249,18 @@ static bool has_inner_loops(const Instance *instance)
     return false;
 }
 
+/* Unrolling multiplies the step of every counter. */
+static bool counts_by_one(Instance *instance)
+{
+    for (ValueId phi = instance->values.begin;
+         graph_phi_loop(instance->graph, phi) == instance->loop; phi++) {
+        const Induction *induction = instance_induction(instance, phi);
+        if (induction->is_induction && !induction->step.count && induction->step.constant == 1)
+            return true;
+    }
+    return false;
+}
+
 static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividend)
 {
     Instance *instance = analysis->instance;
@@ -285,8 +297,10 @@ static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividen
                    graph_phi_loop(instance->graph, count->atoms[0]) != NO_LOOP &&
                    graph_phi_loop(instance->graph, count->atoms[1]) != NO_LOOP;
     bool has_fixed_count = trips->is_counted && (!count->count || (is_pair && *is_vector));
+    if (!*is_vector && counts_by_one(instance))
+        return 1;
     if (!*is_vector && fewest_own_stores)
-        return fewest_own_stores;
+        return MIN(fewest_own_stores, most);
     if (!has_fixed_count)
         return 1;
     return fewest_own ? fewest_own : *is_vector ? most & -most : 1;

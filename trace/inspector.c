@@ -13,14 +13,17 @@ typedef struct {
 } Inspector;
 
 /* A thread must go straight from a way in to the header, and take that way at no other time. */
-static bool has_plain_entries(const Cfg *cfg, int loop, const Watch *shape)
+static bool has_plain_entries(const TraceQuestion *question, const Watch *shape)
 {
+    const Cfg *cfg = question->cfg;
+    int loop = question->loop,
+        head = question->blocks ? question->head : cfg->forest->loops[loop].header;
     for (int from = 0; from < cfg->block_count; from++) {
         const CfgBlock *block = &cfg->blocks[from];
         for (int edge = cfg->flow.first[from]; edge < cfg->flow.first[from + 1]; edge++) {
             const CfgBlock *target = &cfg->blocks[cfg->flow.targets[edge]];
             bool leads_in = !target->instruction_count || !target->instructions->length ||
-                            cfg->flow.targets[edge] == cfg->forest->loops[loop].header;
+                            cfg->flow.targets[edge] == head;
             if (leads_in && !loop_contains(cfg->forest, loop, from) &&
                 (block->is_copy || block->end == BLOCK_CALLS))
                 return false;
@@ -39,8 +42,7 @@ Checkpoint *checkpoint_new(Scrutiny kind, const TraceQuestion *question)
 {
     Watch *shape = watch_new(question, 0);
     Checkpoint *checkpoint = checkpoint_new_reached(question->cfg->binary, shape->header);
-    bool is_catchable =
-        kind != CHECK_AT_ENTRY || has_plain_entries(question->cfg, question->loop, shape);
+    bool is_catchable = kind != CHECK_AT_ENTRY || has_plain_entries(question, shape);
     checkpoint->kind = is_catchable ? kind : CHECK_BY_TRACE;
     checkpoint->request.question = *question;
     checkpoint->shape = shape;

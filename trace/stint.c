@@ -183,8 +183,9 @@ static bool check_entry(Stint *stint)
         if (checkpoint->kind == CHECK_AT_ENTRY &&
             options->clears(options->context, checkpoint, inspected->process, inspected->images))
             continue;
-        stint->steered = checkpoint->wants_steering && !stint->open ? post : NULL;
-        stint->open = post;
+        if (!stint->open && checkpoint->wants_steering)
+            stint->steered = post;
+        stint->open = stint->open ? stint->open : post;
     }
     if (stint->steered) {
         const WatchResult *result = trace_walk_result(stint->walk, stint->steered->watch);

@@ -104,6 +104,13 @@ uint64_t target_bias(const Target *target, const TraceRequest *request)
     return memory_bias(&layout, request->question.cfg->binary, &bias) ? bias : UINT64_MAX;
 }
 
+static void forget_each(Target *target, const GArray *addresses)
+{
+    for (guint i = 0; i < addresses->len; i++)
+        translator_forget(target->translator,
+                          (ByteRange){g_array_index(addresses, uint64_t, i), 1});
+}
+
 Watch *target_watch(Target *target, const TraceRequest *request)
 {
     Watch *watch = g_hash_table_lookup(target->watches, request);
@@ -114,9 +121,8 @@ Watch *target_watch(Target *target, const TraceRequest *request)
     g_hash_table_insert(target->watches, (void *)request, watch);
     trace_code_watch(target->code, watch);
     translator_forget(target->translator, (ByteRange){watch->header, 1});
-    for (guint i = 0; i < watch->header_copies->len; i++)
-        translator_forget(target->translator,
-                          (ByteRange){g_array_index(watch->header_copies, uint64_t, i), 1});
+    forget_each(target, watch->header_copies);
+    forget_each(target, watch->exits);
     return watch;
 }
 

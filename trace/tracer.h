@@ -22,6 +22,11 @@ typedef struct {
     bool is_carried;        /* static analysis has shown that much */
     bool needs_whole_entry; /* to count its trips, or to show that its updates never meet */
     bool needs_every_exit;  /* also those that lead only to exit() or a throw */
+    /* To watch a set of blocks around the loop as one, from `head` on. Its iterations are then
+     * whole entries of the loop and its siblings, and the code between. */
+    const bool *blocks;
+    int head;
+    const GArray *siblings; /* of int */
     void *owner;
 } TraceQuestion;
 

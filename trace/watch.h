@@ -14,6 +14,7 @@ typedef struct {
     GArray *entries;       /* the instructions outside the loop that lead to its header */
     GArray *inner_latches; /* those that lead there for an inner loop with the same header */
     GArray *header_copies; /* instructions that start an iteration as the header does */
+    GArray *part_ends;     /* those of them that do so after an inner latch too */
     GArray *exits;         /* where it goes on after the loop */
     uint64_t followed;     /* a bit for each Location that static analysis could not classify */
     uint64_t exit_test;    /* a branch that the next iteration has to wait for, or 0 */
@@ -96,6 +97,8 @@ typedef struct {
     GHashTable *updates;                      /* instruction -> Update */
     bool is_carried;                          /* some flow was used */
     bool was_abandoned;      /* an entry was left by a throw, a longjmp or the thread's end */
+    bool frees_shared;       /* it freed a block that an earlier iteration may have read */
+    uint64_t stack_bytes;    /* the most that its calls took */
     bool has_lost_conflicts; /* there were too many to keep or to follow */
 
     /* Cycles, summed over the timed iterations: each one's own critical path, and what it added to

@@ -211,6 +211,9 @@ const char *describe_unresolved(const LoopAnalysis *analysis, const Unresolved *
         return g_intern_string("control can enter it, or a loop inside it, at more than one place");
     case UNRESOLVED_SIZE:
         return g_intern_string("it has too many memory accesses to test");
+    case UNRESOLVED_INDEX:
+        return g_intern_string("the compiler has joined two of its iterations on some paths; build "
+                               "with -fno-thread-jumps");
     case UNRESOLVED_HANDLER:
         return reason_printf("%s may throw to a handler inside the loop", where);
     case UNRESOLVED_INSTRUCTION: {

@@ -77,7 +77,7 @@ static void add_unresolved(const Builder *builder, const Unresolved *unresolved)
     obligations_add_open(builder->obligations,
                          unresolved->kind == UNRESOLVED_PAIR ? OBLIGATION_MEMORY : OBLIGATION_CALL,
                          note, 0);
-    if (!builder->analysis->dataflow)
+    if (!builder->analysis->dataflow || unresolved->kind == UNRESOLVED_INDEX)
         obligations_add_open(builder->obligations, OBLIGATION_COVERAGE, note, 0);
 }
 

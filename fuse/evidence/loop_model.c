@@ -188,6 +188,16 @@ static bool has_computed_rivals(const LoopAnalysis *analysis)
     return false;
 }
 
+static bool recurses(const Outline *outline, int loop)
+{
+    for (int i = outline->forest->loops[loop].begin; i < outline->forest->loops[loop].end; i++) {
+        const OutlineBlock *block = &outline->blocks[outline->forest->order[i]];
+        if (block->ending == ENDS_IN_CALL && block->call_kind == CALL_RECURSIVE)
+            return true;
+    }
+    return false;
+}
+
 LoopModel *loop_model_new(const Graph *graph, int cfg_loop, const LoopStatement *statement,
                           LoopAnalysis **kept)
 {
@@ -218,6 +228,7 @@ LoopModel *loop_model_new(const Graph *graph, int cfg_loop, const LoopStatement 
         loop_analysis_new(graph, model->loop, NULL, statement, latencies_of_host());
     loop_analysis_test(analysis);
     model->has_straight_copy = has_straight_copy(graph, model->loop, statement);
+    model->recurses = recurses(graph->outline, model->loop);
     model->has_handler = has_handler(analysis);
     model->has_computed_rivals = has_computed_rivals(analysis);
     model->unrolling = workload_unrolling(analysis);

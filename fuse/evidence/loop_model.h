@@ -26,6 +26,7 @@ typedef struct {
     bool has_straight_copy;
     /* Data decides whether some of its accesses meet, so any two iterations alone may. */
     bool has_computed_rivals;
+    bool recurses;    /* so only a run shows how much stack it takes */
     bool has_handler; /* it may catch an exception within an iteration */
     Examination examination;
     TraceHints hints;

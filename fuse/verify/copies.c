@@ -32,11 +32,11 @@ static void add_loops_around(Search *search, const Cfg *cfg, int block)
         if (!is_at_site(search->site, &source))
             continue;
         LoopCopy copy = {cfg, loop, loop_statement_find(search->sources, cfg, loop, &source),
-                         source.address};
+                         source.address,
+                         source.frame_count ? source.frames[source.frame_count - 1].instance : 0};
         g_array_append_val(search->copies, copy);
         if (source.frame_count)
-            g_hash_table_add(search->instances,
-                             GSIZE_TO_POINTER(source.frames[source.frame_count - 1].instance));
+            g_hash_table_add(search->instances, GSIZE_TO_POINTER(copy.instance));
     }
 }
 
@@ -64,7 +64,7 @@ static void add_straight_code(Search *search, const Cfg *cfg, const CfgBlock *bl
             g_hash_table_contains(search->instances, GSIZE_TO_POINTER(own->instance)))
             return;
         if (stores_or_calls(block, index)) {
-            g_array_append_vals(search->copies, &(LoopCopy){cfg, NO_LOOP, {0}, address}, 1);
+            g_array_append_vals(search->copies, &(LoopCopy){cfg, NO_LOOP, .address = address}, 1);
             return;
         }
     }
@@ -99,7 +99,7 @@ GArray *loop_copies_find(CfgCache *cfgs, SourceCache *sources, Binary *binary, c
         else if (block >= 0 && site->line)
             add_straight_code(&search, cfg, &cfg->blocks[block], index);
         else if (!is_first_pass && cfg && cfg->problem)
-            g_array_append_vals(search.copies, &(LoopCopy){cfg, NO_LOOP, {0}, address}, 1);
+            g_array_append_vals(search.copies, &(LoopCopy){cfg, NO_LOOP, .address = address}, 1);
     }
     return search.copies;
 }

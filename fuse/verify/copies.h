@@ -10,6 +10,7 @@ typedef struct {
     int loop; /* NO_LOOP where the compiler left no loop, and then `address` is in its body */
     LoopStatement statement;
     uint64_t address;
+    uint64_t instance; /* of the function that holds it, as in a SourceFrame */
 } LoopCopy;
 
 /* Returns an array of LoopCopy that the caller unrefs, or NULL if the search would go on past a

@@ -33,19 +33,19 @@ void copy_check_free(CopyCheck *check)
     g_hash_table_unref(check->shapes);
     g_clear_pointer(&check->steering, steering_free);
     repeats_free(check->repeats);
+    g_clear_pointer(&check->parts, parts_free);
+    g_free(check->has_block);
     g_free(check);
 }
 
-static void watch(CopyCheck *check, Scrutiny kind)
+static void watch(CopyCheck *check, Scrutiny kind, TraceQuestion question)
 {
     const LoopModel *model = check->model;
-    check->checkpoint =
-        checkpoint_new(kind, &(TraceQuestion){.cfg = check->code.cfg,
-                                              .loop = check->code.loop,
-                                              .followed = model ? model->hints.followed : 0,
-                                              .exit_test = model ? model->hints.exit_test : 0,
-                                              .needs_every_exit = true,
-                                              .owner = check});
+    question.cfg = check->code.cfg;
+    question.loop = check->code.loop;
+    question.needs_every_exit = true;
+    question.owner = check;
+    check->checkpoint = checkpoint_new(kind, &question);
     if (kind != CHECK_REACHED)
         check->traced = traced_loop_new(check->code.cfg, &check->code.statement, model);
 }
@@ -53,7 +53,7 @@ static void watch(CopyCheck *check, Scrutiny kind)
 CopyCheck *copy_check_new_recursion(const Cfg *cfg)
 {
     CopyCheck *check = copy_check_new(&(LoopCopy){.cfg = cfg, .loop = NO_LOOP});
-    watch(check, CHECK_BY_TRACE);
+    watch(check, CHECK_BY_TRACE, (TraceQuestion){0});
     return check;
 }
 
@@ -98,8 +98,36 @@ static void add_error_paths(GPtrArray *checks, const CopyCheck *check, const Gra
     }
 }
 
-void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const Finding *expected,
-                     ModelCache *models, const GArray *images)
+static void add_steering(CopyCheck *check, const Graph *graph, int head, const bool *blocks)
+{
+    if (check->traced && !check->model->has_handler)
+        check->steering = steering_new(graph, head, blocks);
+    check->checkpoint->steering_loads = check->steering ? check->steering->loads : NULL;
+}
+
+static void add_parts(GPtrArray *checks, const LoopCopy *code, const LoopModel *model,
+                      const Graph *graph, Parts *parts)
+{
+    const Cfg *cfg = code->cfg;
+    CopyCheck *check = copy_check_new(code);
+    check->model = loop_model_ref(model);
+    check->parts = parts;
+    check->has_block = g_new(bool, cfg->block_count);
+    TraceQuestion question = {.blocks = check->has_block,
+                              .head = cfg->forest->loops[code->loop].header,
+                              .siblings = parts->siblings};
+    for (int block = 0; block < cfg->block_count; block++) {
+        int outlined = outline_block(graph->outline, 0, block);
+        check->has_block[block] = parts->has_block[outlined];
+        question.head = outlined == parts->head ? block : question.head;
+    }
+    watch(check, CHECK_AT_ENTRY, question);
+    add_steering(check, graph, parts->head, parts->has_block);
+    g_ptr_array_add(checks, check);
+}
+
+void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const GArray *copies,
+                     const Finding *expected, ModelCache *models, const GArray *images)
 {
     if (code->loop == NO_LOOP) {
         add_tripwire(checks, code, (CodeAddress){code->cfg->binary, code->address},
@@ -110,17 +138,25 @@ void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const Finding *exp
     model_cache_trim(models);
     FunctionModel *function =
         model_cache_get(models, code->cfg, (const LoadedImage *)images->data, (int)images->len);
+    const LoopModel *model = model_loop(function, code->loop, &code->statement);
+    const Graph *graph = model_graph(function);
+    bool is_proved = obligations_bear_out(model->examination.obligations, expected);
+    g_autoptr(Parts) parts = parts_find(graph, model, code, copies);
+    if (parts && !(is_proved && parts->is_remainder))
+        add_parts(checks, code, model, graph, g_steal_pointer(&parts));
     CopyCheck *check = copy_check_new(code);
-    check->model = loop_model_ref(model_loop(function, code->loop, &code->statement));
-    const GArray *from_code = check->model->examination.obligations;
-    watch(check, obligations_bear_out(from_code, expected) ? CHECK_REACHED : CHECK_AT_ENTRY);
+    check->model = loop_model_ref(model);
+    watch(check,
+          model->recurses ? CHECK_BY_TRACE
+          : is_proved     ? CHECK_REACHED
+                          : CHECK_AT_ENTRY,
+          (TraceQuestion){.followed = model->hints.followed, .exit_test = model->hints.exit_test});
     g_ptr_array_add(checks, check);
-    if (check->model->loop == NO_LOOP || check->model->has_handler)
+    if (model->loop == NO_LOOP)
         return;
-    add_error_paths(checks, check, model_graph(function));
-    check->steering =
-        check->traced ? steering_new(model_graph(function), check->model->loop) : NULL;
-    check->checkpoint->steering_loads = check->steering ? check->steering->loads : NULL;
+    add_steering(check, graph, graph->outline->forest->loops[model->loop].header, NULL);
+    if (!model->has_handler)
+        add_error_paths(checks, check, graph);
 }
 
 static uint64_t shape_of(const LoopAnalysis *analysis)
@@ -137,7 +173,8 @@ static uint64_t shape_of(const LoopAnalysis *analysis)
 static double test(CopyCheck *check, const Finding *expected, LoopAnalysis *analysis, double trips)
 {
     g_auto(Examination) bare = examination_new(analysis, check->model->unrolling, false);
-    if (!obligations_bear_out(bare.obligations, expected))
+    if (!obligations_bear_out(bare.obligations, expected) ||
+        (check->parts && !parts_clear_remainder(analysis)))
         return 0;
     /* Names and lines take time to find. */
     if (g_hash_table_add(check->shapes, GSIZE_TO_POINTER(shape_of(analysis)))) {
@@ -225,7 +262,7 @@ bool copy_check_clears(CopyCheck *check, const Finding *expected, ModelCache *mo
     bool has_digest = find_digest(check, models, &memory, registers);
     EntrySize size =
         has_digest ? repeats_find(check->repeats, check->digest, process) : (EntrySize){0};
-    if (size.instructions == 0) {
+    if (size.instructions == 0 && (!check->parts || check->parts->ends_in_remainder)) {
         size = bind_and_test(check, expected, models, &memory, registers);
         if (has_digest && size.instructions > 0 && check->steering->has_only_inputs)
             repeats_add(check->repeats, check->digest, size, NULL, process);
@@ -253,8 +290,10 @@ static bool ends_block_of(const LoopCopy *code, uint64_t address)
 }
 
 /* After a throw or a longjmp, what ends an entry is no branch of the loop. */
-void copy_check_add_exits(CopyCheck *check, const WatchResult *result, uint64_t bias)
+void copy_check_add_hazards(CopyCheck *check, const WatchResult *result, uint64_t bias)
 {
+    if (check->parts)
+        return;
     bool was_abandoned = result->was_abandoned;
     for (guint i = 0; check->model && i < result->exit_branches->len; i++)
         was_abandoned |=
@@ -262,6 +301,12 @@ void copy_check_add_exits(CopyCheck *check, const WatchResult *result, uint64_t 
     Obligation witness = exit_witness((SourcePosition){.in_callee = true});
     if (was_abandoned && check->model)
         obligations_add(check->obligations, &witness);
+    if (result->frees_shared)
+        obligations_add_open(check->obligations, OBLIGATION_COVERAGE,
+                             "it frees a block that an earlier iteration may have read", 0);
+    if (result->stack_bytes > THREAD_STACK_BYTES)
+        obligations_add_open(check->obligations, OBLIGATION_COVERAGE,
+                             "its calls take over 2 MB of stack, which a thread may not get", 0);
 }
 
 bool copy_check_is_proved(const CopyCheck *check)
@@ -289,8 +334,48 @@ static void add_traced(const CopyCheck *check, GArray *obligations)
                              0);
 }
 
-bool copy_check_gather(const CopyCheck *check, GArray *obligations)
+static bool is_in_statement(SourcePosition position, const LoopStatement *statement)
 {
+    return position.in_callee ||
+           (position.line >= statement->line && position.line <= statement->end_line);
+}
+
+static bool is_known(const Finding *finding, const char *name)
+{
+    for (guint i = 0; name && i < finding_dependence_count(finding); i++)
+        if (finding_dependence(finding, i)->name == name)
+            return true;
+    return false;
+}
+
+/* They are no witness, since the parts may belong to two entries of a loop that was unrolled. The
+ * scalars of the frame are the machine loops' own concern. */
+static void add_conflicts_of_parts(const CopyCheck *check, const Finding *expected,
+                                   GArray *obligations)
+{
+    for (guint i = 0; i < check->traced->obligations->len; i++) {
+        const Obligation *one = obligation_at(check->traced->obligations, i);
+        Dependence seen = one->dependence;
+        seen.distance = 0;
+        if (one->status != OBLIGATION_REFUTED || is_known(expected, seen.name) ||
+            (seen.storage <= STORAGE_STACK && !seen.is_array) ||
+            !is_in_statement(seen.source, &check->code.statement) ||
+            !is_in_statement(seen.sink, &check->code.statement))
+            continue;
+        obligations_add_open(
+            obligations, OBLIGATION_COVERAGE,
+            reason_printf("the compiler has cut it into parts, and between them %s",
+                          reason_for_witness(&seen)),
+            0);
+    }
+}
+
+bool copy_check_gather(const CopyCheck *check, const Finding *expected, GArray *obligations)
+{
+    if (check->parts) {
+        add_conflicts_of_parts(check, expected, obligations);
+        return false;
+    }
     const TracedLoop *traced = check->traced;
     const GArray *own =
         traced || !check->model ? check->obligations : check->model->examination.obligations;

@@ -3,7 +3,7 @@
 
 #include "fuse/evidence/traced_loop.h"
 #include "fuse/function_model.h"
-#include "fuse/verify/copies.h"
+#include "fuse/verify/parts.h"
 #include "fuse/verify/repeats.h"
 #include "static/steering.h"
 #include "trace/inspector.h"
@@ -12,6 +12,8 @@ typedef struct {
     struct Inquest *inquest;
     Checkpoint *checkpoint;
     LoopCopy code;
+    Parts *parts;       /* where it checks only for conflicts between these; else NULL */
+    bool *has_block;    /* the same, by block of the function */
     LoopModel *model;   /* NULL for a recursion, and for code that ought not to run */
     TracedLoop *traced; /* NULL unless its entries are checked one by one */
     /* From its entries' values and exits; or else what holds once it is reached. */
@@ -26,17 +28,18 @@ typedef struct {
     uint64_t digest; /* of what steers its latest entry */
 } CopyCheck;
 
-/* Appends the copy's check to `checks`, and one for each place where it would throw or abort. */
-void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const Finding *expected,
-                     ModelCache *models, const GArray *images);
+/* Appends the check of one of `copies` to `checks`, one for its parts, and one for each place where
+ * it would throw or abort. */
+void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const GArray *copies,
+                     const Finding *expected, ModelCache *models, const GArray *images);
 CopyCheck *copy_check_new_recursion(const Cfg *cfg);
 void copy_check_free(CopyCheck *check);
 
 /* For a thread at the header: whether its values leave nothing for a trace to settle. */
 bool copy_check_clears(CopyCheck *check, const Finding *expected, ModelCache *models,
                        Snapshot *process, const GArray *images);
-void copy_check_add_exits(CopyCheck *check, const WatchResult *result, uint64_t bias);
+void copy_check_add_hazards(CopyCheck *check, const WatchResult *result, uint64_t bias);
 
 bool copy_check_is_proved(const CopyCheck *check);
 /* Adds what the run has shown of it. Returns whether it had iterations to compare. */
-bool copy_check_gather(const CopyCheck *check, GArray *obligations);
+bool copy_check_gather(const CopyCheck *check, const Finding *expected, GArray *obligations);

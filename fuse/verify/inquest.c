@@ -34,10 +34,10 @@ static Summary summarise(const Inquest *inquest)
     bool has_repeated = false;
     for (guint i = 0; i < inquest->checks->len; i++) {
         const CopyCheck *check = inquest->checks->pdata[i];
-        has_repeated |= copy_check_gather(check, summary.obligations);
+        has_repeated |= copy_check_gather(check, inquest->goal.finding, summary.obligations);
         summary.gap = summary.gap ? summary.gap : check->checkpoint->gap;
         summary.is_proved &= copy_check_is_proved(check);
-        if (!check->traced)
+        if (!check->traced || check->parts)
             continue;
         summary.entries += check->cleared_entries + check->traced->entries;
         summary.trips += check->cleared_trips +

@@ -1,6 +1,6 @@
 #include "fuse/verify/proof.h"
 
-#include "fuse/verify/copies.h"
+#include "fuse/verify/parts.h"
 #include "sampler/thread_clock.h"
 
 static const double ALLOWED_SECONDS = 0.25;
@@ -40,9 +40,14 @@ static const char *find_doubt(Prover *prover, Binary *binary, const Site *site,
         if (own_seconds() > deadline)
             return too_many;
         model_cache_trim(prover->models);
-        const GArray *from_code = model_loop(model_cache_get(prover->models, copy->cfg, NULL, 0),
-                                             copy->loop, &copy->statement)
-                                      ->examination.obligations;
+        FunctionModel *function = model_cache_get(prover->models, copy->cfg, NULL, 0);
+        const LoopModel *model = model_loop(function, copy->loop, &copy->statement);
+        const GArray *from_code = model->examination.obligations;
+        if (model->recurses)
+            return "the code alone does not show how deep its recursion goes";
+        g_autoptr(Parts) parts = parts_find(model_graph(function), model, copy, copies);
+        if (parts && !parts->is_remainder)
+            return "the compiler has cut it into parts, which the code alone does not compare";
         Verdict verdict = decide(obligation_at(from_code, 0), from_code->len, false, 1).verdict;
         if (!obligations_bear_out(from_code, finding) ||
             (verdict == VERDICT_REDUCTION && finding->verdict == VERDICT_DOALL))

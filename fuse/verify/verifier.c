@@ -104,7 +104,7 @@ static void add_checks(Verifier *verifier, Inquest *inquest, Binary *binary, con
         g_autoptr(GArray) copies =
             loop_copies_find(verifier->cfgs, verifier->sources, binary, site, G_MAXDOUBLE);
         for (guint i = 0; i < copies->len; i++)
-            copy_checks_add(inquest->checks, &g_array_index(copies, LoopCopy, i),
+            copy_checks_add(inquest->checks, &g_array_index(copies, LoopCopy, i), copies,
                             inquest->goal.finding, verifier->models, images);
     } else if (is_own_build(inquest, binary) && !known) {
         const Cfg *cfg = cfg_cache_get(verifier->cfgs, binary, site->address);
@@ -215,7 +215,7 @@ static void hear(Verifier *verifier, TraceReport report, TraceAnswer answer, boo
     report.answers = &answer;
     report.answer_count = 1;
     trace_report_enter(&report);
-    copy_check_add_exits(check, result, answer.bias);
+    copy_check_add_hazards(check, result, answer.bias);
     bool may_refute = answer.standing == STANDING_CARRIED || check->obligations->len;
     if (may_refute && inquest_finds_witness(check->inquest))
         refute(verifier, check->inquest);

@@ -108,6 +108,47 @@ APART static void halve(int first, int count, int overlap) /* loop halve */
     __asm__ volatile("");
 }
 
+APART __attribute__((optimize("O3"))) static void echo(float *to, const float *from, int count)
+{
+    for (int i = 0; i < count; i++) /* loop echo */
+        to[i] = from[i] * 0.5f + 1;
+}
+
+APART __attribute__((optimize("O3"))) static void mirror(double *to, int half, int count, int back)
+{
+    for (int i = 0; i < count; i++) /* loop mirror */
+        i < half ? (to[i] = others[i] / 3) : (to[i] += to[back - i]);
+}
+
+typedef struct {
+    int parts[3];
+} Triple;
+
+APART static void place(Triple *to, Triple triple, int count)
+{
+    for (int i = 0; i < count; i++) /* loop place */
+        to[targets[i]] = triple;
+}
+
+APART static void drain(double **frames, int count, int ahead)
+{
+    for (int i = 0; i < count; i++) /* loop drain */
+        others[i] = frames[i + ahead][50], free(frames[i]);
+}
+
+APART static int descend(int depth)
+{
+    volatile char frame[1000];
+    frame[0] = 1;
+    return depth ? descend(depth - 1) / 2 + frame[0] : 0;
+}
+
+APART static void delve(int depth)
+{
+    for (int i = 0; i < SHORT; i++) /* loop delve */
+        others[i] = descend(targets[i] == 900 ? depth : 2);
+}
+
 static void jump_out(int i)
 {
     if (i == SHORT - 2)
@@ -207,6 +248,17 @@ static void play(const char *scene, int number)
     SCENE("blend") blend_apart(SHORT);
     SCENE("blend in place") blend_apart(SHORT), blend_in_place(SHORT);
     SCENE("blend twice") blend_apart(SHORT), blend_twice(cells + 1, cells);
+    SCENE("echo") echo((float *)cells + 4 * SHORT + number, (float *)cells, 4 * SHORT + 1);
+    SCENE("mirror") mirror(cells, SHORT, 2 * SHORT, number);
+    SCENE("place") place((Triple *)cells, (Triple){{1, 2, 3}}, SHORT);
+    SCENE("delve") delve(number);
+    SCENE("drain")
+    {
+        double *frames[SHORT + 1];
+        for (int i = 0; i <= SHORT; i++)
+            frames[i] = calloc(100, sizeof(double));
+        drain(frames, SHORT, number);
+    }
     SCENE("longjmp") visit_with(jump_out);
     SCENE("exit") visit_with(exit_within);
     SCENE("fork") visit_with(fork_within);

@@ -37,6 +37,7 @@ static void call(TraceWalk *walk, uint64_t stack_pointer)
         calls_begin(walk, level);
     }
     walk->stack_bottom = MIN(walk->stack_bottom, stack_pointer - STACK_SLACK_BYTES);
+    walk->deepest_call = MIN(walk->deepest_call, stack_pointer);
     SiteId program_site = walk_site(walk, last);
     if (++walk->depth == (int)walk->activations->len)
         g_array_set_size(walk->activations, 2 * walk->depth);
@@ -93,6 +94,17 @@ static void apply_effects(TraceWalk *walk, const Activation *routine, bool with_
     }
 }
 
+/* By the C library's header, which may have changed since the call. It is good for a doubt. */
+static uint64_t likely_size(const TraceWalk *walk, uint64_t block)
+{
+    const uint64_t flag_bits = 15, unmapped_bytes = 128 << 10; /* the least that it unmaps */
+    const ProgramMap *map = &walk->code->map;
+    uint64_t header;
+    if (map->read(map->context, block - sizeof header, &header, sizeof header) < sizeof header)
+        return unmapped_bytes;
+    return MIN((header & ~flag_bits) - sizeof header, unmapped_bytes);
+}
+
 static void release(TraceWalk *walk, const Activation *routine)
 {
     uint64_t block = routine->arguments[0];
@@ -101,6 +113,9 @@ static void release(TraceWalk *walk, const Activation *routine)
     Time written = shadow_cell(walk->shadow, block)->write_time;
     for (int i = 0; i < walk->level_count; i++)
         walk->levels[i].frees_inputs |= written < walk->entry_time[i];
+    if (walk->options.is_exhaustive && walk->level_count &&
+        written < walk->entry_time[walk->level_count - 1])
+        conflicts_doubt_release(walk, (ByteRange){block, likely_size(walk, block)});
     /* Its size is not known, so its first byte stands for the rest. */
     conflicts_write(walk, (ByteRange){block, CELL_BYTES}, routine->program_site, 0);
 }

@@ -129,7 +129,7 @@ uint16_t trace_code_shown(void *context, uint64_t address, uint64_t slot, bool i
     uint16_t shown = 0;
     for (guint i = 0; marks && i < marks->headers->len; i++)
         shown |= ((const Watch *)marks->headers->pdata[i])->followed & ALL_GENERAL_REGISTERS;
-    if (marks && marks->headers->len)
+    if (marks)
         shown |= 1 << CFI_STACK_POINTER | 1 << CFI_FRAME_POINTER;
     for (int i = 0;
          i < SHOWN_ARGUMENTS && (slot || is_first) && routine_entered(code, address, slot); i++)

@@ -554,6 +554,18 @@ int conflicts_check_block(TraceWalk *walk, const uint64_t *record)
                : check_block(walk, record, NULL);
 }
 
+void conflicts_doubt_release(TraceWalk *walk, ByteRange block)
+{
+    for (uint64_t at = block.address;
+         at < block.address + block.size && !shadow_is_full(walk->shadow); at += CELL_BYTES) {
+        const ShadowPage *page = shadow_page(walk->shadow, at);
+        const ShadowCell *cell = &page->cells[at % PAGE_BYTES / CELL_BYTES];
+        cell = cell->write_mark & IS_SPLIT ? &page->bytes[at % PAGE_BYTES] : cell;
+        FOR_EACH_BIT (index, earlier_reads(walk, cell) >> SITE_BITS)
+            walk->levels[index].result->frees_shared = true;
+    }
+}
+
 void conflicts_order(TraceWalk *walk, int number, const char *routine, bool is_new)
 {
     uint64_t address = OUTSIDE_MEMORY + (uint64_t)number * CELL_BYTES;

@@ -85,8 +85,21 @@ static void end_loop(TraceWalk *walk, int index)
     walk->ended.instructions = walk->instructions;
 }
 
+static void measure_stack(TraceWalk *walk)
+{
+    for (const Level *level = walk->levels; level < walk->levels + walk->level_count; level++) {
+        uint64_t frame = level->frame.stack_pointer;
+        /* A coroutine's stack lies elsewhere. */
+        if (walk->deepest_call < frame && walk->deepest_call >= walk->options.stack_bottom)
+            level->result->stack_bytes =
+                MAX(level->result->stack_bytes, frame - walk->deepest_call);
+    }
+    walk->deepest_call = UINT64_MAX;
+}
+
 void levels_end(TraceWalk *walk, int kept_count, bool is_seen)
 {
+    measure_stack(walk);
     for (int index = walk->level_count - 1; index >= kept_count; index--) {
         if (walk->timer.level == index)
             timer_stop(walk, is_seen);
@@ -152,6 +165,7 @@ static void enter(TraceWalk *walk, Watch *watch, const uint64_t *record, bool is
         return;
     if (walk->options.is_exhaustive && walk->level_count == 0)
         forget_past(walk);
+    measure_stack(walk);
     const TraceBlock *block = walk->note->block;
     int index = walk->level_count++;
     Level *level = &walk->levels[index];
@@ -195,7 +209,8 @@ static void reach_header(TraceWalk *walk, Watch *watch, const uint64_t *record)
             enter(walk, watch, record, true);
         return;
     }
-    if (addresses_have(watch->inner_latches, from))
+    if (addresses_have(watch->inner_latches, from) &&
+        !addresses_have(watch->part_ends, walk->note->block->address))
         return;
     bool is_entry = addresses_have(watch->entries, from) ||
                     (!previous && (walk->depth > 0 || walk->options.is_exhaustive));

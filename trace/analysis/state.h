@@ -131,6 +131,7 @@ struct TraceWalk {
     uint64_t stack_bottom, serial, idle_since;
     GArray *activations; /* by depth, with room for more */
     int depth;
+    uint64_t deepest_call; /* the lowest stack pointer since the levels last changed */
     Level levels[MAX_LEVELS];
     bool is_in_internal_io;
     int locks; /* held on a library's own state, or while a static local is initialised */
@@ -204,6 +205,7 @@ void conflicts_write(TraceWalk *walk, ByteRange range, SiteId site, uint32_t mar
 /* Does the present block's accesses. Returns the first instruction that has to be followed, or -1.
  */
 int conflicts_check_block(TraceWalk *walk, const uint64_t *record);
+void conflicts_doubt_release(TraceWalk *walk, ByteRange block);
 /* State outside memory, such as a file's position, that is known by a number. */
 void conflicts_order(TraceWalk *walk, int number, const char *routine, bool is_new);
 Conflict *conflicts_of_register(TraceWalk *walk, int index, int location, uint64_t instruction);

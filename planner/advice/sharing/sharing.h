@@ -8,9 +8,6 @@
 #include "planner/advice/trace/trace.h"
 #include "profile/finding.h"
 
-/* A thread gets 2 MiB where the stack has no limit. The runtime and libraries need some of that. */
-enum { THREAD_STACK_BYTES = (2 << 20) - (64 << 10) };
-
 typedef enum {
     CLAUSE_PRIVATE,
     CLAUSE_FIRSTPRIVATE,

@@ -86,6 +86,14 @@ void exit_that_data_may_skip(void)
     }
 }
 
+int cost(int depth) __attribute__((const, weak));
+
+void one_odd_index(int depth)
+{
+    for (int i = 0; i < N; i++) // is: unknown
+        level[i] = (float)cost(i == 900 ? depth : 2);
+}
+
 int inner_while_stays_a_loop(void)
 {
     int i = 0;
