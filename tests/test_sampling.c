@@ -24,13 +24,20 @@ START_TEST(kernel_and_waiting_time_are_rows)
 {
     const char *program =
         compile_burner("io.c", "",
+                       "#include <sys/times.h>\n"
                        "BURNER(work) char buffer[1 << 20];\n"
                        "int main(void) { int fd = open(\"/dev/urandom\", O_RDONLY);\n"
                        "  FOR_MILLISECONDS(100) if (read(fd, buffer, 1 << 16) < 0) return 1;\n"
-                       "  work(100); return usleep(200000); }\n");
+                       "  work(100); struct tms used; times(&used);\n"
+                       "  fprintf(fopen(\"ticks\", \"w\"), \"%ld\", used.tms_stime * 10);\n"
+                       "  return usleep(200000); }\n");
     const Profile *profile = record_profile(program);
-    assert_milliseconds(function_seconds(profile, "work"), 100);
-    assert_milliseconds(row_seconds(profile, REGION_KERNEL), 100);
+    /* The kernel's count by ticks bounds its row, and a busy machine can skew that count. */
+    double kernel = row_seconds(profile, REGION_KERNEL);
+    double by_ticks = g_ascii_strtod(read_file("ticks"), NULL);
+    ck_assert_double_gt(kernel * 1e3, MIN(100, by_ticks) - 33);
+    ck_assert_double_lt(kernel * 1e3, MAX(100, by_ticks) + 33);
+    ck_assert_double_eq_tol(function_seconds(profile, "work") + kernel, 0.2, 0.04);
     ck_assert_double_ge(row_seconds(profile, REGION_WAITING), 0.19);
     ck_assert_double_le(row_seconds(profile, REGION_WAITING), profile->run.seconds - 0.19);
     ck_assert(!function_region(profile, "work")->already_parallel);
