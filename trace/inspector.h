@@ -4,6 +4,9 @@
 
 #include "trace/request.h"
 
+/* How long a loop that cannot pass is traced, in the hope of a witness. */
+enum { FUTILE_INSTRUCTIONS = 50000000 };
+
 typedef enum {
     CHECK_NOTHING,
     CHECK_REACHED,  /* only whether an address ever runs */

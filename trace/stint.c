@@ -57,6 +57,8 @@ static void update_watches(Stint *stint)
         if (post->watch->was_skipped && !post->checkpoint->gap)
             post->checkpoint->gap = g_intern_static_string(
                 "it ran too deep in a recursion, or under a library's lock, to be traced");
+        if (post->checkpoint->gap && trace_walk_instructions(stint->walk) > FUTILE_INSTRUCTIONS)
+            checkpoint_give_up(post->checkpoint, post->checkpoint->gap);
         const WatchResult *result = trace_walk_result(stint->walk, post->watch);
         if (post->checkpoint->is_spare && result && result->instructions > SPARE_INSTRUCTIONS)
             checkpoint_give_up(post->checkpoint, NOT_PLANNED);

@@ -8,9 +8,6 @@
 
 #include <inttypes.h>
 
-/* How long a loop that cannot pass is traced, in the hope of a witness. */
-enum { FUTILE_INSTRUCTIONS = 50000000 };
-
 struct Verifier {
     const Profile *profile;
     Inquest *inquests;
