@@ -117,9 +117,11 @@ static inline void walk_block(TraceWalk *walk, const uint64_t *record)
 
 static inline bool passes(const Screen *screen, const BlockNote *note, const uint64_t *record)
 {
-    for (const Probe *probe = note->probes, *end = probe + note->probe_count; probe < end; probe++)
+    for (size_t i = 0; i < note->probe_count; i++) {
+        const Probe *probe = &note->probes[i];
         if (!screen_holds(screen, record[probe->word] + probe->offset, probe->bytes, probe->plane))
             return false;
+    }
     return true;
 }
 
