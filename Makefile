@@ -17,7 +17,8 @@ LIBRARIES := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) 
 TEST_LIBRARIES = $(shell pkg-config --libs check)
 
 SOURCES := $(sort $(shell find $(MODULES) -name '*.c' ! -name '*.bpf.c' ! -path cli/main.c))
-TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/test_*.c))
+TEST_SOURCES := $(wildcard tests/*/test_*.c)
+TESTS := $(addprefix $(BUILD)/tests/,$(basename $(notdir $(TEST_SOURCES))))
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 BENCHES := $(patsubst bench/bench_%.py,bench-%,$(wildcard bench/bench_*.py))
@@ -70,7 +71,9 @@ bench:
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all
 	@$(MAKE) --no-print-directory -j1 -k $(BENCHES)
 
-$(BUILD)/tests/test_%: $(BUILD)/tests/test_%.o $(BUILD)/libsupport.a $(BUILD)/libkremperf.a
+test_object = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*/test_$(1).c))
+.SECONDEXPANSION:
+$(TESTS): $(BUILD)/tests/test_%: $$(call test_object,$$*) $(BUILD)/libsupport.a $(BUILD)/libkremperf.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) $(TEST_LIBRARIES)
 
 run-tests: all $(TESTS) $(FUZZERS:=.o)

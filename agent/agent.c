@@ -1,14 +1,14 @@
 /* The agent's main loop: wait, end a window, store and export it. */
 #include "agent/agent.h"
 
-#include "agent/analyst.h"
+#include "agent/analysis/analyst.h"
 #include "agent/budget.h"
-#include "agent/captures.h"
 #include "agent/error.h"
-#include "agent/exposition.h"
-#include "agent/health.h"
 #include "agent/kernel_time.h"
-#include "agent/server.h"
+#include "agent/metrics/captures.h"
+#include "agent/metrics/exposition.h"
+#include "agent/metrics/health.h"
+#include "agent/metrics/server.h"
 #include "profile/export.h"
 
 #include <errno.h>

@@ -2,8 +2,8 @@
  * process when it fails; it parses no binary. */
 #pragma once
 
-#include "agent/analysis.h"
-#include "profile/retention.h"
+#include "agent/analysis/analysis.h"
+#include "profile/store/retention.h"
 
 #include <gio/gio.h>
 

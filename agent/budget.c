@@ -2,7 +2,7 @@
  * binary, and where no rate fits the budget exactly, two neighbouring ones take turns. */
 #include "agent/budget.h"
 
-#include "sampler/rate_schedule.h"
+#include "sampler/perf/rate_schedule.h"
 
 #include <glib.h>
 

@@ -2,7 +2,7 @@
 #include "agent/journal.h"
 
 #include "agent/error.h"
-#include "profile/store_file.h"
+#include "profile/store/store_file.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "profile/retention.h"
+#include "profile/store/retention.h"
 
 typedef struct Journal Journal;
 

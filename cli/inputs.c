@@ -2,12 +2,12 @@
 #include "cli/inputs.h"
 
 #include "agent/cgroup.h"
-#include "agent/prometheus.h"
+#include "agent/metrics/prometheus.h"
 #include "cli/duration.h"
-#include "planner/machine.h"
+#include "planner/model/machine.h"
 #include "profile/merge.h"
 #include "profile/source.h"
-#include "profile/store.h"
+#include "profile/store/store.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #include "cli/output.h"
 
 #include "cli/command.h"
-#include "profile/store_file.h"
+#include "profile/store/store_file.h"
 
 #include <errno.h>
 #include <stdio.h>

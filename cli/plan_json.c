@@ -3,7 +3,7 @@
 
 #include "cli/document.h"
 #include "planner/lookup.h"
-#include "planner/machine.h"
+#include "planner/model/machine.h"
 #include "planner/wording.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #include "cli/plan_patch.h"
 
 #include "cli/terminal.h"
-#include "planner/advice/patch.h"
+#include "planner/edits/patch.h"
 #include "planner/lookup.h"
 
 #include <string.h>

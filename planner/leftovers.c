@@ -1,7 +1,7 @@
 /* Ranks the time that no step covers, explains it, and tries the plan without each blocker. */
 #include "planner/leftovers.h"
 
-#include "planner/choose.h"
+#include "planner/model/choose.h"
 #include "planner/wording.h"
 
 #include <math.h>

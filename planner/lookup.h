@@ -1,7 +1,7 @@
 /* Finds the regions that a user names. */
 #pragma once
 
-#include "planner/survey.h"
+#include "planner/model/survey.h"
 
 #define LOOKUP_ERROR (lookup_error_quark())
 GQuark lookup_error_quark(void);

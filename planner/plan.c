@@ -2,10 +2,10 @@
 #include "planner/plan.h"
 
 #include "planner/alignment.h"
-#include "planner/choose.h"
 #include "planner/leftovers.h"
 #include "planner/lookup.h"
-#include "planner/movement.h"
+#include "planner/model/choose.h"
+#include "planner/model/movement.h"
 #include "planner/remarks.h"
 #include "planner/text_check.h"
 #include "planner/wording.h"

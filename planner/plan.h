@@ -1,7 +1,7 @@
 /* A ranked plan for a profile, with what was left out and why. */
 #pragma once
 
-#include "planner/predict.h"
+#include "planner/model/predict.h"
 
 typedef enum { PERSONALITY_OPENMP, PERSONALITY_CILK } Personality;
 

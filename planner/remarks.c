@@ -1,7 +1,7 @@
 /* Explains empty plans, and notes whatever weakens a plan. */
 #include "planner/remarks.h"
 
-#include "planner/choose.h"
+#include "planner/model/choose.h"
 
 enum { FEW_SAMPLES = 30 };
 static const double NOTABLE_SHARE = 0.05;

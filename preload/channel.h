@@ -1,7 +1,7 @@
 /* The writing end of the recorder's ring. */
 #pragma once
 
-#include "sampler/sync_protocol.h"
+#include "sampler/sync/sync_protocol.h"
 
 #include <stdbool.h>
 

@@ -12,7 +12,7 @@
 __attribute__((weak)) int __register_atfork(void (*prepare)(void), void (*parent)(void),
                                             void (*child)(void), void *library);
 
-enum { TALLY_LIMIT = 6, HOLD_LIMIT = 8 };
+enum { TOTAL_LIMIT = 6, HOLD_LIMIT = 8 };
 
 static const float burst_seconds = 500e-6F;
 static const float fresh_mark_seconds = 20e-6F;
@@ -27,7 +27,7 @@ typedef struct {
     uint32_t count;
     uint8_t kind, flags;
     SyncTimes times;
-} Tally;
+} CallTotals;
 
 struct Journal {
     int32_t pid, tid; /* 0 until the thread's first call */
@@ -37,9 +37,9 @@ struct Journal {
     SyncTicket last_ticket;
     float unwritten_seconds;
     SyncTimes plain; /* with nothing held */
-    Tally tallies[TALLY_LIMIT];
-    int tally_count;
-    Tally holds[HOLD_LIMIT]; /* innermost last */
+    CallTotals totals[TOTAL_LIMIT];
+    int total_count;
+    CallTotals holds[HOLD_LIMIT]; /* innermost last */
     int hold_count;
 };
 
@@ -72,65 +72,65 @@ static SyncTicket send(const Journal *journal, SyncEvent *event)
     return is_listened_to ? channel_write(event) : 0;
 }
 
-static void send_tally(Journal *journal, const Tally *tally)
+static void send_total(Journal *journal, const CallTotals *total)
 {
-    float seconds = tally->times.work + tally->times.sleep;
+    float seconds = total->times.work + total->times.sleep;
     if (seconds < negligible_seconds || seconds < negligible_share * journal->unwritten_seconds) {
-        add_times(&journal->plain, &tally->times);
+        add_times(&journal->plain, &total->times);
         return;
     }
-    send(journal, &(SyncEvent){.kind = tally->kind,
-                               .flags = tally->flags,
-                               .object = tally->object,
-                               .site = tally->site,
-                               .count = tally->count,
-                               .times = tally->times});
+    send(journal, &(SyncEvent){.kind = total->kind,
+                               .flags = total->flags,
+                               .object = total->object,
+                               .site = total->site,
+                               .count = total->count,
+                               .times = total->times});
 }
 
 SyncTicket journal_write(Journal *journal, SyncEvent event)
 {
     if (!journal)
         return 0;
-    for (int i = 0; i < journal->tally_count; i++)
-        send_tally(journal, &journal->tallies[i]);
+    for (int i = 0; i < journal->total_count; i++)
+        send_total(journal, &journal->totals[i]);
     event.times = journal->plain;
     journal->plain = (SyncTimes){0};
-    journal->tally_count = 0;
+    journal->total_count = 0;
     journal->unwritten_seconds = 0;
     journal->last_ticket = send(journal, &event);
     return journal->last_ticket;
 }
 
 /* NULL when there are too many locks in one burst; each is then held too little to matter. */
-static Tally *find_tally(Journal *journal, const Tally *hold)
+static CallTotals *find_total(Journal *journal, const CallTotals *hold)
 {
-    for (int i = 0; i < journal->tally_count; i++) {
-        Tally *tally = &journal->tallies[i];
-        if (tally->object == hold->object && tally->flags == hold->flags)
-            return tally;
+    for (int i = 0; i < journal->total_count; i++) {
+        CallTotals *total = &journal->totals[i];
+        if (total->object == hold->object && total->flags == hold->flags)
+            return total;
     }
-    if (journal->tally_count == TALLY_LIMIT)
+    if (journal->total_count == TOTAL_LIMIT)
         return NULL;
-    journal->tallies[journal->tally_count] = *hold;
-    journal->tallies[journal->tally_count].count = 0;
-    return &journal->tallies[journal->tally_count++];
+    journal->totals[journal->total_count] = *hold;
+    journal->totals[journal->total_count].count = 0;
+    return &journal->totals[journal->total_count++];
 }
 
 static void end_work(Journal *journal)
 {
     SyncTimes lap = {0};
     stopwatch_lap_work(&journal->stopwatch, &lap);
-    Tally *tally = NULL;
+    CallTotals *total = NULL;
     if (journal->hold_count > 0) {
-        Tally *hold = &journal->holds[journal->hold_count - 1];
-        if (lap.work + lap.sleep > burst_seconds && journal->tally_count > 0)
+        CallTotals *hold = &journal->holds[journal->hold_count - 1];
+        if (lap.work + lap.sleep > burst_seconds && journal->total_count > 0)
             journal_write(journal, (SyncEvent){.kind = SYNC_WORK, .site = hold->site});
-        tally = find_tally(journal, hold);
-        if (tally)
-            tally->count += hold->count;
+        total = find_total(journal, hold);
+        if (total)
+            total->count += hold->count;
         hold->count = 0;
     }
-    add_times(tally ? &tally->times : &journal->plain, &lap);
+    add_times(total ? &total->times : &journal->plain, &lap);
     journal->unwritten_seconds += lap.work + lap.sleep;
 }
 
@@ -233,11 +233,11 @@ void journal_hold(Journal *journal, SyncEvent hold)
     end_burst_if_long(journal, hold.site);
     if (journal->hold_count == HOLD_LIMIT)
         drop_hold(journal, 0);
-    journal->holds[journal->hold_count++] = (Tally){.kind = hold.kind,
-                                                    .flags = hold.flags,
-                                                    .object = hold.object,
-                                                    .site = hold.site,
-                                                    .count = 1};
+    journal->holds[journal->hold_count++] = (CallTotals){.kind = hold.kind,
+                                                         .flags = hold.flags,
+                                                         .object = hold.object,
+                                                         .site = hold.site,
+                                                         .count = 1};
 }
 
 void journal_release(Journal *journal, uint64_t object)

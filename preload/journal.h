@@ -6,7 +6,7 @@
 #pragma once
 
 #include "preload/libc.h"
-#include "sampler/sync_protocol.h"
+#include "sampler/sync/sync_protocol.h"
 
 #include <stdbool.h>
 

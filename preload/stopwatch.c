@@ -3,7 +3,7 @@
 #include "preload/stopwatch.h"
 
 #include "preload/libc.h"
-#include "sampler/switch_watch.h"
+#include "sampler/sync/switch_watch.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Splits one thread's wall time into running, sleeping and waiting for a core. */
 #pragma once
 
-#include "sampler/sync_protocol.h"
+#include "sampler/sync/sync_protocol.h"
 
 #include <stdbool.h>
 

@@ -1,7 +1,7 @@
 /* Keeps a trace in tables of its own. The steps are too many for rows, and go in blocks. */
 #include "profile/thread_trace.h"
 
-#include "profile/table.h"
+#include "profile/store/table.h"
 
 #include <math.h>
 #include <zlib.h>

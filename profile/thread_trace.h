@@ -4,7 +4,7 @@
  * Strings are interned or NULL, and times are in seconds. */
 #pragma once
 
-#include "profile/store.h"
+#include "profile/store/store.h"
 
 /* A step works, then sleeps, and then does what its kind says. */
 typedef enum {

@@ -1,10 +1,10 @@
 /* Tries each kernel facility that kremperf uses, on this process alone. */
 #include "sampler/checkup.h"
 
-#include "sampler/bpf_filter.h"
-#include "sampler/perf_event.h"
+#include "sampler/perf/bpf_filter.h"
+#include "sampler/perf/perf_event.h"
+#include "sampler/perf/processors.h"
 #include "sampler/process_memory.h"
-#include "sampler/processors.h"
 
 #include <errno.h>
 #include <math.h>

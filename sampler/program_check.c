@@ -3,7 +3,7 @@
 #include "sampler/program_check.h"
 
 #include "binary/binary.h"
-#include "sampler/perf_event.h"
+#include "sampler/perf/perf_event.h"
 
 #include <sys/prctl.h>
 #include <sys/stat.h>

@@ -2,7 +2,7 @@
  * group, signal mask and dispositions, so it behaves under a shell as it would without us. */
 #include "sampler/subject.h"
 
-#include "sampler/perf_event.h"
+#include "sampler/perf/perf_event.h"
 #include "sampler/process_scan.h"
 #include "sampler/witness.h"
 

@@ -1,6 +1,6 @@
 /* Keeps each process's breakpoints in step with its libraries and with the checkpoints. One that is
  * no longer wanted is lifted when a thread next meets it. */
-#include "trace/stint.h"
+#include "trace/live/stretch.h"
 
 #include "trace/snapshot/family.h"
 
@@ -38,7 +38,7 @@ Checkpoint *checkpoint_new_reached(Binary *binary, uint64_t address)
     return g_memdup2(&checkpoint, sizeof checkpoint);
 }
 
-Checkpoint *checkpoint_new(Scrutiny kind, const TraceQuestion *question)
+Checkpoint *checkpoint_new(CheckMode kind, const TraceQuestion *question)
 {
     Watch *shape = watch_new(question, 0);
     Checkpoint *checkpoint = checkpoint_new_reached(question->cfg->binary, shape->header);
@@ -240,7 +240,7 @@ static void reached(void *context, Snapshot *process, bool may_run)
         family_lift(process, registers->rip);
         return;
     }
-    stint_run(inspected, inspector->shadow, first);
+    stretch_run(inspected, inspector->shadow, first);
     g_hash_table_foreach(inspector->processes, plant, NULL);
 }
 

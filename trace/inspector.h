@@ -2,7 +2,7 @@
  * unless its values alone clear it. This is the way into trace/ for `verify`. */
 #pragma once
 
-#include "trace/request.h"
+#include "trace/target/request.h"
 
 /* How long a loop that cannot pass is traced, in the hope of a witness. */
 enum { FUTILE_INSTRUCTIONS = 50000000 };
@@ -12,12 +12,12 @@ typedef enum {
     CHECK_REACHED,  /* only whether an address ever runs */
     CHECK_AT_ENTRY, /* ask `clears`, and trace if it does not */
     CHECK_BY_TRACE,
-} Scrutiny;
+} CheckMode;
 
 /* One machine loop, recursive function or single instruction. */
 typedef struct {
-    Scrutiny kind; /* the listener may change it to CHECK_NOTHING, or to CHECK_BY_TRACE */
-    bool is_spare; /* wanted only while it costs next to nothing */
+    CheckMode kind; /* the listener may change it to CHECK_NOTHING, or to CHECK_BY_TRACE */
+    bool is_spare;  /* wanted only while it costs next to nothing */
     bool was_reached;
     const char *gap; /* why some of it ran unchecked, as an interned clause; or NULL */
 
@@ -30,11 +30,11 @@ typedef struct {
     Binary *binary;
     uint64_t address; /* the ELF's, of its header */
     Watch *shape;     /* at ELF addresses; NULL for CHECK_REACHED */
-    uint64_t stops, stints, bypasses;
+    uint64_t stops, stretchs, bypasses;
 } Checkpoint;
 
 /* It is CHECK_BY_TRACE where no breakpoints could catch just its entries. */
-Checkpoint *checkpoint_new(Scrutiny kind, const TraceQuestion *question);
+Checkpoint *checkpoint_new(CheckMode kind, const TraceQuestion *question);
 Checkpoint *checkpoint_new_reached(Binary *binary, uint64_t address);
 void checkpoint_free(Checkpoint *checkpoint);
 void checkpoint_give_up(Checkpoint *checkpoint, const char *gap);

@@ -1,6 +1,6 @@
 /* The tracer's thread, and its policy: when a snapshot is worth what it costs the program, and
  * which snapshot runs. Each request goes to the newest snapshot that its code has run in. */
-#include "trace/visit.h"
+#include "trace/windows/visit.h"
 
 #include "common/thread.h"
 
@@ -183,7 +183,7 @@ static Visit *visit_for(const Tracer *tracer, const TraceRequest *request)
     Visit *newest = NULL;
     for (guint i = 0; i < tracer->visits->len; i++) {
         Visit *visit = tracer->visits->pdata[i];
-        if (!visit->end && g_hash_table_contains(visit->pursuits, request))
+        if (!visit->end && g_hash_table_contains(visit->long_entries, request))
             return visit;
         newest = can_serve(visit, request) ? visit : newest;
     }
@@ -249,7 +249,7 @@ static bool wants_snapshot(const Tracer *tracer, const TraceRequest *request, ui
     const Visit *visit = visit_for(tracer, request);
     if (!visit)
         return request_is_open(request) || !tracer->host.is_hurried;
-    if (g_hash_table_contains(visit->pursuits, request))
+    if (g_hash_table_contains(visit->long_entries, request))
         return false;
     if (request_is_open(request) && tracer->host.is_hurried && visit->start_ns < seen->first_ns)
         return visit->position_ns + PHASE_GAP_NS < seen->first_ns;
@@ -298,7 +298,7 @@ static bool is_worth_running(const Tracer *tracer, const Visit *visit, const Tra
     if (news->end_ns ? now_ns() + distance > news->end_ns + limit
                      : visit->position_ns > news->horizon_ns)
         return false;
-    if (g_hash_table_contains(visit->pursuits, request))
+    if (g_hash_table_contains(visit->long_entries, request))
         return has_time(tracer, request);
     return is_waiting(tracer, request) && (is_open || is_near(tracer, visit, request));
 }
@@ -323,7 +323,7 @@ static Visit *assign_requests(Tracer *tracer, const News *news)
         TraceRequest *request = tracer->host.requests->pdata[i];
         Visit *visit = visit_for(tracer, request);
         if (visit && request_is_done(request))
-            g_hash_table_remove(visit->pursuits, request);
+            g_hash_table_remove(visit->long_entries, request);
         if (!visit || request_is_done(request) || !is_worth_running(tracer, visit, request, news))
             continue;
         g_ptr_array_add(visit->assigned, request);
@@ -355,7 +355,7 @@ static bool has_use(const Tracer *tracer, const Visit *visit)
 {
     for (guint i = 0; i < tracer->host.requests->len; i++) {
         const TraceRequest *request = tracer->host.requests->pdata[i];
-        if ((is_waiting(tracer, request) || g_hash_table_contains(visit->pursuits, request)) &&
+        if ((is_waiting(tracer, request) || g_hash_table_contains(visit->long_entries, request)) &&
             visit_for(tracer, request) == visit)
             return true;
     }

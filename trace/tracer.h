@@ -5,8 +5,8 @@
  * traced there for a window of some million instructions. */
 #pragma once
 
-#include "static/cfg.h"
-#include "static/memory.h"
+#include "static/cfg/cfg.h"
+#include "static/loops/memory.h"
 #include "trace/analysis/code.h"
 
 typedef struct Tracer Tracer;
@@ -30,13 +30,13 @@ typedef struct {
     void *owner;
 } TraceQuestion;
 
-typedef enum { STANDING_OPEN, STANDING_CLEAN, STANDING_CARRIED } Standing;
+typedef enum { TRACE_OPEN, TRACE_CLEAN, TRACE_CARRIED } TraceStatus;
 
 typedef struct {
     void *owner;
     const WatchResult *result;
-    uint64_t bias;     /* of the function's image */
-    Standing standing; /* for the listener to set, from all that it has heard */
+    uint64_t bias;      /* of the function's image */
+    TraceStatus status; /* for the listener to set, from all that it has heard */
 } TraceAnswer;
 
 /* The snapshot stays stopped while this is heard. */

@@ -1,10 +1,9 @@
 /* Puts what the static tests found in the programmer's terms: lines and names. */
-#include "fuse/evidence/examination.h"
+#include "fuse/evidence/static_result.h"
 
-#include "fuse/evidence/source_place.h"
-#include "static/abi.h"
-#include "static/carried_name.h"
-#include "static/critical_path.h"
+#include "fuse/source/source_place.h"
+#include "static/analysis.h"
+#include "static/code.h"
 
 #include <math.h>
 
@@ -14,7 +13,7 @@ SourcePosition describe_point(const Graph *graph, Point point, const LoopStateme
 {
     for (SourcePosition position = {0};;) {
         const Context *context =
-            &graph->outline->contexts[graph->outline->blocks[point.block].context];
+            &graph->inlined->contexts[graph->inlined->blocks[point.block].context];
         CodeAddress code = graph_code_address(graph, point.block, point.instruction);
         bool is_root = context->parent == NO_CONTEXT;
         if (source_place_find(code.binary, code.address, is_root ? statement : NULL, &position) ||
@@ -35,7 +34,7 @@ static const char *pointer_name(const Graph *graph, ValueId pointer)
     }
     if (root->op.opcode != OP_INPUT || root->block != 0)
         return NULL;
-    const Cfg *cfg = graph->outline->contexts[0].cfg;
+    const Cfg *cfg = graph->inlined->contexts[0].cfg;
     g_autoptr(GArray) variables = debug_variables(cfg->binary, cfg->symbol->address);
     for (guint i = 0; i < variables->len; i++) {
         const Variable *variable = &g_array_index(variables, Variable, i);
@@ -49,10 +48,10 @@ static const char *pointer_name(const Graph *graph, ValueId pointer)
 /* A slot that a variable has for a while may hold temporaries at other times. */
 static bool is_there(const Graph *graph, const Variable *variable, Point point)
 {
-    const Outline *outline = graph->outline;
-    while (outline->blocks[point.block].context != 0)
+    const InlinedCfg *inlined = graph->inlined;
+    while (inlined->blocks[point.block].context != 0)
         point =
-            (Point){outline->contexts[outline->blocks[point.block].context].call_block, G_MAXINT};
+            (Point){inlined->contexts[inlined->blocks[point.block].context].call_block, G_MAXINT};
     CodeAddress code = graph_code_address(graph, point.block, point.instruction);
     g_autoptr(GArray) variables = debug_variables(code.binary, code.address);
     bool is_elsewhere = false;
@@ -111,7 +110,7 @@ Dependence describe_access(const LoopAnalysis *analysis, const AccessSite *site)
 
 static const char *ordered_name(const Graph *graph, Point point)
 {
-    const OutlineBlock *block = &graph->outline->blocks[point.block];
+    const InlinedBlock *block = &graph->inlined->blocks[point.block];
     bool is_call = block->ending == ENDS_IN_CALL &&
                    (!block->code || point.instruction >= block->code->instruction_count - 1);
     return is_call ? source_name_of(block->call->callee.name) : NULL;
@@ -135,7 +134,7 @@ Dependence describe_carry(const LoopAnalysis *analysis, const Carry *carry, int 
     } else if (carry->phi) {
         int variable = graph_value(graph, carry->phi)->variable;
         bool is_global = variable >= LOCATION_COUNT &&
-                         graph_cell(graph, variable - LOCATION_COUNT)->context == NO_CONTEXT;
+                         graph_slot(graph, variable - LOCATION_COUNT)->context == NO_CONTEXT;
         dependence.storage = is_global ? STORAGE_GLOBAL : STORAGE_REGISTER;
         dependence.name = variable_name_of(carried_name(graph, carry->phi, &analysis->statement));
     } else if (carry->kind == DEPENDENCE_STATE) {
@@ -180,7 +179,7 @@ GArray *describe_chain(LoopAnalysis *analysis)
 
 static const char *describe_call(const Graph *graph, Point point, const char *where)
 {
-    const OutlineBlock *block = &graph->outline->blocks[point.block];
+    const InlinedBlock *block = &graph->inlined->blocks[point.block];
     if (block->call_kind == CALL_INDIRECT)
         return reason_printf("%s calls through a pointer", where);
     const char *callee = reason_quoted(source_name_of(block->call->callee.name), "a function");
@@ -193,12 +192,12 @@ static const char *describe_call(const Graph *graph, Point point, const char *wh
 static const char *describe_pair(const LoopAnalysis *analysis, int site, const char *where)
 {
     const AccessSite *store = site_at(analysis->sites, site);
-    const AccessSite *rival = site_at(analysis->sites, store->rival);
-    return reason_printf(
-        "%s writes %s, which %s may %s in another iteration", where,
-        reason_quoted(describe_site(analysis, store), "memory"),
-        reason_line(describe_point(analysis->instance->graph, rival->point, &analysis->statement)),
-        rival->is_write ? "write" : "read");
+    const AccessSite *unresolved_with = site_at(analysis->sites, store->unresolved_with);
+    return reason_printf("%s writes %s, which %s may %s in another iteration", where,
+                         reason_quoted(describe_site(analysis, store), "memory"),
+                         reason_line(describe_point(analysis->instance->graph,
+                                                    unresolved_with->point, &analysis->statement)),
+                         unresolved_with->is_write ? "write" : "read");
 }
 
 const char *describe_unresolved(const LoopAnalysis *analysis, const Unresolved *unresolved)

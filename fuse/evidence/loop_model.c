@@ -1,6 +1,6 @@
 #include "fuse/evidence/loop_model.h"
 
-#include "trace/watch.h"
+#include "trace/tracer.h"
 
 #include <math.h>
 
@@ -24,11 +24,11 @@ double loop_model_trips(const LoopModel *loop, const LoopAnalysis *analysis)
 
 static bool has_straight_copy(const Graph *graph, int loop, const LoopStatement *statement)
 {
-    const LoopForest *forest = graph->outline->forest;
+    const LoopForest *forest = graph->inlined->forest;
     for (ValueId id = 1; statement->line && id < (ValueId)graph->values->len; id++) {
         const Value *store = graph_value(graph, id);
         if (store->op.opcode != OP_STORE || store->op.size <= 8 ||
-            graph->outline->blocks[store->block].context != 0 ||
+            graph->inlined->blocks[store->block].context != 0 ||
             forest->loop_of[store->block] != forest->loops[loop].parent ||
             graph->origins[store->arguments[ACCESS_ADDRESS]].kind == ORIGIN_STACK)
             continue;
@@ -49,7 +49,7 @@ static GArray *addresses_new(void)
 static void add_own_address(GArray *addresses, const Graph *graph, int block, int instruction)
 {
     CodeAddress code = graph_code_address(graph, block, instruction);
-    if (instruction >= 0 && code.binary == outline_binary(graph->outline, 0))
+    if (instruction >= 0 && code.binary == inlined_binary(graph->inlined, 0))
         g_array_append_val(addresses, code.address);
 }
 
@@ -68,7 +68,7 @@ static bool has_handler(const LoopAnalysis *analysis)
     for (guint i = 0; i < analysis->unresolved->len; i++) {
         const Unresolved *unresolved = &g_array_index(analysis->unresolved, Unresolved, i);
         if (unresolved->kind == UNRESOLVED_HANDLER &&
-            analysis->instance->outline->blocks[unresolved->point.block].context == 0)
+            analysis->instance->inlined->blocks[unresolved->point.block].context == 0)
             return true;
     }
     return false;
@@ -77,14 +77,14 @@ static bool has_handler(const LoopAnalysis *analysis)
 static void hint_at_values(TraceHints *hints, const LoopAnalysis *analysis)
 {
     const Graph *graph = analysis->instance->graph;
-    g_autofree bool *is_classified = g_new0(bool, graph->cells->len + 1);
+    g_autofree bool *is_classified = g_new0(bool, graph->slots->len + 1);
     /* A handler's code is in no graph, and may change any register. */
     hints->followed = has_handler(analysis) ? hints->followed : 0;
     /* The graph holds every use of such a slot, so with no recurrence it only gets its value back.
      */
-    for (guint i = 0; i < graph->cells->len && !has_handler(analysis); i++)
+    for (guint i = 0; i < graph->slots->len && !has_handler(analysis); i++)
         is_classified[i] =
-            graph_cell(graph, (int)i)->context == 0 && !graph_cell(graph, (int)i)->escapes;
+            graph_slot(graph, (int)i)->context == 0 && !graph_slot(graph, (int)i)->escapes;
     for (guint i = 0; i < analysis->recurrences->len; i++) {
         const Recurrence *found = &g_array_index(analysis->recurrences, Recurrence, i);
         int variable = graph_value(graph, found->phi)->variable;
@@ -97,9 +97,9 @@ static void hint_at_values(TraceHints *hints, const LoopAnalysis *analysis)
         else
             hints->followed &= ~(UINT64_C(1) << variable);
     }
-    for (guint i = 0; i < graph->cell_accesses->len; i++) {
-        const CellAccess *access = &g_array_index(graph->cell_accesses, CellAccess, i);
-        if (is_classified[access->cell] && graph->outline->blocks[access->block].context == 0)
+    for (guint i = 0; i < graph->slot_accesses->len; i++) {
+        const SlotAccess *access = &g_array_index(graph->slot_accesses, SlotAccess, i);
+        if (is_classified[access->slot] && graph->inlined->blocks[access->block].context == 0)
             add_own_address(hints->classified, graph, access->block, access->instruction);
     }
     for (ValueId id = analysis->instance->values.begin; id < analysis->instance->values.end; id++) {
@@ -134,9 +134,9 @@ static void hint_at_indices(TraceHints *hints, const LoopAnalysis *analysis)
         int line = describe_point(graph, (Point){store->block, store->instruction}, statement).line;
         if (line != statement->line && line != statement->end_line)
             continue;
-        const Cell *cell = graph_cell(graph, store->variable - LOCATION_COUNT);
+        const PromotedSlot *slot = graph_slot(graph, store->variable - LOCATION_COUNT);
         const StackObject *object =
-            cell->context == 0 ? graph_stack_object(graph, &cell->span) : NULL;
+            slot->context == 0 ? graph_stack_object(graph, &slot->span) : NULL;
         add_own_address(hints->index_stores, graph, store->block, store->instruction);
         if (object)
             g_ptr_array_add(hints->index_names, (void *)g_intern_string(object->variable.name));
@@ -148,7 +148,7 @@ static void hint_at_exits(TraceHints *hints, const LoopAnalysis *analysis)
     Instance *instance = analysis->instance;
     const Trips *trips = instance_trips(instance, instance->loop);
     const Loop *extent = &instance->forest->loops[instance->loop];
-    const FlowGraph *flow = &instance->outline->flow;
+    const FlowGraph *flow = &instance->inlined->flow;
     int early_exit = loop_analysis_early_exit(analysis);
     if (early_exit == NO_BLOCK)
         return;
@@ -161,7 +161,7 @@ static void hint_at_exits(TraceHints *hints, const LoopAnalysis *analysis)
         for (int edge = flow->first[block]; edge < flow->first[block + 1]; edge++) {
             if (loop_contains(instance->forest, instance->loop, flow->targets[edge]))
                 continue;
-            CodeAddress target = outline_entry_address(instance->outline, flow->targets[edge]);
+            CodeAddress target = inlined_entry_address(instance->inlined, flow->targets[edge]);
             g_array_append_val(is_early ? early : late, target.address);
             if (is_early)
                 add_own_address(hints->early_branches, instance->graph, block, G_MAXINT);
@@ -175,23 +175,24 @@ static void hint_at_exits(TraceHints *hints, const LoopAnalysis *analysis)
             g_array_append_val(hints->late_targets, g_array_index(late, uint64_t, i));
 }
 
-static bool has_computed_rivals(const LoopAnalysis *analysis)
+static bool has_computed_pairs(const LoopAnalysis *analysis)
 {
     for (guint i = 0; i < analysis->unresolved->len; i++) {
         const Unresolved *unresolved = &g_array_index(analysis->unresolved, Unresolved, i);
         const AccessSite *site =
             unresolved->kind == UNRESOLVED_PAIR ? site_at(analysis->sites, unresolved->site) : NULL;
         if (!site || !site->is_affine ||
-            (site->rival != NO_SITE && !site_at(analysis->sites, site->rival)->is_affine))
+            (site->unresolved_with != NO_SITE &&
+             !site_at(analysis->sites, site->unresolved_with)->is_affine))
             return true;
     }
     return false;
 }
 
-static bool recurses(const Outline *outline, int loop)
+static bool recurses(const InlinedCfg *inlined, int loop)
 {
-    for (int i = outline->forest->loops[loop].begin; i < outline->forest->loops[loop].end; i++) {
-        const OutlineBlock *block = &outline->blocks[outline->forest->order[i]];
+    for (int i = inlined->forest->loops[loop].begin; i < inlined->forest->loops[loop].end; i++) {
+        const InlinedBlock *block = &inlined->blocks[inlined->forest->order[i]];
         if (block->ending == ENDS_IN_CALL && block->call_kind == CALL_RECURSIVE)
             return true;
     }
@@ -204,7 +205,7 @@ LoopModel *loop_model_new(const Graph *graph, int cfg_loop, const LoopStatement 
     const uint64_t general_and_vector = (UINT64_C(1) << LOCATION_MASK) - 1;
     LoopModel *model = g_atomic_rc_box_new(LoopModel);
     *model = (LoopModel){
-        .loop = graph->problem ? NO_LOOP : outline_loop(graph->outline, cfg_loop),
+        .loop = graph->problem ? NO_LOOP : inlined_loop(graph->inlined, cfg_loop),
         .unrolling = {.factor = 1},
         .trips = NAN,
         .work = NAN,
@@ -220,21 +221,21 @@ LoopModel *loop_model_new(const Graph *graph, int cfg_loop, const LoopStatement 
     if (model->loop == NO_LOOP) {
         const char *note =
             graph->problem ? graph->problem : "it calls a function that never returns";
-        model->examination.obligations = obligations_new();
-        obligations_add_open(model->examination.obligations, OBLIGATION_COVERAGE, note, 0);
+        model->static_result.obligations = obligations_new();
+        obligations_add_open(model->static_result.obligations, OBLIGATION_COVERAGE, note, 0);
         return model;
     }
     g_autoptr(LoopAnalysis) analysis =
         loop_analysis_new(graph, model->loop, NULL, statement, latencies_of_host());
     loop_analysis_test(analysis);
     model->has_straight_copy = has_straight_copy(graph, model->loop, statement);
-    model->recurses = recurses(graph->outline, model->loop);
+    model->recurses = recurses(graph->inlined, model->loop);
     model->has_handler = has_handler(analysis);
-    model->has_computed_rivals = has_computed_rivals(analysis);
+    model->has_computed_pairs = has_computed_pairs(analysis);
     model->unrolling = workload_unrolling(analysis);
     model->trips = loop_model_trips(model, analysis);
     model->work = workload_of_iteration(analysis->instance, 0.5) / model->unrolling.factor;
-    model->examination = examination_new(analysis, model->unrolling, true);
+    model->static_result = static_result_new(analysis, model->unrolling, true);
     if (analysis->dataflow) {
         hint_at_values(&model->hints, analysis);
         hint_at_indices(&model->hints, analysis);
@@ -247,7 +248,7 @@ LoopModel *loop_model_new(const Graph *graph, int cfg_loop, const LoopStatement 
 
 bool loop_model_is_carried(const LoopModel *model)
 {
-    const GArray *obligations = model->examination.obligations;
+    const GArray *obligations = model->static_result.obligations;
     return verdict_is_carried(
         decide(obligation_at(obligations, 0), obligations->len, false, 1).verdict);
 }
@@ -260,7 +261,7 @@ LoopModel *loop_model_ref(const LoopModel *model)
 static void clear_model(void *data)
 {
     LoopModel *model = data;
-    examination_clear(&model->examination);
+    static_result_clear(&model->static_result);
     g_array_unref(model->hints.classified);
     g_array_unref(model->hints.index_stores);
     g_ptr_array_unref(model->hints.index_names);

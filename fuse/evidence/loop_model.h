@@ -1,7 +1,7 @@
 /* What the code alone says of one machine loop. */
 #pragma once
 
-#include "fuse/evidence/examination.h"
+#include "fuse/evidence/static_result.h"
 
 /* What a trace of the loop need not ask again, and what it must. Arrays are of ELF addresses. */
 typedef struct {
@@ -25,10 +25,10 @@ typedef struct {
     /* Vector code outside any loop of its own does some of its iterations. */
     bool has_straight_copy;
     /* Data decides whether some of its accesses meet, so any two iterations alone may. */
-    bool has_computed_rivals;
+    bool has_computed_pairs;
     bool recurses;    /* so only a run shows how much stack it takes */
     bool has_handler; /* it may catch an exception within an iteration */
-    Examination examination;
+    StaticResult static_result;
     TraceHints hints;
 } LoopModel;
 

@@ -9,7 +9,7 @@ enum { TRUSTED_REMAINDERS = 8 };
 void sampled_entries_clear(SampledEntries *entries)
 {
     for (int i = 0; i < ENTRY_CLASSES; i++)
-        examination_clear(&entries->classes[i].first);
+        static_result_clear(&entries->classes[i].first);
 }
 
 void sampled_entries_add_trips(SampledEntries *entries, double trips, bool is_partial,
@@ -54,9 +54,9 @@ void sampled_entries_add_shape(SampledEntries *entries, const LoopModel *model,
     entries->imbalance += (last - first) / fmax(first + last, 1);
 }
 
-static EntryClass class_of(const Examination *examination)
+static EntryClass class_of(const StaticResult *static_result)
 {
-    const GArray *obligations = examination->obligations;
+    const GArray *obligations = static_result->obligations;
     Verdict verdict = decide(obligation_at(obligations, 0), obligations->len, false, 1).verdict;
     return verdict == VERDICT_DOALL       ? ENTRY_INDEPENDENT
            : verdict == VERDICT_REDUCTION ? ENTRY_REDUCES
@@ -81,17 +81,17 @@ EntrySummary sampled_entries_examine(SampledEntries *entries, const LoopModel *m
     double usual = instance->is_partial || isnan(trips)
                        ? fmax(sampled_entries_trips(entries, model), trips)
                        : trips;
-    g_auto(Examination) examination = examination_new(analysis, model->unrolling, false);
+    g_auto(StaticResult) static_result = static_result_new(analysis, model->unrolling, false);
     EntrySummary summary = {
-        .class = class_of(&examination),
+        .class = class_of(&static_result),
         .is_partial = instance->is_partial && (entries->remainder_count < TRUSTED_REMAINDERS ||
                                                trips < NEARLY_WHOLE * usual),
         .parallelism = usual,
     };
-    int latch = outline_latch(instance->outline, instance->loop);
+    int latch = inlined_latch(instance->inlined, instance->loop);
     if (summary.class == ENTRY_CARRIES)
         summary.parallelism =
-            examination.is_timed ? carried_parallelism(examination.timing, usual) : NAN;
+            static_result.is_timed ? carried_parallelism(static_result.timing, usual) : NAN;
     else if (summary.class == ENTRY_OPEN)
         summary.says_nothing = loop_analysis_lacks_values(analysis), summary.parallelism = NAN;
     else
@@ -103,7 +103,7 @@ EntrySummary sampled_entries_examine(SampledEntries *entries, const LoopModel *m
     if (summary.class < ENTRY_OPEN)
         gap_record_add(&entries->gaps, analysis);
     if (!entries->classes[summary.class].first.obligations)
-        entries->classes[summary.class].first = examination_new(analysis, model->unrolling, true);
+        entries->classes[summary.class].first = static_result_new(analysis, model->unrolling, true);
     return summary;
 }
 

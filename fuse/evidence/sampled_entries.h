@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     struct {
-        Examination first; /* it has no obligations until there is one */
+        StaticResult first; /* it has no obligations until there is one */
         uint64_t count;
         double seconds;
     } classes[ENTRY_CLASSES];

@@ -5,7 +5,7 @@
  * Blind spot: data that moves between cores in bulk, each line once. */
 #include "fuse/threads/footprint.h"
 
-#include "static/cfg.h"
+#include "static/code.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * that another thread writes. */
 #pragma once
 
-#include "fuse/observation.h"
+#include "fuse/evidence/observation.h"
 
 typedef struct {
     bool is_spinning;

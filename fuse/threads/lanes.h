@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuse/threads/step_log.h"
-#include "sampler/sync_protocol.h"
+#include "sampler/sync/sync_protocol.h"
 #include "sampler/thread_clock.h"
 
 /* One thread. In a run with very many, a lane whose thread has ended goes to a later one. */

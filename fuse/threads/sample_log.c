@@ -1,10 +1,10 @@
 /* A sample belongs to the step that its thread was working on at that time. */
 #include "fuse/threads/sample_log.h"
 
-#include "binary/debug_info.h"
-#include "fuse/runtime_library.h"
+#include "binary/dwarf/debug_info.h"
+#include "fuse/source/runtime_library.h"
 #include "fuse/threads/footprint.h"
-#include "sampler/sync_library.h"
+#include "sampler/sync/sync_library.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Keeps enough of the samples to give a trace's stretches their regions and their names. */
 #pragma once
 
-#include "fuse/recorder.h"
+#include "fuse/recording/recorder.h"
 #include "fuse/threads/lanes.h"
 
 typedef struct SampleLog SampleLog;

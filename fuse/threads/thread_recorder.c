@@ -4,7 +4,7 @@
 #include "common/thread.h"
 #include "fuse/threads/edges.h"
 #include "fuse/threads/sample_log.h"
-#include "sampler/sync_source.h"
+#include "sampler/sync/sync_source.h"
 
 #include <math.h>
 

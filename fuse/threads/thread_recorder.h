@@ -2,7 +2,7 @@
  * the Recorder. */
 #pragma once
 
-#include "fuse/recorder.h"
+#include "fuse/recording/recorder.h"
 #include "profile/thread_trace.h"
 
 typedef struct ThreadRecorder ThreadRecorder;

@@ -1,10 +1,10 @@
 #include "fuse/verify/copy_check.h"
 
-#include "fuse/evidence/conclusion.h"
-#include "fuse/frame_binding.h"
+#include "fuse/evidence/frame_binding.h"
+#include "fuse/verdict/conclusion.h"
 #include "sampler/process_memory.h"
 #include "sampler/thread_clock.h"
-#include "static/abi.h"
+#include "static/code.h"
 
 #include <math.h>
 
@@ -38,7 +38,7 @@ void copy_check_free(CopyCheck *check)
     g_free(check);
 }
 
-static void watch(CopyCheck *check, Scrutiny kind, TraceQuestion question)
+static void watch(CopyCheck *check, CheckMode kind, TraceQuestion question)
 {
     const LoopModel *model = check->model;
     question.cfg = check->code.cfg;
@@ -79,21 +79,21 @@ static Obligation exit_witness(SourcePosition position)
  * be another caller's doing. */
 static void add_error_paths(GPtrArray *checks, const CopyCheck *check, const Graph *graph)
 {
-    const Outline *outline = graph->outline;
-    const Loop *extent = &outline->forest->loops[check->model->loop];
+    const InlinedCfg *inlined = graph->inlined;
+    const Loop *extent = &inlined->forest->loops[check->model->loop];
     for (int i = extent->begin; i < extent->end; i++) {
-        int from = outline->forest->order[i];
-        for (int edge = outline->flow.first[from]; edge < outline->flow.first[from + 1]; edge++) {
-            int to = outline->flow.targets[edge];
-            if (!outline->blocks[to].is_error)
+        int from = inlined->forest->order[i];
+        for (int edge = inlined->flow.first[from]; edge < inlined->flow.first[from + 1]; edge++) {
+            int to = inlined->flow.targets[edge];
+            if (!inlined->blocks[to].is_error)
                 continue;
             SourcePosition position =
                 describe_point(graph, (Point){from, G_MAXINT}, &check->code.statement);
             Obligation doubt = {OBLIGATION_EXIT, .note = reason_printf("%s led to an exception or "
                                                                        "to the program's end",
                                                                        reason_line(position))};
-            add_tripwire(checks, &check->code, outline_entry_address(outline, to),
-                         outline->blocks[from].context == 0 ? exit_witness(position) : doubt);
+            add_tripwire(checks, &check->code, inlined_entry_address(inlined, to),
+                         inlined->blocks[from].context == 0 ? exit_witness(position) : doubt);
         }
     }
 }
@@ -117,9 +117,9 @@ static void add_parts(GPtrArray *checks, const LoopCopy *code, const LoopModel *
                               .head = cfg->forest->loops[code->loop].header,
                               .siblings = parts->siblings};
     for (int block = 0; block < cfg->block_count; block++) {
-        int outlined = outline_block(graph->outline, 0, block);
-        check->has_block[block] = parts->has_block[outlined];
-        question.head = outlined == parts->head ? block : question.head;
+        int inlined = inlined_block(graph->inlined, 0, block);
+        check->has_block[block] = parts->has_block[inlined];
+        question.head = inlined == parts->head ? block : question.head;
     }
     watch(check, CHECK_AT_ENTRY, question);
     add_steering(check, graph, parts->head, parts->has_block);
@@ -140,7 +140,7 @@ void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const GArray *copi
         model_cache_get(models, code->cfg, (const LoadedImage *)images->data, (int)images->len);
     const LoopModel *model = model_loop(function, code->loop, &code->statement);
     const Graph *graph = model_graph(function);
-    bool is_proved = obligations_bear_out(model->examination.obligations, expected);
+    bool is_proved = obligations_bear_out(model->static_result.obligations, expected);
     g_autoptr(Parts) parts = parts_find(graph, model, code, copies);
     if (parts && !(is_proved && parts->is_remainder))
         add_parts(checks, code, model, graph, g_steal_pointer(&parts));
@@ -154,7 +154,7 @@ void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const GArray *copi
     g_ptr_array_add(checks, check);
     if (model->loop == NO_LOOP)
         return;
-    add_steering(check, graph, graph->outline->forest->loops[model->loop].header, NULL);
+    add_steering(check, graph, graph->inlined->forest->loops[model->loop].header, NULL);
     if (!model->has_handler)
         add_error_paths(checks, check, graph);
 }
@@ -172,13 +172,13 @@ static uint64_t shape_of(const LoopAnalysis *analysis)
 /* Returns the entry's instructions, or 0 where it is not cleared. */
 static double test(CopyCheck *check, const Finding *expected, LoopAnalysis *analysis, double trips)
 {
-    g_auto(Examination) bare = examination_new(analysis, check->model->unrolling, false);
+    g_auto(StaticResult) bare = static_result_new(analysis, check->model->unrolling, false);
     if (!obligations_bear_out(bare.obligations, expected) ||
         (check->parts && !parts_clear_remainder(analysis)))
         return 0;
     /* Names and lines take time to find. */
     if (g_hash_table_add(check->shapes, GSIZE_TO_POINTER(shape_of(analysis)))) {
-        g_auto(Examination) worded = examination_new(analysis, check->model->unrolling, true);
+        g_auto(StaticResult) worded = static_result_new(analysis, check->model->unrolling, true);
         for (guint i = 0; i < worded.obligations->len; i++)
             obligations_add(check->obligations, obligation_at(worded.obligations, i));
     }
@@ -204,7 +204,7 @@ static EntrySize bind_and_test(CopyCheck *check, const Finding *expected, ModelC
     model_cache_trim(models);
     FunctionModel *function = model_cache_get(models, check->code.cfg, NULL, 0);
     const Graph *graph = model_graph(function);
-    int loop = graph->problem ? NO_LOOP : outline_loop(graph->outline, check->code.loop);
+    int loop = graph->problem ? NO_LOOP : inlined_loop(graph->inlined, check->code.loop);
     g_autoptr(Binding) binding =
         loop == NO_LOOP ? NULL : bind_entry(check, graph, models, memory, registers);
     if (!binding)
@@ -327,7 +327,7 @@ static void add_traced(const CopyCheck *check, GArray *obligations)
         else
             obligations_add(obligations, one);
     }
-    if (check->model->unrolling.factor > 1 && check->model->has_computed_rivals)
+    if (check->model->unrolling.factor > 1 && check->model->has_computed_pairs)
         obligations_add_open(obligations, OBLIGATION_COVERAGE,
                              "the compiler has joined its iterations, which hides conflicts "
                              "between them; build with -fno-unroll-loops -fno-tree-vectorize",
@@ -378,7 +378,7 @@ bool copy_check_gather(const CopyCheck *check, const Finding *expected, GArray *
     }
     const TracedLoop *traced = check->traced;
     const GArray *own =
-        traced || !check->model ? check->obligations : check->model->examination.obligations;
+        traced || !check->model ? check->obligations : check->model->static_result.obligations;
     for (guint i = 0; (traced || check->checkpoint->was_reached) && i < own->len; i++)
         obligations_add(obligations, obligation_at(own, i));
     if (!traced)

@@ -1,15 +1,15 @@
 /* What one run of `verify` gathers about one machine copy of a loop, or about a recursion. */
 #pragma once
 
-#include "fuse/evidence/traced_loop.h"
-#include "fuse/function_model.h"
-#include "fuse/verify/parts.h"
+#include "fuse/evidence/function_model.h"
+#include "fuse/evidence/parts.h"
+#include "fuse/traces/traced_loop.h"
 #include "fuse/verify/repeats.h"
-#include "static/steering.h"
+#include "static/analysis.h"
 #include "trace/inspector.h"
 
 typedef struct {
-    struct Inquest *inquest;
+    struct GoalCheck *goal_check;
     Checkpoint *checkpoint;
     LoopCopy code;
     Parts *parts;       /* where it checks only for conflicts between these; else NULL */

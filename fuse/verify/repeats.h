@@ -2,7 +2,7 @@
  * own: it is steered by the same values, and by memory that still holds the same. */
 #pragma once
 
-#include "trace/snapshot/snapshot.h"
+#include "trace/tracer.h"
 
 /* Both are 0 for none. */
 typedef struct {

@@ -1,16 +1,16 @@
 /* Finds the goals' copies in each image that the program loads, and answers the inspector. */
-#include "fuse/verify/inquest.h"
+#include "fuse/verify/goal_check.h"
 
-#include "fuse/evidence/trace_book.h"
-#include "fuse/process_table.h"
-#include "fuse/runtime_library.h"
+#include "fuse/regions/process_table.h"
+#include "fuse/source/runtime_library.h"
+#include "fuse/traces/trace_requests.h"
 #include "sampler/process_scan.h"
 
 #include <inttypes.h>
 
 struct Verifier {
     const Profile *profile;
-    Inquest *inquests;
+    GoalCheck *goal_checks;
     guint count;
     const VerifyHost *host;
     ProcessTable *processes;
@@ -27,7 +27,7 @@ Verifier *verifier_new(const Profile *profile, const VerifyGoal *goals, guint co
 {
     Verifier *verifier = g_new(Verifier, 1);
     *verifier = (Verifier){.profile = profile,
-                           .inquests = g_new(Inquest, count),
+                           .goal_checks = g_new(GoalCheck, count),
                            .count = count,
                            .processes = process_table_new(true, (FileOpener){0}),
                            .cfgs = cfg_cache_new(),
@@ -36,7 +36,7 @@ Verifier *verifier_new(const Profile *profile, const VerifyGoal *goals, guint co
                            .checkpoints = g_ptr_array_new()};
     verifier->models = model_cache_new(verifier->cfgs);
     for (guint i = 0; i < count; i++)
-        verifier->inquests[i] = (Inquest){
+        verifier->goal_checks[i] = (GoalCheck){
             goals[i], .checks = g_ptr_array_new_with_free_func((GDestroyNotify)copy_check_free)};
     return verifier;
 }
@@ -46,8 +46,8 @@ void verifier_free(Verifier *verifier)
     if (!verifier)
         return;
     for (guint i = 0; i < verifier->count; i++)
-        g_ptr_array_unref(verifier->inquests[i].checks);
-    g_free(verifier->inquests);
+        g_ptr_array_unref(verifier->goal_checks[i].checks);
+    g_free(verifier->goal_checks);
     g_ptr_array_unref(verifier->checkpoints);
     g_hash_table_unref(verifier->binaries);
     model_cache_free(verifier->models);
@@ -83,36 +83,38 @@ bool verifier_check_build(const Profile *profile, const char *path, GError **err
     return !binary || check_build(profile, binary, error);
 }
 
-static bool is_own_build(const Inquest *inquest, Binary *binary)
+static bool is_own_build(const GoalCheck *goal_check, Binary *binary)
 {
-    return g_strcmp0(inquest->goal.site->build, binary_build_id(binary)) == 0;
+    return g_strcmp0(goal_check->goal.site->build, binary_build_id(binary)) == 0;
 }
 
-static bool is_spare(const Verifier *verifier, const Inquest *inquest)
+static bool is_spare(const Verifier *verifier, const GoalCheck *goal_check)
 {
-    return inquest->goal.outer != NO_GOAL && !verifier->inquests[inquest->goal.outer].is_refuted;
+    return goal_check->goal.outer != NO_GOAL &&
+           !verifier->goal_checks[goal_check->goal.outer].is_refuted;
 }
 
-static void add_checks(Verifier *verifier, Inquest *inquest, Binary *binary, const GArray *images)
+static void add_checks(Verifier *verifier, GoalCheck *goal_check, Binary *binary,
+                       const GArray *images)
 {
-    const Site *site = inquest->goal.site;
-    guint known = inquest->checks->len;
+    const Site *site = goal_check->goal.site;
+    guint known = goal_check->checks->len;
     if (site->kind == REGION_LOOP) {
         g_autoptr(GArray) copies =
             loop_copies_find(verifier->cfgs, verifier->sources, binary, site, G_MAXDOUBLE);
         for (guint i = 0; i < copies->len; i++)
-            copy_checks_add(inquest->checks, &g_array_index(copies, LoopCopy, i), copies,
-                            inquest->goal.finding, verifier->models, images);
-    } else if (is_own_build(inquest, binary) && !known) {
+            copy_checks_add(goal_check->checks, &g_array_index(copies, LoopCopy, i), copies,
+                            goal_check->goal.finding, verifier->models, images);
+    } else if (is_own_build(goal_check, binary) && !known) {
         const Cfg *cfg = cfg_cache_get(verifier->cfgs, binary, site->address);
         if (cfg)
-            g_ptr_array_add(inquest->checks, copy_check_new_recursion(cfg));
+            g_ptr_array_add(goal_check->checks, copy_check_new_recursion(cfg));
     }
-    inquest->is_loaded |= is_own_build(inquest, binary);
-    for (guint i = known; i < inquest->checks->len; i++) {
-        CopyCheck *check = inquest->checks->pdata[i];
-        check->inquest = inquest;
-        check->checkpoint->is_spare = is_spare(verifier, inquest);
+    goal_check->is_loaded |= is_own_build(goal_check, binary);
+    for (guint i = known; i < goal_check->checks->len; i++) {
+        CopyCheck *check = goal_check->checks->pdata[i];
+        check->goal_check = goal_check;
+        check->checkpoint->is_spare = is_spare(verifier, goal_check);
         g_ptr_array_add(verifier->checkpoints, check->checkpoint);
     }
 }
@@ -121,7 +123,8 @@ static bool has_goal(const Verifier *verifier, const GArray *images)
 {
     for (guint i = 0; i < images->len; i++)
         for (guint j = 0; j < verifier->count; j++)
-            if (is_own_build(&verifier->inquests[j], g_array_index(images, LoadedImage, i).binary))
+            if (is_own_build(&verifier->goal_checks[j],
+                             g_array_index(images, LoadedImage, i).binary))
                 return true;
     return false;
 }
@@ -138,7 +141,7 @@ static void meet(void *context, const GArray *images)
             !g_hash_table_add(verifier->binaries, binary))
             continue;
         for (guint j = 0; j < verifier->count; j++)
-            add_checks(verifier, &verifier->inquests[j], binary, images);
+            add_checks(verifier, &verifier->goal_checks[j], binary, images);
     }
 }
 
@@ -164,8 +167,8 @@ static bool clears(void *context, Checkpoint *checkpoint, Snapshot *process, con
 {
     Verifier *verifier = context;
     CopyCheck *check = checkpoint->request.question.owner;
-    bool is_clear =
-        copy_check_clears(check, check->inquest->goal.finding, verifier->models, process, images);
+    bool is_clear = copy_check_clears(check, check->goal_check->goal.finding, verifier->models,
+                                      process, images);
     verifier->checked_entries += is_clear;
     return is_clear;
 }
@@ -181,15 +184,15 @@ static void steered(G_GNUC_UNUSED void *context, Checkpoint *checkpoint, Snapsho
         repeats_add_failure(check->repeats);
 }
 
-static void refute(Verifier *verifier, Inquest *refuted)
+static void refute(Verifier *verifier, GoalCheck *refuted)
 {
     refuted->is_refuted = true;
     for (guint i = 0; i < verifier->count; i++) {
-        const Inquest *inquest = &verifier->inquests[i];
-        for (guint j = 0; j < inquest->checks->len; j++) {
-            Checkpoint *checkpoint = ((CopyCheck *)inquest->checks->pdata[j])->checkpoint;
-            checkpoint->is_spare = is_spare(verifier, inquest);
-            checkpoint->kind = inquest == refuted ? CHECK_NOTHING : checkpoint->kind;
+        const GoalCheck *goal_check = &verifier->goal_checks[i];
+        for (guint j = 0; j < goal_check->checks->len; j++) {
+            Checkpoint *checkpoint = ((CopyCheck *)goal_check->checks->pdata[j])->checkpoint;
+            checkpoint->is_spare = is_spare(verifier, goal_check);
+            checkpoint->kind = goal_check == refuted ? CHECK_NOTHING : checkpoint->kind;
         }
     }
 }
@@ -200,7 +203,7 @@ static void hear(Verifier *verifier, TraceReport report, TraceAnswer answer, boo
     CopyCheck *check = answer.owner;
     const WatchResult *result = answer.result;
     bool is_telling = !check->model || result->is_carried || result->compared >= 2;
-    if (check->inquest->is_refuted || (is_interim && !is_telling))
+    if (check->goal_check->is_refuted || (is_interim && !is_telling))
         return;
     TracedLoop *kept = check->traced;
     if (is_interim)
@@ -213,11 +216,12 @@ static void hear(Verifier *verifier, TraceReport report, TraceAnswer answer, boo
     report.answer_count = 1;
     trace_report_enter(&report);
     copy_check_add_hazards(check, result, answer.bias);
-    bool may_refute = answer.standing == STANDING_CARRIED || check->obligations->len;
-    if (may_refute && inquest_finds_witness(check->inquest))
-        refute(verifier, check->inquest);
-    else if (check->traced->instructions > FUTILE_INSTRUCTIONS && inquest_dead_end(check->inquest))
-        checkpoint_give_up(check->checkpoint, inquest_dead_end(check->inquest));
+    bool may_refute = answer.status == TRACE_CARRIED || check->obligations->len;
+    if (may_refute && goal_check_finds_witness(check->goal_check))
+        refute(verifier, check->goal_check);
+    else if (check->traced->instructions > FUTILE_INSTRUCTIONS &&
+             goal_check_dead_end(check->goal_check))
+        checkpoint_give_up(check->checkpoint, goal_check_dead_end(check->goal_check));
     if (is_interim) {
         bool is_last = check->checkpoint->kind == CHECK_NOTHING;
         TracedLoop *dropped = is_last ? kept : check->traced;
@@ -261,8 +265,8 @@ bool verifier_run(Verifier *verifier, pid_t child, const VerifyHost *host, GErro
         if (check && check->traced && check->model)
             g_debug("line %d: %" PRIu64 " entries cleared, %" PRIu64 " traced in %" PRIu64
                     " instructions",
-                    check->inquest->goal.site->line, check->cleared_entries, check->traced->entries,
-                    check->traced->instructions);
+                    check->goal_check->goal.site->line, check->cleared_entries,
+                    check->traced->entries, check->traced->instructions);
     }
     if (!verifier->error && verifier->count && !g_hash_table_size(verifier->binaries))
         g_set_error(&verifier->error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
@@ -277,12 +281,12 @@ bool verifier_run(Verifier *verifier, pid_t child, const VerifyHost *host, GErro
 void verifier_interrupt(Verifier *verifier, const char *reason)
 {
     for (guint i = 0; i < verifier->count; i++)
-        verifier->inquests[i].gap = g_intern_string(reason);
+        verifier->goal_checks[i].gap = g_intern_string(reason);
 }
 
 VerifyOutcome verifier_outcome(const Verifier *verifier, guint goal)
 {
-    return inquest_outcome(&verifier->inquests[goal]);
+    return goal_check_outcome(&verifier->goal_checks[goal]);
 }
 
 static bool is_same_source(const Site *first, const Site *second)
@@ -298,17 +302,17 @@ bool verifier_revise(void *context, const Site *site, const Site *parent, Findin
     if (site->kind == REGION_LOOP && site->line && is_same_source(site, parent))
         return false;
     for (guint i = 0; i < verifier->count; i++) {
-        const Inquest *inquest = &verifier->inquests[i];
+        const GoalCheck *goal_check = &verifier->goal_checks[i];
         GHashTableIter binaries;
         g_hash_table_iter_init(&binaries, verifier->binaries);
-        for (void *binary; is_same_source(inquest->goal.site, site) &&
+        for (void *binary; is_same_source(goal_check->goal.site, site) &&
                            g_hash_table_iter_next(&binaries, &binary, NULL);) {
             if (g_strcmp0(site->build, binary_build_id(binary)) != 0)
                 continue;
-            bool is_dropped_spare =
-                is_spare(verifier, inquest) && inquest_outcome(inquest).status == VERIFY_UNCHECKED;
+            bool is_dropped_spare = is_spare(verifier, goal_check) &&
+                                    goal_check_outcome(goal_check).status == VERIFY_UNCHECKED;
             if (!is_dropped_spare)
-                inquest_revise(inquest, finding);
+                goal_check_revise(goal_check, finding);
             return !is_dropped_spare;
         }
     }

@@ -1,7 +1,7 @@
 /* Reads perf's metadata. The layouts are in tools/perf/Documentation/perf.data-file-format.txt. */
 #include "sampler/import/perf_header.h"
 
-#include "sampler/perf_record.h"
+#include "sampler/perf/perf_record.h"
 
 enum { RECORD_ATTR = 64, RECORD_BUILD_ID = 67, RECORD_FEATURE = 80 };
 

@@ -2,7 +2,7 @@
  * late by up to a round: each round's end releases whatever is no newer than the round before. */
 #include "sampler/import/perf_replay.h"
 
-#include "sampler/perf_record.h"
+#include "sampler/perf/perf_record.h"
 
 /* Old recordings have no rounds. Past this much, the older half of what is held goes out. */
 enum { HELD_BYTES_LIMIT = 256 << 20 };

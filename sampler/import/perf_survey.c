@@ -2,7 +2,7 @@
  * For a counter, the time between two samples on one processor gives the rate. */
 #include "sampler/import/perf_survey.h"
 
-#include "sampler/perf_record.h"
+#include "sampler/perf/perf_record.h"
 
 enum { RATE_SAMPLE_LIMIT = 10000 };
 
@@ -14,20 +14,20 @@ typedef struct {
     double period_sum;
     GArray *rates;          /* of double, in seconds per unit */
     GHashTable *last_times; /* processor, or else thread -> the time of its last sample */
-} Tally;
+} EventTotals;
 
 typedef struct {
     const PerfHeader *header;
     PerfSurvey *survey;
-    GArray *tallies; /* of Tally, by event */
+    GArray *all_totals; /* of Tally, by event */
     uint64_t lost_records, lost_samples;
 } Pass;
 
-static void tally_clear(void *data)
+static void totals_clear(void *data)
 {
-    Tally *tally = data;
-    g_clear_pointer(&tally->rates, g_array_unref);
-    g_clear_pointer(&tally->last_times, g_hash_table_unref);
+    EventTotals *totals = data;
+    g_clear_pointer(&totals->rates, g_array_unref);
+    g_clear_pointer(&totals->last_times, g_hash_table_unref);
 }
 
 static const RecordedEvent *event_at(const Pass *pass, guint index)
@@ -35,27 +35,27 @@ static const RecordedEvent *event_at(const Pass *pass, guint index)
     return &g_array_index(pass->header->events, RecordedEvent, index);
 }
 
-static Tally *tally_at(const Pass *pass, guint index)
+static EventTotals *totals_at(const Pass *pass, guint index)
 {
-    g_array_set_size(pass->tallies, pass->header->events->len);
-    return &g_array_index(pass->tallies, Tally, index);
+    g_array_set_size(pass->all_totals, pass->header->events->len);
+    return &g_array_index(pass->all_totals, EventTotals, index);
 }
 
-static void tally_sample(Tally *tally, const Event *event)
+static void totals_sample(EventTotals *totals, const Event *event)
 {
     double period = (double)MAX(event->sample.period, 1);
-    if (tally->samples++ == 0) {
-        tally->rates = g_array_new(FALSE, FALSE, sizeof(double));
-        tally->last_times = g_hash_table_new(NULL, NULL);
+    if (totals->samples++ == 0) {
+        totals->rates = g_array_new(FALSE, FALSE, sizeof(double));
+        totals->last_times = g_hash_table_new(NULL, NULL);
     }
-    tally->period_sum += period;
-    if (tally->rates->len == RATE_SAMPLE_LIMIT)
+    totals->period_sum += period;
+    if (totals->rates->len == RATE_SAMPLE_LIMIT)
         return;
     void *place = GINT_TO_POINTER(event->cpu >= 0 ? event->cpu : event->tid);
-    uint64_t last_ns = GPOINTER_TO_SIZE(g_hash_table_lookup(tally->last_times, place));
-    g_hash_table_insert(tally->last_times, place, GSIZE_TO_POINTER(event->time_ns));
+    uint64_t last_ns = GPOINTER_TO_SIZE(g_hash_table_lookup(totals->last_times, place));
+    g_hash_table_insert(totals->last_times, place, GSIZE_TO_POINTER(event->time_ns));
     if (last_ns > 0 && event->time_ns > last_ns)
-        g_array_append_vals(tally->rates,
+        g_array_append_vals(totals->rates,
                             &(double){(double)(event->time_ns - last_ns) * 1e-9 / period}, 1);
 }
 
@@ -68,7 +68,7 @@ static bool visit(void *context, const struct perf_event_header *record)
     if (status != RECORD_DECODED)
         return status == RECORD_IGNORED;
     if (event.kind == EVENT_SAMPLE) {
-        tally_sample(tally_at(pass, index), &event);
+        totals_sample(totals_at(pass, index), &event);
         pass->survey->samples++;
         pass->survey->has_values |= event.sample.registers.known && !event.sample.is_precise;
     } else if (event.kind == EVENT_LOST) {
@@ -112,7 +112,7 @@ static const RecordedEvent *choose_event(const Pass *pass, const char *wanted)
         const RecordedEvent *event = event_at(pass, index);
         bool is_wanted =
             !wanted || g_str_equal(wanted, name_of(event)) || g_str_equal(wanted, event->name);
-        if (is_wanted && tally_at(pass, index)->samples > 0 &&
+        if (is_wanted && totals_at(pass, index)->samples > 0 &&
             (!best || measure_of(&event->attr) > measure_of(&best->attr)))
             best = event;
     }
@@ -135,17 +135,17 @@ static int compare_rates(const void *left, const void *right)
     return (difference > 0) - (difference < 0);
 }
 
-static double seconds_per_unit(const struct perf_event_attr *attr, const Tally *tally)
+static double seconds_per_unit(const struct perf_event_attr *attr, const EventTotals *totals)
 {
     const double nanosecond = 1e-9;
     if (perf_record_counts_nanoseconds(attr))
         return nanosecond;
     /* Idle time lengthens some gaps and shortens none, so a low quantile beats the median. */
-    g_array_sort(tally->rates, compare_rates);
-    if (tally->rates->len > 0)
-        return g_array_index(tally->rates, double, tally->rates->len / 4);
+    g_array_sort(totals->rates, compare_rates);
+    if (totals->rates->len > 0)
+        return g_array_index(totals->rates, double, totals->rates->len / 4);
     if (attr->freq && attr->sample_freq > 0)
-        return (double)tally->samples / (double)attr->sample_freq / tally->period_sum;
+        return (double)totals->samples / (double)attr->sample_freq / totals->period_sum;
     return nanosecond;
 }
 
@@ -158,11 +158,11 @@ static void weigh_events(const Pass *pass, const RecordedEvent *chosen)
     g_array_set_size(survey->seconds_per_unit, pass->header->events->len);
     for (guint index = 0; index < pass->header->events->len; index++) {
         const RecordedEvent *event = event_at(pass, index);
-        const Tally *tally = tally_at(pass, index);
-        if (tally->samples > 0 && (event == chosen || complements(&event->attr, &chosen->attr))) {
+        const EventTotals *totals = totals_at(pass, index);
+        if (totals->samples > 0 && (event == chosen || complements(&event->attr, &chosen->attr))) {
             g_array_index(survey->seconds_per_unit, double, index) =
-                seconds_per_unit(&event->attr, tally);
-            survey->timed_samples += tally->samples;
+                seconds_per_unit(&event->attr, totals);
+            survey->timed_samples += totals->samples;
         }
     }
     /* Where the kernel counts losses for it, perf repeats them at the end as lost samples. */
@@ -180,7 +180,7 @@ static char *explain_no_event(const Pass *pass, const PerfFile *file, const char
     GString *text = g_string_new(NULL);
     g_string_printf(text, "has no samples of %s; choose from:", wanted);
     for (guint index = 0; index < pass->header->events->len; index++)
-        if (tally_at(pass, index)->samples > 0)
+        if (totals_at(pass, index)->samples > 0)
             g_string_append_printf(text, " %s", name_of(event_at(pass, index)));
     return g_string_free(text, FALSE);
 }
@@ -188,9 +188,9 @@ static char *explain_no_event(const Pass *pass, const PerfFile *file, const char
 bool perf_survey_take(PerfFile *file, const char *wanted_event, PerfSurvey *survey, GError **error)
 {
     *survey = (PerfSurvey){.seconds_per_unit = g_array_new(FALSE, TRUE, sizeof(double))};
-    g_autoptr(GArray) tallies = g_array_new(FALSE, TRUE, sizeof(Tally));
-    g_array_set_clear_func(tallies, tally_clear);
-    Pass pass = {.header = &file->header, .survey = survey, .tallies = tallies};
+    g_autoptr(GArray) all_totals = g_array_new(FALSE, TRUE, sizeof(EventTotals));
+    g_array_set_clear_func(all_totals, totals_clear);
+    Pass pass = {.header = &file->header, .survey = survey, .all_totals = all_totals};
     if (!perf_file_read(file, visit, &pass, error))
         return false;
 

@@ -1,5 +1,5 @@
 /* The System V calling convention and register names of x86-64. */
-#include "static/abi.h"
+#include "static/ir/abi.h"
 
 #include "static/x86/registers.h"
 

@@ -2,7 +2,7 @@
  * are and nothing of how they are used, which is for the semantics table. */
 #pragma once
 
-#include "static/lifter.h"
+#include "static/ir/lifter.h"
 
 #include <Zydis/Mnemonic.h>
 #include <Zydis/Register.h>

@@ -1,5 +1,5 @@
 /* Latency tables for AMD and Intel cores, and the dependent chains that correct them. */
-#include "static/latency_probe.h"
+#include "static/ir/latency_probe.h"
 
 #include <cpuid.h>
 #include <glib.h>

@@ -1,5 +1,5 @@
 /* Lifts arbitrary bytes, and builds their graphs as the code of a small program. */
-#include "static/cfg.h"
+#include "static/cfg/cfg.h"
 #include "tests/support/well_formed.h"
 
 #include <elf.h>

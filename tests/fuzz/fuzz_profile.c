@@ -1,10 +1,10 @@
 /* Reads and plans a damaged profile. Random bytes would never get past SQLite's header, so each
  * input is a list of edits to a sound file: three bytes for each, an offset and a new value. */
 #include "cli/plan_json.h"
-#include "planner/machine.h"
+#include "planner/model/machine.h"
 #include "profile/merge.h"
 #include "profile/source.h"
-#include "profile/store.h"
+#include "profile/store/store.h"
 
 #include <glib/gstdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Starts, questions and stops background programs. */
 #include "tests/support/background.h"
 
-#include "sampler/bpf_filter.h"
+#include "sampler/perf/bpf_filter.h"
 #include "sampler/process_scan.h"
 
 #include <fcntl.h>

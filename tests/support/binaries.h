@@ -1,7 +1,7 @@
 /* What the tests of binary/ share. */
 #pragma once
 
-#include "binary/debug_info.h"
+#include "binary/dwarf/debug_info.h"
 #include "tests/support/harness.h"
 
 /* Open until the test ends. */

@@ -1,7 +1,7 @@
 /* Builds region trees by hand. */
 #include "tests/support/made_profile.h"
 
-#include "profile/store.h"
+#include "profile/store/store.h"
 #include "tests/support/harness.h"
 
 #include <math.h>

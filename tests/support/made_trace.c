@@ -1,7 +1,7 @@
 #include "tests/support/made_trace.h"
 
-#include "binary/cfi.h"
-#include "static/abi.h"
+#include "binary/cfi/cfi.h"
+#include "static/ir/abi.h"
 #include "tests/support/harness.h"
 
 enum { FRAME_BYTES = 256, MOST_ACCESSES = 16 };

@@ -1,7 +1,7 @@
 /* Random x86-64 instructions, in every encoding that compilers use. */
 #pragma once
 
-#include "static/lifter.h"
+#include "static/ir/lifter.h"
 
 #include <glib.h>
 

@@ -1,7 +1,7 @@
 /* Records small programs and looks into their profiles. */
 #include "tests/support/recording.h"
 
-#include "profile/store.h"
+#include "profile/store/store.h"
 
 const char *compile_burner(const char *name, const char *flags, const char *text)
 {

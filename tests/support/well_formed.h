@@ -1,7 +1,7 @@
 /* The rules that every lifted instruction keeps, for tests and for the fuzzer. */
 #pragma once
 
-#include "static/micro_op.h"
+#include "static/ir/micro_op.h"
 
 #include <stddef.h>
 

@@ -2,7 +2,7 @@
  * stands in for the library routines that have a model. */
 #include "trace/analysis/state.h"
 
-#include "static/abi.h"
+#include "static/ir/abi.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "trace/analysis/code.h"
 
-#include "binary/cfi.h"
-#include "static/abi.h"
+#include "binary/cfi/cfi.h"
+#include "static/ir/abi.h"
 
 enum { SHOWN_ARGUMENTS = 4, ALL_GENERAL_REGISTERS = (1 << LOCATION_GENERAL_COUNT) - 1 };
 

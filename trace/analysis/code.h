@@ -1,10 +1,10 @@
 /* What the analysis knows of a program's code. It outlasts windows and snapshots. */
 #pragma once
 
-#include "static/library.h"
-#include "static/lifter.h"
+#include "static/ir/library.h"
+#include "static/ir/lifter.h"
 #include "trace/analysis/screen.h"
-#include "trace/watch.h"
+#include "trace/analysis/watch.h"
 
 typedef enum { OWNER_PROGRAM, OWNER_LIBRARY, OWNER_RUNTIME, OWNER_LOADER } CodeOwner;
 

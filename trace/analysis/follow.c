@@ -3,8 +3,8 @@
  * padding, and a total that only has terms added is a reduction. */
 #include "trace/analysis/state.h"
 
-#include "binary/cfi.h"
-#include "static/abi.h"
+#include "binary/cfi/cfi.h"
+#include "static/ir/abi.h"
 
 typedef struct {
     int location;

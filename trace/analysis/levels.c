@@ -1,7 +1,7 @@
 /* Keeps the stack of levels: the entries of watched loops and functions that are under way. */
 #include "trace/analysis/state.h"
 
-#include "binary/cfi.h"
+#include "binary/cfi/cfi.h"
 
 /* A loop with so much behind it in this window is entered no more, which speeds up the others. */
 enum { AMPLE_INSTRUCTIONS = 2000000, AMPLE_ENTRIES = 8, MAX_STARTS = 1 << 20 };

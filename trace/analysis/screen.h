@@ -3,7 +3,7 @@
  * and one bit for each byte then answers for a whole group of a block's accesses. */
 #pragma once
 
-#include "trace/block.h"
+#include "trace/translator/block.h"
 
 #include <string.h>
 

@@ -6,7 +6,7 @@
  * only that of a constant on the branch before it is followed. */
 #include "trace/analysis/state.h"
 
-#include "static/abi.h"
+#include "static/ir/abi.h"
 
 enum {
     AMPLE_TIMED_INSTRUCTIONS = 60000,

@@ -5,7 +5,7 @@
  * and whose present iteration began after it. It reads no clock and no process. */
 #pragma once
 
-#include "static/latency.h"
+#include "static/ir/latency.h"
 #include "trace/analysis/shadow.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-// Loops in C++. tests/test_advice.c explains the comments above them.
+// Loops in C++. tests/planner/test_advice.c explains the comments above them.
 #include "common.h"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-C     Loops in fixed-form Fortran. tests/test_advice.c explains the comments.
+C     Loops in fixed-form Fortran. tests/planner/test_advice.c explains the comments.
       PROGRAM LOOPS
       IMPLICIT DOUBLE PRECISION (A-H,O-Z)
       PARAMETER (N = 200)

@@ -1,4 +1,4 @@
-/* Loops of many forms. tests/test_advice.c explains the comments above them. */
+/* Loops of many forms. tests/planner/test_advice.c explains the comments above them. */
 #include "common.h"
 
 static void heads(int n)

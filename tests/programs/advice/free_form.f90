@@ -1,4 +1,4 @@
-! Loops in free-form Fortran. tests/test_advice.c explains the comments above them.
+! Loops in free-form Fortran. tests/planner/test_advice.c explains the comments above them.
 module data
   implicit none
   integer, parameter :: n = 3000, dp = kind(1d0)

@@ -1,4 +1,4 @@
-/* Loops that write arrays and structures. tests/test_advice.c explains the comments above them. */
+/* Loops that write arrays and structures. tests/planner/test_advice.c explains the comments above them. */
 #include "common.h"
 
 typedef struct {

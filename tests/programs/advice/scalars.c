@@ -1,4 +1,4 @@
-/* Loops that write scalars. tests/test_advice.c explains the comments above them. */
+/* Loops that write scalars. tests/planner/test_advice.c explains the comments above them. */
 #include "common.h"
 
 static double scale, leftover;

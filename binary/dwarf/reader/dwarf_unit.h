@@ -1,0 +1,49 @@
+/* A binary's DWARF as it is read: units by address, and functions within a unit.
+ * All of it is guarded by DebugInfo's lock. */
+#pragma once
+
+#include "binary/dwarf/reader/dwarf_lines.h"
+#include "binary/dwarf/reader/dwarf_ranges.h"
+#include "binary/internal.h"
+
+struct DebugInfo {
+    Binary *binary;
+    GMutex lock;
+    DwarfFile *file;     /* NULL where there is no DWARF, or none that can be read */
+    bool is_damaged;     /* it is the latter */
+    GArray *unit_ranges; /* of AddressRange, owned by the offset of the unit's root */
+    GHashTable *units;   /* that offset -> Unit */
+    GOnce package;       /* the DwarfFile of PROGRAM.dwp */
+    GHashTable *frames;  /* address -> GArray of SourceFrame */
+    GStringChunk *strings;
+    GArray *unit_roots; /* the offset of each, with code or without */
+    /* These are NULL until first used. */
+    GHashTable *types;              /* dwarf_layout.c's */
+    GArray *statics;                /* of StaticVariable, in address order */
+    GHashTable *units_with_statics; /* the offsets of the roots that those were read from */
+};
+
+typedef struct {
+    DebugInfo *debug;
+    Die root;     /* in the main file */
+    Die contents; /* the root of its entries: the same, or in a split file, or empty if that is lost
+                   */
+    DwarfFile *split_file;
+    const char *split_path; /* NULL unless it was compiled with -gsplit-dwarf */
+    LineTable *lines;
+    GArray *function_ranges; /* of AddressRange, owned by the offset of the function's entry */
+    bool has_nested_functions_indexed;
+    GHashTable *functions; /* that offset -> DebugFunction */
+    GHashTable *callees;   /* unit_entry_key() -> SourceFrame, with no position */
+} Unit;
+
+typedef struct DebugFunction DebugFunction;
+
+/* Reads the index of units on first use. The caller unlocks `lock`. */
+DebugInfo *debug_info_lock(Binary *binary);
+Unit *debug_unit_with_root(DebugInfo *debug, uint64_t offset);
+/* These give NULL where no entry covers the address, and accept NULL. */
+Unit *debug_unit_at(DebugInfo *debug, uint64_t address);
+DebugFunction *unit_function_at(Unit *unit, uint64_t address);
+/* Tells apart the entries that a unit refers to, in its own file and in a shared one. */
+void *unit_entry_key(const Unit *unit, Die die);

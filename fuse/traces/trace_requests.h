@@ -1,0 +1,41 @@
+/* Puts questions to the tracer, and keeps its answers for each machine loop and recursion. */
+#pragma once
+
+#include "fuse/evidence/observation.h"
+#include "fuse/traces/traced_loop.h"
+
+typedef struct TraceRequests TraceRequests;
+
+typedef struct {
+    int most_snapshots; /* 0 for none, negative for as many as their cost allows */
+    bool is_endless;    /* samples never stop, as in the agent */
+} TraceRequestsOptions;
+
+TraceRequests *trace_requests_new(const TraceRequestsOptions *options);
+void trace_requests_free(TraceRequests *book);
+
+/* Each asks once, and gives the same record from then on. */
+TracedLoop *trace_requests_loop(TraceRequests *book, const Cfg *cfg, int loop,
+                                const LoopStatement *statement, const LoopModel *model,
+                                bool needs_whole_entry);
+TracedLoop *trace_requests_recursion(TraceRequests *book, const Cfg *cfg);
+/* NULL where nothing was asked. */
+TracedLoop *trace_requests_find(TraceRequests *book, const Cfg *cfg, int loop);
+void trace_requests_add_model(TraceRequests *book, const Cfg *cfg, const LoopModel *model);
+
+/* A sample is started before anything slow is done for it, sighted in each loop that is in
+ * question, and ended. */
+void trace_requests_start_sample(TraceRequests *book, const Observation *observation);
+void trace_requests_sight(TraceRequests *book, const TracedLoop *traced);
+void trace_requests_end_sample(TraceRequests *book, const Observation *observation);
+void trace_requests_finish(TraceRequests *book, uint64_t end_ns);
+
+/* Records may be read only while the book is locked. */
+void trace_requests_lock(TraceRequests *book);
+void trace_requests_unlock(TraceRequests *book);
+const char *trace_requests_obstacle(const TraceRequests *book, const TracedLoop *traced);
+int trace_requests_take_snapshot_count(TraceRequests *book);
+
+/* Adds each answer to the TracedLoop that is its owner. */
+void trace_report_enter(TraceReport *report);
+CodeOwner trace_owner_of(const Binary *library);

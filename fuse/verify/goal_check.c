@@ -1,0 +1,210 @@
+#include "fuse/verify/goal_check.h"
+
+#include "fuse/verdict/conclusion.h"
+
+#include <math.h>
+
+/* The run, over all the copies. */
+typedef struct {
+    GArray *obligations;
+    const Obligation *witness, *open;
+    const char *gap; /* why it is not verified, or NULL */
+    bool is_proved;
+    uint64_t entries;
+    double trips;
+} Summary;
+
+/* A wavefront is planned around the dependences that it is known to carry. */
+static bool is_expected(const Finding *finding, const Dependence *seen)
+{
+    for (guint i = 0; finding->verdict == VERDICT_DOACROSS && i < finding_dependence_count(finding);
+         i++) {
+        const Dependence *known = finding_dependence(finding, i);
+        if (dependence_blocks(known) && known->kind == seen->kind &&
+            (known->name && seen->name ? known->name == seen->name
+                                       : known->sink.line == seen->sink.line))
+            return true;
+    }
+    return false;
+}
+
+static Summary summarise(const GoalCheck *goal_check)
+{
+    Summary summary = {obligations_new(), .gap = goal_check->gap, .is_proved = true};
+    bool has_repeated = false;
+    for (guint i = 0; i < goal_check->checks->len; i++) {
+        const CopyCheck *check = goal_check->checks->pdata[i];
+        has_repeated |= copy_check_gather(check, goal_check->goal.finding, summary.obligations);
+        summary.gap = summary.gap ? summary.gap : check->checkpoint->gap;
+        summary.is_proved &= copy_check_is_proved(check);
+        if (!check->traced || check->parts)
+            continue;
+        summary.entries += check->cleared_entries + check->traced->entries;
+        summary.trips += check->cleared_trips +
+                         (double)check->traced->entry_trips * check->model->unrolling.factor;
+    }
+    for (guint i = 0; i < summary.obligations->len; i++) {
+        const Obligation *one = obligation_at(summary.obligations, i);
+        if (one->status == OBLIGATION_OPEN && !summary.open)
+            summary.open = one;
+        if (one->status == OBLIGATION_REFUTED && !summary.witness &&
+            !is_expected(goal_check->goal.finding, &one->dependence))
+            summary.witness = one;
+    }
+    if (summary.open)
+        summary.gap = summary.open->note;
+    if (!summary.gap && !(has_repeated && goal_check->is_loaded))
+        summary.gap = g_intern_static_string("this run did not go round it");
+    return summary;
+}
+
+static void summary_clear(Summary *summary)
+{
+    g_array_unref(summary->obligations);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Summary, summary_clear)
+
+static bool has_task(const Finding *finding, int line)
+{
+    for (guint i = 0; finding->tasks && i < finding->tasks->len; i++)
+        if (g_array_index(finding->tasks, Task, i).line == line)
+            return true;
+    return false;
+}
+
+static VerifyOutcome outcome_of_recursion(const GoalCheck *goal_check)
+{
+    if (!goal_check->checks->len)
+        return (VerifyOutcome){VERIFY_UNCHECKED, "this run did not load it"};
+    const CopyCheck *check = goal_check->checks->pdata[0];
+    const GArray *tasks = goal_check->goal.finding->tasks, *pairs = check->traced->pairs;
+    Finding seen = recursion_conclude(check->traced, "this run did not call it");
+    bool is_borne_out = true, has_dependent = false;
+    for (guint i = 0; tasks && i < tasks->len; i++)
+        is_borne_out &= has_task(&seen, g_array_index(tasks, Task, i).line);
+    for (guint i = 0; i < pairs->len; i++)
+        has_dependent |= g_array_index(pairs, TracedPair, i).dependent > 0;
+    const char *reason = seen.verdict == VERDICT_UNKNOWN ? seen.reason : NULL;
+    const char *gap = goal_check->gap ? goal_check->gap : check->checkpoint->gap;
+    finding_clear(&seen);
+    if (!is_borne_out && has_dependent)
+        return (VerifyOutcome){VERIFY_REFUTED,
+                               reason ? reason : "two of its planned calls are not independent"};
+    if (!is_borne_out || gap)
+        return (VerifyOutcome){VERIFY_UNCHECKED, gap ? gap : "too few of its calls were compared"};
+    return (VerifyOutcome){VERIFY_PASSED, NULL};
+}
+
+static bool is_recursion(const GoalCheck *goal_check)
+{
+    return goal_check->goal.site->kind != REGION_LOOP;
+}
+
+VerifyOutcome goal_check_outcome(const GoalCheck *goal_check)
+{
+    if (is_recursion(goal_check))
+        return outcome_of_recursion(goal_check);
+    g_auto(Summary) summary = summarise(goal_check);
+    if (summary.witness)
+        return (VerifyOutcome){VERIFY_REFUTED, reason_for_witness(&summary.witness->dependence)};
+    return (VerifyOutcome){summary.gap ? VERIFY_UNCHECKED : VERIFY_PASSED, summary.gap};
+}
+
+bool goal_check_finds_witness(const GoalCheck *goal_check)
+{
+    return goal_check_outcome(goal_check).status == VERIFY_REFUTED;
+}
+
+const char *goal_check_dead_end(const GoalCheck *goal_check)
+{
+    if (is_recursion(goal_check))
+        return NULL;
+    g_auto(Summary) summary = summarise(goal_check);
+    return summary.open && summary.open->kind == OBLIGATION_COVERAGE ? summary.open->note : NULL;
+}
+
+static void revise_recursion(const GoalCheck *goal_check, Finding *finding)
+{
+    VerifyOutcome outcome = outcome_of_recursion(goal_check);
+    if (outcome.status == VERIFY_UNCHECKED || finding->verdict != VERDICT_TASKS)
+        return;
+    bool is_refuted = outcome.status == VERIFY_REFUTED;
+    Obligation calls = {OBLIGATION_CALL, is_refuted ? OBLIGATION_REFUTED : OBLIGATION_DISCHARGED,
+                        .evidence = EVIDENCE_VERIFIED};
+    Decision decision = decide(&calls, 1, true, 1);
+    if (is_refuted) {
+        finding_clear(finding);
+        *finding = finding_unknown(outcome.reason);
+    }
+    finding->verdict = decision.verdict;
+    finding->evidence = decision.evidence;
+}
+
+/* What earlier runs saw stands. What the code alone suggested does not outlast a whole check. */
+static void add_earlier(GArray *obligations, const Finding *finding, bool is_whole)
+{
+    for (guint i = 0; i < finding_dependence_count(finding); i++) {
+        const Dependence *dependence = finding_dependence(finding, i);
+        bool blocks = dependence_blocks(dependence);
+        bool was_seen = finding->evidence != EVIDENCE_PROVED && finding->verdict != VERDICT_UNKNOWN;
+        if (blocks || was_seen || !is_whole || !dependence->is_array)
+            obligations_add(obligations,
+                            &(Obligation){OBLIGATION_MEMORY,
+                                          blocks ? OBLIGATION_REFUTED : OBLIGATION_DISCHARGED,
+                                          .has_dependence = true, .dependence = *dependence});
+    }
+}
+
+/* An unchecked run takes nothing from an earlier one, unless it met something that it could not
+ * settle. */
+static Evidence evidence_after(const Summary *run, Evidence before)
+{
+    if (run->witness || !run->gap)
+        return run->is_proved && !run->witness ? EVIDENCE_PROVED : EVIDENCE_VERIFIED;
+    return run->open && evidence_is_certain(before) ? EVIDENCE_PROBED : before;
+}
+
+void goal_check_revise(const GoalCheck *goal_check, Finding *finding)
+{
+    if (is_recursion(goal_check)) {
+        revise_recursion(goal_check, finding);
+        return;
+    }
+    g_auto(Summary) run = summarise(goal_check);
+    bool is_whole = !run.gap && !run.witness;
+    bool was_carried = verdict_is_carried(finding->verdict);
+    if (finding->verdict == VERDICT_SERIAL ||
+        (!run.witness && (was_carried ? goal_check->goal.finding->verdict != VERDICT_DOACROSS
+                                      : !is_whole && finding->verdict == VERDICT_UNKNOWN)))
+        return;
+    g_autoptr(GArray) obligations = obligations_new();
+    const char *note = !run.gap || evidence_is_certain(evidence_after(&run, finding->evidence))
+                           ? NULL
+                           : reason_printf("`verify` could not make sure, since %s", run.gap);
+    obligations_add(obligations, &(Obligation){.status = OBLIGATION_DISCHARGED, .note = note});
+    if (run.witness)
+        obligations_add(obligations, run.witness);
+    add_earlier(obligations, finding, is_whole);
+    for (guint i = 0; i < run.obligations->len; i++)
+        if (obligation_at(run.obligations, i)->status != OBLIGATION_OPEN)
+            obligations_add(obligations, obligation_at(run.obligations, i));
+    Evidence evidence = evidence_after(&run, finding->evidence);
+    for (guint i = 0; i < obligations->len; i++)
+        obligation_at(obligations, i)->evidence = evidence;
+
+    if (is_whole) {
+        bool adds_up = finding->evidence == EVIDENCE_VERIFIED;
+        finding->instances = run.entries + (adds_up ? finding->instances : 0);
+        finding->trials = 0;
+    } else if (run.witness) {
+        finding->instances = finding->trials = 0;
+    }
+    if (isnan(finding->trip_count) && run.entries)
+        finding->trip_count = run.trips / (double)run.entries;
+    /* A chain that was not timed is taken to be the whole iteration. */
+    if (run.witness)
+        finding->self_parallelism = 1;
+    else if (!was_carried)
+        finding->self_parallelism = goal_check->goal.finding->self_parallelism;
+    finding_decide(finding, obligations);
+}

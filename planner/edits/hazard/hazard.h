@@ -1,0 +1,17 @@
+/* Checks what independent iterations and the right clauses do not settle: state that belongs to a
+ * thread, ways out of the loop, the algebra of reductions, stack space, and -fopenmp itself. */
+#pragma once
+
+#include "planner/edits/advice.h"
+#include "planner/edits/sharing/sharing.h"
+
+typedef struct {
+    Sources *sources;
+    const AdviceRequest *request;
+    const Statement *loop;
+    const Trace *trace;
+    Sharing *sharing;
+} Review;
+
+/* Adds to the sharing's changes and notes. */
+void hazards_check(const Review *review);

@@ -1,0 +1,107 @@
+/* Spells a parallel loop's directive. */
+#include "planner/edits/pragma.h"
+
+#include <string.h>
+
+/* The free form allows 132 columns, of which a patch may spend some on indentation. */
+enum { FREE_FORM_WIDTH = 100, FIXED_FORM_WIDTH = 72 };
+
+static const char *fortran_operator(const char *operation)
+{
+    static const char *const SPELLINGS[][2] = {
+        {"&&", ".and."}, {"||", ".or."}, {"&", "iand"}, {"|", "ior"}, {"^", "ieor"},
+    };
+    for (size_t index = 0; index < G_N_ELEMENTS(SPELLINGS); index++)
+        if (strcmp(operation, SPELLINGS[index][0]) == 0)
+            return SPELLINGS[index][1];
+    return operation;
+}
+
+static bool belong_together(const Clause *one, const Clause *other)
+{
+    return one->kind == other->kind && one->argument == other->argument;
+}
+
+/* Writes one clause, with the items of all the later ones like it, unless an earlier one did. */
+static void append_clause(GString *text, Dialect dialect, const GArray *clauses, guint first)
+{
+    static const char *const OPENINGS[] = {
+        [CLAUSE_PRIVATE] = "private(",         [CLAUSE_FIRSTPRIVATE] = "firstprivate(",
+        [CLAUSE_LASTPRIVATE] = "lastprivate(", [CLAUSE_CONDITIONAL] = "lastprivate(conditional:",
+        [CLAUSE_LINEAR] = "linear(",           [CLAUSE_REDUCTION] = "reduction(",
+    };
+    const Clause *all = (const Clause *)clauses->data;
+    const Clause *clause = &all[first];
+    for (guint index = 0; index < first; index++)
+        if (belong_together(&all[index], clause))
+            return;
+    g_string_append_printf(text, " %s", OPENINGS[clause->kind]);
+    if (clause->kind == CLAUSE_REDUCTION)
+        g_string_append_printf(text, "%s:",
+                               dialect_is_fortran(dialect) ? fortran_operator(clause->argument)
+                                                           : clause->argument);
+    for (guint index = first; index < clauses->len; index++)
+        if (belong_together(&all[index], clause))
+            g_string_append_printf(text, index == first ? "%s" : ",%s", all[index].item);
+    if (clause->kind == CLAUSE_LINEAR)
+        g_string_append_printf(text, ":%s", clause->argument);
+    g_string_append_c(text, ')');
+}
+
+/* Breaks after a comma or a bracket, or before a space. */
+static char *continued(const char *text, bool is_fixed)
+{
+    const char *seam = is_fixed ? "\n!$omp& " : " &\n!$omp& ";
+    size_t width = is_fixed ? FIXED_FORM_WIDTH : FREE_FORM_WIDTH;
+    GString *lines = g_string_new(NULL);
+    for (size_t column = 0; *text;) {
+        size_t length = 1 + strcspn(text + 1, ",( ");
+        length += text[length] == ',' || text[length] == '(';
+        if (column + length > width) {
+            g_string_append(lines, seam);
+            column = strlen("!$omp& ");
+            length -= *text == ' ';
+            text += *text == ' ';
+        }
+        g_string_append_len(lines, text, (gssize)length);
+        column += length;
+        text += length;
+    }
+    return g_string_free(lines, FALSE);
+}
+
+char *pragma_format(Dialect dialect, const GArray *clauses, const char *const *extras)
+{
+    bool is_fortran = dialect_is_fortran(dialect);
+    g_autoptr(GString) text =
+        g_string_new(is_fortran ? "!$omp parallel do" : "#pragma omp parallel for");
+    for (ClauseKind kind = CLAUSE_PRIVATE; kind <= CLAUSE_REDUCTION; kind++)
+        for (guint index = 0; index < clauses->len; index++)
+            if (g_array_index(clauses, Clause, index).kind == kind)
+                append_clause(text, dialect, clauses, index);
+    for (; *extras; extras++)
+        g_string_append_printf(text, " %s", *extras);
+    return is_fortran ? continued(text->str, dialect == DIALECT_FIXED_FORTRAN)
+                      : g_strdup(text->str);
+}
+
+const char *pragma_defined_word(const Sources *sources, const char *text)
+{
+    static const char KEYWORDS[] =
+        "omp parallel for private firstprivate lastprivate conditional linear reduction min max "
+        "collapse schedule static dynamic guided ordered depend sink source";
+    const char *directive = strstr(text, "omp ");
+    for (size_t length = 0; directive && *directive; directive += MAX(length, 1)) {
+        for (length = 0; g_ascii_isalnum(directive[length]) || directive[length] == '_';)
+            length++;
+        g_autofree char *word = g_strndup(directive, length);
+        if (!length || !word_in(word, KEYWORDS))
+            continue;
+        /* A macro with parameters is expanded only before a bracket. */
+        g_autofree char *pattern = g_strdup_printf("(?-i)^[ \\t]*#[ \\t]*define[ \\t]+%s\\b%s",
+                                                   word, directive[length] == '(' ? "" : "(?!\\()");
+        if (sources_search(sources, SOURCES_ALL, pattern).line)
+            return g_intern_string(word);
+    }
+    return NULL;
+}

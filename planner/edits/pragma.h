@@ -1,0 +1,9 @@
+/* Spells a parallel loop's directive. */
+#pragma once
+
+#include "planner/edits/sharing/sharing.h"
+
+/* `extras` holds whole clauses, such as a schedule, and ends with NULL. The caller frees it. */
+char *pragma_format(Dialect dialect, const GArray *clauses, const char *const *extras);
+/* A word of OpenMP's in a directive that the source defines as a macro, interned; or NULL. */
+const char *pragma_defined_word(const Sources *sources, const char *text);

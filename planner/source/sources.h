@@ -1,0 +1,46 @@
+/* The source files of a program, each parsed when it is first needed. */
+#pragma once
+
+#include "planner/source/options.h"
+
+typedef struct Sources Sources;
+
+Sources *sources_new(void);
+void sources_free(Sources *sources);
+/* The text is borrowed. */
+void sources_add(Sources *sources, const char *path, const char *text, size_t length);
+bool sources_has(const Sources *sources, const char *path);
+/* Compilers end a line at a carriage return by itself, and tools that take a patch do not. */
+bool sources_has_bare_return(const Sources *sources, const char *path);
+/* A copy of one line without its ending; empty where there is no such line. */
+char *sources_line(const Sources *sources, const char *path, int line);
+/* The same for a run of lines, with the endings between them. */
+char *sources_lines(const Sources *sources, const char *path, int first, int last);
+Dialect dialect_of_path(const char *path);
+/* The same files, as a build with that option reads them. They last as long as `sources`. */
+Sources *sources_under(Sources *sources, Option option);
+
+/* The caller unrefs each of these arrays. */
+
+/* The loop Statements that begin on a line, outermost first. */
+GPtrArray *sources_loops_at(Sources *sources, const char *path, int line);
+/* The same loop, as each other file that includes it has it. */
+GPtrArray *sources_twins_of(Sources *sources, const Statement *loop);
+/* The Options that could change what a piece of the text means. */
+GArray *sources_options_for(Sources *sources, const char *text);
+/* The Units that may hold a word, with `home` first. */
+GPtrArray *sources_units_with(Sources *sources, Unit *home, const char *word);
+/* The Routines of a name, with prototypes. Other files count where `home` has no body for it. */
+GPtrArray *sources_routines_named(Sources *sources, Unit *home, const char *name);
+/* The Routines whose bodies may hold a word. */
+GPtrArray *sources_routines_with(Sources *sources, Unit *home, const char *word);
+/* Calls back for each call that names a routine. */
+void sources_visit_calls(Sources *sources, const Routine *routine,
+                         void (*visit)(const Expression *call, void *context), void *context);
+/* The Units of every language, or none where no file's raw text matches a caseless pattern. */
+GPtrArray *sources_units_if(Sources *sources, const char *pattern);
+
+typedef enum { SOURCES_FORTRAN, SOURCES_ALL } SourceChoice;
+
+/* Where a caseless pattern first matches a file's raw text; line 0 for nowhere. */
+TextPosition sources_search(const Sources *sources, SourceChoice choice, const char *pattern);

@@ -1,0 +1,282 @@
+/* One window of a trace: how long it is, and when each of its loops is due for the next. It starts
+ * for one request, its focus, and serves every other that it meets. */
+#include "trace/windows/visit.h"
+
+#include <string.h>
+
+enum {
+    FIRST_INSTRUCTIONS = 6000000, /* while nothing is known */
+    LATER_INSTRUCTIONS = 1000000,
+    WHOLE_ENTRY_INSTRUCTIONS = 30000000, /* to count its trips, or to finish its timing */
+    FOCUS_TIMING_INSTRUCTIONS = 16000000,
+    PASSING_TIMING_INSTRUCTIONS = 200000,
+    MOST_INSTRUCTIONS = 160000000,
+    IDLE_INSTRUCTIONS = 100000,
+    SHADOW_BYTES_PER_INSTRUCTION = 4, /* take as long to set up */
+    HURRIED_FACTOR = 6,
+    MAX_LONG_ENTRIES = 3,
+    LEAST_GAP_NS = 4000000,
+    NATIVE_INSTRUCTIONS_PER_NS = 8,
+};
+
+/* The kernel keeps at least 128 MB free below the first thread's stack. */
+static const uint64_t MAIN_STACK_BYTES = 100 << 20;
+
+typedef struct {
+    Visit *visit;
+    TraceRequest *focus;
+    Watch *watch;
+    LongEntry *long_entry; /* that it resumes, or NULL */
+    TraceWalk *walk;
+    uint64_t active_instructions; /* when the focus was last seen at work */
+    uint64_t iterations;
+} Window;
+
+static bool is_function(const TraceRequest *request)
+{
+    return request->question.loop == NO_LOOP;
+}
+
+static void choose_watches(const Window *window, const VisitHost *host)
+{
+    Visit *visit = window->visit;
+    for (guint i = 0; i < host->requests->len; i++) {
+        const TraceRequest *request = host->requests->pdata[i];
+        Watch *watch = target_watch(visit->target, request);
+        if (!watch)
+            continue;
+        bool is_hungry =
+            !request_is_done(request) && (request->status != TRACE_CLEAN || request->windows < 2 ||
+                                          request->due_ns <= visit->position_ns);
+        watch->is_wanted = request == window->focus ||
+                           (is_hungry && is_function(request) == is_function(window->focus));
+        watch->is_carried = request->question.is_carried || request->status == TRACE_CARRIED;
+        watch->timing_budget = request->is_timed          ? 0
+                               : request == window->focus ? FOCUS_TIMING_INSTRUCTIONS
+                                                          : PASSING_TIMING_INSTRUCTIONS;
+    }
+}
+
+/* A library that the snapshot loaded for itself may lie elsewhere than the program's. */
+static bool has_same_code(const Window *window)
+{
+    uint8_t bytes[16];
+    size_t size;
+    uint64_t address = window->watch->header - target_bias(window->visit->target, window->focus);
+    const uint8_t *code = binary_bytes(window->focus->question.cfg->binary, address, &size);
+    size = MIN(size, sizeof bytes);
+    return code &&
+           snapshot_read(window->visit->snapshot, window->watch->header, bytes, size) == size &&
+           memcmp(bytes, code, size) == 0;
+}
+
+static TraceWalk *start_walk(Window *window, const VisitHost *host)
+{
+    Visit *visit = window->visit;
+    const struct user_regs_struct *registers = snapshot_registers(visit->snapshot);
+    LongEntry *long_entry = g_hash_table_lookup(visit->long_entries, window->focus);
+    if (long_entry && registers->rip == window->watch->header &&
+        registers->rsp == long_entry->frame.stack_pointer &&
+        (long_entry->present = snapshot_freeze(visit->snapshot)))
+        window->long_entry = long_entry;
+    bool is_main_thread = visit->tid == visit->target->program->pid;
+    WalkOptions options = {
+        .stack_bottom = is_main_thread ? registers->rsp - MAIN_STACK_BYTES : 0,
+        .latencies = latencies_of_host(),
+        .resumed = window->long_entry ? window->watch : NULL,
+        .changed = window->long_entry ? long_entry_changes : NULL,
+        .context = window->long_entry,
+    };
+    target_find_thread_locals(visit->target, registers->fs_base, &options);
+    return trace_walk_new(visit->target->code, host->shadow, &options);
+}
+
+static bool is_long_enough(Window *window, const VisitHost *host)
+{
+    const TraceRequest *focus = window->focus;
+    const WatchResult *result = trace_walk_result(window->walk, window->watch);
+    uint64_t instructions = trace_walk_instructions(window->walk);
+    OpenEntry entry = {0};
+    bool is_open = trace_walk_open_entry(window->walk, window->watch, &entry);
+    if (is_open || (result && result->iterations != window->iterations))
+        window->active_instructions = instructions;
+    if (!result || instructions - window->active_instructions > IDLE_INSTRUCTIONS)
+        return instructions - window->active_instructions > IDLE_INSTRUCTIONS;
+    window->iterations = result->iterations;
+    instructions += host->shadow->size / SHADOW_BYTES_PER_INSTRUCTION;
+    instructions *= host->is_hurried && result->compared ? HURRIED_FACTOR : 1;
+    if (is_function(focus))
+        return instructions >= FIRST_INSTRUCTIONS;
+
+    /* What cut an earlier window short may have come to nothing, as a lazily bound call does. */
+    bool was_cleared = focus->windows && focus->status == TRACE_OPEN;
+    bool is_carried = (result->is_carried && !was_cleared) || window->watch->is_carried;
+    bool finishes_entry = entry.is_from_start && !result->entries &&
+                          focus->question.needs_whole_entry && !focus->has_trips &&
+                          focus->windows < 2;
+    if (entry.is_being_timed || (finishes_entry && result->iterations))
+        return instructions >= (result->iterations ? WHOLE_ENTRY_INSTRUCTIONS : FIRST_INSTRUCTIONS);
+    /* To list all that a carried loop shares takes two iterations, where they are not too long. */
+    if (is_carried && result->compared < 2 && window->long_entry && !focus->has_iterations &&
+        window->long_entry->native_seconds * 1e9 * NATIVE_INSTRUCTIONS_PER_NS < FIRST_INSTRUCTIONS)
+        return instructions >= WHOLE_ENTRY_INSTRUCTIONS;
+    if (result->compared >= (window->long_entry ? 1 : 2) || (is_carried && !result->iterations))
+        return instructions >= (focus->status == TRACE_OPEN && !(is_carried && result->compared)
+                                    ? FIRST_INSTRUCTIONS
+                                    : LATER_INSTRUCTIONS);
+    /* A long iteration is cheaper to refute from a distance, so that is tried first. */
+    if (window->long_entry)
+        return instructions >= (uint64_t)MOST_INSTRUCTIONS >> MIN(focus->windows, 2);
+    return instructions >= (uint64_t)FIRST_INSTRUCTIONS * (result->iterations ? 4 : 1);
+}
+
+static void run_window(Window *window, const VisitHost *host)
+{
+    Visit *visit = window->visit;
+    double start = visit_processor_seconds(visit);
+    for (bool goes_on = true; goes_on;) {
+        TraceChunk chunk = {0};
+        Stop stop = translator_run(visit->target->translator, visit->snapshot, &chunk);
+        goes_on = trace_walk_chunk(window->walk, &chunk);
+        if (!goes_on)
+            request_set_obstacle(window->focus, "its iterations touch too much memory to trace");
+        if (goes_on && stop.kind == STOP_SYSTEM_CALL)
+            trace_walk_system_call(window->walk, &stop.call);
+        if (stop.kind == STOP_END)
+            visit->end = stop.reason;
+        /* What was left unread may have ended any pursued entry. */
+        if (!goes_on)
+            g_hash_table_remove_all(visit->long_entries), window->long_entry = NULL;
+        goes_on =
+            goes_on && !visit->end && !is_long_enough(window, host) && host->goes_on(host->context);
+    }
+    visit->position_ns += trace_walk_instructions(window->walk) / NATIVE_INSTRUCTIONS_PER_NS;
+    const WatchResult *result = trace_walk_result(window->walk, window->watch);
+    const Symbol *function = window->focus->question.cfg->symbol;
+    g_debug("window of %" G_GUINT64_FORMAT
+            " instructions in %.2f ms, %zu MB of shadow, %" G_GUINT64_FORMAT
+            " iterations%s, at loop %d of %s",
+            trace_walk_instructions(window->walk), (visit_processor_seconds(visit) - start) * 1e3,
+            host->shadow->size >> 20, result ? result->iterations : 0,
+            window->long_entry ? ", resumed" : "", window->focus->question.loop,
+            function->name ? function->name : "?");
+}
+
+static void close_passed_long_entries(Visit *visit, GPtrArray *results)
+{
+    g_autoptr(GList) requests = g_hash_table_get_keys(visit->long_entries);
+    for (const GList *link = requests; link; link = link->next) {
+        const LongEntry *long_entry = g_hash_table_lookup(visit->long_entries, link->data);
+        if (long_entry->passes != long_entry->watch->passes)
+            g_ptr_array_add(
+                results, visit_close_long_entry(visit, link->data, long_entry->watch->passed_exit));
+    }
+}
+
+/* A frozen base makes the snapshot copy each page that it writes, which the others would wait for.
+ */
+static bool can_afford_long_entry(const Window *window, const VisitHost *host)
+{
+    const double cheap_seconds = 0.05;
+    for (guint i = 0; i < host->requests->len; i++) {
+        const TraceRequest *other = host->requests->pdata[i];
+        if (other != window->focus && request_is_open(other) && other->failures == 0)
+            return snapshot_cost(snapshot_pid(window->visit->snapshot)) < cheap_seconds ||
+                   (window->focus->failures > 0 && request_is_open(window->focus) &&
+                    !host->is_hurried);
+    }
+    return true;
+}
+
+static void keep_long_entry(Window *window, const VisitHost *host)
+{
+    Visit *visit = window->visit;
+    const WatchResult *result = trace_walk_result(window->walk, window->watch);
+    OpenEntry entry;
+    if (visit->end || is_function(window->focus) ||
+        !trace_walk_open_entry(window->walk, window->watch, &entry))
+        return;
+    LongEntry *long_entry = g_hash_table_lookup(visit->long_entries, window->focus);
+    /* Where entries are short, the next window is better spent on whole ones. */
+    if (!long_entry && !result->entries &&
+        g_hash_table_size(visit->long_entries) < MAX_LONG_ENTRIES &&
+        can_afford_long_entry(window, host) &&
+        (long_entry = long_entry_new(window->watch, &entry, visit->snapshot)))
+        g_hash_table_insert(visit->long_entries, window->focus, long_entry);
+    if (!long_entry || entry.frame.stack_pointer != long_entry->frame.stack_pointer)
+        return;
+    long_entry->passes = window->watch->passes;
+    long_entry->iterations += result->iterations;
+    long_entry->instructions += result->instructions;
+    g_clear_pointer(&long_entry->inputs, g_array_unref);
+    long_entry->inputs = result->is_carried ? NULL : trace_walk_inputs(window->walk, window->watch);
+}
+
+/* Each gap is as long as all before it, or twice that, which spreads few windows far. */
+static void schedule(const Window *window, TraceRequest *request, const WatchResult *result)
+{
+    enum { TELLING_ITERATIONS = 8 };
+    uint64_t now = window->visit->position_ns;
+    bool is_focus = request == window->focus;
+    bool is_pursued = g_hash_table_contains(window->visit->long_entries, request);
+    bool tells =
+        result && ((is_function(request) && result->iterations) ||
+                   (is_focus && window->watch->is_carried) || (is_focus && result->is_carried) ||
+                   result->compared >= (is_focus || result->entries ? 1 : TELLING_ITERATIONS));
+    if (tells) {
+        request->windows++;
+        request->seek_seconds = 0;
+        /* What this window could not time, too long or too short, the next could not either. */
+        request->is_timed |= is_focus && window->watch->is_carried;
+        uint64_t age = now - MIN(now, request->seen.first_ns);
+        request->due_ns = now + MAX(is_pursued ? age : 2 * age,
+                                    (uint64_t)LEAST_GAP_NS << MIN(request->windows - 1, 8));
+        request->has_iterations |= result->compared > 0;
+        if (is_pursued && !request->has_iterations)
+            request->due_ns = now;
+    } else if (is_focus) {
+        request->failures += window->long_entry ? 3 : 1;
+        request->due_ns = now + (is_pursued ? 0 : (uint64_t)LEAST_GAP_NS << request->failures);
+        if (result && !result->iterations && !window->visit->end)
+            request_set_obstacle(request, "its iterations are too long to trace");
+        else if (!window->visit->end)
+            request_set_obstacle(request, "no traced entry had a second iteration");
+    }
+}
+
+void visit_trace_window(Visit *visit, const VisitHost *host, TraceRequest *focus)
+{
+    Target *target = visit->target;
+    Window window = {visit, focus, target_watch(target, focus), NULL, NULL, 0, 0};
+    if (!visit->is_attached && !translator_attach(target->translator, visit->snapshot))
+        visit->end = "it had no room for the translated code";
+    else if (!has_same_code(&window))
+        visit->end = "it loaded a library at another address";
+    if (visit->end)
+        return;
+    visit->is_attached = true;
+    target->snapshot = visit->snapshot;
+    choose_watches(&window, host);
+    g_autoptr(TraceWalk) walk = window.walk = start_walk(&window, host);
+    Conflict *overwritten =
+        window.long_entry ? long_entry_overwritten_input(window.long_entry, visit->snapshot) : NULL;
+    run_window(&window, host);
+    if (window.long_entry)
+        g_clear_pointer(&window.long_entry->present, snapshot_free);
+
+    GPtrArray *results = g_ptr_array_new_with_free_func((GDestroyNotify)watch_result_free);
+    close_passed_long_entries(visit, results);
+    keep_long_entry(&window, host);
+    for (guint i = 0; i < host->requests->len; i++) {
+        const Watch *watch = g_hash_table_lookup(target->watches, host->requests->pdata[i]);
+        schedule(&window, host->requests->pdata[i], watch ? trace_walk_result(walk, watch) : NULL);
+    }
+    const WatchResult *own = trace_walk_result(walk, window.watch);
+    if (overwritten && own)
+        g_ptr_array_add(own->conflicts, g_steal_pointer(&overwritten));
+    g_free(overwritten);
+    g_ptr_array_extend_and_steal(results, trace_walk_finish(walk));
+    visit_report(visit, host, results);
+    if (request_is_done(focus))
+        g_hash_table_remove(visit->long_entries, focus);
+}
