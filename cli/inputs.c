@@ -5,6 +5,7 @@
 #include "agent/metrics/prometheus.h"
 #include "cli/duration.h"
 #include "planner/model/machine.h"
+#include "planner/planning.h"
 #include "profile/merge.h"
 #include "profile/source.h"
 #include "profile/store/store.h"

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#include "planner/edits/adviser.h"
+
 static const Region *loop_around(const Region *region)
 {
     do

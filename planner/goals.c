@@ -1,6 +1,7 @@
 #include "planner/goals.h"
 
 #include "planner/model/choose.h"
+#include "planner/planning.h"
 
 static const double HOT_SHARE = 0.05;
 

@@ -1,6 +1,7 @@
 /* A ranked plan for a profile, with what was left out and why. */
 #pragma once
 
+#include "planner/edits/adviser.h"
 #include "planner/model/predict.h"
 
 typedef enum { PERSONALITY_OPENMP, PERSONALITY_CILK } Personality;
@@ -62,15 +63,3 @@ typedef struct {
     GPtrArray *notes;     /* sentences */
     char *verify_command; /* for the caller to set; it is freed with the plan */
 } Plan;
-
-/* The profile is totalled, and must outlive the plan. Fails where an option names no region. */
-Plan *plan_new(Profile *profile, const PlanOptions *options, GError **error);
-void plan_free(Plan *plan);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
-
-/* As lookup_candidates(), but a number names the step of that rank. */
-GPtrArray *plan_lookup(const Plan *plan, const char *name, bool with_loops, GError **error);
-/* The step for a candidate, or NULL. */
-const Step *plan_step_of(const Plan *plan, const Candidate *candidate);
-/* Fills `candidate->advice` for a loop of any verdict, once. */
-void plan_advise(const Plan *plan, Candidate *candidate);

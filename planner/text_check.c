@@ -1,5 +1,6 @@
 #include "planner/text_check.h"
 
+#include "planner/edits/adviser.h"
 #include "profile/decide.h"
 
 #include <math.h>

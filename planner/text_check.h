@@ -2,7 +2,7 @@
  * turns a recurrence into a counter leaves machine code with fewer dependences than the text. */
 #pragma once
 
-#include "planner/edits/advice.h"
+#include "planner/edits/adviser.h"
 #include "profile/profile.h"
 
 /* Changes the findings that the text contradicts, always to a more cautious verdict. */

@@ -4,6 +4,7 @@
 #include "cli/plan_text.h"
 #include "planner/leftovers.h"
 #include "planner/lookup.h"
+#include "planner/planning.h"
 #include "planner/wording.h"
 #include "profile/source.h"
 

@@ -3,6 +3,7 @@
 #include "cli/plan_json.h"
 #include "cli/plan_patch.h"
 #include "cli/plan_text.h"
+#include "planner/planning.h"
 
 #include <stdlib.h>
 

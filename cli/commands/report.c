@@ -5,6 +5,7 @@
 #include "cli/plan_text.h"
 #include "cli/threads/panels.h"
 #include "planner/lookup.h"
+#include "planner/planning.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,6 +4,7 @@
 #include "fuse/verify/verifier.h"
 #include "planner/goals.h"
 #include "planner/lookup.h"
+#include "planner/planning.h"
 #include "profile/store/store.h"
 #include "sampler/program_check.h"
 #include "sampler/subject.h"

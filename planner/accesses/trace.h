@@ -1,5 +1,4 @@
-/* Lists what one iteration of a loop does to each variable, by walking its text and that of the
- * routines it calls, and following pointers and references back to the variables they came from. */
+/* What one iteration of a loop does to each variable, as its text shows. */
 #pragma once
 
 #include "planner/accesses/print.h"
@@ -85,12 +84,6 @@ typedef struct {
     bool is_triangular; /* an inner loop's length follows the index */
 } Trace;
 
-/* The loop is a range loop or has a counter. */
-Trace *trace_loop(Sources *sources, const Statement *loop);
-/* Lists the uses of one variable in a routine, apart from those in `loop`. A use has no cover where
- * it may see what the loop left, or, with `from_entry`, what the routine was entered with. */
-Trace *trace_around(Sources *sources, const Routine *routine, const Statement *loop,
-                    const Symbol *symbol, bool from_entry);
 void trace_free(Trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
 

@@ -1,18 +1,8 @@
-/* Turns what the analysis found about a loop into an OpenMP pragma, or into the change that the
- * source needs first. */
+/* What is asked about a loop, and the pragma or the change that answers it. */
 #pragma once
 
 #include "planner/edits/line_edit.h"
 #include "profile/finding.h"
-
-/* Holds source files, each parsed on first use. It belongs to one thread. */
-typedef struct Adviser Adviser;
-
-Adviser *adviser_new(void);
-void adviser_free(Adviser *adviser);
-/* The text is borrowed and must outlive the adviser. Add every file that the profile holds:
- * headers and other files declare the variables, macros and functions that a loop names. */
-void adviser_add_source(Adviser *adviser, const char *path, const char *text, size_t length);
 
 typedef struct {
     int line;
@@ -52,19 +42,6 @@ typedef struct {
     bool is_fixed_form; /* its directive must begin in the first column */
 } Advice;
 
-/* Takes a loop of any verdict: a doacross or serial one gets a `change`. */
-Advice adviser_advise(Adviser *adviser, const AdviceRequest *request);
-/* Adds the edit that makes an advised loop count down, and says whether there was one. */
-bool adviser_reverse(Adviser *adviser, const char *file, int line, Advice *advice);
-
-/* What the text shows that a parallel verdict leaves out. The strings are interned, or NULL. */
-typedef struct {
-    const char *dependence; /* as a reason */
-    const char *total;      /* a variable that the iterations reduce into */
-} Objection;
-
-Objection adviser_object(Adviser *adviser, const char *file, int line, const Finding *finding);
-
 /* How the iterations of a loop divide one array. */
 typedef struct {
     const void *array; /* the same for all loops that name the variable */
@@ -72,8 +49,6 @@ typedef struct {
     bool is_written;
 } Split;
 
-/* The Splits of the loop at a line, in an array that the caller unrefs. */
-GArray *adviser_splits(Adviser *adviser, const char *file, int line);
 /* Whether a patch can carry it out. */
 bool advice_is_ready(const Advice *advice);
 void advice_clear(Advice *advice);

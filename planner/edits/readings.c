@@ -1,6 +1,8 @@
 /* Parses a loop again under each option that could change it, and in each file that includes it. */
 #include "planner/edits/readings.h"
 
+#include "planner/accesses/iteration.h"
+#include "planner/edits/hazard/hazard.h"
 #include "planner/edits/loop_form.h"
 #include "planner/edits/wavefront/wavefront.h"
 

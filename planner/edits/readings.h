@@ -2,7 +2,7 @@
  * file that includes it. A patch is written once, and must hold for them all. */
 #pragma once
 
-#include "planner/edits/hazard/hazard.h"
+#include "planner/edits/hazard/review.h"
 
 /* Adds a change to the sharing where its clauses do not. */
 void readings_check(const Review *review);

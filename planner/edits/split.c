@@ -1,7 +1,7 @@
 /* Reads from a loop's text how its iterations divide each array among them. */
 #include "planner/edits/split.h"
 
-#include "planner/accesses/trace.h"
+#include "planner/accesses/iteration.h"
 #include "planner/source/update.h"
 
 GArray *splits_of(Sources *sources, const Statement *loop)

@@ -3,6 +3,8 @@
  * not known, so each is taken to come before in proportion to its time. */
 #include "planner/model/movement.h"
 
+#include "planner/edits/adviser.h"
+
 /* Serial loops that are briefer than this share of the run are not worth reading. */
 static const double LEAST_NEIGHBOUR_SHARE = 0.005;
 

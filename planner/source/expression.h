@@ -16,6 +16,8 @@ const Symbol *expression_root(const Expression *expression);
 const char *expression_callee(const Expression *expression);
 /* Its value, where it is an integer that is known when the program is compiled. */
 bool expression_constant(const Expression *expression, int64_t *value);
+/* The bytes that a type takes in place; 0 where not known. */
+uint64_t type_bytes(const Type *type);
 const Type *expression_type(const Expression *expression);
 /* Whether it is a real number that need not be whole. */
 bool expression_is_fractional(const Expression *expression);

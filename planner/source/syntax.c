@@ -1,8 +1,6 @@
 /* Makes and owns the nodes of a syntax tree. */
 #include "planner/source/syntax.h"
 
-#include "planner/source/expression.h"
-
 #include <string.h>
 
 Unit *unit_new(Dialect dialect)
@@ -106,39 +104,6 @@ const Type *type_innermost(const Type *type)
     while (type->element && !word_in(type->name, "string"))
         type = type->element;
     return type;
-}
-
-/* A structure's padding is left out: only the order of magnitude is ever needed. */
-static uint64_t nested_bytes(const Type *type, int depth)
-{
-    enum { MAX_NESTING = 8 };
-    if (depth > MAX_NESTING || type->kind == TYPE_UNKNOWN)
-        return 0;
-    if (type_is_number(type))
-        return type->bytes;
-    uint64_t bytes = 0;
-    if (type->kind == TYPE_ARRAY || (type->kind == TYPE_SEQUENCE && type->extent)) {
-        int64_t length = 0;
-        if (!type->extent || !expression_constant(type->extent, &length) || length < 0)
-            return 0;
-        uint64_t each = nested_bytes(type_element(type), depth + 1);
-        return g_uint64_checked_mul(&bytes, each, length) ? bytes : UINT64_MAX;
-    }
-    if (type->kind == TYPE_STRUCTURE && word_in(type->name, "complex pair"))
-        return 2 * nested_bytes(type_element(type), depth + 1);
-    if (!type->structure)
-        return sizeof(void *);
-    GHashTableIter members;
-    g_hash_table_iter_init(&members, type->structure->members);
-    for (gpointer member; g_hash_table_iter_next(&members, NULL, &member);)
-        if (!((Symbol *)member)->is_class_static && !((Symbol *)member)->type->is_reference)
-            bytes += nested_bytes(((Symbol *)member)->type, depth + 1);
-    return bytes;
-}
-
-uint64_t type_bytes(const Type *type)
-{
-    return nested_bytes(type, 0);
 }
 
 Structure *structure_new(Unit *unit, const char *name)

@@ -226,8 +226,6 @@ bool type_is_copyable(const Type *type);
 const Type *type_element(const Type *type);
 /* What is left once every subscript and dereference is applied. */
 const Type *type_innermost(const Type *type);
-/* The bytes that it takes in place; 0 where not known. */
-uint64_t type_bytes(const Type *type);
 Structure *structure_new(Unit *unit, const char *name);
 Symbol *structure_member(const Structure *structure, const char *name);
 bool structure_descends(const Structure *structure, const Structure *ancestor); /* or is it */

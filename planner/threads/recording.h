@@ -2,7 +2,7 @@
 #pragma once
 
 #include "planner/threads/places.h"
-#include "planner/threads/virtual_time.h"
+#include "planner/threads/replay/virtual_time.h"
 
 typedef struct {
     Profile *profile;

@@ -1,6 +1,6 @@
 /* Reads arbitrary text as each language, and asks for advice on its loops. tests/programs/advice
  * makes a good corpus. */
-#include "planner/edits/advice.h"
+#include "planner/edits/adviser.h"
 
 #include <stdlib.h>
 #include <string.h>

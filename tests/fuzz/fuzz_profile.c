@@ -2,6 +2,7 @@
  * input is a list of edits to a sound file: three bytes for each, an offset and a new value. */
 #include "cli/plan_json.h"
 #include "planner/model/machine.h"
+#include "planner/planning.h"
 #include "profile/merge.h"
 #include "profile/source.h"
 #include "profile/store/store.h"

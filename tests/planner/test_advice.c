@@ -3,7 +3,7 @@
  * A comment above a loop there says what the analysis found, and then what the advice must be:
  *     [scratch=WHAT] [reduced=WHAT] [trips=N] [irregular] gives: CLAUSES | needs: WORDS
  * WHAT is a variable's name, or @N for a nameless access N lines below the loop's head. */
-#include "planner/edits/advice.h"
+#include "planner/edits/adviser.h"
 #include "tests/support/harness.h"
 
 static const struct {

@@ -5,7 +5,7 @@
  * where TEXT is part of the pragma and its note, or of the change. `-- FILE` begins a further file
  * of that program. The line of the loop ends in `<-`. With `sum`, the machine code shows a sum of
  * that size in `s`; with `heap`, scratch on the heap. */
-#include "planner/edits/advice.h"
+#include "planner/edits/adviser.h"
 #include "tests/support/harness.h"
 
 static const char *const TOPICS[] = {"status",  "modes",   "ways_out", "heads",    "reductions",

@@ -1,6 +1,6 @@
 /* Random loops over shared scalars. The text alone settles those, so whatever gets a pragma must
  * keep its answer, even though every loop is claimed to be parallel. */
-#include "planner/edits/advice.h"
+#include "planner/edits/adviser.h"
 #include "tests/support/harness.h"
 
 enum { LOOPS = 400, LINES_PER_LOOP = 3, MAX_NESTING = 2 };

@@ -1,15 +1,7 @@
 /* The checks, and what they share. */
 #pragma once
 
-#include "planner/edits/hazard/hazard.h"
-
-/* hazard/hazard.c. A sentence that is already there is not added again. */
-void review_refuse(const Review *review, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void review_note(const Review *review, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* As "line 7" in the loop's file, and "other.c:7" elsewhere. Interned. */
-const char *review_place(const Review *review, TextPosition position);
-/* The first call that an iteration may make of one of the space-separated functions, or NULL. */
-const ForeignCall *review_call(const Review *review, const char *names);
+#include "planner/edits/hazard/review.h"
 
 /* hazard/callers.c: the routines that may be running while the loop does. */
 typedef struct {

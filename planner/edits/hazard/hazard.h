@@ -2,16 +2,7 @@
  * thread, ways out of the loop, the algebra of reductions, stack space, and -fopenmp itself. */
 #pragma once
 
-#include "planner/edits/advice.h"
-#include "planner/edits/sharing/sharing.h"
-
-typedef struct {
-    Sources *sources;
-    const AdviceRequest *request;
-    const Statement *loop;
-    const Trace *trace;
-    Sharing *sharing;
-} Review;
+#include "planner/edits/hazard/review.h"
 
 /* Adds to the sharing's changes and notes. */
 void hazards_check(const Review *review);

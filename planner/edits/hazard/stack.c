@@ -1,4 +1,5 @@
 /* What must fit on a stack once the program is built with -fopenmp. */
+#include "planner/accesses/iteration.h"
 #include "planner/edits/hazard/checks.h"
 #include "planner/source/expression.h"
 

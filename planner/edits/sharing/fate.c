@@ -1,6 +1,7 @@
 /* What the rest of a program does with a variable that a loop writes. */
 #include "planner/edits/sharing/fate.h"
 
+#include "planner/accesses/iteration.h"
 #include "planner/accesses/path.h"
 #include "planner/source/expression.h"
 

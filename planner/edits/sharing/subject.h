@@ -2,8 +2,9 @@
 #pragma once
 
 #include "planner/edits/sharing/claim.h"
+#include "planner/edits/sharing/clauses.h"
 #include "planner/edits/sharing/fate.h"
-#include "planner/edits/sharing/sharing.h"
+#include "profile/finding.h"
 
 /* The uses of a variable's own storage, or those of the memory that it points to. */
 typedef struct {

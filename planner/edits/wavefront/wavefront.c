@@ -2,6 +2,7 @@
  * dependences that it lists, so the text alone must account for every store. */
 #include "planner/edits/wavefront/wavefront.h"
 
+#include "planner/accesses/iteration.h"
 #include "planner/accesses/path.h"
 #include "planner/edits/hazard/hazard.h"
 #include "planner/edits/loop_form.h"

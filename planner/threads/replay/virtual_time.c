@@ -3,10 +3,10 @@
  *
  * Blind spots: work takes as long as it did when recorded, whatever runs beside it, and the
  * program keeps its threads and makes the same choices. */
-#include "planner/threads/virtual_time.h"
+#include "planner/threads/replay/virtual_time.h"
 
-#include "planner/threads/agenda.h"
-#include "planner/threads/ledger.h"
+#include "planner/threads/replay/agenda.h"
+#include "planner/threads/replay/ledger.h"
 
 #include <math.h>
 

@@ -7,7 +7,7 @@
  *
  * Each loss is integrated over time per thread concerned, so that a thread's charge for any
  * interval is the difference of two readings. */
-#include "planner/threads/ledger.h"
+#include "planner/threads/replay/ledger.h"
 
 #include <math.h>
 

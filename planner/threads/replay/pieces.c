@@ -1,7 +1,7 @@
 /* Where a team has fewer cores than threads, whichever member runs first takes every piece that
  * fits in its time slice. With a core each, they would have taken turns. So between two barriers,
  * the pieces are dealt again, always to the member with the least to do. */
-#include "planner/threads/pieces.h"
+#include "planner/threads/replay/pieces.h"
 
 #include <math.h>
 

@@ -1,7 +1,8 @@
 /* Makes a plan: narrows the survey, asks for advice, chooses the steps and forecasts them. */
-#include "planner/plan.h"
+#include "planner/planning.h"
 
 #include "planner/alignment.h"
+#include "planner/edits/adviser.h"
 #include "planner/leftovers.h"
 #include "planner/lookup.h"
 #include "planner/model/choose.h"

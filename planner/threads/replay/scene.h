@@ -1,5 +1,4 @@
-/* A trace made ready to replay many times: edges become indexes, and work that only chance gave
- * to one thread is shared out. */
+/* One window of a thread trace, in the form that is replayed. */
 #pragma once
 
 #include "profile/thread_trace.h"
@@ -31,22 +30,6 @@ typedef struct {
     double weight;
     bool is_last;
 } Scene;
-
-typedef struct {
-    const ThreadTrace *trace;
-    int thread_count, stretch_count, scene_count;
-    Scene *scenes;
-    /* Of the whole recording: */
-    double seconds;
-    double work;
-    double delay;
-    double spinning; /* in the program's own loops, which make no edges */
-} Script;
-
-/* `recorded_cores` is how many the program was allowed. The trace must outlive the script. */
-Script *script_new(const ThreadTrace *trace, int recorded_cores);
-void script_free(Script *script);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Script, script_free)
 
 static inline bool act_ends_episode(const Act *act)
 {

@@ -1,8 +1,8 @@
 /* Prepares each window of a trace as a scene. */
-#include "planner/threads/script.h"
+#include "planner/threads/replay/script.h"
 
-#include "planner/threads/pieces.h"
-#include "planner/threads/polling.h"
+#include "planner/threads/replay/pieces.h"
+#include "planner/threads/replay/polling.h"
 
 #include <math.h>
 

@@ -1,7 +1,8 @@
 /* Accounts for every core and thread while one scene is replayed. */
 #pragma once
 
-#include "planner/threads/virtual_time.h"
+#include "planner/threads/replay/script.h"
+#include "planner/threads/replay/virtual_machine.h"
 
 typedef struct Ledger Ledger;
 

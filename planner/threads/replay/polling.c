@@ -2,7 +2,7 @@
  * ticks less. A timer that workers were waiting for sets the program's pace, and must be kept.
  *
  * Blind spot: a thread that starts the workers and then polls for them with plain sleeps. */
-#include "planner/threads/polling.h"
+#include "planner/threads/replay/polling.h"
 
 #include <math.h>
 

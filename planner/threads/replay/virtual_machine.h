@@ -1,7 +1,7 @@
-/* Replays a script on any number of cores, giving each thread a clock of its own. */
+/* The machine that a script is replayed on, and the times that a replay finds. */
 #pragma once
 
-#include "planner/threads/script.h"
+#include <glib.h>
 
 enum { UNLIMITED_CORES = 1 << 20 };
 
@@ -23,9 +23,6 @@ typedef enum {
     ACTIVITY_COUNT,
     ACTIVITY_NONE = ACTIVITY_COUNT, /* before its start, or after its end */
 } Activity;
-
-/* What a thread does while a step of some kind makes it wait. */
-Activity activity_of_wait(uint32_t kind, uint32_t flags);
 
 typedef struct {
     double start, end;
@@ -62,12 +59,3 @@ typedef struct {
     ThreadTimes *threads;
     double *seconds_by_demand; /* by how many threads wanted a core or a lock */
 } VirtualRun;
-
-VirtualRun *virtual_run(const Script *script, const VirtualMachine *machine);
-void virtual_run_free(VirtualRun *run);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(VirtualRun, virtual_run_free)
-double virtual_seconds(const Script *script, const VirtualMachine *machine);
-
-/* The friction with which a replay on `cores` takes `seconds`, as far as wake-ups can explain it.
- */
-double virtual_fit_friction(const Script *script, int cores, double seconds);

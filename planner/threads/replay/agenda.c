@@ -1,5 +1,5 @@
 /* A binary heap. */
-#include "planner/threads/agenda.h"
+#include "planner/threads/replay/agenda.h"
 
 #include <math.h>
 

@@ -1,0 +1,331 @@
+/* Chooses between a pragma and a change for one loop. */
+#include "planner/edits/adviser.h"
+
+#include "planner/accesses/iteration.h"
+#include "planner/edits/hazard/hazard.h"
+#include "planner/edits/loop_form.h"
+#include "planner/edits/loop_match.h"
+#include "planner/edits/pragma.h"
+#include "planner/edits/readings.h"
+#include "planner/edits/remedy.h"
+#include "planner/edits/split.h"
+#include "planner/edits/wavefront/head.h"
+#include "planner/edits/wavefront/wavefront.h"
+#include "planner/source/update.h"
+
+#include <math.h>
+#include <string.h>
+
+/* With this many chunks each, threads finish within a few percent of each other. */
+enum { CHUNKS_PER_THREAD = 32 };
+/* A shorter chunk is not worth fetching from a queue, and its data from another core's cache. */
+static const double LEAST_DYNAMIC_CHUNK_SECONDS = 2e-5;
+static const double NOTABLE_IMBALANCE = 0.1;
+static const double GOOD_EFFICIENCY = 0.85;
+
+struct Adviser {
+    Sources *sources;
+};
+
+Adviser *adviser_new(void)
+{
+    Adviser *adviser = g_new0(Adviser, 1);
+    adviser->sources = sources_new();
+    return adviser;
+}
+
+void adviser_free(Adviser *adviser)
+{
+    if (!adviser)
+        return;
+    sources_free(adviser->sources);
+    g_free(adviser);
+}
+
+void adviser_add_source(Adviser *adviser, const char *path, const char *text, size_t length)
+{
+    sources_add(adviser->sources, path, text, length);
+}
+
+static void append_sentence(GString *text, const char *clause)
+{
+    g_string_append_printf(text, "%s%c%s.", text->len ? " " : "", g_ascii_toupper(clause[0]),
+                           clause + 1);
+}
+
+/* Returns NULL where there are none. */
+static char *sentences_of(const GPtrArray *clauses)
+{
+    GString *text = g_string_new(NULL);
+    for (guint index = 0; index < clauses->len; index++)
+        append_sentence(text, g_ptr_array_index(clauses, index));
+    return g_string_free(text, clauses->len == 0);
+}
+
+static Advice change(const char *clause)
+{
+    GString *text = g_string_new(NULL);
+    append_sentence(text, clause);
+    return (Advice){.change = g_string_free(text, FALSE), .collapse = 1};
+}
+
+/* What all the loops at a line inside the request's loop agree on, or NULL. */
+static const Finding *parallel_nested(const AdviceRequest *request, int line)
+{
+    const Finding *found = NULL;
+    for (size_t index = 0; index < request->nested_count; index++) {
+        if (request->nested[index].line != line)
+            continue;
+        if (!verdict_is_parallel(request->nested[index].finding->verdict))
+            return NULL;
+        found = request->nested[index].finding;
+    }
+    return found;
+}
+
+/* Whether each of `one`'s clauses is in `other`, apart from those for the nest's indices. */
+static bool clauses_within(const Sharing *one, const Sharing *other, GPtrArray *indices)
+{
+    for (guint index = 0; index < one->clauses->len; index++) {
+        const Clause *clause = &g_array_index(one->clauses, Clause, index);
+        bool is_found = g_ptr_array_find(indices, clause->item, NULL);
+        for (guint match = 0; match < other->clauses->len; match++) {
+            const Clause *like = &g_array_index(other->clauses, Clause, match);
+            is_found |=
+                like->item == clause->item && like->argument == clause->argument &&
+                MAX(like->kind, CLAUSE_FIRSTPRIVATE) == MAX(clause->kind, CLAUSE_FIRSTPRIVATE);
+        }
+        if (!is_found || clause->kind == CLAUSE_LINEAR)
+            return false;
+    }
+    return true;
+}
+
+/* A collapsed index takes no `firstprivate`, and an empty inner loop leaves no last iteration. */
+static bool clauses_survive_collapse(const Sharing *sharing, const Statement *inner,
+                                     const char *inner_index)
+{
+    for (guint index = 0; index < sharing->clauses->len; index++) {
+        const Clause *clause = &g_array_index(sharing->clauses, Clause, index);
+        if ((clause->kind == CLAUSE_FIRSTPRIVATE && clause->item == inner_index) ||
+            (clause->kind == CLAUSE_LASTPRIVATE && !loop_surely_runs(inner)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_badly_divided(double trips, int cores)
+{
+    return trips / (ceil(trips / cores) * cores) < GOOD_EFFICIENCY;
+}
+
+typedef struct {
+    int depth;
+    double trips;
+} Collapse;
+
+/* Takes in inner loops that share variables as the outer one does, while the trips are too few. */
+static Collapse choose_collapse(Sources *sources, const AdviceRequest *request,
+                                const Statement *loop, const Trace *trace, const Sharing *sharing)
+{
+    Collapse collapse = {1, request->finding->trip_count};
+    g_autoptr(GPtrArray) indices = g_ptr_array_new();
+    while (is_badly_divided(collapse.trips, request->cores)) {
+        const Statement *inner = loop_form_collapsible(loop, trace);
+        const Finding *finding = inner ? parallel_nested(request, inner->position.line) : NULL;
+        if (!finding || inner->position.line == loop->position.line)
+            break;
+        g_autoptr(Trace) inner_trace = trace_loop(sources, inner);
+        g_autofree char *fault = loop_form_body_change(inner_trace);
+        g_auto(Sharing) inner_sharing = sharing_decide(sources, inner, inner_trace, finding);
+        g_ptr_array_add(indices, (gpointer)inner_trace->index->spelling);
+        if (fault || inner_sharing.changes->len ||
+            !clauses_survive_collapse(sharing, inner, inner_trace->index->spelling) ||
+            !clauses_within(sharing, &inner_sharing, indices) ||
+            !clauses_within(&inner_sharing, sharing, indices))
+            break;
+        collapse = (Collapse){collapse.depth + 1, collapse.trips * finding->trip_count};
+        loop = inner;
+    }
+    return collapse;
+}
+
+/* Returns NULL where equal blocks will do. */
+static char *choose_schedule(const AdviceRequest *request, const Trace *trace, double trips)
+{
+    const Finding *finding = request->finding;
+    bool is_sloped = isnan(finding->imbalance) ? trace->is_triangular
+                                               : fabs(finding->imbalance) > NOTABLE_IMBALANCE;
+    /* Where the text shows that all iterations do the same, what the samples show is noise. */
+    if (!trace->may_be_uneven || (!is_sloped && !finding->irregular))
+        return NULL;
+    if (isnan(trips))
+        return g_strdup(is_sloped ? "schedule(static,1)" : "schedule(guided)");
+    double chunk = exp2(floor(log2(fmax(1, trips / (request->cores * CHUNKS_PER_THREAD)))));
+    double chunk_seconds = request->entry_seconds * chunk / trips;
+    bool is_dynamic =
+        finding->irregular && !(chunk_seconds > 0 && chunk_seconds < LEAST_DYNAMIC_CHUNK_SECONDS);
+    return g_strdup_printf("schedule(%s,%.0f)", is_dynamic ? "dynamic" : "static",
+                           fmin(chunk, G_MAXINT));
+}
+
+static bool scatters_stores(const Trace *trace, const Sharing *sharing)
+{
+    for (guint index = 0; index < trace->variables->len; index++) {
+        const TracedVariable *variable = g_ptr_array_index(trace->variables, index);
+        bool has_copies = false;
+        for (guint clause = 0; clause < sharing->clauses->len; clause++) {
+            const char *item = g_array_index(sharing->clauses, Clause, clause).item;
+            has_copies |= g_str_has_prefix(item, variable->spelling) &&
+                          strchr("[", item[strlen(variable->spelling)]);
+        }
+        for (guint at = 0; variable->is_shared && !has_copies && at < variable->uses->len; at++) {
+            const Use *use = traced_use(variable, at);
+            if (use_writes(use) && use->is_unconditional && use->variation == VARIATION_UNKNOWN)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool minds_order(const Sharing *sharing)
+{
+    for (guint index = 0; index < sharing->clauses->len; index++) {
+        ClauseKind kind = g_array_index(sharing->clauses, Clause, index).kind;
+        if (kind != CLAUSE_PRIVATE && kind != CLAUSE_REDUCTION)
+            return true;
+    }
+    return false;
+}
+
+static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, const Statement *loop)
+{
+    g_autofree char *fault = loop_form_head_change(loop);
+    if (fault)
+        return change(fault);
+    g_autoptr(Trace) trace = trace_loop(sources, loop);
+    if ((fault = loop_form_body_change(trace)))
+        return change(fault);
+    g_auto(Sharing) sharing = sharing_decide(sources, loop, trace, request->finding);
+    if (!sharing.changes->len)
+        hazards_check(&(Review){sources, request, loop, trace, &sharing});
+    if (!sharing.changes->len)
+        readings_check(&(Review){sources, request, loop, trace, &sharing});
+    if (sharing.changes->len)
+        return (Advice){.change = sentences_of(sharing.changes), .collapse = 1};
+    Collapse collapse = choose_collapse(sources, request, loop, trace, &sharing);
+    g_autofree char *collapsed =
+        collapse.depth > 1 ? g_strdup_printf("collapse(%d)", collapse.depth) : NULL;
+    g_autofree char *schedule = choose_schedule(request, trace, collapse.trips);
+    const char *extras[] = {collapsed, schedule, NULL};
+    return (Advice){
+        .pragma = pragma_format(loop->routine->unit->dialect, sharing.clauses, extras + !collapsed),
+        .note = sentences_of(sharing.notes),
+        .collapse = collapse.depth,
+        .balanced = schedule || !trace->may_be_uneven,
+        .is_fixed_form = loop->routine->unit->dialect == DIALECT_FIXED_FORTRAN,
+        .is_reversible = !schedule && !collapsed && !minds_order(&sharing),
+        .scatters = (request->finding->evidence == EVIDENCE_PROBED ||
+                     request->finding->evidence == EVIDENCE_VERIFIED) &&
+                    scatters_stores(trace, &sharing),
+    };
+}
+
+/* NULL unless one loop of a text that can be parsed begins on the line. */
+static const Statement *only_loop_at(Sources *sources, const char *file, int line)
+{
+    if (!sources_has(sources, file) || sources_has_bare_return(sources, file) ||
+        g_str_has_suffix(file, ".rs"))
+        return NULL;
+    g_autoptr(GPtrArray) loops = sources_loops_at(sources, file, line);
+    return loops->len == 1 ? g_ptr_array_index(loops, 0) : NULL;
+}
+
+/* Its `edits` are NULL where the loop is no wavefront that a patch can write. */
+static Advice advise_wavefront(Sources *sources, const AdviceRequest *request)
+{
+    const Statement *loop = request->finding->verdict == VERDICT_DOACROSS && request->tile.rows > 0
+                                ? only_loop_at(sources, request->file, request->line)
+                                : NULL;
+    g_autoptr(GArray) edits = loop ? wavefront_edits(sources, loop, request) : NULL;
+    if (!edits || !readings_allow_wavefront(sources, request, loop, edits))
+        return (Advice){0};
+    Counter counter;
+    counter_of_loop(loop, &counter);
+    return (Advice){
+        .change = g_strdup_printf("Run the nest as a wavefront, in tiles of %d by %d that each "
+                                  "wait for the one above; `plan --patch` writes that.",
+                                  request->tile.rows, request->tile.columns),
+        .edits = g_steal_pointer(&edits),
+        .note = g_strdup("Its threads spin while they wait, so give each a core of its own."),
+        .collapse = 1,
+        .is_descending_wavefront = counter.subtracts,
+    };
+}
+
+static Advice advise(Adviser *adviser, const AdviceRequest *request)
+{
+    Advice wavefront = advise_wavefront(adviser->sources, request);
+    if (wavefront.edits)
+        return wavefront;
+    if (!verdict_is_parallel(request->finding->verdict) ||
+        (request->file && g_str_has_suffix(request->file, ".rs"))) {
+        g_autofree char *remedy = verdict_is_parallel(request->finding->verdict)
+                                      ? remedy_for_rust(request->finding)
+                                      : remedy_for_dependence(request);
+        return change(remedy);
+    }
+    if (!sources_has(adviser->sources, request->file))
+        return change("the profile holds no source that matches the build, so the loop's variables "
+                      "were not checked: build with -g, and record with the source in place");
+    if (sources_has_bare_return(adviser->sources, request->file))
+        return change("some lines of the file end in a bare carriage return: save it with LF or "
+                      "CRLF, and record again");
+    g_autoptr(GPtrArray) loops = sources_loops_at(adviser->sources, request->file, request->line);
+    const char *doubt = loop_match_doubt(request, loops);
+    if (doubt)
+        return change(doubt);
+    return advise_on_loop(adviser->sources, request, g_ptr_array_index(loops, 0));
+}
+
+Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
+{
+    Advice advice = advise(adviser, request);
+    const char *word = advice.pragma ? pragma_defined_word(adviser->sources, advice.pragma) : NULL;
+    for (guint index = 0; !word && advice.edits && index < advice.edits->len; index++)
+        word = pragma_defined_word(adviser->sources,
+                                   g_array_index(advice.edits, LineEdit, index).text);
+    if (!word)
+        return advice;
+    advice_clear(&advice);
+    g_autofree char *clash = g_strdup_printf(
+        "the macro `%s` would be expanded in the directive: give it another name", word);
+    return change(clash);
+}
+
+bool adviser_reverse(Adviser *adviser, const char *file, int line, Advice *advice)
+{
+    const Statement *loop =
+        advice->is_reversible && !advice->edits ? only_loop_at(adviser->sources, file, line) : NULL;
+    char *head = loop ? head_reversed(adviser->sources, loop) : NULL;
+    if (head)
+        advice->edits = line_edits_new(&(LineEdit){line, EDIT_REPLACE, head}, 1);
+    return head != NULL;
+}
+
+Objection adviser_object(Adviser *adviser, const char *file, int line, const Finding *finding)
+{
+    const Statement *loop = only_loop_at(adviser->sources, file, line);
+    g_autofree char *fault = loop ? loop_form_head_change(loop) : NULL;
+    if (!loop || fault)
+        return (Objection){0};
+    g_autoptr(Trace) trace = trace_loop(adviser->sources, loop);
+    g_auto(Sharing) sharing = sharing_decide(adviser->sources, loop, trace, finding);
+    return (Objection){sharing.hidden_dependence, sharing.total};
+}
+
+GArray *adviser_splits(Adviser *adviser, const char *file, int line)
+{
+    const Statement *loop = only_loop_at(adviser->sources, file, line);
+    return loop ? splits_of(adviser->sources, loop) : g_array_new(FALSE, FALSE, sizeof(Split));
+}
