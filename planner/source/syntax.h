@@ -104,6 +104,7 @@ typedef enum {
 struct Expression {
     ExpressionKind kind;
     TextPosition position;
+    TextPosition end;         /* just past its text, parentheses and all; line 0 where not known */
     const char *text;         /* a name, or an operator as C spells it */
     const char *spelling;     /* a name with its qualifiers */
     const char *macro;        /* that stands for all of it */
@@ -141,6 +142,7 @@ struct Statement {
     StatementKind kind;
     TextPosition position;
     int end_line;
+    int end_column; /* just past its semicolon or brace; 0 where not known */
     Routine *routine;
     Statement *parent, *next;
     Statement *setup;        /* what comes before the first semicolon of a `for` or an `if` */

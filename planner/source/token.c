@@ -41,6 +41,16 @@ const Token *cursor_next(TokenCursor *cursor)
     return token;
 }
 
+TextPosition cursor_end(const TokenCursor *cursor)
+{
+    const Token *last = cursor->at ? &cursor->tokens[cursor->at - 1] : NULL;
+    if (!last || last->is_from_macro)
+        return (TextPosition){0};
+    TextPosition end = last->position;
+    end.column += (int)strlen(last->text);
+    return end;
+}
+
 bool cursor_at(const TokenCursor *cursor, const char *texts)
 {
     return token_is(cursor_peek(cursor, 0), texts);

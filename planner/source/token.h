@@ -20,6 +20,7 @@ typedef struct {
     TokenKind kind;
     bool starts_line;
     bool follows_space;
+    bool is_from_macro;
 } Token;
 
 /* A parser notes a fault in `failed` and carries on, and looks at it after each statement. */
@@ -38,6 +39,8 @@ Expression *token_literal(Unit *unit, const Token *token, bool has_octal);
 /* Past the end, these two give a TOKEN_END. */
 const Token *cursor_peek(const TokenCursor *cursor, size_t ahead);
 const Token *cursor_next(TokenCursor *cursor);
+/* Just past the last token that was taken; line 0 where a macro wrote that. */
+TextPosition cursor_end(const TokenCursor *cursor);
 bool cursor_at(const TokenCursor *cursor, const char *texts);
 bool cursor_at_word(const TokenCursor *cursor);
 /* Whether there is nothing left that can be parsed. */

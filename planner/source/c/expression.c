@@ -11,6 +11,7 @@ static Expression *node(CParser *parser, ExpressionKind kind, const char *text, 
                         Expression *second)
 {
     Expression *made = expression_of(parser->unit, kind, text, first, second);
+    made->end = cursor_end(&parser->cursor);
     parser->cursor.failed |= made->height > SYNTAX_MAX_DEPTH;
     return made;
 }
@@ -154,6 +155,7 @@ static Expression *parse_parenthesised(CParser *parser)
     }
     cursor_expect(cursor, ")");
     inner->is_parenthesised = true;
+    inner->position = position;
     return inner;
 }
 
@@ -249,6 +251,7 @@ static Expression *parse_postfix(CParser *parser, Expression *left)
 {
     TokenCursor *cursor = &parser->cursor;
     while (!cursor_done(cursor)) {
+        left->end = cursor_end(cursor);
         if (cursor_accept(cursor, "[")) {
             left = node(parser, EXPRESSION_INDEX, NULL, left, c_parse_expression(parser));
             cursor_expect(cursor, "]");
@@ -361,6 +364,8 @@ static Expression *parse_unary(CParser *parser)
     const Token *first = cursor_peek(&parser->cursor, 0);
     size_t start = parser->cursor.at;
     Expression *unary = parse_prefixed(parser);
+    unary->position = first->position;
+    unary->end = cursor_end(&parser->cursor);
     if (parser->cursor.at - start == first->macro_length)
         unary->macro = first->macro;
     cursor_ascend(&parser->cursor);
@@ -401,6 +406,7 @@ static Expression *parse_choice(CParser *parser, Expression *condition)
     OperandList operands = {node(parser, EXPRESSION_CHOICE, NULL, condition, chosen), chosen};
     cursor_expect(&parser->cursor, ":");
     operands_append(&operands, c_parse_assignment(parser));
+    operands.parent->end = cursor_end(&parser->cursor);
     return operands.parent;
 }
 

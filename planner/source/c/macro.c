@@ -127,6 +127,7 @@ static void substitute(Macros *macros, const Macro *macro, const GArray *argumen
         bool is_quoted = arguments && cursor_accept(&body, "#");
         Token token = *cursor_next(&body);
         token.position = position;
+        token.is_from_macro = true;
         guint seam = output->len;
         guint index = 0;
         if (is_quoted) {

@@ -291,6 +291,7 @@ Statement *c_parse_statement(CParser *parser)
     }
     if (cursor->at > begin.at)
         statement->end_line = cursor->tokens[cursor->at - 1].position.line;
+    statement->end_column = cursor_end(cursor).column;
     statement->ends_line = cursor_peek(cursor, 0)->starts_line;
     return statement;
 }
