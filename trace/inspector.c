@@ -1,7 +1,8 @@
-/* Keeps each process's breakpoints in step with its libraries and with the checkpoints. One that is
- * no longer wanted is lifted when a thread next meets it. */
-#include "trace/live/stretch.h"
+/* Follows the processes of the real program, and starts a trace where a thread meets a
+ * checkpoint. A breakpoint that is no longer wanted is lifted when a thread next meets it. */
+#include "trace/inspector.h"
 
+#include "trace/live/stretch.h"
 #include "trace/snapshot/family.h"
 
 enum { SPARE_STOPS = 200 };
@@ -11,153 +12,6 @@ typedef struct {
     GHashTable *processes; /* Snapshot -> Inspected */
     Shadow *shadow;        /* NULL until something is traced */
 } Inspector;
-
-/* A thread must go straight from a way in to the header, and take that way at no other time. */
-static bool has_plain_entries(const TraceQuestion *question, const Watch *shape)
-{
-    const Cfg *cfg = question->cfg;
-    int loop = question->loop,
-        head = question->blocks ? question->head : cfg->forest->loops[loop].header;
-    for (int from = 0; from < cfg->block_count; from++) {
-        const CfgBlock *block = &cfg->blocks[from];
-        for (int edge = cfg->flow.first[from]; edge < cfg->flow.first[from + 1]; edge++) {
-            const CfgBlock *target = &cfg->blocks[cfg->flow.targets[edge]];
-            bool leads_in = !target->instruction_count || !target->instructions->length ||
-                            cfg->flow.targets[edge] == head;
-            if (leads_in && !loop_contains(cfg->forest, loop, from) &&
-                (block->is_copy || block->end == BLOCK_CALLS))
-                return false;
-        }
-    }
-    return shape->entries->len > 0 && shape->header != cfg->symbol->address && !cfg->problem;
-}
-
-Checkpoint *checkpoint_new_reached(Binary *binary, uint64_t address)
-{
-    Checkpoint checkpoint = {.kind = CHECK_REACHED, .binary = binary, .address = address};
-    return g_memdup2(&checkpoint, sizeof checkpoint);
-}
-
-Checkpoint *checkpoint_new(CheckMode kind, const TraceQuestion *question)
-{
-    Watch *shape = watch_new(question, 0);
-    Checkpoint *checkpoint = checkpoint_new_reached(question->cfg->binary, shape->header);
-    bool is_catchable = kind != CHECK_AT_ENTRY || has_plain_entries(question, shape);
-    checkpoint->kind = is_catchable ? kind : CHECK_BY_TRACE;
-    checkpoint->request.question = *question;
-    checkpoint->shape = shape;
-    return checkpoint;
-}
-
-void checkpoint_free(Checkpoint *checkpoint)
-{
-    g_clear_pointer(&checkpoint->shape, watch_free);
-    g_free(checkpoint);
-}
-
-void checkpoint_give_up(Checkpoint *checkpoint, const char *gap)
-{
-    if (checkpoint->kind != CHECK_NOTHING)
-        checkpoint->gap = g_intern_string(gap);
-    checkpoint->kind = CHECK_NOTHING;
-}
-
-static bool stops_at(const Post *post, uint64_t address)
-{
-    const Checkpoint *checkpoint = post->checkpoint;
-    return checkpoint->kind == CHECK_AT_ENTRY
-               ? addresses_have(checkpoint->shape->entries, address - post->bias)
-               : checkpoint->kind != CHECK_NOTHING && address == checkpoint->address + post->bias;
-}
-
-void inspected_give_up_here(Inspected *inspected, const char *gap)
-{
-    uint64_t address = snapshot_registers(inspected->process)->rip;
-    for (guint i = 0; i < inspected->posts->len; i++) {
-        const Post *post = inspected->posts->pdata[i];
-        if (checkpoint_is_traced(post->checkpoint) &&
-            (stops_at(post, address) || address == post->checkpoint->address + post->bias))
-            checkpoint_give_up(post->checkpoint, gap);
-    }
-}
-
-static void plant(G_GNUC_UNUSED void *process, void *data, G_GNUC_UNUSED void *context)
-{
-    const Inspected *inspected = data;
-    for (guint i = 0; i < inspected->posts->len; i++) {
-        Post *post = inspected->posts->pdata[i];
-        Checkpoint *checkpoint = post->checkpoint;
-        if (post->planted == checkpoint->kind || checkpoint->kind == CHECK_NOTHING)
-            continue;
-        post->planted = checkpoint->kind;
-        const GArray *entries =
-            checkpoint->kind == CHECK_AT_ENTRY ? checkpoint->shape->entries : NULL;
-        for (guint j = 0; j < (entries ? entries->len : 1); j++) {
-            uint64_t address = entries ? g_array_index(entries, uint64_t, j) : checkpoint->address;
-            if (!family_plant(inspected->process, address + post->bias))
-                checkpoint_give_up(checkpoint, "no breakpoint could be set in it");
-        }
-    }
-}
-
-static Post *post_of(Inspected *inspected, Checkpoint *checkpoint, uint64_t bias)
-{
-    for (guint i = 0; i < inspected->posts->len; i++)
-        if (((Post *)inspected->posts->pdata[i])->checkpoint == checkpoint)
-            return inspected->posts->pdata[i];
-    Post *post = g_memdup2(&(Post){.checkpoint = checkpoint, .bias = bias}, sizeof *post);
-    g_ptr_array_add(inspected->posts, post);
-    return post;
-}
-
-static void update_target(Inspected *inspected)
-{
-    g_autoptr(GArray) none = g_array_new(false, false, sizeof(FreeInstruction));
-    target_update(inspected->target, inspected->images, none);
-    for (guint i = 0; i < inspected->posts->len; i++) {
-        Post *post = inspected->posts->pdata[i];
-        if (post->watch || !checkpoint_is_traced(post->checkpoint))
-            continue;
-        post->watch = target_watch(inspected->target, &post->checkpoint->request);
-        if (post->watch)
-            post->watch->is_wanted = true;
-        const GArray *loads = post->checkpoint->steering_loads;
-        for (guint j = 0; loads && j < loads->len; j++)
-            trace_code_set_steering(inspected->target->code,
-                                    g_array_index(loads, uint64_t, j) + post->bias);
-    }
-}
-
-void inspected_scan(Inspected *inspected)
-{
-    const InspectorOptions *options = inspected->options;
-    g_clear_pointer(&inspected->images, g_array_unref);
-    GArray *images = inspected->images =
-        options->list_images(options->context, snapshot_pid(inspected->process));
-    for (guint i = 0; i < images->len && !inspected->loader_hook; i++) {
-        const LoadedImage *image = &g_array_index(images, LoadedImage, i);
-        const Symbol *hook = binary_export(image->binary, "_dl_debug_state");
-        if (hook && family_plant(inspected->process, hook->address + image->bias))
-            inspected->loader_hook = hook->address + image->bias;
-    }
-    if (!images->len || (inspected->loader_hook && inspected->early_changes-- > 0))
-        return;
-    options->meet(options->context, images);
-    Memory layout = {.images = (const LoadedImage *)images->data, .image_count = (int)images->len};
-    for (guint i = 0; i < options->checkpoints->len; i++) {
-        Checkpoint *checkpoint = options->checkpoints->pdata[i];
-        uint64_t bias;
-        if (!memory_bias(&layout, checkpoint->binary, &bias))
-            continue;
-        Post *post = post_of(inspected, checkpoint, bias);
-        post->planted = CHECK_NOTHING; /* its library may have been loaded afresh */
-        if (post->bias != bias)
-            checkpoint_give_up(checkpoint, "its library was loaded again at another address");
-    }
-    plant(NULL, inspected, NULL);
-    if (inspected->target)
-        update_target(inspected);
-}
 
 static void started(void *context, Snapshot *process, bool is_fork)
 {
@@ -193,7 +47,7 @@ static const char *prepare(Inspector *inspector, Inspected *inspected)
     }
     target->snapshot = inspected->process;
     inspected->target = target;
-    update_target(inspected);
+    inspected_update_target(inspected);
     return NULL;
 }
 
@@ -204,7 +58,7 @@ static Post *arrive(const Inspected *inspected, uint64_t address)
     for (guint i = 0; i < inspected->posts->len; i++) {
         Post *post = inspected->posts->pdata[i];
         Checkpoint *checkpoint = post->checkpoint;
-        if (!stops_at(post, address))
+        if (!post_stops_at(post, address))
             continue;
         if (checkpoint->kind == CHECK_REACHED)
             checkpoint->was_reached = true;
@@ -215,6 +69,11 @@ static Post *arrive(const Inspected *inspected, uint64_t address)
             first = post;
     }
     return first;
+}
+
+static void plant(G_GNUC_UNUSED void *process, void *inspected, G_GNUC_UNUSED void *context)
+{
+    inspected_plant(inspected);
 }
 
 static void reached(void *context, Snapshot *process, bool may_run)

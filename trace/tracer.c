@@ -1,8 +1,9 @@
 /* The tracer's thread, and its policy: when a snapshot is worth what it costs the program, and
  * which snapshot runs. Each request goes to the newest snapshot that its code has run in. */
-#include "trace/windows/visit.h"
+#include "trace/windows/advance.h"
 
 #include "common/thread.h"
+#include "trace/tracer.h"
 
 #include <math.h>
 #include <sched.h>

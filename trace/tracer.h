@@ -5,58 +5,9 @@
  * traced there for a window of some million instructions. */
 #pragma once
 
-#include "static/cfg/cfg.h"
-#include "static/loops/memory.h"
-#include "trace/analysis/code.h"
+#include "trace/target/question.h"
 
 typedef struct Tracer Tracer;
-/* A question and what has been done about it. The tracer owns it. */
-typedef struct TraceRequest TraceRequest;
-
-/* Addresses are the ELF's. */
-typedef struct {
-    const Cfg *cfg;
-    int loop;               /* NO_LOOP for the calls of the function */
-    uint64_t followed;      /* as in a Watch */
-    uint64_t exit_test;     /* likewise */
-    bool is_carried;        /* static analysis has shown that much */
-    bool needs_whole_entry; /* to count its trips, or to show that its updates never meet */
-    bool needs_every_exit;  /* also those that lead only to exit() or a throw */
-    /* To watch a set of blocks around the loop as one, from `head` on. Its iterations are then
-     * whole entries of the loop and its siblings, and the code between. */
-    const bool *blocks;
-    int head;
-    const GArray *siblings; /* of int */
-    void *owner;
-} TraceQuestion;
-
-typedef enum { TRACE_OPEN, TRACE_CLEAN, TRACE_CARRIED } TraceStatus;
-
-typedef struct {
-    void *owner;
-    const WatchResult *result;
-    uint64_t bias;      /* of the function's image */
-    TraceStatus status; /* for the listener to set, from all that it has heard */
-} TraceAnswer;
-
-/* The snapshot stays stopped while this is heard. */
-typedef struct {
-    TraceAnswer *answers;
-    int answer_count;
-    Snapshot *snapshot;
-    const LoadedImage *images;
-    int image_count;
-    GHashTable *calls_made; /* the set of call instructions that any window has run */
-} TraceReport;
-
-typedef struct {
-    void (*listen)(void *context, TraceReport *report); /* called on the tracer's thread */
-    void *context;
-    CodeOwner (*owner_of)(const Binary *library);
-    int most_snapshots; /* negative for no limit but their cost */
-    double core_share;  /* what it may use in the long run, while it has open questions */
-    bool starts_early;  /* take a snapshot of each new program while that costs nothing */
-} TracerOptions;
 
 Tracer *tracer_new(const TracerOptions *options);
 void tracer_free(Tracer *tracer);

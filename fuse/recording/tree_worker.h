@@ -2,7 +2,7 @@
  * while, so it must not run on the thread that empties the kernel's rings. */
 #pragma once
 
-#include "fuse/recording/recorder.h"
+#include "fuse/recording/recorder_options.h"
 #include "fuse/recording/run_clock.h"
 #include "fuse/regions/queued_sample.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/dwarf/frame_variables.h"
-#include "fuse/traces/storage_names.h"
+#include "fuse/traces/stopped_process.h"
 
 typedef struct {
     StoppedProcess stopped;

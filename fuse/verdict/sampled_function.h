@@ -1,26 +1,10 @@
 /* The evidence that a function's calls or loops could run as tasks. */
 #pragma once
 
-#include "fuse/evidence/observation.h"
-#include "fuse/source/code_map.h"
+#include "fuse/verdict/active_function.h"
 
 /* One function in one calling context. */
 typedef struct SampledFunction SampledFunction;
-
-/* Where a sample lies in a function. */
-typedef struct {
-    const Place *place;
-    int frame; /* the outermost that runs it */
-    bool is_recursive;
-    const Place *part; /* the call or loop of its own that the sample is in, or NULL */
-    bool is_in_call;   /* that part has a frame of its own */
-    uint64_t jump;     /* where it gave `frame` away by a tail call, or 0 */
-} ActiveFunction;
-
-typedef struct {
-    CfgCache *cfgs;
-    struct ModelCache *models;
-} TaskExaminer;
 
 SampledFunction *sampled_function_new(void);
 void sampled_function_free(SampledFunction *sampled_function);

@@ -1,7 +1,7 @@
 /* The hot calls and loops of one function, and which of them could run side by side. */
 #pragma once
 
-#include "fuse/verdict/sampled_function.h"
+#include "fuse/verdict/active_function.h"
 #include "static/analysis.h"
 
 typedef struct {

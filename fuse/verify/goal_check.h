@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuse/verify/copy_check.h"
-#include "fuse/verify/verifier.h"
+#include "fuse/verify/goal.h"
 
 typedef struct GoalCheck {
     VerifyGoal goal;

@@ -1,9 +1,10 @@
 /* Finds the goals' copies in each image that the program loads, and answers the inspector. */
-#include "fuse/verify/goal_check.h"
+#include "fuse/verify/verifier.h"
 
 #include "fuse/regions/process_table.h"
 #include "fuse/source/runtime_library.h"
 #include "fuse/traces/trace_requests.h"
+#include "fuse/verify/goal_check.h"
 #include "sampler/process_scan.h"
 
 #include <inttypes.h>

@@ -1,27 +1,9 @@
 /* Runs the program again, and checks every iteration of every entry of some of its loops. */
 #pragma once
 
-#include "profile/profile.h"
+#include "fuse/verify/goal.h"
 
 #include <sys/types.h>
-
-enum { NO_GOAL = -1 };
-
-/* A loop or a recursive function. What it points to must outlast the verifier. */
-typedef struct {
-    const Site *site;
-    const Finding *finding; /* over all its calling contexts */
-    /* The goal that it lies in and would stand in for, or NO_GOAL. Until that one is refuted, this
-     * one is checked only while it costs next to nothing. */
-    int outer;
-} VerifyGoal;
-
-typedef enum { VERIFY_UNCHECKED, VERIFY_PASSED, VERIFY_REFUTED } VerifyStatus;
-
-typedef struct {
-    VerifyStatus status;
-    const char *reason; /* a clause that outlasts the verifier; NULL where it passed */
-} VerifyOutcome;
 
 typedef struct {
     void *context;

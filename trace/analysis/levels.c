@@ -2,6 +2,7 @@
 #include "trace/analysis/state.h"
 
 #include "binary/cfi/cfi.h"
+#include "trace/analysis/walk.h"
 
 /* A loop with so much behind it in this window is entered no more, which speeds up the others. */
 enum { AMPLE_INSTRUCTIONS = 2000000, AMPLE_ENTRIES = 8, MAX_STARTS = 1 << 20 };

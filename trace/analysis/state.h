@@ -1,7 +1,9 @@
 /* The state of a TraceWalk, for the files of this folder. */
 #pragma once
 
-#include "trace/analysis/walk.h"
+#include "trace/analysis/walk_options.h"
+
+typedef struct TraceWalk TraceWalk;
 
 /* A string routine reads whole vectors, past the string. */
 enum { WIDEST_EXACT_SCAN = 8 };

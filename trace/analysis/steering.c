@@ -1,5 +1,6 @@
 /* Gathers the bytes that some chosen loads read during one entry of a loop. */
 #include "trace/analysis/state.h"
+#include "trace/analysis/walk.h"
 
 void trace_walk_note_steering(TraceWalk *walk)
 {

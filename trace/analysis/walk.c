@@ -1,5 +1,6 @@
 /* Most blocks only have their addresses checked. One that touches a carried value
  * goes through its micro-operations as well. */
+#include "trace/analysis/walk.h"
 #include "trace/analysis/state.h"
 
 /* How long reads of what a loop left behind are looked for. */

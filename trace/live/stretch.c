@@ -251,7 +251,7 @@ void stretch_run(Inspected *inspected, Shadow *shadow, Post *first)
     target_find_thread_locals(inspected->target, registers->fs_base, &options);
     g_autoptr(TraceWalk) walk = trace_walk_new(inspected->target->code, shadow, &options);
     g_autoptr(GArray) stops = g_array_new(false, false, sizeof(uint64_t));
-    uint64_t count = ++checkpoint->stretchs, passes = first->watch->passes;
+    uint64_t count = ++checkpoint->stretches, passes = first->watch->passes;
     Stretch stretch = {.inspected = inspected,
                        .walk = walk,
                        .open = checkpoint->kind == CHECK_BY_TRACE ? first : NULL,
@@ -261,5 +261,5 @@ void stretch_run(Inspected *inspected, Shadow *shadow, Post *first)
     run(&stretch, checkpoint);
     report(&stretch, false);
     if (first->watch->passes > passes + CLOSE_PASSES)
-        checkpoint->stretchs = 0;
+        checkpoint->stretches = 0;
 }

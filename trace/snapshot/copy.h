@@ -1,11 +1,12 @@
 /* What the files of this directory share. */
 #pragma once
 
-#include "trace/snapshot/snapshot.h"
+#include "trace/snapshot/stop.h"
 
 #include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/user.h>
 
 enum { PAGE_BYTES = 4096, MOST_DESCRIPTORS = 128, SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
 enum {
@@ -22,6 +23,13 @@ typedef struct {
 } Descriptor;
 
 typedef struct Family Family;
+
+/* What snapshot_run(), copy_call() and descriptors_give() do for the real program. */
+typedef struct {
+    Stop (*run)(Snapshot *process);
+    int64_t (*call)(Snapshot *process, struct user_regs_struct *registers);
+    int (*give)(Snapshot *process, int ours);
+} LiveOperations;
 
 struct Snapshot {
     pid_t pid, original;
@@ -49,18 +57,13 @@ struct Snapshot {
 
     /* Only for the real program, where `pid` is the thread in hand. */
     Family *family;
+    const LiveOperations *live;
     int users;
     ByteRange mapped; /* by snapshot_map() */
 };
 
-Snapshot *snapshot_new(void);
-
-/* family.c: what snapshot_run(), copy_call() and descriptors_give() do for the real program. */
-Stop family_run(Snapshot *process);
-int64_t family_call(Snapshot *process, struct user_regs_struct *registers);
-int family_give(Snapshot *process, int ours);
-
 /* tracee.c */
+Snapshot *snapshot_new(void);
 enum { TRACEE_GONE = -1 };
 /* Returns a stop's signal, with its ptrace event in the next byte. */
 int tracee_wait(pid_t tid);
@@ -110,10 +113,17 @@ bool system_calls_are_known(const struct __ptrace_syscall_info *entry);
 Stop system_calls_describe(Snapshot *process, const struct __ptrace_syscall_info *entry,
                            bool is_done);
 
-/* run.c */
+/* breakpoints.c */
+enum { INT3 = 0xcc };
+/* Writes one byte, even to code. */
+bool copy_poke(const Snapshot *copy, uint64_t address, uint8_t byte);
+/* `byte`, which may be NULL, gets the byte under it. */
+bool breakpoints_find(const Snapshot *copy, uint64_t address, uint8_t *byte);
 void breakpoints_hide(const Snapshot *copy, uint64_t address, uint8_t *bytes, size_t size);
 void breakpoints_inherit(Snapshot *child, const Snapshot *parent);
 void breakpoints_forget(Snapshot *copy, ByteRange range);
+
+/* run.c */
 void copy_follow_processors(Snapshot *copy);
 
 /* cost.c: the bytes that copies may still take, short of a reserve, where this process runs. */

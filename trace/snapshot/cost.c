@@ -2,6 +2,7 @@
  * each page that the program then writes is faulted and copied. The price is for writing them all.
  * Huge pages fork faster, but a write splits them, so they count as small ones. */
 #include "trace/snapshot/copy.h"
+#include "trace/snapshot/snapshot.h"
 
 #include <math.h>
 

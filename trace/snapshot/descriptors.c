@@ -3,6 +3,7 @@
  * holds no pipe, socket or lock open. So the kernel itself can serve read, lseek, dup and mmap.
  * The copy opens files with its own rights, never with the recorder's. */
 #include "trace/snapshot/copy.h"
+#include "trace/snapshot/snapshot.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { INT3 = 0xcc, PARTING_US = 1000000 };
+enum { PARTING_US = 1000000 };
 
 struct Family {
     FamilyListener listener;
@@ -62,11 +62,18 @@ static void forget_thread(Family *family, pid_t tid)
     g_hash_table_remove(family->unannounced, GINT_TO_POINTER(tid));
 }
 
+static Stop family_run(Snapshot *process);
+static int64_t family_call(Snapshot *process, struct user_regs_struct *registers);
+static int family_give(Snapshot *process, int ours);
+
+static const LiveOperations LIVE_OPERATIONS = {family_run, family_call, family_give};
+
 static Snapshot *add_process(Family *family, pid_t pid)
 {
     Snapshot *process = snapshot_new();
     g_autofree char *memory = g_strdup_printf("/proc/%d/mem", pid);
     process->family = family;
+    process->live = &LIVE_OPERATIONS;
     process->pid = process->original = pid;
     process->memory = open(memory, O_RDWR | O_CLOEXEC);
     add_thread(family, pid, process);
@@ -292,7 +299,7 @@ static bool is_translators(Snapshot *process, int signal, Stop *stop)
     return true;
 }
 
-Stop family_run(Snapshot *process)
+static Stop family_run(Snapshot *process)
 {
     Family *family = process->family;
     pid_t own = family->running = process->pid;
@@ -327,7 +334,7 @@ static uint64_t find_gadget(Snapshot *process)
     return found ? start + (uint64_t)(found - code) : 0;
 }
 
-int64_t family_call(Snapshot *process, struct user_regs_struct *registers)
+static int64_t family_call(Snapshot *process, struct user_regs_struct *registers)
 {
     pid_t tid = process->pid;
     uint64_t mask, all = UINT64_MAX;
@@ -346,7 +353,7 @@ int64_t family_call(Snapshot *process, struct user_regs_struct *registers)
 }
 
 /* The path borrows the top of the stack, since what lies below may not be mapped. */
-int family_give(Snapshot *process, int ours)
+static int family_give(Snapshot *process, int ours)
 {
     char path[32] = "", borrowed[sizeof path];
     uint64_t place = process->registers.rsp;

@@ -1,6 +1,7 @@
 /* Remembers which processes are copies. The kernel reports a fork to perf before it tells the
  * tracer the child's pid, so a question about an unknown process waits for a clone under way. */
 #include "trace/snapshot/copy.h"
+#include "trace/snapshot/snapshot.h"
 
 /* Longer than any event waits in a ring, and shorter than pids take to come round. */
 enum { REMEMBERED_SECONDS = 5 };

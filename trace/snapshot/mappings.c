@@ -4,6 +4,7 @@
  * MADV_DONTFORK, MADV_WIPEONFORK and device memory become inaccessible, so that the copy ends where
  * it would have read zeros, and no later mapping fills the hole. */
 #include "trace/snapshot/copy.h"
+#include "trace/snapshot/snapshot.h"
 
 #include <sys/mman.h>
 #include <sys/syscall.h>

@@ -8,6 +8,7 @@
  * ours too. Otherwise a go-between, which shares the program's memory and has no exit signal, forks
  * the copy and is reaped within the pause, so that init adopts the copy. */
 #include "trace/snapshot/copy.h"
+#include "trace/snapshot/snapshot.h"
 
 #include <elf.h>
 #include <errno.h>

@@ -2,70 +2,11 @@
  * breakpoint, a system call, a fault, or the first tick of its timer after the deadline. No signal
  * is ever delivered. A breakpoint is an int3, which is lifted for one step to pass it. */
 #include "trace/snapshot/copy.h"
+#include "trace/snapshot/snapshot.h"
 
 #include <unistd.h>
 
-enum { INT3 = 0xcc, MEMORY_CHECK_US = 20000 };
-
-static bool poke(const Snapshot *copy, uint64_t address, uint8_t byte)
-{
-    return pwrite(copy->memory, &byte, 1, (off_t)address) == 1;
-}
-
-static bool find_breakpoint(const Snapshot *copy, uint64_t address, uint8_t *byte)
-{
-    void *value;
-    if (!g_hash_table_lookup_extended(copy->breakpoints, GSIZE_TO_POINTER(address), NULL, &value))
-        return false;
-    if (byte)
-        *byte = (uint8_t)GPOINTER_TO_SIZE(value);
-    return true;
-}
-
-void snapshot_set_breakpoints(Snapshot *snapshot, const uint64_t *addresses, size_t count)
-{
-    g_autoptr(GHashTable) old = g_steal_pointer(&snapshot->breakpoints);
-    snapshot->breakpoints = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < count; i++) {
-        void *address = GSIZE_TO_POINTER(addresses[i]), *kept;
-        uint8_t byte;
-        if (g_hash_table_steal_extended(old, address, NULL, &kept))
-            g_hash_table_insert(snapshot->breakpoints, address, kept);
-        else if (!find_breakpoint(snapshot, addresses[i], NULL) &&
-                 pread(snapshot->memory, &byte, 1, (off_t)addresses[i]) == 1 &&
-                 poke(snapshot, addresses[i], INT3))
-            g_hash_table_insert(snapshot->breakpoints, address, GSIZE_TO_POINTER(byte));
-    }
-    GHashTableIter dropped;
-    g_hash_table_iter_init(&dropped, old);
-    for (void *address, *byte; g_hash_table_iter_next(&dropped, &address, &byte);)
-        poke(snapshot, GPOINTER_TO_SIZE(address), (uint8_t)GPOINTER_TO_SIZE(byte));
-}
-
-void breakpoints_hide(const Snapshot *copy, uint64_t address, uint8_t *bytes, size_t size)
-{
-    for (uint8_t *at = bytes; (at = memchr(at, INT3, size - (size_t)(at - bytes))); at++)
-        find_breakpoint(copy, address + (uint64_t)(at - bytes), at);
-}
-
-void breakpoints_inherit(Snapshot *child, const Snapshot *parent)
-{
-    GHashTableIter breakpoints;
-    g_hash_table_iter_init(&breakpoints, parent->breakpoints);
-    for (void *address, *byte; g_hash_table_iter_next(&breakpoints, &address, &byte);)
-        g_hash_table_insert(child->breakpoints, address, byte);
-}
-
-static gboolean lies_within(void *address, G_GNUC_UNUSED void *byte, void *range)
-{
-    return GPOINTER_TO_SIZE(address) - ((ByteRange *)range)->address < ((ByteRange *)range)->size;
-}
-
-void breakpoints_forget(Snapshot *copy, ByteRange range)
-{
-    if (range.size)
-        g_hash_table_foreach_remove(copy->breakpoints, lies_within, &range);
-}
+enum { MEMORY_CHECK_US = 20000 };
 
 void copy_follow_processors(Snapshot *copy)
 {
@@ -102,7 +43,7 @@ static bool is_trap_or_fault(const Snapshot *copy, int stop, siginfo_t *signal)
 static Stop explain_signal(Snapshot *copy, const siginfo_t *signal)
 {
     uint64_t address = GPOINTER_TO_SIZE(signal->si_addr);
-    if (signal->si_signo == SIGTRAP && find_breakpoint(copy, copy->registers.rip - 1, NULL)) {
+    if (signal->si_signo == SIGTRAP && breakpoints_find(copy, copy->registers.rip - 1, NULL)) {
         copy->registers.rip--;
         return (Stop){.kind = STOP_BREAKPOINT};
     }
@@ -140,8 +81,8 @@ static Stop resume(Snapshot *copy, bool is_step, int64_t deadline_us)
 
 Stop snapshot_run(Snapshot *snapshot, double seconds)
 {
-    if (snapshot->family)
-        return family_run(snapshot);
+    if (snapshot->live)
+        return snapshot->live->run(snapshot);
     struct user_regs_struct *registers = &snapshot->registers;
     int64_t now_us = g_get_monotonic_time();
     int64_t deadline_us = now_us + (int64_t)(MIN(seconds, 1e6) * G_USEC_PER_SEC);
@@ -155,10 +96,10 @@ Stop snapshot_run(Snapshot *snapshot, double seconds)
     Stop stop = {.kind = STOP_TIME};
     uint64_t start = registers->rip;
     uint8_t byte;
-    if (start != snapshot->owed_breakpoint && find_breakpoint(snapshot, start, &byte)) {
-        poke(snapshot, start, byte);
+    if (start != snapshot->owed_breakpoint && breakpoints_find(snapshot, start, &byte)) {
+        copy_poke(snapshot, start, byte);
         stop = resume(snapshot, true, deadline_us);
-        poke(snapshot, start, INT3);
+        copy_poke(snapshot, start, INT3);
         if (stop.kind == STOP_TIME && registers->rip == start)
             return stop; /* within a string instruction */
     }
@@ -168,7 +109,7 @@ Stop snapshot_run(Snapshot *snapshot, double seconds)
         stop = system_calls_serve(snapshot);
 
     /* The next run would step over a breakpoint that this one has only just reached. */
-    bool has_reached_one = find_breakpoint(snapshot, registers->rip, NULL);
+    bool has_reached_one = breakpoints_find(snapshot, registers->rip, NULL);
     snapshot->owed_breakpoint =
         has_reached_one && stop.kind == STOP_SYSTEM_CALL ? registers->rip : 0;
     if (has_reached_one && stop.kind == STOP_TIME)

@@ -1,5 +1,6 @@
-/* A snapshot's life. pause.c makes the copy, which is then cut off from the world, by system calls
+/* Takes a snapshot. pause.c makes the copy, which is then cut off from the world, by system calls
  * that we inject, before it runs one instruction of the program. The program runs on meanwhile. */
+#include "trace/snapshot/snapshot.h"
 #include "trace/snapshot/copy.h"
 
 #include <fcntl.h>
@@ -12,36 +13,6 @@
 
 /* The lowest priority would starve a copy on a busy machine, and with it the thread that waits. */
 enum { TICK_US = 1000 };
-
-G_DEFINE_QUARK(kremperf_snapshot_error, snapshot_error)
-
-Snapshot *snapshot_new(void)
-{
-    Snapshot *copy = g_new(Snapshot, 1);
-    *copy = (Snapshot){.memory = -1,
-                       .missing = g_array_new(false, false, sizeof(ByteRange)),
-                       .still_shared = g_array_new(false, false, sizeof(ByteRange)),
-                       .pieces = g_array_new(false, false, sizeof(ByteRange)),
-                       .outputs = g_hash_table_new(NULL, NULL),
-                       .breakpoints = g_hash_table_new(NULL, NULL)};
-    return copy;
-}
-
-void snapshot_free(Snapshot *snapshot)
-{
-    if (!snapshot)
-        return;
-    if (snapshot->pid > 0)
-        tracee_kill(snapshot->pid);
-    if (snapshot->memory >= 0)
-        close(snapshot->memory);
-    g_array_unref(snapshot->missing);
-    g_array_unref(snapshot->still_shared);
-    g_array_unref(snapshot->pieces);
-    g_hash_table_unref(snapshot->outputs);
-    g_hash_table_unref(snapshot->breakpoints);
-    g_free(snapshot);
-}
 
 static int open_in_proc(const Snapshot *copy, const char *name)
 {
@@ -165,7 +136,7 @@ size_t snapshot_spare_memory(void)
 
 bool snapshot_map(Snapshot *snapshot, int memfd, uint64_t address, size_t size)
 {
-    int theirs = (snapshot->family ? family_give : descriptors_give)(snapshot, memfd);
+    int theirs = (snapshot->live ? snapshot->live->give : descriptors_give)(snapshot, memfd);
     if (theirs < 0)
         return false;
     int64_t mapped =

@@ -5,13 +5,10 @@
  * come from the thread that took the snapshot. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "trace/snapshot/stop.h"
+
 #include <sys/types.h>
 #include <sys/user.h>
-
-typedef struct Snapshot Snapshot;
 
 #define SNAPSHOT_ERROR snapshot_error_quark()
 GQuark snapshot_error_quark(void);
@@ -51,44 +48,6 @@ bool snapshot_protect(Snapshot *snapshot, uint64_t address, size_t size, int rig
 
 /* Replaces the set of breakpoints. A copy that stands on one steps over it when it next runs. */
 void snapshot_set_breakpoints(Snapshot *snapshot, const uint64_t *addresses, size_t count);
-
-typedef struct {
-    uint64_t address, size;
-} ByteRange;
-
-static inline bool byte_range_holds(ByteRange range, uint64_t address)
-{
-    return address - range.address < range.size;
-}
-
-/* What a system call did to the copy. Ranges that do not apply are empty. */
-typedef struct {
-    const char *name;
-    ByteRange read, written;
-    ByteRange remapped; /* it holds new memory, or none */
-    int descriptor;     /* whose position or output it moved, or that it opened or closed; or -1 */
-    bool opens;
-    const ByteRange *also_read; /* the pieces of a writev, until the next run */
-    size_t also_read_count;
-} SystemCall;
-
-typedef enum {
-    STOP_TIME,        /* anywhere between two instructions */
-    STOP_BREAKPOINT,  /* before the instruction at one */
-    STOP_SYSTEM_CALL, /* after one that was run or faked */
-    STOP_SIGNAL,      /* a trap or a fault, which is not delivered */
-    STOP_END,         /* it cannot go on */
-} StopKind;
-
-typedef struct {
-    StopKind kind;
-    SystemCall call;
-    int signal;
-    uint64_t fault_address;
-    /* For STOP_END, interned: "it called `futex`", "the program ended". With STOP_SYSTEM_CALL, the
-     * real program was kept from that call, and has to go back and make it natively. */
-    const char *reason;
-} Stop;
 
 /* Runs the copy for at most about so many seconds. */
 Stop snapshot_run(Snapshot *snapshot, double seconds);

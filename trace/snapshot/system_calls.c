@@ -2,6 +2,7 @@
  * but the copy's own memory and its harmless descriptors (descriptors.c); output is faked; a call
  * that is not listed ends the run. The same table makes the seccomp filter that stands behind. */
 #include "trace/snapshot/copy.h"
+#include "trace/snapshot/snapshot.h"
 
 #include <errno.h>
 #include <fcntl.h>

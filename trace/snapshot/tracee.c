@@ -1,12 +1,43 @@
 /* Waits for traced threads, reads about them in /proc, and makes a copy run system calls. An
  * injected call runs at a `syscall; int3` of our own, so it costs one stop. */
 #include "trace/snapshot/copy.h"
+#include "trace/snapshot/snapshot.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+G_DEFINE_QUARK(kremperf_snapshot_error, snapshot_error)
+
+Snapshot *snapshot_new(void)
+{
+    Snapshot *copy = g_new(Snapshot, 1);
+    *copy = (Snapshot){.memory = -1,
+                       .missing = g_array_new(false, false, sizeof(ByteRange)),
+                       .still_shared = g_array_new(false, false, sizeof(ByteRange)),
+                       .pieces = g_array_new(false, false, sizeof(ByteRange)),
+                       .outputs = g_hash_table_new(NULL, NULL),
+                       .breakpoints = g_hash_table_new(NULL, NULL)};
+    return copy;
+}
+
+void snapshot_free(Snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+    if (snapshot->pid > 0)
+        tracee_kill(snapshot->pid);
+    if (snapshot->memory >= 0)
+        close(snapshot->memory);
+    g_array_unref(snapshot->missing);
+    g_array_unref(snapshot->still_shared);
+    g_array_unref(snapshot->pieces);
+    g_hash_table_unref(snapshot->outputs);
+    g_hash_table_unref(snapshot->breakpoints);
+    g_free(snapshot);
+}
 
 /* Only peeks. To consume a stop would lose its signal if we were killed, and to consume the exit
  * of our own child would take its status from the thread that started it. */
@@ -88,8 +119,8 @@ int64_t copy_call(Snapshot *copy, long number, const uint64_t arguments[6])
     registers.r10 = arguments[3];
     registers.r8 = arguments[4];
     registers.r9 = arguments[5];
-    if (copy->family)
-        return family_call(copy, &registers);
+    if (copy->live)
+        return copy->live->call(copy, &registers);
     if (ptrace(PTRACE_SETREGS, copy->pid, 0, &registers) != 0)
         return -ESRCH;
     unsigned long child = 0;

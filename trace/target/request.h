@@ -1,7 +1,7 @@
 /* What the tracer keeps of each process and each question. Times are on the samples' clock. */
 #pragma once
 
-#include "trace/tracer.h"
+#include "trace/target/question.h"
 
 /* One program that a process runs. It is counted by reference. */
 typedef struct {

@@ -61,3 +61,8 @@ typedef struct {
     const TraceBlock *const *blocks; /* by id; a block never changes, and ids only grow */
     size_t block_count;
 } TraceChunk;
+
+/* Asked of each instruction as it is translated: the general registers, by DWARF number, whose
+ * values before it are wanted. Any starts a new block there. `slot` is as in TraceBlock, and
+ * `is_first` says that a block starts there anyway. */
+typedef uint16_t (*ShownRegisters)(void *context, uint64_t address, uint64_t slot, bool is_first);

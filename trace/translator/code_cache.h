@@ -2,7 +2,7 @@
  * SharedMemory.code. */
 #pragma once
 
-#include "trace/translator/translator.h"
+#include "trace/translator/block.h"
 #include "trace/translator/x86/shared_memory.h"
 
 typedef struct {

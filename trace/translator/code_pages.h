@@ -15,10 +15,3 @@ CodeSpan code_pages_read(CodePages *pages, Snapshot *snapshot, uint64_t address,
 /* Reads again those that hold any of `range`, and returns whether there were any. Adds the
  * ByteRange of each whose bytes or rights have changed to `changed`. */
 bool code_pages_refresh(CodePages *pages, Snapshot *snapshot, ByteRange range, GArray *changed);
-
-static inline bool byte_ranges_overlap(ByteRange first, ByteRange second)
-{
-    return first.size && second.size &&
-           (first.address - second.address < second.size ||
-            second.address - first.address < first.size);
-}

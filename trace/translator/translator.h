@@ -6,11 +6,6 @@
 /* The translations of one program's code. It serves any number of its snapshots, one at a time. */
 typedef struct Translator Translator;
 
-/* Asked of each instruction as it is translated: the general registers, by DWARF number, whose
- * values before it are wanted. Any starts a new block there. `slot` is as in TraceBlock, and
- * `is_first` says that a block starts there anyway. */
-typedef uint16_t (*ShownRegisters)(void *context, uint64_t address, uint64_t slot, bool is_first);
-
 Translator *translator_new(ShownRegisters shown, void *context, GError **error);
 void translator_free(Translator *translator);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Translator, translator_free)

@@ -32,14 +32,9 @@ typedef struct {
 Visit *visit_new(Target *target, Snapshot *snapshot, pid_t tid, uint64_t time_ns);
 void visit_free(Visit *visit);
 
-/* Runs natively for a moment, and then through a window if it has reached one. */
-void visit_advance(Visit *visit, const VisitHost *host);
-
 /* What the snapshot and the calling thread have used. */
 double visit_processor_seconds(const Visit *visit);
 
-/* For visit.c and window.c. */
-void visit_trace_window(Visit *visit, const VisitHost *host, TraceRequest *focus);
 /* Takes over an array of WatchResult. */
 void visit_report(Visit *visit, const VisitHost *host, GPtrArray *results);
 /* What can be told of a pursued entry that has ended. */

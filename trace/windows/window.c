@@ -1,6 +1,6 @@
 /* One window of a trace: how long it is, and when each of its loops is due for the next. It starts
  * for one request, its focus, and serves every other that it meets. */
-#include "trace/windows/visit.h"
+#include "trace/windows/window.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "static/ir/lifter.h"
-#include "trace/translator/translator.h"
+#include "trace/translator/block.h"
 #include "trace/translator/x86/emit.h"
 #include "trace/translator/x86/shared_memory.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "static/x86/decode.h"
-#include "trace/translator/translator.h"
+#include "trace/translator/block.h"
 #include "trace/translator/x86/emit.h"
 
 enum { MAX_BLOCK_INSTRUCTIONS = 64 };

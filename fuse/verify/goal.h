@@ -1,0 +1,22 @@
+/* What `verify` is asked to check, and what it answers. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum { NO_GOAL = -1 };
+
+/* A loop or a recursive function. What it points to must outlast the verifier. */
+typedef struct {
+    const Site *site;
+    const Finding *finding; /* over all its calling contexts */
+    /* The goal that it lies in and would stand in for, or NO_GOAL. Until that one is refuted, this
+     * one is checked only while it costs next to nothing. */
+    int outer;
+} VerifyGoal;
+
+typedef enum { VERIFY_UNCHECKED, VERIFY_PASSED, VERIFY_REFUTED } VerifyStatus;
+
+typedef struct {
+    VerifyStatus status;
+    const char *reason; /* a clause that outlasts the verifier; NULL where it passed */
+} VerifyOutcome;

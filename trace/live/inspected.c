@@ -1,0 +1,100 @@
+/* Keeps a process's breakpoints in step with its libraries and with the checkpoints. */
+#include "trace/live/inspected.h"
+
+#include "trace/snapshot/family.h"
+
+bool post_stops_at(const Post *post, uint64_t address)
+{
+    const Checkpoint *checkpoint = post->checkpoint;
+    return checkpoint->kind == CHECK_AT_ENTRY
+               ? addresses_have(checkpoint->shape->entries, address - post->bias)
+               : checkpoint->kind != CHECK_NOTHING && address == checkpoint->address + post->bias;
+}
+
+void inspected_give_up_here(Inspected *inspected, const char *gap)
+{
+    uint64_t address = snapshot_registers(inspected->process)->rip;
+    for (guint i = 0; i < inspected->posts->len; i++) {
+        const Post *post = inspected->posts->pdata[i];
+        if (checkpoint_is_traced(post->checkpoint) &&
+            (post_stops_at(post, address) || address == post->checkpoint->address + post->bias))
+            checkpoint_give_up(post->checkpoint, gap);
+    }
+}
+
+void inspected_plant(const Inspected *inspected)
+{
+    for (guint i = 0; i < inspected->posts->len; i++) {
+        Post *post = inspected->posts->pdata[i];
+        Checkpoint *checkpoint = post->checkpoint;
+        if (post->planted == checkpoint->kind || checkpoint->kind == CHECK_NOTHING)
+            continue;
+        post->planted = checkpoint->kind;
+        const GArray *entries =
+            checkpoint->kind == CHECK_AT_ENTRY ? checkpoint->shape->entries : NULL;
+        for (guint j = 0; j < (entries ? entries->len : 1); j++) {
+            uint64_t address = entries ? g_array_index(entries, uint64_t, j) : checkpoint->address;
+            if (!family_plant(inspected->process, address + post->bias))
+                checkpoint_give_up(checkpoint, "no breakpoint could be set in it");
+        }
+    }
+}
+
+static Post *post_of(Inspected *inspected, Checkpoint *checkpoint, uint64_t bias)
+{
+    for (guint i = 0; i < inspected->posts->len; i++)
+        if (((Post *)inspected->posts->pdata[i])->checkpoint == checkpoint)
+            return inspected->posts->pdata[i];
+    Post *post = g_memdup2(&(Post){.checkpoint = checkpoint, .bias = bias}, sizeof *post);
+    g_ptr_array_add(inspected->posts, post);
+    return post;
+}
+
+void inspected_update_target(Inspected *inspected)
+{
+    g_autoptr(GArray) none = g_array_new(false, false, sizeof(FreeInstruction));
+    target_update(inspected->target, inspected->images, none);
+    for (guint i = 0; i < inspected->posts->len; i++) {
+        Post *post = inspected->posts->pdata[i];
+        if (post->watch || !checkpoint_is_traced(post->checkpoint))
+            continue;
+        post->watch = target_watch(inspected->target, &post->checkpoint->request);
+        if (post->watch)
+            post->watch->is_wanted = true;
+        const GArray *loads = post->checkpoint->steering_loads;
+        for (guint j = 0; loads && j < loads->len; j++)
+            trace_code_set_steering(inspected->target->code,
+                                    g_array_index(loads, uint64_t, j) + post->bias);
+    }
+}
+
+void inspected_scan(Inspected *inspected)
+{
+    const InspectorOptions *options = inspected->options;
+    g_clear_pointer(&inspected->images, g_array_unref);
+    GArray *images = inspected->images =
+        options->list_images(options->context, snapshot_pid(inspected->process));
+    for (guint i = 0; i < images->len && !inspected->loader_hook; i++) {
+        const LoadedImage *image = &g_array_index(images, LoadedImage, i);
+        const Symbol *hook = binary_export(image->binary, "_dl_debug_state");
+        if (hook && family_plant(inspected->process, hook->address + image->bias))
+            inspected->loader_hook = hook->address + image->bias;
+    }
+    if (!images->len || (inspected->loader_hook && inspected->early_changes-- > 0))
+        return;
+    options->meet(options->context, images);
+    Memory layout = {.images = (const LoadedImage *)images->data, .image_count = (int)images->len};
+    for (guint i = 0; i < options->checkpoints->len; i++) {
+        Checkpoint *checkpoint = options->checkpoints->pdata[i];
+        uint64_t bias;
+        if (!memory_bias(&layout, checkpoint->binary, &bias))
+            continue;
+        Post *post = post_of(inspected, checkpoint, bias);
+        post->planted = CHECK_NOTHING; /* its library may have been loaded afresh */
+        if (post->bias != bias)
+            checkpoint_give_up(checkpoint, "its library was loaded again at another address");
+    }
+    inspected_plant(inspected);
+    if (inspected->target)
+        inspected_update_target(inspected);
+}
