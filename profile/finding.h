@@ -53,13 +53,14 @@ typedef struct {
     double recurrence_cycles; /* what the carried chain adds per iteration */
     double entry_seconds;     /* a lower bound on the time of one entry, from its instructions */
     double entry_bytes;       /* the distinct bytes that one entry touches */
-    double imbalance;    /* the last iteration's work less the first's, over their sum: -1 to 1 */
-    bool irregular;      /* the work of an iteration depends on data */
-    uint64_t instances;  /* the entries that a dynamic verdict rests on */
-    uint64_t trials;     /* the iterations or cells that a probed verdict rests on */
-    GArray *dependences; /* of Dependence, or NULL */
-    GArray *chain;       /* of ChainLink, or NULL */
-    GArray *tasks;       /* of Task, in program order, or NULL */
+    double imbalance;      /* the last iteration's work less the first's, over their sum: -1 to 1 */
+    bool irregular;        /* the work of an iteration depends on data */
+    bool is_checked_whole; /* `verify` saw every iteration, so `dependences` is complete */
+    uint64_t instances;    /* the entries that a dynamic verdict rests on */
+    uint64_t trials;       /* the iterations or cells that a probed verdict rests on */
+    GArray *dependences;   /* of Dependence, or NULL */
+    GArray *chain;         /* of ChainLink, or NULL */
+    GArray *tasks;         /* of Task, in program order, or NULL */
 } Finding;
 
 /* An unknown verdict with nothing known. */

@@ -118,6 +118,9 @@ void finding_merge(Finding *finding, double seconds, const Finding *other, doubl
     bool is_serial = finding->verdict == VERDICT_SERIAL || other->verdict == VERDICT_SERIAL;
     bool has_tasks = finding->verdict == VERDICT_TASKS || other->verdict == VERDICT_TASKS;
     Decision decision = decide(both, 2, has_tasks, is_serial ? 1 : DOACROSS_PARALLELISM);
+    bool is_checked_whole = (finding->is_checked_whole || finding_is_blank(finding)) &&
+                            (other->is_checked_whole || finding_is_blank(other)) &&
+                            (finding->is_checked_whole || other->is_checked_whole);
     /* The one that agrees with the decision gives the reason. */
     if (finding->verdict == decision.verdict &&
         (other->verdict != decision.verdict || !finding_is_blank(finding))) {
@@ -129,6 +132,7 @@ void finding_merge(Finding *finding, double seconds, const Finding *other, doubl
         finding_clear(&lesser);
     }
     finding->evidence = decision.evidence;
+    finding->is_checked_whole = is_checked_whole;
 }
 
 bool region_merge_marks(Region *region, const Region *other)

@@ -50,6 +50,7 @@ static const Argument *argument_for(const Call *call, const Symbol *parameter, g
 static void bind_parameters(Walker *walker, const Call *call, const Routine *routine)
 {
     bool is_fortran = dialect_is_fortran(routine->unit->dialect);
+    RoutineEntry entry = {routine, walker->frame->caller->routine, walker_site(walker), 0};
     for (guint index = 0; index < routine->parameters->len; index++) {
         const Symbol *parameter = g_ptr_array_index(routine->parameters, index);
         const Argument *argument = argument_for(call, parameter, index);
@@ -58,7 +59,14 @@ static void bind_parameters(Walker *walker, const Call *call, const Routine *rou
         if (is_fortran && parameter->type->element)
             term = term_widened(term);
         walker_bind(walker, parameter, term, argument ? argument->type : parameter->type);
+        const Cell *cell = walker_cell(walker, parameter);
+        const Term *given = cell->bound.is_place ? &cell->bound : &cell->value;
+        bool varies = given->variation != VARIATION_NONE;
+        for (int at = 0; at < given->target_count; at++)
+            varies |= !given->targets[at].cell->traced.is_shared;
+        entry.varying |= (uint64_t)varies << MIN(index, 63);
     }
+    g_array_append_val(walker->trace->entries, entry);
 }
 
 static Term walk_routine(Walker *walker, const Call *call, const Routine *routine)

@@ -46,6 +46,7 @@ static Walker walker_start(Sources *sources, const Routine *routine, const State
     walker.trace->variables = g_ptr_array_new_with_free_func(cell_free);
     walker.trace->calls = g_array_new(FALSE, FALSE, sizeof(ForeignCall));
     walker.trace->routines = g_ptr_array_new();
+    walker.trace->entries = g_array_new(FALSE, FALSE, sizeof(RoutineEntry));
     walker.frame = walker_frame(&walker, routine, NULL);
     walker.self = walker_cell(&walker, &SELF);
     walker.frame->self = term_stepped(term_of_cell(walker.self), '>', "");
@@ -69,20 +70,34 @@ static void begin_pass(Walker *walker, bool is_reachable)
         g_array_set_size(((Cell *)g_ptr_array_index(cells, index))->traced.uses, 0);
     g_ptr_array_set_size(walker->assigned, 0);
     g_array_set_size(walker->trace->calls, 0);
+    g_array_set_size(walker->trace->entries, 0);
     g_hash_table_remove_all(walker->implied);
     walker->flow = (Flow){.is_reachable = is_reachable};
     walker->has_learnt = walker->has_diverged = walker->trace->is_triangular = false;
+}
+
+static void walk_all(Walker *walker, const GPtrArray *statements)
+{
+    for (guint index = 0; statements && index < statements->len; index++)
+        walk_statement(walker, statements->pdata[index]);
 }
 
 static void walk_iteration(Walker *walker)
 {
     const Statement *loop = walker->loop;
     Construct construct = {.statement = loop};
-    walk_loop_head(walker, loop, VARIATION_INDEXED);
+    Counter counter;
+    bool has_index = loop->loop == LOOP_RANGE || counter_of_loop(loop, &counter) == COUNTER_FOUND;
+    if (has_index)
+        walk_loop_head(walker, loop, VARIATION_INDEXED);
+    else if (loop->value)
+        walk_value(walker, loop->value);
     walker->construct = &construct;
     walk_statement(walker, loop->body);
     walker->construct = NULL;
     walker->flow = flow_join(walker->pool, walker->flow, construct.continued, JOIN_VARYING);
+    if (!has_index && loop->step)
+        walk_expression(walker, loop->step);
     walk_hidden_calls(walker);
 }
 
@@ -109,13 +124,21 @@ static uint64_t stack_bytes(Trace *trace, const Frame *frame)
 
 Trace *trace_loop(Sources *sources, const Statement *loop)
 {
+    return trace_extended_loop(sources, loop, NULL, NULL);
+}
+
+Trace *trace_extended_loop(Sources *sources, const Statement *loop, const GPtrArray *opening,
+                           const GPtrArray *closing)
+{
     Walker walker = walker_start(sources, loop->routine, loop, NULL);
     walker.has_learnt = true;
     for (int pass = 0; walker.has_learnt && !walker.trace->obstacle; pass++) {
         if (pass == MAX_PASSES)
             walker_obstacle(&walker, "its pointers could not be followed");
         begin_pass(&walker, true);
+        walk_all(&walker, opening);
         walk_iteration(&walker);
+        walk_all(&walker, closing);
     }
     walker.trace->stack_bytes = stack_bytes(walker.trace, walker.frame);
     Counter counter;

@@ -4,8 +4,12 @@
 
 #include "planner/accesses/trace.h"
 
-/* The loop is a range loop or has a counter. */
+/* Without a range or a counter, an iteration is the loop's test, body and step. */
 Trace *trace_loop(Sources *sources, const Statement *loop);
+/* The same, as if the body began with the Statements in `opening` and ended with those in
+ * `closing`. Either may be NULL. */
+Trace *trace_extended_loop(Sources *sources, const Statement *loop, const GPtrArray *opening,
+                           const GPtrArray *closing);
 /* Lists the uses of one variable in a routine, apart from those in `loop`. A use has no cover where
  * it may see what the loop left, or, with `from_entry`, what the routine was entered with. */
 Trace *trace_around(Sources *sources, const Routine *routine, const Statement *loop,

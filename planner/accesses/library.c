@@ -160,6 +160,7 @@ static void record_call(Walker *walker, const Call *call, bool is_method, bool i
         .name = call->name,
         .expression = call->call,
         .statement = walker->statement,
+        .site = walker_site(walker),
         .handled = handled_types(walker),
         .is_method = is_method,
         .is_opaque = is_opaque,

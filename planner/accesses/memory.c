@@ -23,6 +23,14 @@ bool walker_enter(Walker *walker)
     return true;
 }
 
+const Statement *walker_site(const Walker *walker)
+{
+    const Statement *site = walker->statement;
+    for (const Frame *frame = walker->frame; frame->caller; frame = frame->caller)
+        site = frame->site;
+    return site;
+}
+
 bool walker_in_fortran(const Walker *walker)
 {
     return dialect_is_fortran(walker->frame->routine->unit->dialect);
@@ -167,6 +175,8 @@ void walker_use(Walker *walker, const Term *place, Use use)
     use.variation = place->variation;
     use.address = place->print;
     use.position = statement->position;
+    use.statement = statement;
+    use.site = walker_site(walker);
     use.end_line = statement->body ? statement->body->position.line : statement->end_line;
     use.is_uniform =
         !walker->varying_conditions && !walker->has_diverged && place->target_count == 1;

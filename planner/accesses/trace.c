@@ -5,6 +5,7 @@ void trace_free(Trace *trace)
     g_ptr_array_unref(trace->variables);
     g_array_unref(trace->calls);
     g_ptr_array_unref(trace->routines);
+    g_array_unref(trace->entries);
     g_free(trace->obstacle);
     g_free(trace);
 }

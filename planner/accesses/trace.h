@@ -33,9 +33,11 @@ typedef struct {
     Cover cover;
     TextPosition position;
     int end_line;
-    const Expression *target; /* as written, for a write or an update; may be NULL */
-    const char *operation;    /* of an update */
-    const Expression *step;   /* of an update that adds or subtracts just this */
+    const Statement *statement; /* the innermost that holds it */
+    const Statement *site;      /* likewise, in the loop's own routine */
+    const Expression *target;   /* as written, for a write or an update; may be NULL */
+    const char *operation;      /* of an update */
+    const Expression *step;     /* of an update that adds or subtracts just this */
     bool subtracts;
     bool takes_nan;         /* as in Update */
     const Expression *term; /* the first that an update folds in, or a real one */
@@ -60,17 +62,25 @@ typedef struct {
 typedef struct {
     const char *name;
     const Expression *expression;
-    const Statement *statement;
+    const Statement *statement, *site; /* as in a Use */
     const char *handled; /* the types that handlers inside the iteration catch, with spaces */
     bool is_method;
     bool is_opaque;  /* it is not the library's */
     bool is_uniform; /* every iteration makes it, or none does */
 } ForeignCall;
 
+/* One way into a routine whose text is at hand. */
+typedef struct {
+    const Routine *routine, *caller;
+    const Statement *site; /* as in a Use */
+    uint64_t varying;      /* a bit for each parameter that may differ between iterations */
+} RoutineEntry;
+
 typedef struct {
     GPtrArray *variables; /* of TracedVariable, in order of first use */
     GArray *calls;        /* of ForeignCall */
     GPtrArray *routines;  /* the Routines whose text an iteration may run */
+    GArray *entries;      /* of RoutineEntry */
     uint64_t stack_bytes; /* of an iteration's own variables, and of its deepest chain of calls */
     const char *unsized; /* a variable or a recursion that takes stack, but not how much; or NULL */
     const Routine *counter; /* a copy constructor that updates what its object points to, or NULL */

@@ -309,7 +309,7 @@ bool adviser_reverse(Adviser *adviser, const char *file, int line, Advice *advic
         advice->is_reversible && !advice->edits ? only_loop_at(adviser->sources, file, line) : NULL;
     char *head = loop ? head_reversed(adviser->sources, loop) : NULL;
     if (head)
-        advice->edits = line_edits_new(&(LineEdit){line, EDIT_REPLACE, head}, 1);
+        advice->edits = line_edits_new(&(LineEdit){line, EDIT_REPLACE, .text = head}, 1);
     return head != NULL;
 }
 

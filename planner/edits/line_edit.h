@@ -9,7 +9,9 @@ typedef enum { EDIT_ABOVE, EDIT_REPLACE, EDIT_BELOW } EditKind;
 typedef struct {
     int line;
     EditKind kind;
-    char *text;
+    char *text;       /* NULL deletes the line that it replaces */
+    const char *file; /* interned; NULL for the one that holds the step */
+    int indent_line;  /* whose indentation the text takes instead; or 0 */
 } LineEdit;
 
 /* The array takes over their texts. */

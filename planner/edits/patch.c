@@ -14,8 +14,10 @@ typedef struct {
     char *path;
     char *text;
     gsize length;
-    bool is_fixed_form; /* an included file takes that from its includer, whatever its name */
-    GArray *edits;      /* of LineEdit, by line */
+    bool is_fixed_form;  /* an included file takes that from its includer, whatever its name */
+    GArray *edits;       /* of LineEdit */
+    guint earlier_count; /* of those, the ones of earlier steps */
+    GHashTable *step_lines;
 } PatchedFile;
 
 static void patched_file_free(gpointer data)
@@ -24,6 +26,7 @@ static void patched_file_free(gpointer data)
     g_free(file->path);
     g_free(file->text);
     g_array_unref(file->edits);
+    g_hash_table_unref(file->step_lines);
     g_free(file);
 }
 
@@ -80,6 +83,7 @@ static PatchedFile *file_for(GPtrArray *files, const char *recorded_path, const 
             return g_ptr_array_index(files, index);
     PatchedFile *file = g_new0(PatchedFile, 1);
     *file = (PatchedFile){.path = g_steal_pointer(&path),
+                          .step_lines = g_hash_table_new(NULL, NULL),
                           .edits = g_array_new(FALSE, FALSE, sizeof(LineEdit))};
     g_ptr_array_add(files, file);
     return file;
@@ -91,19 +95,55 @@ static int compare_edits(gconstpointer left, gconstpointer right)
     return a->line != b->line ? a->line - b->line : (int)a->kind - (int)b->kind;
 }
 
-/* A header's loop may be a step of each build that holds it. */
-static void add_step(PatchedFile *file, const PatchStep *step)
+/* Two steps may need the same edit to a routine that both call. */
+static void add_edit(PatchedFile *file, const LineEdit *edit)
 {
-    for (guint index = 0; index < file->edits->len; index++)
-        if (g_array_index(file->edits, LineEdit, index).line == step->line)
+    for (guint index = 0; index < file->earlier_count; index++) {
+        const LineEdit *known = &g_array_index(file->edits, LineEdit, index);
+        if (compare_edits(known, edit) == 0 && g_strcmp0(known->text, edit->text) == 0)
             return;
+    }
+    g_array_append_vals(file->edits, edit, 1);
+}
+
+static PatchedFile *open_file(GPtrArray *files, const SourceFile *source, const char *directory,
+                              GError **error)
+{
+    PatchedFile *file = file_for(files, source->path, directory, error);
+    return file && read_unchanged(file, source, error) ? file : NULL;
+}
+
+static bool add_step(GPtrArray *files, const Profile *profile, const PatchStep *step,
+                     const char *directory, GError **error)
+{
     const Advice *advice = step->advice;
-    file->is_fixed_form |= advice->is_fixed_form;
+    const SourceFile *source = source_find(profile, step->file);
+    if (!source || (!advice_is_ready(advice) && !source->is_stale))
+        return true;
+    PatchedFile *home = open_file(files, source, directory, error);
+    if (!home)
+        return false;
+    /* A header's loop may be a step of each build that holds it. */
+    if (!g_hash_table_add(home->step_lines, GINT_TO_POINTER(step->line)))
+        return true;
+    for (guint index = 0; index < files->len; index++) {
+        PatchedFile *file = files->pdata[index];
+        file->earlier_count = file->edits->len;
+    }
+    home->is_fixed_form |= advice->is_fixed_form;
     if (advice->pragma)
-        g_array_append_vals(file->edits, &(LineEdit){step->line, EDIT_ABOVE, advice->pragma}, 1);
-    if (advice->edits)
-        g_array_append_vals(file->edits, advice->edits->data, advice->edits->len);
-    g_array_sort(file->edits, compare_edits);
+        add_edit(home, &(LineEdit){step->line, EDIT_ABOVE, .text = advice->pragma});
+    for (guint index = 0; advice->edits && index < advice->edits->len; index++) {
+        const LineEdit *edit = &g_array_index(advice->edits, LineEdit, index);
+        PatchedFile *file =
+            edit->file ? open_file(files, source_find(profile, edit->file), directory, error)
+                       : home;
+        if (!file)
+            return false;
+        file->is_fixed_form |= advice->is_fixed_form;
+        add_edit(file, edit);
+    }
+    return true;
 }
 
 /* A diff cannot reach above the directory that it is applied in. */
@@ -146,9 +186,14 @@ static GPtrArray *line_starts(const PatchedFile *file)
     return starts;
 }
 
-/* Takes the loop's indentation and line ending. Returns the number of lines. */
-static int append_text(GString *hunk, const PatchedFile *file, const char *added, const char *loop)
+/* Takes a line's indentation and ending. Returns the number of lines. */
+static int append_text(GString *hunk, const PatchedFile *file, const GPtrArray *starts,
+                       const LineEdit *edit)
 {
+    const char *added = edit->text;
+    const char *loop = starts->pdata[(edit->indent_line ? edit->indent_line : edit->line) - 1];
+    if (!added)
+        return 0;
     int indent = (int)strspn(loop, " \t");
     if (g_str_has_prefix(added, "!$"))
         indent = file->is_fixed_form ? 0 : MIN(indent, MAX_FORTRAN_INDENT);
@@ -176,11 +221,11 @@ static int append_edited(GString *hunk, const PatchedFile *file, const GPtrArray
     const char *text = g_ptr_array_index(starts, line - 1);
     int added = 0;
     while (*edit < end && (*edit)->line == line && (*edit)->kind == EDIT_ABOVE)
-        added += append_text(hunk, file, (*edit)++->text, text);
+        added += append_text(hunk, file, starts, (*edit)++);
     bool is_replaced = *edit < end && (*edit)->line == line && (*edit)->kind == EDIT_REPLACE;
     append_line(hunk, is_replaced ? '-' : ' ', text, g_ptr_array_index(starts, line));
     while (*edit < end && (*edit)->line == line)
-        added += append_text(hunk, file, (*edit)++->text, text);
+        added += append_text(hunk, file, starts, (*edit)++);
     return added - is_replaced;
 }
 
@@ -214,15 +259,9 @@ bool patch_build(const Profile *profile, const PatchStep *steps, size_t count,
                  const char *directory, Patch *patch, GError **error)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(patched_file_free);
-    for (size_t index = 0; index < count; index++) {
-        const SourceFile *source = source_find(profile, steps[index].file);
-        if (!source || (!advice_is_ready(steps[index].advice) && !source->is_stale))
-            continue;
-        PatchedFile *file = file_for(files, source->path, directory, error);
-        if (!file || !read_unchanged(file, source, error))
+    for (size_t index = 0; index < count; index++)
+        if (!add_step(files, profile, &steps[index], directory, error))
             return false;
-        add_step(file, &steps[index]);
-    }
     g_autofree char *start = without_links(directory);
     g_autofree char *common = common_directory(files, start);
     *patch = (Patch){g_string_new(NULL), g_strdup(strcmp(common, start) == 0 ? directory : common)};
@@ -230,6 +269,7 @@ bool patch_build(const Profile *profile, const PatchStep *steps, size_t count,
         const PatchedFile *file = g_ptr_array_index(files, index);
         const char *relative = file->path + strlen(common);
         relative += *relative == '/';
+        g_array_sort(file->edits, compare_edits);
         append_name(patch->diff, "---", "a", relative);
         append_name(patch->diff, "+++", "b", relative);
         append_hunks(patch->diff, file);

@@ -104,6 +104,7 @@ static const Field finding[] = {
     PLAIN(Finding, irregular, FLAG),
     PLAIN(Finding, instances, COUNT),
     PLAIN(Finding, trials, COUNT),
+    LATE("is_checked_whole", Finding, is_checked_whole, FLAG),
 };
 const FieldSet finding_fields = FIELD_SET("finding", Finding, finding);
 

@@ -68,12 +68,12 @@ GArray *tiling_edits(Sources *sources, const Nest *nest, const GArray *clauses, 
     g_autofree char *pragma = pragma_format(outer->routine->unit->dialect, clauses, extras);
     LineEdit edits[] = {
         {outer->position.line, EDIT_REPLACE,
-         g_strdup_printf("%s\n%s\n%s {\n#pragma omp ordered depend(sink: %s %c %d, %s)\n%s", pragma,
-                         rows.tile_head, columns.tile_head, rows.tile_index,
-                         nest->counters[0].subtracts ? '+' : '-', tile.rows, columns.tile_index,
-                         rows.narrowed)},
-        {inner->position.line, EDIT_REPLACE, g_strdup(columns.narrowed)},
-        {outer->end_line, EDIT_BELOW, g_strdup("#pragma omp ordered depend(source)\n}")},
+         .text = g_strdup_printf("%s\n%s\n%s {\n#pragma omp ordered depend(sink: %s %c %d, %s)\n%s",
+                                 pragma, rows.tile_head, columns.tile_head, rows.tile_index,
+                                 nest->counters[0].subtracts ? '+' : '-', tile.rows,
+                                 columns.tile_index, rows.narrowed)},
+        {inner->position.line, EDIT_REPLACE, .text = g_strdup(columns.narrowed)},
+        {outer->end_line, EDIT_BELOW, .text = g_strdup("#pragma omp ordered depend(source)\n}")},
     };
     return line_edits_new(edits, G_N_ELEMENTS(edits));
 }
