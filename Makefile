@@ -58,7 +58,7 @@ $(BUILD)/packages-checked:
 
 # These three install what they lack, and then start make afresh so that it sees the new packages.
 demo:
-	@scripts/packages install build
+	@scripts/packages install build demo
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all
 	@$(MAKE) --no-print-directory run-demo
 

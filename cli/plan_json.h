@@ -1,4 +1,4 @@
-/* A plan and its profile as JSON. docs/plan.md lists the fields. */
+/* A plan and its profile as JSON. docs/reference/formats.md lists the fields. */
 #pragma once
 
 #include "planner/plan.h"

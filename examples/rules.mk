@@ -1,10 +1,18 @@
-# `make demo`: records and verifies the demo program, and prints its plan.
+# `make demo`: takes a copy of the demo program through the steps of docs/guide.md.
 .PHONY: run-demo
-run-demo: $(BUILD)/kremperf $(BUILD)/demo
-	$(BUILD)/kremperf record -o $(BUILD)/demo.data -- $(BUILD)/demo
-	$(BUILD)/kremperf verify -i $(BUILD)/demo.data --cores 8 -- $(BUILD)/demo
-	$(BUILD)/kremperf plan -i $(BUILD)/demo.data --cores 8
+DEMO := $(BUILD)/example
+demo_step = @printf '\n$$ %s\n' '$(1)' && cd $(DEMO) && \
+	PATH="$(abspath $(BUILD)):$$PATH" TIMEFORMAT='%2R s' bash -o pipefail -c '$(1)'
 
-$(BUILD)/demo: examples/demo.c
-	@mkdir -p $(@D)
-	$(CC) -O2 -g -o $@ $< -lm
+run-demo: $(BUILD)/kremperf
+	@$(RM) -r $(DEMO) && install -D -m 644 -t $(DEMO) examples/demo.c
+	$(call demo_step,cc -O2 -g demo.c -o demo -lm)
+	$(call demo_step,kremperf record ./demo)
+	$(call demo_step,kremperf plan --cores 8)
+	$(call demo_step,kremperf explain demo.c:15)
+	$(call demo_step,kremperf verify --cores 8 ./demo)
+	$(call demo_step,kremperf plan --cores 8 --patch | tee demo.patch)
+	$(call demo_step,patch -p1 <demo.patch)
+	$(call demo_step,cc -O2 -g -fopenmp demo.c -o demo-parallel -lm)
+	$(call demo_step,time ./demo)
+	$(call demo_step,time ./demo-parallel)

@@ -1,4 +1,4 @@
-# Runs the agent on every x86-64 node. docs/agent.md says how to build the image.
+# Runs the agent on every x86-64 node. docs/reference/agent.md says how to build the image.
 # It needs Kubernetes 1.30 for appArmorProfile, and Linux 5.9 for CHECKPOINT_RESTORE.
 apiVersion: apps/v1
 kind: DaemonSet

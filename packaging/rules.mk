@@ -12,6 +12,7 @@ install: $(BUILD)/kremperf $(BUILD)/kremperf.1
 	install -D -m 644 packaging/completion.bash '$(ROOT)/share/bash-completion/completions/kremperf'
 	install -D -m 644 -t '$(ROOT)/share/doc/kremperf' $(wildcard *.md) LICENSE
 	install -D -m 644 -t '$(ROOT)/share/doc/kremperf/docs' $(wildcard docs/*.*)
+	install -D -m 644 -t '$(ROOT)/share/doc/kremperf/docs/reference' $(wildcard docs/reference/*)
 	install -D -m 644 -t '$(ROOT)/share/doc/kremperf/examples' $(wildcard examples/*.c)
 	install -D -m 644 -t '$(ROOT)/share/doc/kremperf/examples' packaging/daemonset.yaml \
 		packaging/Containerfile packaging/debian-kernel.conf packaging/probes.conf

@@ -1,5 +1,5 @@
 /* The names of the series that describe a profile, shared by the agent that exports them and the
- * reader that plans from them. docs/prometheus.md describes each. */
+ * reader that plans from them. docs/reference/agent.md describes each. */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,4 @@
-/* The answers of `kremperf model`, as text and as JSON. docs/model.md lists the fields. */
+/* The answers of `kremperf model`, as text and as the JSON of docs/reference/formats.md. */
 #pragma once
 
 #include "planner/threads/scaling.h"

@@ -1,4 +1,4 @@
-/* The answers of `kremperf threads`, as text and as JSON. docs/threads.md lists the fields. */
+/* The answers of `kremperf threads`, as text and as the JSON of docs/reference/formats.md. */
 #pragma once
 
 #include "planner/threads/prospects.h"

@@ -1,4 +1,4 @@
-/* The cost model. docs/prediction.md gives its formulas and its blind spots. */
+/* The cost model. docs/reference/prediction.md gives its parts and its blind spots. */
 #include "planner/model/predict.h"
 
 #include <math.h>

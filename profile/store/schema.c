@@ -1,4 +1,4 @@
-/* The tables of a profile. docs/profile-format.md describes them. */
+/* The tables of a profile. docs/reference/formats.md describes them. */
 #include "profile/store/table.h"
 
 const Table run_table = {&run_fields, {NULL}, NULL};

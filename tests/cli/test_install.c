@@ -1,8 +1,8 @@
 /* Installation, and the help, manual page and completion of every command. */
 #include "tests/support/harness.h"
 
-static const char *const commands[] = {"record", "plan",  "report", "explain", "analyze", "threads",
-                                       "model",  "agent", "import", "export",  "doctor"};
+static const char *const commands[] = {"record",  "plan",  "verify", "report", "explain", "analyze",
+                                       "threads", "model", "agent",  "import", "export",  "doctor"};
 
 /* Takes the program as built, whichever flags that was with. */
 static void make_in_stage(const char *target)
@@ -65,7 +65,8 @@ START_TEST(command_has_examples_and_completes)
 START_TEST(command_refuses_an_unknown_option)
 {
     Run run = run_kremperf(commands[_i], "--no-such-option");
-    ck_assert_int_eq(run.status, strcmp(commands[_i], "record") == 0 ? 125 : 2);
+    bool runs_a_program = !strcmp(commands[_i], "record") || !strcmp(commands[_i], "verify");
+    ck_assert_int_eq(run.status, runs_a_program ? 125 : 2);
     assert_contains(run.err, "--no-such-option");
     assert_contains(run.err, format_text("Try 'kremperf %s --help'", commands[_i]));
 }
