@@ -91,7 +91,7 @@ def spring(original: Path, family: str, flags: str, verifies: bool) -> str:
 
 
 def main() -> None:
-    every_trap = sorted((ROOT / "tests" / "programs" / "traps").iterdir())
+    every_trap = sorted((ROOT / "tests" / "programs" / "traps").rglob("*.*"))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sources", nargs="*", type=Path, default=every_trap)
     parser.add_argument("--cc", choices=COMPILERS, action="append", help="both by default")

@@ -1,15 +1,11 @@
 /* Opens and closes a Binary, and answers questions about its segments. */
+#include "binary/binary.h"
 #include "binary/internal.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 static GMutex runner_lock;
-
-GQuark binary_error_quark(void)
-{
-    return g_quark_from_static_string("kremperf-binary-error");
-}
 
 static bool check_runnable(const ElfImage *image, GError **error)
 {

@@ -3,49 +3,18 @@
  * Returned pointers live as long as the Binary. */
 #pragma once
 
-#include "common/owner.h"
+#include "binary/error.h"
+#include "binary/types.h"
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-typedef struct Binary Binary;
-
-typedef struct {
-    uint64_t address;
-    uint64_t size;
-    const char *name; /* as in the file; NULL for a function known only from its unwind entry */
-} Symbol;
-
-/* What the dynamic linker puts in a GOT slot. */
-typedef struct {
-    const char *name; /* the imported symbol, without its version; NULL for a relative slot */
-    uint64_t address; /* where this image defines it, or 0 */
-} SlotTarget;
-
-#define BINARY_ERROR binary_error_quark()
-GQuark binary_error_quark(void);
-
-typedef enum {
-    BINARY_ERROR_UNREADABLE,
-    BINARY_ERROR_NOT_ELF,
-    BINARY_ERROR_UNSUPPORTED, /* 32-bit, another processor's, or not linked yet */
-    BINARY_ERROR_DAMAGED,
-} BinaryError;
 
 Binary *binary_open(const char *path, GError **error);
 /* Reads a file that is already open, whatever has since become of `path`. The caller keeps the
  * descriptor and may close it. Debug files are looked for first under `root`, the root directory
  * of its process (such as /proc/PID/root), which may vanish afterwards; NULL means our own. */
 Binary *binary_open_descriptor(int descriptor, const char *root, const char *path, GError **error);
-
-/* For a process that may not open files itself. `open` returns a descriptor, which is closed once
- * the file is mapped, or -1 with errno set. */
-typedef struct {
-    int (*open)(const char *path, void *data);
-    void *data;
-    Owner (*owner_of)(pid_t pid, void *data); /* stands in for owner_of_process(); may be NULL */
-} FileOpener;
 
 /* Gets the binary, and later its debug files, from `opener` alone. */
 Binary *binary_open_through(FileOpener opener, const char *path, GError **error);
@@ -69,8 +38,6 @@ char *binary_read_source(const Binary *binary, const char *path, size_t largest,
 const char *binary_path(const Binary *binary);
 /* The GNU build id in hex, or a digest of the contents where there is none. */
 const char *binary_build_id(Binary *binary);
-/* A build id in that form. The caller frees it. */
-char *binary_build_id_text(const uint8_t *id, size_t size);
 /* A fixed-address image names its data by plain constants. */
 bool binary_is_fixed_address(const Binary *binary);
 

@@ -1,4 +1,5 @@
 /* Turns linker symbols back into the names in the source. */
+#include "binary/binary.h"
 #include "binary/internal.h"
 
 #include <libiberty/demangle.h>

@@ -1,8 +1,8 @@
 /* Reads an ELF file's headers through libelf, and hands out its sections in place. */
 #include "binary/elf_image.h"
 
-#include "binary/binary.h"
 #include "binary/compression.h"
+#include "binary/error.h"
 #include "binary/file_view.h"
 
 #include <errno.h>

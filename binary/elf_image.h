@@ -51,3 +51,6 @@ uint64_t elf_section_size(const ElfSection *section);
 Cursor elf_section_contents(ElfSection *section);
 /* Gives back the memory of what was read from the file and from its large sections. */
 void elf_image_forget_pages(const ElfImage *image);
+
+/* A build id in hex. The caller frees it. */
+char *binary_build_id_text(const uint8_t *id, size_t size);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "binary/address_array.h"
-#include "binary/binary.h"
 #include "binary/elf_image.h"
+#include "binary/types.h"
 
 #include <sys/stat.h>
 

@@ -1,4 +1,5 @@
 /* What the dynamic linker sees: exported functions, relocated slots and PLT stubs. */
+#include "binary/binary.h"
 #include "binary/internal.h"
 
 typedef struct {

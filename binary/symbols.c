@@ -1,4 +1,5 @@
 /* The tables of functions and data objects: symbols first, then PLT stubs and unwind entries. */
+#include "binary/binary.h"
 #include "binary/debug_file.h"
 #include "binary/internal.h"
 

@@ -1,9 +1,10 @@
-#include "static/dependence/loop_analysis.h"
+#include "static/loop_analysis.h"
 
 #include "static/cost/critical_path.h"
 #include "static/dependence/dependence.h"
+#include "static/recurrences/classify.h"
 
-enum { MAX_SITES = 6000, MAX_CARRIES = 64, MAX_UNRESOLVED = 16, MAX_RESTARTS = 4 };
+enum { MAX_SITES = 6000, MAX_RESTARTS = 4 };
 
 static void examine(LoopAnalysis *analysis, const Graph *graph, int loop, Binding *binding)
 {
@@ -70,37 +71,6 @@ bool loop_analysis_lacks_values(const LoopAnalysis *analysis)
         lacks_values |= site_at(analysis->sites, i)->unresolved_with != NO_SITE &&
                         site_at(analysis->sites, i)->symbols.count;
     return lacks_values;
-}
-
-void loop_analysis_add_carry(LoopAnalysis *analysis, DependenceKind kind, int source, int sink,
-                             double distance)
-{
-    int alike = 0;
-    for (guint i = 0; i < analysis->carries->len; i++) {
-        const Carry *known = &g_array_index(analysis->carries, Carry, i);
-        if (known->kind == kind && known->source_site == source && known->sink_site == sink)
-            return;
-        alike += known->kind == kind;
-    }
-    const AccessSite *earlier = site_at(analysis->sites, source),
-                     *later = site_at(analysis->sites, sink);
-    Carry carry = {
-        .kind = kind,
-        .reduction = kind == DEPENDENCE_REDUCTION ? earlier->reduction : REDUCTION_NONE,
-        .source = earlier->point,
-        .sink = later->point,
-        .source_site = source,
-        .sink_site = sink,
-        .distance = distance,
-    };
-    if (alike < MAX_CARRIES || !carry_blocks(&carry))
-        g_array_append_val(analysis->carries, carry);
-}
-
-void loop_analysis_leave_open(LoopAnalysis *analysis, UnresolvedKind kind, Point point, int site)
-{
-    if (analysis->unresolved->len < MAX_UNRESOLVED)
-        g_array_append_vals(analysis->unresolved, &(Unresolved){kind, point, site}, 1);
 }
 
 static Point point_of(const Graph *graph, ValueId id)

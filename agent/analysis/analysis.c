@@ -8,7 +8,7 @@
 #include "agent/analysis/window_bytes.h"
 #include "agent/metrics/series.h"
 #include "sampler/perf/rate_schedule.h"
-#include "static/ir/latency.h"
+#include "static/ir/host_latency.h"
 
 #include <malloc.h>
 #include <signal.h>

@@ -1,4 +1,5 @@
 /* Finds, caches and applies the unwind rows of a Binary. */
+#include "binary/cfi/cfi.h"
 #include "binary/cfi/cfi_landing.h"
 #include "binary/cfi/cfi_program.h"
 #include "binary/debug_file.h"

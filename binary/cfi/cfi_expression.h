@@ -1,7 +1,7 @@
 /* Reduces the DWARF expressions in call frame information to flat rules. */
 #pragma once
 
-#include "binary/cfi/cfi.h"
+#include "binary/cfi/cfi_row.h"
 #include "binary/cursor.h"
 
 typedef enum {

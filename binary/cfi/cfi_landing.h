@@ -1,7 +1,7 @@
 /* Reads a function's exception table. */
 #pragma once
 
-#include "binary/cfi/cfi.h"
+#include "binary/cfi/cfi_row.h"
 #include "binary/cfi/cfi_table.h"
 
 /* Appends a CfiCatch for each entry of the table that `table` starts with. */

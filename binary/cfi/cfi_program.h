@@ -1,7 +1,7 @@
 /* Runs the instructions of one unwind entry. */
 #pragma once
 
-#include "binary/cfi/cfi.h"
+#include "binary/cfi/cfi_row.h"
 #include "binary/cfi/cfi_table.h"
 
 /* `row` holds from `start` up to `end`. Return false to stop. */

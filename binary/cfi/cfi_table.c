@@ -2,7 +2,7 @@
  */
 #include "binary/cfi/cfi_table.h"
 
-#include "binary/cfi/cfi.h"
+#include "binary/cfi/cfi_row.h"
 #include "binary/internal.h"
 
 #include <dwarf.h>

@@ -2,7 +2,7 @@
  * Every call may come from any thread, and results live as long as the Binary. */
 #pragma once
 
-#include "binary/dwarf/debug_info.h"
+#include "binary/dwarf/source_entities.h"
 
 typedef enum {
     DATA_SCALAR,

@@ -1,6 +1,8 @@
 /* Source frames and languages by address, and why an address has none. */
+#include "binary/dwarf/debug_info.h"
 #include "binary/debug_file.h"
 #include "binary/dwarf/reader/dwarf_function.h"
+#include "binary/dwarf/reader/dwarf_index.h"
 
 #include <string.h>
 

@@ -1,5 +1,7 @@
 /* A function's variables: read once, then selected by scope and by address. */
+#include "binary/dwarf/debug_info.h"
 #include "binary/dwarf/reader/dwarf_function.h"
+#include "binary/dwarf/reader/dwarf_index.h"
 #include "binary/dwarf/reader/dwarf_layout.h"
 #include "binary/dwarf/reader/dwarf_location.h"
 #include "binary/dwarf/reader/dwarf_type.h"

@@ -3,6 +3,7 @@
 
 #include "binary/cfi/cfi.h"
 #include "binary/dwarf/data_type.h"
+#include "binary/dwarf/debug_info.h"
 
 typedef struct {
     Binary *binary;   /* NULL in code whose variables are not wanted */

@@ -2,6 +2,7 @@
  * and functions, and fills the gaps from the symbol table. */
 #include "binary/dwarf/static_variables.h"
 
+#include "binary/dwarf/reader/dwarf_index.h"
 #include "binary/dwarf/reader/dwarf_layout.h"
 #include "binary/dwarf/reader/dwarf_location.h"
 

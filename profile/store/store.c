@@ -16,27 +16,6 @@ enum {
     LEAST_TICKS = 5000,
 };
 
-struct Store {
-    sqlite3 *database;
-    char *path;
-    GHashTable *statements; /* name -> sqlite3_stmt */
-    bool is_read_only;
-    int version;
-    int64_t ticks_left; /* bounds the work that a malformed file can cause */
-};
-
-G_DEFINE_QUARK(kremperf - store - error, store_error)
-
-sqlite3 *store_database(Store *store)
-{
-    return store->database;
-}
-
-GHashTable *store_statements(Store *store)
-{
-    return store->statements;
-}
-
 static void finalize_statement(gpointer statement)
 {
     sqlite3_finalize(statement);
@@ -47,50 +26,6 @@ static bool fail_system(const char *action, const char *path, int number, GError
     g_set_error(error, STORE_ERROR, STORE_ERROR_IO, "cannot %s %s: %s", action, path,
                 g_strerror(number));
     return false;
-}
-
-static bool fail_foreign(const char *path, const char *hint, GError **error)
-{
-    g_set_error(error, STORE_ERROR, STORE_ERROR_FOREIGN, "%s is not a kremperf profile; %s", path,
-                hint ? hint : "make one with `kremperf record`");
-    return false;
-}
-
-bool store_damaged(Store *store, const char *what, GError **error)
-{
-    g_set_error(error, STORE_ERROR, STORE_ERROR_DAMAGED,
-                "%s is truncated or damaged (%s); copy or record it again", store->path, what);
-    return false;
-}
-
-bool store_fail(Store *store, GError **error)
-{
-    const char *message = sqlite3_errmsg(store->database);
-    switch (sqlite3_errcode(store->database)) {
-    case SQLITE_NOTADB:
-        return fail_foreign(store->path, NULL, error);
-    case SQLITE_ERROR:
-    case SQLITE_CORRUPT:
-    case SQLITE_TOOBIG:
-        return store_damaged(store, message, error);
-    case SQLITE_INTERRUPT:
-        return store_damaged(store, "reading it does not end", error);
-    case SQLITE_FULL:
-        message = "the disk is full; free some space, or name another file with -o";
-        break;
-    default:
-        if (sqlite3_system_errno(store->database))
-            message = g_strerror(sqlite3_system_errno(store->database));
-    }
-    g_set_error(error, STORE_ERROR, STORE_ERROR_IO, "cannot %s %s: %s",
-                store->is_read_only ? "read" : "write", store->path, message);
-    return false;
-}
-
-bool store_execute(Store *store, const char *sql, GError **error)
-{
-    return sqlite3_exec(store->database, sql, NULL, NULL, NULL) == SQLITE_OK ||
-           store_fail(store, error);
 }
 
 static bool read_pragma(Store *store, const char *sql, int64_t *value, GError **error)
@@ -154,7 +89,7 @@ static bool check_format(Store *store, GError **error)
         !read_pragma(store, "PRAGMA user_version", &version, error))
         return false;
     if (application != STORE_APPLICATION_ID)
-        return fail_foreign(store->path, NULL, error);
+        return store_fail_foreign(store->path, NULL, error);
     if (version > FORMAT_VERSION) {
         g_set_error(error, STORE_ERROR, STORE_ERROR_NEWER,
                     "%s has format version %" G_GINT64_FORMAT
@@ -180,9 +115,10 @@ static bool check_header(Store *store, const FileSurvey *file, GError **error)
     case FILE_UNREADABLE:
         return fail_system("read", store->path, file->failure, error);
     case FILE_PERF_DATA:
-        return fail_foreign(store->path, "convert perf's files with `kremperf import`", error);
+        return store_fail_foreign(store->path, "convert perf's files with `kremperf import`",
+                                  error);
     case FILE_FOREIGN:
-        return fail_foreign(store->path, NULL, error);
+        return store_fail_foreign(store->path, NULL, error);
     case FILE_EMPTY:
         return store_damaged(store, "it is empty", error);
     case FILE_CUT_HEADER:
@@ -190,7 +126,7 @@ static bool check_header(Store *store, const FileSurvey *file, GError **error)
         return file->bytes % SMALLEST_PAGE == 0 ||
                store_damaged(store, "it ends within a page", error);
     default:
-        return fail_foreign(store->path, "it is not a regular file", error);
+        return store_fail_foreign(store->path, "it is not a regular file", error);
     }
 }
 
@@ -240,11 +176,6 @@ bool store_check_revisable(const char *path, GError **error)
     g_autofree char *directory = g_path_get_dirname(target);
     return (access(target, W_OK) == 0 && access(directory, W_OK) == 0) ||
            fail_system("write", path, errno, error);
-}
-
-int store_version(const Store *store)
-{
-    return store->version;
 }
 
 /* An agent that adds to a recording leaves only its indexes to tell by. */
@@ -396,21 +327,4 @@ void store_close(Store *store)
     sqlite3_close_v2(store->database);
     g_free(store->path);
     g_free(store);
-}
-
-bool profile_save(const Profile *profile, const char *path, GError **error)
-{
-    g_autoptr(Store) store = store_create(path, error);
-    return store && store_append(store, profile, error) && store_publish(store, error);
-}
-
-Profile *profile_load(const char *path, const RunFilter *filter, GError **error)
-{
-    g_autoptr(Store) store = store_open(path, error);
-    return store ? store_read(store, filter, error) : NULL;
-}
-
-const char *store_path(const Store *store)
-{
-    return store->path;
 }

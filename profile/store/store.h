@@ -7,21 +7,7 @@
 #pragma once
 
 #include "profile/profile.h"
-
-#include <sqlite3.h>
-
-#define STORE_ERROR (store_error_quark())
-GQuark store_error_quark(void);
-
-typedef enum {
-    STORE_ERROR_IO,
-    STORE_ERROR_FOREIGN,
-    STORE_ERROR_DAMAGED,
-    STORE_ERROR_NEWER,
-    STORE_ERROR_NO_RUNS,
-} StoreError;
-
-typedef struct Store Store;
+#include "profile/store/database.h"
 
 /* Which runs to read. A field left 0 or NULL lets every run through. */
 typedef struct {
@@ -54,15 +40,6 @@ bool store_append(Store *store, const Profile *profile, GError **error);
 Profile *store_read(Store *store, const RunFilter *filter, GError **error);
 /* Drops the regions, builds and strings that no run needs any more. */
 bool store_drop_unused(Store *store, GError **error);
-
-const char *store_path(const Store *store);
-sqlite3 *store_database(Store *store);
-/* Runs SQL statements that take no parameters and return nothing. */
-bool store_execute(Store *store, const char *sql, GError **error);
-/* Sets `error` from SQLite's last failure, with the file's name and the remedy. Returns false. */
-bool store_fail(Store *store, GError **error);
-/* The same for contents that make no sense. */
-bool store_damaged(Store *store, const char *what, GError **error);
 
 /* Returns whether it changed the finding of the region at `site`. */
 typedef bool (*FindingReviser)(void *context, const Site *site, const Site *parent,

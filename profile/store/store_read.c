@@ -1,5 +1,6 @@
 /* Sums a store's runs into one profile. */
 #include "profile/merge.h"
+#include "profile/store/store.h"
 #include "profile/store/store_file.h"
 #include "profile/store/table.h"
 
@@ -232,4 +233,10 @@ Profile *store_read(Store *store, const RunFilter *filter, GError **error)
         limit_owners_to_author(store, profile);
     profile_total(profile);
     return g_steal_pointer(&profile);
+}
+
+Profile *profile_load(const char *path, const RunFilter *filter, GError **error)
+{
+    g_autoptr(Store) store = store_open(path, error);
+    return store ? store_read(store, filter, error) : NULL;
 }

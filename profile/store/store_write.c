@@ -1,6 +1,7 @@
 /* Adds a profile to a store, and drops what its runs no longer need. */
 #include "profile/merge.h"
 #include "profile/source.h"
+#include "profile/store/store.h"
 #include "profile/store/table.h"
 
 #include <math.h>
@@ -210,4 +211,10 @@ bool store_drop_unused(Store *store, GError **error)
                            "WHERE id IN (SELECT build FROM region))");
     run_statement(session, drop_strings);
     return session_finish(session, error);
+}
+
+bool profile_save(const Profile *profile, const char *path, GError **error)
+{
+    g_autoptr(Store) store = store_create(path, error);
+    return store && store_append(store, profile, error) && store_publish(store, error);
 }

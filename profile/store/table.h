@@ -4,8 +4,9 @@
  * so callers write straight-line code and learn the outcome from session_finish(). */
 #pragma once
 
+#include "profile/profile.h"
+#include "profile/store/database.h"
 #include "profile/store/fields.h"
-#include "profile/store/store.h"
 
 /* A table's rows hold the integer keys that it names, then the fields. */
 typedef struct {
@@ -27,10 +28,6 @@ char *table_used_strings(void);
 
 enum { FORMAT_VERSION = 2 };
 
-int store_version(const Store *store);
-/* Prepared statements by name. They outlast a session, since an agent runs the same ones for every
- * window, and preparing them costs more than running them. */
-GHashTable *store_statements(Store *store);
 Store *store_open_to_revise(const char *path, GError **error);
 
 typedef struct Session Session;

@@ -2,6 +2,7 @@
  * or have been deleted or rebuilt, so each candidate is checked against what the kernel said. */
 #include "sampler/unwind/image_cache.h"
 
+#include "binary/elf_image.h"
 #include "common/seconds.h"
 
 #include <elf.h>

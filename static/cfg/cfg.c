@@ -1,4 +1,6 @@
 /* Cuts a function's walk into basic blocks, and keeps each function's graph. */
+#include "static/cfg/cfg.h"
+
 #include "binary/address_array.h"
 #include "static/cfg/reshape.h"
 #include "static/cfg/walk.h"
@@ -95,19 +97,6 @@ static void cut_blocks(Function *function, const Walk *walk)
     }
     cfg->flow.targets = (int *)(void *)g_array_free(targets, false);
     address_array_sort(function->starts);
-}
-
-int *cfg_add_block(Cfg *cfg, CfgBlock block, int successor_count)
-{
-    int number = cfg->block_count++;
-    int first = cfg->flow.first[number];
-    cfg->blocks = g_renew(CfgBlock, cfg->blocks, cfg->block_count);
-    cfg->blocks[number] = block;
-    cfg->flow.node_count = cfg->block_count;
-    cfg->flow.first = g_renew(int, cfg->flow.first, cfg->block_count + 1);
-    cfg->flow.first[cfg->block_count] = first + successor_count;
-    cfg->flow.targets = g_renew(int, cfg->flow.targets, first + successor_count);
-    return cfg->flow.targets + first;
 }
 
 /* Each change costs a pass over the graph, and copies may need copying in their turn. */

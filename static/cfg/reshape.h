@@ -1,7 +1,7 @@
 /* Changes to a graph that keep its paths, and give back the loops that the source had. */
 #pragma once
 
-#include "static/cfg/cfg.h"
+#include "static/cfg/blocks.h"
 
 /* Appends a block, and gives where its successors are to be written. */
 int *cfg_add_block(Cfg *cfg, CfgBlock block, int successor_count);

@@ -1,7 +1,7 @@
 /* Latencies along a loop's chains of dependent values. */
 #pragma once
 
-#include "static/dependence/loop_analysis.h"
+#include "static/dependence/result.h"
 
 /* Timing from the code and the carries of known distance. `chain`, if given, receives the ValueId
  * of each step of the longest carried chain. */

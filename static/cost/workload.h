@@ -1,7 +1,7 @@
 /* How much a loop instance does, for the planner's costs. */
 #pragma once
 
-#include "static/dependence/loop_analysis.h"
+#include "static/dependence/result.h"
 
 /* The instructions of one iteration, `progress` (0 to 1) of the way through the loop. An inner
  * loop of unknown length counts once. */

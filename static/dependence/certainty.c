@@ -1,6 +1,6 @@
 /* Tells a dependence that the code has from one that it may have. The first is a witness. The
  * second lies on a path that may never run, or in memory that unresolved code may write first. */
-#include "static/dependence/loop_analysis.h"
+#include "static/dependence/dependence.h"
 
 static bool runs_every_time(const LoopAnalysis *analysis, Point point)
 {

@@ -1,6 +1,6 @@
 #include "static/dependence/dependence.h"
 
-#include "static/dependence/lifetime.h"
+#include "static/accesses/lifetime.h"
 
 /* The stores, with their extents side by side, since most pairs part on those alone. */
 typedef struct {

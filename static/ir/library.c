@@ -1,4 +1,5 @@
 /* Looks routines up by their symbols, under the many names that one routine goes by. */
+#include "static/ir/library.h"
 #include "static/ir/library_table.h"
 
 #include <fnmatch.h>

@@ -1,7 +1,7 @@
 /* The tables behind library_routine(). */
 #pragma once
 
-#include "static/ir/library.h"
+#include "static/ir/routine.h"
 
 /* Routines that behave alike. Each table ends with a family that has no names. */
 typedef struct {

@@ -2,7 +2,7 @@
  * of all its accesses, in loops or not, in the terms of one sample. */
 #pragma once
 
-#include "static/dependence/sites.h"
+#include "static/accesses/sites.h"
 
 typedef struct {
     Graph graph; /* a view of the function's, with one more loop */

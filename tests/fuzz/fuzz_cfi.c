@@ -1,4 +1,5 @@
 /* Call frame information: as a bare section of either kind, and inside a whole ELF image. */
+#include "binary/cfi/cfi.h"
 #include "binary/cfi/cfi_program.h"
 
 #include <elf.h>

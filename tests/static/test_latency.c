@@ -1,4 +1,5 @@
 /* The calibration of latencies, and its cache. */
+#include "static/ir/host_latency.h"
 #include "static/ir/latency_probe.h"
 #include "tests/support/harness.h"
 

@@ -1,5 +1,5 @@
 /* The test for overlapping accesses, against enumeration. */
-#include "static/dependence/sites.h"
+#include "static/accesses/sites.h"
 #include "tests/support/harness.h"
 
 enum { SEED = 20270102, ROUNDS = 6000 };

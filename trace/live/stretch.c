@@ -2,6 +2,7 @@
  * of a long or lone entry, but goes on through short entries that follow each other closely. */
 #include "trace/live/stretch.h"
 
+#include "static/ir/host_latency.h"
 #include "trace/snapshot/family.h"
 
 #include <sys/mman.h>

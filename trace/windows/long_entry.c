@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "static/ir/host_latency.h"
+
 LongEntry *long_entry_new(const Watch *watch, const OpenEntry *entry, Snapshot *snapshot)
 {
     LongEntry long_entry = {.watch = watch,

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "static/ir/host_latency.h"
+
 enum {
     FIRST_INSTRUCTIONS = 6000000, /* while nothing is known */
     LATER_INSTRUCTIONS = 1000000,

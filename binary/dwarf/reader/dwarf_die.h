@@ -2,8 +2,8 @@
  * Every call accepts the empty Die, which stands for "none" and for anything unreadable. */
 #pragma once
 
-#include "binary/dwarf/debug_info.h"
 #include "binary/dwarf/reader/dwarf_file.h"
+#include "binary/dwarf/source_entities.h"
 
 typedef struct {
     DwarfFile *file;

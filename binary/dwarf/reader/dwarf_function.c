@@ -1,6 +1,8 @@
 /* Reads the scopes of one function, and names the functions among them. */
 #include "binary/dwarf/reader/dwarf_function.h"
 
+#include "binary/binary.h"
+
 Scope *debug_function_scope(const DebugFunction *function, int index)
 {
     return &g_array_index(function->scopes, Scope, index);

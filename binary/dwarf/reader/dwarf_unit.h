@@ -39,11 +39,8 @@ typedef struct {
 
 typedef struct DebugFunction DebugFunction;
 
-/* Reads the index of units on first use. The caller unlocks `lock`. */
-DebugInfo *debug_info_lock(Binary *binary);
-Unit *debug_unit_with_root(DebugInfo *debug, uint64_t offset);
-/* These give NULL where no entry covers the address, and accept NULL. */
-Unit *debug_unit_at(DebugInfo *debug, uint64_t address);
-DebugFunction *unit_function_at(Unit *unit, uint64_t address);
 /* Tells apart the entries that a unit refers to, in its own file and in a shared one. */
-void *unit_entry_key(const Unit *unit, Die die);
+static inline void *unit_entry_key(const Unit *unit, Die die)
+{
+    return GSIZE_TO_POINTER(die_offset(die) * 2 + (die.file == unit->contents.file));
+}

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#include "binary/binary.h"
+
 enum { LARGEST_SOURCE_BYTES = 64 << 20 };
 
 typedef struct {

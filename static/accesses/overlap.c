@@ -1,7 +1,7 @@
 /* Whether two accesses can touch the same byte. With the strides as numbers this is one linear
  * equation over bounded integers, which branch and bound settles in a few steps for array
  * subscripts. Triangular bounds are taken as rectangles here; a trace is exact for those. */
-#include "static/dependence/sites.h"
+#include "static/accesses/sites.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "static/dependence/reduction.h"
+#include "static/recurrences/reduction.h"
 
 /* Adds to a phi's closure the loads from fixed places that stand in for its running value, as they
  * do after a store or a call that might have changed it. Returns false where there are too many. */

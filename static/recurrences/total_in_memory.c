@@ -1,4 +1,4 @@
-#include "static/dependence/total_in_memory.h"
+#include "static/recurrences/total_in_memory.h"
 
 enum { MAX_MERGES = 64 };
 

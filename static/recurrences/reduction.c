@@ -1,4 +1,4 @@
-#include "static/dependence/reduction.h"
+#include "static/recurrences/reduction.h"
 
 enum { MAX_MEMBERS = 2048 };
 

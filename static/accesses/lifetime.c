@@ -1,4 +1,4 @@
-#include "static/dependence/lifetime.h"
+#include "static/accesses/lifetime.h"
 
 static bool is_declared_inside(const Instance *instance, const LoopStatement *statement,
                                const Variable *variable)
@@ -51,33 +51,4 @@ bool lifetime_is_one_iteration(const Instance *instance, const LoopStatement *st
             graph_stack_place(instance->graph, context, origin.root, origin.high, &high) == 0 &&
             lifetime_inner_object(instance, statement, &low) &&
             lifetime_inner_object(instance, statement, &high));
-}
-
-static void add_addresses(Instance *instance, ValueId base, const Span *span, GArray *addresses)
-{
-    Linear place = instance_form(instance, base, instance->forest->loops[instance->loop].header);
-    Interval bytes = {place.constant + span->begin, place.constant + span->end - 1};
-    if (!place.count)
-        g_array_append_val(addresses, bytes);
-}
-
-GArray *lifetime_list_addresses(Instance *instance, const LoopStatement *statement)
-{
-    const Graph *graph = instance->graph;
-    GArray *addresses = g_array_new(false, false, sizeof(Interval));
-    for (guint i = 0; i < graph->stack_objects->len; i++) {
-        const Span *span = &g_array_index(graph->stack_objects, StackObject, i).span;
-        for (int context = 0; !span->anchor && context < graph->inlined->context_count; context++) {
-            const Context *copy = &graph->inlined->contexts[context];
-            if (copy->cfg != span->owner)
-                continue;
-            const StackObject *inner =
-                context ? NULL : lifetime_inner_object(instance, statement, span);
-            if (context ? span->end <= 0 && graph->entry_stack[context] &&
-                              loop_contains(instance->forest, instance->loop, copy->call_block)
-                        : inner && inner->span.begin <= span->begin && inner->span.end >= span->end)
-                add_addresses(instance, graph->entry_stack[context], span, addresses);
-        }
-    }
-    return addresses;
 }

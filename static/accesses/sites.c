@@ -1,6 +1,6 @@
-#include "static/dependence/sites.h"
+#include "static/accesses/sites.h"
 
-#include "static/dependence/lifetime.h"
+#include "static/accesses/lifetime.h"
 
 static bool is_copy_within(const InlinedCfg *inlined, int context, int outer)
 {

@@ -1,7 +1,8 @@
 /* Finds the DWARF for a binary, the unit for an address, and the function within it.
  * Units are indexed from their root entries, since clang writes no .debug_aranges. */
-#include "binary/dwarf/reader/dwarf_unit.h"
+#include "binary/dwarf/reader/dwarf_index.h"
 
+#include "binary/binary.h"
 #include "binary/debug_file.h"
 #include "binary/dwarf/reader/dwarf_function.h"
 #include "binary/dwarf/reader/source_tree.h"
@@ -243,9 +244,4 @@ DebugFunction *unit_function_at(Unit *unit, uint64_t address)
         g_hash_table_insert(unit->functions, GSIZE_TO_POINTER(range->owner), function);
     }
     return function;
-}
-
-void *unit_entry_key(const Unit *unit, Die die)
-{
-    return GSIZE_TO_POINTER(die_offset(die) * 2 + (die.file == unit->contents.file));
 }

@@ -1,7 +1,7 @@
 /* A total is a reduction only while nothing depends on the order in which it grew. */
-#include "static/dependence/recurrence_finder.h"
+#include "static/recurrences/finder.h"
 
-#include "static/dependence/total_in_memory.h"
+#include "static/recurrences/total_in_memory.h"
 
 static bool only_goes_on_with_total(const Finder *finder, ValueId load, ReductionKind kind)
 {

@@ -1,9 +1,9 @@
 /* Sorts what a loop carries in registers into counters, reductions and true dependences. */
-#include "static/dependence/recurrence.h"
+#include "static/recurrences/classify.h"
 
-#include "static/dependence/lifetime.h"
-#include "static/dependence/recurrence_finder.h"
-#include "static/dependence/total_in_memory.h"
+#include "static/accesses/lifetime.h"
+#include "static/recurrences/finder.h"
+#include "static/recurrences/total_in_memory.h"
 
 static void mark_free(Finder *finder, const Closure *closure)
 {

@@ -1,5 +1,5 @@
 /* Variables that some iterations set: flags, last values, and what only looks like them. */
-#include "static/dependence/recurrence_finder.h"
+#include "static/recurrences/finder.h"
 
 #include "static/ir/abi.h"
 

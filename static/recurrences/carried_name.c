@@ -1,4 +1,4 @@
-#include "static/dependence/carried_name.h"
+#include "static/recurrences/carried_name.h"
 
 #include "static/ir/abi.h"
 

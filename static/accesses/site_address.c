@@ -1,5 +1,5 @@
 /* Splits an access's address into what the loop moves, what its inner loops add, and the rest. */
-#include "static/dependence/sites.h"
+#include "static/accesses/sites.h"
 
 enum { MAX_CHOICES = 16, MAX_DEPTH = 3 };
 

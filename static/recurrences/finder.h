@@ -1,9 +1,9 @@
 /* What the files that classify a loop's header phis share. */
 #pragma once
 
-#include "static/dependence/carried_name.h"
-#include "static/dependence/recurrence.h"
-#include "static/dependence/reduction.h"
+#include "static/recurrences/carried_name.h"
+#include "static/recurrences/recurrence.h"
+#include "static/recurrences/reduction.h"
 
 typedef struct {
     Dataflow *dataflow;
@@ -13,11 +13,11 @@ typedef struct {
     const LoopStatement *statement;
 } Finder;
 
-/* recurrence_compiler.c: whether a phi that seems to carry a value is the compiler's doing. */
+/* compiler_made.c: whether a phi that seems to carry a value is the compiler's doing. */
 bool is_compilers_own(Finder *finder, ValueId phi, int loop);
 bool only_crosses_header(const Finder *finder, ValueId phi);
 
-/* recurrence_setting.c: for a variable that the loop sets and never reads. RECURRENCE_FLOW if it is
+/* last_value.c: for a variable that the loop sets and never reads. RECURRENCE_FLOW if it is
  * not one. */
 RecurrenceKind kind_of_setting(Finder *finder, const Closure *closure, Recurrence *recurrence);
 
@@ -28,10 +28,10 @@ typedef enum {
     READ_AS_RESULT = 4, /* moved from another place to the result register, so hardly by chance */
 } LaterRead;
 
-/* recurrence_setting.c: how the code after the loop reads a value that `phi` carries. */
+/* last_value.c: how the code after the loop reads a value that `phi` carries. */
 unsigned later_reads(const Finder *finder, ValueId id, ValueId phi);
 
-/* recurrence_partial.c: whether anything sees a total before it is complete. */
+/* partial_total.c: whether anything sees a total before it is complete. */
 bool shows_partial_total(const Finder *finder, const Closure *closure, ReductionKind kind);
 
 static inline bool may_be_source_variable(const Finder *finder, ValueId phi)

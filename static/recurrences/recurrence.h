@@ -1,8 +1,8 @@
 /* What each register or slot that a loop carries is for. */
 #pragma once
 
-#include "static/dependence/reduction.h"
-#include "static/dependence/sites.h"
+#include "static/accesses/sites.h"
+#include "static/recurrences/reduction.h"
 
 typedef enum {
     RECURRENCE_HARMLESS, /* unchanged, only read after the loop, or the compiler's own */
@@ -19,7 +19,3 @@ typedef struct {
     ReductionKind reduction;
     ValueId writer, reader;
 } Recurrence;
-
-/* Classifies the needed header phis of the instance's loop and of those inside it, marks the free
- * values, and marks the sites that reduce into memory. Returns an array of Recurrence. */
-GArray *recurrences_find(Dataflow *dataflow, GArray *sites, const LoopStatement *statement);

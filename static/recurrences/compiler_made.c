@@ -1,7 +1,7 @@
 /* A compiler both hides the program's dependences in registers and makes up carried values of its
  * own. The machine code of the two can be the same, so a value counts as the compiler's only where
  * the debug information shows that no source variable holds it. */
-#include "static/dependence/recurrence_finder.h"
+#include "static/recurrences/finder.h"
 
 #include <math.h>
 

@@ -1,4 +1,5 @@
 /* Corrects the latency table by timing dependent chains, and keeps the result on disk. */
+#include "static/ir/host_latency.h"
 #include "static/ir/latency_probe.h"
 
 #include <glib.h>
