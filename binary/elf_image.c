@@ -316,3 +316,23 @@ void elf_image_forget_pages(const ElfImage *image)
             file_view_forget_pages(g_bytes_get_data(inflated->retval, NULL));
     }
 }
+
+bool symbol_read(const ElfImage *image, const ElfSection *table, size_t index, Elf64_Sym *symbol,
+                 const char **name)
+{
+    if (!table || index >= table->stored.left / sizeof *symbol ||
+        table->header.sh_link >= image->section_count)
+        return false;
+    memcpy(symbol, table->stored.next + index * sizeof *symbol, sizeof *symbol);
+    Cursor names = image->sections[table->header.sh_link].stored;
+    *name = symbol->st_name < names.left ? (const char *)names.next + symbol->st_name : "";
+    return true;
+}
+
+/* Of `malloc`, `__libc_malloc` and `__GI___libc_malloc`, programmers know the first. Exported
+ * names come first in the array, and win a tie, except to a stem as `sin` is of `sinf64`. */
+bool symbol_is_plainer_name(const char *name, const char *other)
+{
+    return name && (!other || strspn(name, "_") < strspn(other, "_") ||
+                    (g_str_has_prefix(other, name) && strlen(name) < strlen(other)));
+}

@@ -54,3 +54,9 @@ void elf_image_forget_pages(const ElfImage *image);
 
 /* A build id in hex. The caller frees it. */
 char *binary_build_id_text(const uint8_t *id, size_t size);
+
+/* Entry `index` of a symbol table and its name; false past the end. */
+bool symbol_read(const ElfImage *image, const ElfSection *table, size_t index, Elf64_Sym *symbol,
+                 const char **name);
+/* Chooses between two names for one address; either may be NULL. */
+bool symbol_is_plainer_name(const char *name, const char *other);

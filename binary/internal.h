@@ -32,11 +32,6 @@ void linkage_free(Linkage *linkage);
 void frame_cache_free(FrameCache *cache);
 void debug_info_free(DebugInfo *debug);
 
-/* Entry `index` of a symbol table and its name; false past the end. */
-bool symbol_read(const ElfImage *image, const ElfSection *table, size_t index, Elf64_Sym *symbol,
-                 const char **name);
-/* Chooses between two names for one address; either may be NULL. */
-bool symbol_is_plainer_name(const char *name, const char *other);
 /* A demangled name without its template arguments and parameter lists. The caller frees it. */
 char *symbol_abbreviate(const char *name);
 /* Appends a Symbol for each PLT stub, with its name stored in `names`. */

@@ -9,18 +9,6 @@ struct SymbolTable {
     GStringChunk *names;
 };
 
-bool symbol_read(const ElfImage *image, const ElfSection *table, size_t index, Elf64_Sym *symbol,
-                 const char **name)
-{
-    if (!table || index >= table->stored.left / sizeof *symbol ||
-        table->header.sh_link >= image->section_count)
-        return false;
-    memcpy(symbol, table->stored.next + index * sizeof *symbol, sizeof *symbol);
-    Cursor names = image->sections[table->header.sh_link].stored;
-    *name = symbol->st_name < names.left ? (const char *)names.next + symbol->st_name : "";
-    return true;
-}
-
 static void append_symbols(SymbolTable *table, const ElfImage *image, const char *section_name)
 {
     const ElfSection *section = image ? elf_image_section(image, section_name) : NULL;
@@ -38,14 +26,6 @@ static void append_symbols(SymbolTable *table, const ElfImage *image, const char
         Symbol symbol = {.name = name, .address = entry.st_value, .size = entry.st_size};
         g_array_append_val(is_function ? table->functions : table->objects, symbol);
     }
-}
-
-/* Of `malloc`, `__libc_malloc` and `__GI___libc_malloc`, programmers know the first. Exported
- * names come first in the array, and win a tie, except to a stem as `sin` is of `sinf64`. */
-bool symbol_is_plainer_name(const char *name, const char *other)
-{
-    return name && (!other || strspn(name, "_") < strspn(other, "_") ||
-                    (g_str_has_prefix(other, name) && strlen(name) < strlen(other)));
 }
 
 /* Sorts, merges aliases and drops symbols that start inside another. */

@@ -58,6 +58,12 @@ static inline Obligation *obligation_at(const GArray *obligations, guint index)
     return &g_array_index(obligations, Obligation, index);
 }
 
+/* decide() for a loop whose self-parallelism is not known, so that a carried one is serial. */
+static inline Decision obligations_decide(const GArray *obligations)
+{
+    return decide(obligation_at(obligations, 0), obligations->len, false, 1);
+}
+
 /* Appends one, or widens the one that says the same. */
 void obligations_add(GArray *obligations, const Obligation *added);
 void obligations_add_open(GArray *obligations, ObligationKind kind, const char *note, double share);

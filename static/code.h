@@ -3,6 +3,7 @@
 
 #include "static/cfg/cfg.h"
 #include "static/ir/abi.h"
+#include "static/ir/fold.h"
 #include "static/ir/lifter.h"
 #include "static/loops/memory.h"
 #include "static/loops/statement.h"

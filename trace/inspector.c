@@ -80,15 +80,13 @@ static void reached(void *context, Snapshot *process, bool may_run)
 {
     Inspector *inspector = context;
     Inspected *inspected = g_hash_table_lookup(inspector->processes, process);
-    struct user_regs_struct *registers = snapshot_registers(process);
-    if (registers->rip == inspected->loader_hook) {
-        /* It is an empty function. */
-        snapshot_read(process, registers->rsp, &registers->rip, sizeof registers->rip);
-        registers->rsp += sizeof registers->rip;
+    uint64_t address = snapshot_program_counter(process);
+    if (address == inspected->loader_hook) {
+        snapshot_return_at_once(process); /* the hook is an empty function */
         inspected_scan(inspected);
         return;
     }
-    Post *first = arrive(inspected, registers->rip);
+    Post *first = arrive(inspected, address);
     const char *obstacle = !first    ? NULL
                            : may_run ? prepare(inspector, inspected)
                                      : "another thread, process or signal handler entered it "
@@ -96,7 +94,7 @@ static void reached(void *context, Snapshot *process, bool may_run)
     if (obstacle)
         inspected_give_up_here(inspected, obstacle);
     if (!first || obstacle) {
-        family_lift(process, registers->rip);
+        family_lift(process, address);
         return;
     }
     stretch_run(inspected, inspector->shadow, first);

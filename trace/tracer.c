@@ -1,71 +1,19 @@
-/* The tracer's thread, and its policy: when a snapshot is worth what it costs the program, and
- * which snapshot runs. Each request goes to the newest snapshot that its code has run in. */
-#include "trace/windows/advance.h"
+/* The tracer's thread, which takes snapshots and runs them as windows/schedule.c decides, and the
+ * calls by which another thread tells it of questions and samples. */
+#include "trace/tracer.h"
 
 #include "common/thread.h"
-#include "trace/tracer.h"
+#include "trace/windows/advance.h"
+#include "trace/windows/schedule.h"
 
 #include <math.h>
 #include <sched.h>
 #include <unistd.h>
 
-enum {
-    MAX_VISITS = 24,
-    MAX_PROGRAMS = 256,
-    EARLY_SNAPSHOTS = 6,
-    MS = 1000000,
-    /* A snapshot runs natively for so long rather than have a new one taken. */
-    NEAR_NS = 250 * MS,
-    FRESH_SIGHTING_NS = 50 * MS,
-    PHASE_GAP_NS = 15 * MS,
-    /* After the program's end: for spreading windows, and for loops that have had none. */
-    SPREADING_NS = 200 * MS,
-    DEADLINE_NS = 700 * MS,
-};
+enum { MAX_VISITS = 24, MAX_PROGRAMS = 256, EARLY_SNAPSHOTS = 6 };
 
-/* What snapshots may cost the program, and the tracer's own time before `core_share` applies. */
+/* What snapshots may cost the program. */
 static const double PAUSE_SECONDS = 0.03, PAUSE_SHARE = 0.012, EARLY_PAUSE_SECONDS = 0.015;
-static const double HEAD_START_SECONDS = 3, REPEAT_PART = 0.1, CORE_TO_PROGRAM_TIME = 20;
-/* Of the run so far. The bar stops rising, so that code which turns hot late is seen. */
-static const double OPEN_SHARE = 0.003, SETTLED_SHARE = 0.02, LONG_RUN_SECONDS = 30;
-/* How much higher it is while a snapshot lags, so that the hottest code is reached in time. */
-static const double HURRY = 8;
-
-struct Tracer {
-    TracerOptions options;
-    GThread *thread;
-
-    GMutex lock; /* guards the fields down to the next blank line */
-    GCond has_news;
-    GPtrArray *requests;
-    GHashTable *programs; /* by pid */
-    GArray *free_instructions;
-    TracedProgram *newcomer;
-    uint64_t horizon_ns, end_ns;
-    double sighted_seconds;
-    pid_t sighting_thread;
-    bool is_crowded, is_news, must_quit;
-    int early_snapshots, unreported_snapshots;
-
-    VisitHost host;
-    GPtrArray *visits, *targets; /* the oldest first */
-    uint64_t start_ns;
-    double seconds; /* of all samples */
-    double paused_seconds, latest_cost, busy_seconds;
-    int snapshots;
-    bool is_behind;
-    cpu_set_t processors;
-};
-
-static uint64_t now_ns(void)
-{
-    return (uint64_t)g_get_monotonic_time() * 1000;
-}
-
-static double elapsed_seconds(const Tracer *tracer)
-{
-    return (double)(now_ns() - tracer->start_ns) * 1e-9;
-}
 
 static void set_sightings(Sightings *sightings, Sightings value)
 {
@@ -82,19 +30,6 @@ static void request_free(void *data)
     set_sightings(&request->seen, (Sightings){0});
     g_free(request);
 }
-
-static int compare_hotter(const void *first, const void *second)
-{
-    double left = (*(TraceRequest *const *)first)->seen.seconds,
-           right = (*(TraceRequest *const *)second)->seen.seconds;
-    return (left < right) - (left > right);
-}
-
-/* What the thread goes by until it next looks. */
-typedef struct {
-    uint64_t horizon_ns, end_ns;
-    bool is_crowded, must_quit;
-} News;
 
 static Target *target_of(Tracer *tracer, TracedProgram *program, GError **error)
 {
@@ -170,100 +105,13 @@ static News read_news(Tracer *tracer)
     return news;
 }
 
-/* Its position is a guess, which gets less sure as it runs. */
-static bool can_serve(const Visit *visit, const TraceRequest *request)
-{
-    const Sightings *seen = &request->seen;
-    return !visit->end && visit->target->program == seen->program && visit->tid == seen->tid &&
-           visit->start_ns <= seen->last_ns &&
-           visit->position_ns <= 2 * seen->last_ns - visit->start_ns + FRESH_SIGHTING_NS;
-}
-
-static Visit *visit_for(const Tracer *tracer, const TraceRequest *request)
-{
-    Visit *newest = NULL;
-    for (guint i = 0; i < tracer->visits->len; i++) {
-        Visit *visit = tracer->visits->pdata[i];
-        if (!visit->end && g_hash_table_contains(visit->long_entries, request))
-            return visit;
-        newest = can_serve(visit, request) ? visit : newest;
-    }
-    return newest;
-}
-
-/* Running natively takes the spare core's time, and a new snapshot takes the program's. */
-static bool is_near(const Tracer *tracer, const Visit *visit, const TraceRequest *request)
-{
-    double reach = tracer->busy_seconds < HEAD_START_SECONDS / 3
-                       ? NEAR_NS
-                       : fmin(tracer->latest_cost * 1e9 * CORE_TO_PROGRAM_TIME, NEAR_NS);
-    return MAX(request->due_ns, request->seen.first_ns) <= visit->position_ns + (uint64_t)reach;
-}
-
-static bool has_time(const Tracer *tracer, const TraceRequest *request)
-{
-    double share = tracer->options.core_share * (request_is_open(request) ? 1 : REPEAT_PART);
-    double head_start = HEAD_START_SECONDS / (request_is_open(request) ? 1 : 2);
-    return tracer->busy_seconds < head_start + share * elapsed_seconds(tracer);
-}
-
-/* A colder request has no window of its own, and is served by those that pass through it. */
-static bool is_hot(const Tracer *tracer, const TraceRequest *request)
-{
-    bool is_open = request_is_open(request);
-    double share = (is_open ? OPEN_SHARE : SETTLED_SHARE) * (tracer->is_behind ? HURRY : 1);
-    return request->seen.seconds >= share * MIN(tracer->seconds, LONG_RUN_SECONDS);
-}
-
-static bool is_waiting(const Tracer *tracer, const TraceRequest *request)
-{
-    return !request_is_done(request) && is_hot(tracer, request) &&
-           request->due_ns <= request->seen.last_ns && has_time(tracer, request);
-}
-
-/* The next sample will tell whether it serves. */
-static bool has_newer_visit(const Tracer *tracer, const Sightings *seen)
-{
-    const Visit *newest =
-        tracer->visits->len ? tracer->visits->pdata[tracer->visits->len - 1] : NULL;
-    return newest && newest->start_ns > seen->last_ns;
-}
-
-/* Code that has stopped running still waits for its first window. */
-static bool has_backlog(const Tracer *tracer, uint64_t horizon_ns)
-{
-    for (guint i = 0; i < tracer->host.requests->len; i++) {
-        const TraceRequest *request = tracer->host.requests->pdata[i];
-        if (request_is_open(request) && request->seen.last_ns + PHASE_GAP_NS < horizon_ns &&
-            request->failures == 0 && is_waiting(tracer, request) && visit_for(tracer, request))
-            return true;
-    }
-    return false;
-}
-
-static bool wants_snapshot(const Tracer *tracer, const TraceRequest *request, uint64_t now)
-{
-    const Sightings *seen = &request->seen;
-    if (!is_waiting(tracer, request) || !seen->is_live || now < request->retry_ns ||
-        seen->last_ns + FRESH_SIGHTING_NS < now || has_newer_visit(tracer, seen))
-        return false;
-    const Visit *visit = visit_for(tracer, request);
-    if (!visit)
-        return request_is_open(request) || !tracer->host.is_hurried;
-    if (g_hash_table_contains(visit->long_entries, request))
-        return false;
-    if (request_is_open(request) && tracer->host.is_hurried && visit->start_ns < seen->first_ns)
-        return visit->position_ns + PHASE_GAP_NS < seen->first_ns;
-    return !is_near(tracer, visit, request) && !tracer->host.is_hurried;
-}
-
 static void take_wanted_snapshot(Tracer *tracer)
 {
     uint64_t now = now_ns();
     for (guint i = 0; i < tracer->host.requests->len && tracer->visits->len < MAX_VISITS; i++) {
         TraceRequest *request = tracer->host.requests->pdata[i];
         const Sightings *seen = &request->seen;
-        if (!wants_snapshot(tracer, request, now))
+        if (!schedule_wants_snapshot(tracer, request, now))
             continue;
         /* A second look may not spend what a first one will need. */
         double budget = (PAUSE_SECONDS + PAUSE_SHARE * elapsed_seconds(tracer)) /
@@ -282,66 +130,10 @@ static bool goes_on(void *context)
 {
     Tracer *tracer = context;
     News news = read_news(tracer);
-    tracer->host.is_hurried = has_backlog(tracer, news.horizon_ns);
+    tracer->host.is_hurried = schedule_has_backlog(tracer, news.horizon_ns);
     if (!news.end_ns)
         take_wanted_snapshot(tracer);
     return !news.must_quit && (!news.end_ns || now_ns() < news.end_ns + DEADLINE_NS);
-}
-
-static bool is_worth_running(const Tracer *tracer, const Visit *visit, const TraceRequest *request,
-                             const News *news)
-{
-    bool is_open = request_is_open(request);
-    if (!is_open && tracer->host.is_hurried)
-        return false;
-    uint64_t distance = MAX(request->seen.first_ns, visit->position_ns) - visit->position_ns;
-    uint64_t limit = is_open && request->failures == 0 ? DEADLINE_NS : SPREADING_NS;
-    if (news->end_ns ? now_ns() + distance > news->end_ns + limit
-                     : visit->position_ns > news->horizon_ns)
-        return false;
-    if (g_hash_table_contains(visit->long_entries, request))
-        return has_time(tracer, request);
-    return is_waiting(tracer, request) && (is_open || is_near(tracer, visit, request));
-}
-
-/* The time that a window would settle, for each second that seeking it has taken. */
-static double promise_of(const TraceRequest *request)
-{
-    const double window_seconds = 0.01, first_window_weight = 1e6;
-    return request->seen.seconds / (window_seconds + request->seek_seconds) *
-           (request_is_open(request) ? first_window_weight : 1);
-}
-
-/* Returns the visit of the most promising request. */
-static Visit *assign_requests(Tracer *tracer, const News *news)
-{
-    Visit *chosen = NULL;
-    double best = 0;
-    g_ptr_array_sort(tracer->host.requests, compare_hotter);
-    for (guint i = 0; i < tracer->visits->len; i++)
-        g_ptr_array_set_size(((Visit *)tracer->visits->pdata[i])->assigned, 0);
-    for (guint i = 0; i < tracer->host.requests->len; i++) {
-        TraceRequest *request = tracer->host.requests->pdata[i];
-        Visit *visit = visit_for(tracer, request);
-        if (visit && request_is_done(request))
-            g_hash_table_remove(visit->long_entries, request);
-        if (!visit || request_is_done(request) || !is_worth_running(tracer, visit, request, news))
-            continue;
-        g_ptr_array_add(visit->assigned, request);
-        if (promise_of(request) > best)
-            chosen = visit, best = promise_of(request);
-    }
-    return chosen;
-}
-
-static Visit *choose_visit(Tracer *tracer, const News *news)
-{
-    tracer->is_behind = true;
-    Visit *visit = assign_requests(tracer, news);
-    if (visit && visit->position_ns + NEAR_NS < news->horizon_ns)
-        return visit;
-    tracer->is_behind = false;
-    return assign_requests(tracer, news);
 }
 
 static bool has_visit(const Tracer *tracer, const Target *target)
@@ -349,17 +141,6 @@ static bool has_visit(const Tracer *tracer, const Target *target)
     for (guint i = 0; i < tracer->visits->len; i++)
         if (((const Visit *)tracer->visits->pdata[i])->target == target)
             return true;
-    return false;
-}
-
-static bool has_use(const Tracer *tracer, const Visit *visit)
-{
-    for (guint i = 0; i < tracer->host.requests->len; i++) {
-        const TraceRequest *request = tracer->host.requests->pdata[i];
-        if ((is_waiting(tracer, request) || g_hash_table_contains(visit->long_entries, request)) &&
-            visit_for(tracer, request) == visit)
-            return true;
-    }
     return false;
 }
 
@@ -378,7 +159,7 @@ static void drop_spent_visits(Tracer *tracer)
         bool is_last = i + 1 == tracer->visits->len;
         bool is_spent =
             is_last ? visit->position_ns + longest_rest_ns < now_ns() && !visit->assigned->len
-                    : !has_use(tracer, visit);
+                    : !schedule_needs_visit(tracer, visit);
         if (visit->end || is_spent)
             g_ptr_array_remove_index(tracer->visits, i);
     }
@@ -419,7 +200,7 @@ static void *work(void *data)
     Tracer *tracer = data;
     for (News news = read_news(tracer); !news.must_quit; news = read_news(tracer)) {
         goes_on(tracer);
-        Visit *visit = choose_visit(tracer, &news);
+        Visit *visit = schedule_choose_visit(tracer, &news);
         if (news.end_ns && (!visit || now_ns() >= news.end_ns + DEADLINE_NS))
             break;
         bool has_core = news.end_ns || !news.is_crowded;

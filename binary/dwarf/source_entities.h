@@ -48,7 +48,6 @@ typedef struct DataType DataType;
 
 typedef struct {
     const char *name;
-    const char *type_name;
     const DataType *type; /* for binary/dwarf/data_type.h */
     VariableKind kind;
     uint64_t size;          /* 0 where only the running program knows it */

@@ -57,7 +57,9 @@ static bool is_called_from(const InlinedCfg *inlined, int context, int block)
     return inlined->contexts[context].call_block == block;
 }
 
-int frame_locate(const Graph *graph, const Observation *observation, int frame, Point *point)
+/* Finds a frame in a graph, and follows the frames inside it into the callees that the graph has
+ * copies of. Returns the innermost such frame, or -1. */
+static int frame_locate(const Graph *graph, const Observation *observation, int frame, Point *point)
 {
     const InlinedCfg *inlined = graph->inlined;
     if (graph->problem || !locate_in(graph, 0, &observation->frames[frame], point))

@@ -10,9 +10,6 @@ Memory observation_memory(const Observation *observation, bool may_read);
 /* A copy that outlives the sample, in one block that the caller frees. */
 Observation *observation_copy(const Observation *observation);
 
-/* Finds a frame in a graph, and follows the frames inside it into the callees that the graph has
- * copies of. Returns the innermost such frame, or -1. */
-int frame_locate(const Graph *graph, const Observation *observation, int frame, Point *point);
 /* `callers` is how many frames further out may be asked for the function's arguments. NULL where
  * the frame has no usable registers. */
 Binding *frame_bind(ModelCache *models, const Graph *graph, const Observation *observation,

@@ -248,9 +248,7 @@ LoopModel *loop_model_new(const Graph *graph, int cfg_loop, const LoopStatement 
 
 bool loop_model_is_carried(const LoopModel *model)
 {
-    const GArray *obligations = model->static_result.obligations;
-    return verdict_is_carried(
-        decide(obligation_at(obligations, 0), obligations->len, false, 1).verdict);
+    return verdict_is_carried(obligations_decide(model->static_result.obligations).verdict);
 }
 
 LoopModel *loop_model_ref(const LoopModel *model)

@@ -190,28 +190,3 @@ void parts_free(Parts *parts)
     g_array_unref(parts->siblings);
     g_free(parts);
 }
-
-static AccessSite lengthened(const AccessSite *site)
-{
-    AccessSite longer = *site;
-    longer.last_iteration += longer.last_iteration < UNBOUNDED;
-    if (interval_is_bounded(site->bytes))
-        *(site->stride < 0 ? &longer.bytes.low : &longer.bytes.high) += site->stride;
-    return longer;
-}
-
-bool parts_clear_remainder(const LoopAnalysis *analysis)
-{
-    const Graph *graph = analysis->instance->graph;
-    for (int i = 0; i < (int)analysis->sites->len; i++) {
-        const AccessSite *store = site_at(analysis->sites, i);
-        for (int j = 0; store->is_write && !store->is_local && j < (int)analysis->sites->len; j++) {
-            const AccessSite *other = site_at(analysis->sites, j);
-            AccessSite first = lengthened(store), second = lengthened(other);
-            if (!other->is_local && sites_may_conflict(graph, &first, &second) &&
-                !sites_may_conflict(graph, store, other))
-                return false;
-        }
-    }
-    return true;
-}

@@ -20,6 +20,3 @@ Parts *parts_find(const Graph *graph, const LoopModel *model, const LoopCopy *co
                   const GArray *copies);
 void parts_free(Parts *parts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Parts, parts_free)
-
-/* Whether an entry that the static tests have cleared stays clear with one more iteration. */
-bool parts_clear_remainder(const LoopAnalysis *analysis);

@@ -48,7 +48,7 @@ static const char *find_doubt(Prover *prover, Binary *binary, const Site *site,
         g_autoptr(Parts) parts = parts_find(model_graph(function), model, copy, copies);
         if (parts && !parts->is_remainder)
             return "the compiler has cut it into parts, which the code alone does not compare";
-        Verdict verdict = decide(obligation_at(from_code, 0), from_code->len, false, 1).verdict;
+        Verdict verdict = obligations_decide(from_code).verdict;
         if (!obligations_bear_out(from_code, finding) ||
             (verdict == VERDICT_REDUCTION && finding->verdict == VERDICT_DOALL))
             return "the code alone does not settle every copy of it";

@@ -56,8 +56,7 @@ void sampled_entries_add_shape(SampledEntries *entries, const LoopModel *model,
 
 static EntryClass class_of(const StaticResult *static_result)
 {
-    const GArray *obligations = static_result->obligations;
-    Verdict verdict = decide(obligation_at(obligations, 0), obligations->len, false, 1).verdict;
+    Verdict verdict = obligations_decide(static_result->obligations).verdict;
     return verdict == VERDICT_DOALL       ? ENTRY_INDEPENDENT
            : verdict == VERDICT_REDUCTION ? ENTRY_REDUCES
            : verdict == VERDICT_UNKNOWN   ? ENTRY_OPEN

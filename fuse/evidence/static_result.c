@@ -156,14 +156,6 @@ StaticResult static_result_new(LoopAnalysis *analysis, Unrolling unrolling, bool
     return static_result;
 }
 
-StaticResult static_result_copy(const StaticResult *static_result)
-{
-    StaticResult copy = *static_result;
-    copy.obligations = copy.obligations ? g_array_ref(copy.obligations) : NULL;
-    copy.chain = copy.chain ? g_array_ref(copy.chain) : NULL;
-    return copy;
-}
-
 void static_result_clear(StaticResult *static_result)
 {
     g_clear_pointer(&static_result->obligations, g_array_unref);

@@ -13,7 +13,6 @@ typedef struct {
 
 /* Without `with_words` the obligations have no names, lines or notes, which take time to find. */
 StaticResult static_result_new(LoopAnalysis *analysis, Unrolling unrolling, bool with_words);
-StaticResult static_result_copy(const StaticResult *static_result);
 void static_result_clear(StaticResult *static_result);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StaticResult, static_result_clear)
 

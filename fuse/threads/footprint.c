@@ -7,8 +7,6 @@
 
 #include "static/code.h"
 
-#include <string.h>
-
 enum {
     LINE_BYTES = 64,
     LINE_SLOTS = 1 << 12,
@@ -70,21 +68,15 @@ static bool evaluate(const Values *values, const Argument *argument, uint64_t *v
     return values->is_known[argument->location];
 }
 
-/* Follows only what addresses are made of. The registers stay as the sample has them. */
+/* Computes one of an instruction's temporaries. The registers stay as the sample has them. */
 static void compute(Values *values, const MicroOp *op)
 {
-    uint64_t first, second, *result = &values->values[op->result];
-    bool is_known = evaluate(values, &op->arguments[0], &first);
-    is_known &= evaluate(values, &op->arguments[1], &second);
-    if (op->opcode == OP_COPY || op->opcode == OP_ADD)
-        *result = first + second;
-    else if (op->opcode == OP_MUL)
-        *result = first * second;
-    else if (op->opcode == OP_SHIFT_LEFT)
-        *result = first << (second & 63);
-    else
-        is_known = false;
-    values->is_known[op->result] = is_known && op->size == sizeof *result;
+    uint64_t arguments[3];
+    bool is_known = op->size == sizeof(uint64_t);
+    for (size_t i = 0; i < G_N_ELEMENTS(arguments); i++)
+        is_known &= evaluate(values, &op->arguments[i], &arguments[i]);
+    values->is_known[op->result] =
+        is_known && fold_operation(operation_of(op), arguments, &values->values[op->result]);
 }
 
 static bool is_sharing(FootprintReader *reader, const Observation *observation,
@@ -119,13 +111,9 @@ typedef struct {
     bool loads, has_effects, pauses;
 } LoopSummary;
 
-static void summarize(LoopSummary *summary, Binary *binary, const Instruction *instruction)
+static void summarize(LoopSummary *summary, const Instruction *instruction)
 {
-    static const uint8_t pause[] = {0xf3, 0x90};
-    size_t available;
-    const uint8_t *bytes = binary_bytes(binary, instruction->address, &available);
-    summary->pauses |=
-        bytes && instruction->length == sizeof pause && !memcmp(bytes, pause, sizeof pause);
+    summary->pauses |= instruction->is_spin_hint;
     summary->has_effects |= instruction->flow == FLOW_CALL;
     summary->instruction_count++;
     for (const MicroOp *op = instruction->ops; op < instruction->ops + instruction->op_count;
@@ -155,7 +143,7 @@ static bool is_spinning(const Cfg *cfg, int block)
         if (summary.instruction_count + member->instruction_count > SPIN_INSTRUCTIONS)
             return false;
         for (int j = 0; j < member->instruction_count; j++)
-            summarize(&summary, cfg->binary, &member->instructions[j]);
+            summarize(&summary, &member->instructions[j]);
     }
     for (int i = 0; i < LOCATION_FLAGS; i++)
         summary.has_effects |= summary.is_written[i] && summary.is_read_first[i];

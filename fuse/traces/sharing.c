@@ -4,6 +4,7 @@
 
 #include "fuse/evidence/static_result.h"
 #include "fuse/source/runtime_library.h"
+#include "fuse/source/source_place.h"
 
 enum { MAX_NAMED = 400 };
 
@@ -20,6 +21,84 @@ typedef struct {
     const TraceScene *scene;
     GArray *obligations;
 } Sorter;
+
+static const LoadedImage *image_at(const TraceScene *scene, uint64_t address)
+{
+    Memory layout = {.images = scene->images, .image_count = scene->image_count};
+    return memory_image_at(&layout, address);
+}
+
+static bool find_place(const TracedLoop *traced, const TraceScene *scene, uint64_t instruction,
+                       SourcePosition *position)
+{
+    const LoadedImage *image = instruction ? image_at(scene, instruction) : NULL;
+    if (!image)
+        return false;
+    uint64_t address = instruction - image->bias;
+    bool is_own =
+        image->binary == traced->cfg->binary && cfg_block_at(traced->cfg, address, NULL) >= 0;
+    return source_place_find(image->binary, address, is_own ? &traced->statement : NULL, position);
+}
+
+static const char *register_name(const TracedLoop *traced, uint64_t header, int location)
+{
+    const LoopStatement *statement = &traced->statement;
+    g_autoptr(GArray) variables = debug_variables(traced->cfg->binary, header);
+    for (guint i = 0; i < variables->len; i++) {
+        const Variable *variable = &g_array_index(variables, Variable, i);
+        if (variable->place == PLACE_REGISTER && variable->depth <= statement->depth &&
+            (int)location_of_dwarf_register(variable->dwarf_register) == location)
+            return g_intern_string(variable->name);
+    }
+    return NULL;
+}
+
+NamedStorage traced_storage(const TracedLoop *traced, const Conflict *conflict, const Watch *watch,
+                            const TraceScene *scene)
+{
+    if (conflict->location != NO_REGISTER)
+        return (NamedStorage){
+            .name = watch->is_function
+                        ? NULL
+                        : register_name(traced, watch->header - scene->bias, conflict->location)};
+    if (conflict->kind == DEPENDENCE_STATE)
+        return (NamedStorage){.name = source_name_of(conflict->routine)};
+    LoopFrame frame = {watch->is_function ? conflict->anchor : watch->header,
+                       conflict->frame.stack_pointer,
+                       conflict->frame.frame_pointer,
+                       traced->statement.line,
+                       traced->statement.end_line,
+                       traced->statement.depth};
+    return scene->name(scene->context, &frame, conflict->address,
+                       conflict->sink ? conflict->sink : conflict->source);
+}
+
+Dependence traced_dependence(const TracedLoop *traced, const Conflict *conflict,
+                             const TraceScene *scene, const NamedStorage *storage)
+{
+    const uint64_t widest_scalar = 8;
+    int factor = traced->model ? traced->model->unrolling.factor : 1;
+    bool is_steady = conflict->least_distance == conflict->most_distance;
+    Dependence dependence = {
+        .kind = conflict->kind,
+        .storage = storage->storage,
+        .name = storage->name,
+        /* A joined iteration hides where in it the two accesses lie. */
+        .distance = is_steady && (factor == 1 || conflict->least_distance > 1)
+                        ? (double)conflict->least_distance * factor
+                        : 0,
+        .bytes = storage->size,
+        .is_array = storage->is_array || conflict->highest - conflict->lowest >= widest_scalar,
+    };
+    if (conflict->location != NO_REGISTER || conflict->kind == DEPENDENCE_STATE)
+        dependence.is_array = false;
+    if (!find_place(traced, scene, conflict->sink, &dependence.sink))
+        find_place(traced, scene, conflict->anchor, &dependence.sink);
+    if (!find_place(traced, scene, conflict->source, &dependence.source) &&
+        (conflict->source || conflict->kind != DEPENDENCE_FLOW))
+        dependence.source = dependence.sink;
+    return dependence;
+}
 
 static const Update *update_at(const Sorter *sorter, uint64_t instruction)
 {
@@ -188,9 +267,8 @@ static bool is_classified(const Sorter *sorter, uint64_t instruction)
 /* The counts of a shared_ptr become atomic once a second thread starts. */
 static bool counts_references(const Sorter *sorter, const Conflict *conflict)
 {
-    Memory layout = {.images = sorter->scene->images, .image_count = sorter->scene->image_count};
     uint64_t instruction = conflict->sink ? conflict->sink : conflict->source;
-    const LoadedImage *image = memory_image_at(&layout, instruction);
+    const LoadedImage *image = image_at(sorter->scene, instruction);
     size_t count = 0;
     const SourceFrame *frames =
         image ? debug_frames(image->binary, instruction - image->bias, &count) : NULL;
@@ -203,9 +281,7 @@ static bool counts_references(const Sorter *sorter, const Conflict *conflict)
 /* A run-time library fills in tables on first use, which is safe from any thread. */
 static bool is_first_use(const Sorter *sorter, const Conflict *conflict)
 {
-    Memory layout = {.images = sorter->scene->images, .image_count = sorter->scene->image_count};
-    const LoadedImage *image =
-        conflict->recurs ? NULL : memory_image_at(&layout, conflict->address);
+    const LoadedImage *image = conflict->recurs ? NULL : image_at(sorter->scene, conflict->address);
     return image && runtime_library_kind(binary_path(image->binary)) != RUNTIME_NONE;
 }
 

@@ -4,7 +4,7 @@
 
 #include "fuse/source/runtime_library.h"
 
-enum { PAGE_BYTES = 4096, CACHED_PAGES = 256, READ_WORK = 40, MAX_FRAMES = 8192, RED_ZONE = 128 };
+enum { PAGE_BYTES = 4096, CACHED_PAGES = 256, READ_WORK = 40, MAX_FRAMES = 8192 };
 
 typedef struct CachedPage {
     uint64_t number;
@@ -128,7 +128,8 @@ void process_view_clear(ProcessView *process)
 bool process_stack_holds(const ProcessView *process, uint64_t address)
 {
     const GArray *frames = process->frames;
-    return frames->len > 0 && address >= process->stopped.registers[CFI_STACK_POINTER] - RED_ZONE &&
+    return frames->len > 0 &&
+           address >= process->stopped.registers[CFI_STACK_POINTER] - ABI_RED_ZONE_BYTES &&
            address < g_array_index(frames, StackFrame, frames->len - 1).cfa;
 }
 

@@ -29,10 +29,12 @@ static NamedStorage name_storage(void *context, const LoopFrame *loop, uint64_t 
     Namer *namer = context;
     if (!namer->names) {
         const TraceReport *report = namer->report;
-        const struct user_regs_struct *registers = snapshot_registers(report->snapshot);
-        StoppedProcess process = {read_snapshot,  report->snapshot,
-                                  report->images, report->image_count,
-                                  registers->rip, .thread_pointer = registers->fs_base};
+        StoppedProcess process = {read_snapshot,
+                                  report->snapshot,
+                                  report->images,
+                                  report->image_count,
+                                  snapshot_program_counter(report->snapshot),
+                                  .thread_pointer = snapshot_thread_pointer(report->snapshot)};
         snapshot_general_registers(report->snapshot, process.registers);
         namer->names = storage_names_new(&process);
     }

@@ -1,6 +1,5 @@
 #include "fuse/traces/traced_loop.h"
 
-#include "fuse/source/source_place.h"
 #include "static/code.h"
 
 enum { ENOUGH_COMPARED = 2, LONG_ITERATION_INSTRUCTIONS = 500000 };
@@ -24,79 +23,6 @@ void traced_loop_free(TracedLoop *traced)
     g_hash_table_unref(traced->calls_made);
     g_array_unref(traced->pairs);
     g_free(traced);
-}
-
-static bool find_place(const TracedLoop *traced, const TraceScene *scene, uint64_t instruction,
-                       SourcePosition *position)
-{
-    Memory layout = {.images = scene->images, .image_count = scene->image_count};
-    const LoadedImage *image = instruction ? memory_image_at(&layout, instruction) : NULL;
-    if (!image)
-        return false;
-    uint64_t address = instruction - image->bias;
-    bool is_own =
-        image->binary == traced->cfg->binary && cfg_block_at(traced->cfg, address, NULL) >= 0;
-    return source_place_find(image->binary, address, is_own ? &traced->statement : NULL, position);
-}
-
-static const char *register_name(const TracedLoop *traced, uint64_t header, int location)
-{
-    const LoopStatement *statement = &traced->statement;
-    g_autoptr(GArray) variables = debug_variables(traced->cfg->binary, header);
-    for (guint i = 0; i < variables->len; i++) {
-        const Variable *variable = &g_array_index(variables, Variable, i);
-        if (variable->place == PLACE_REGISTER && variable->depth <= statement->depth &&
-            (int)location_of_dwarf_register(variable->dwarf_register) == location)
-            return g_intern_string(variable->name);
-    }
-    return NULL;
-}
-
-NamedStorage traced_storage(const TracedLoop *traced, const Conflict *conflict, const Watch *watch,
-                            const TraceScene *scene)
-{
-    if (conflict->location != NO_REGISTER)
-        return (NamedStorage){
-            .name = watch->is_function
-                        ? NULL
-                        : register_name(traced, watch->header - scene->bias, conflict->location)};
-    if (conflict->kind == DEPENDENCE_STATE)
-        return (NamedStorage){.name = source_name_of(conflict->routine)};
-    LoopFrame frame = {watch->is_function ? conflict->anchor : watch->header,
-                       conflict->frame.stack_pointer,
-                       conflict->frame.frame_pointer,
-                       traced->statement.line,
-                       traced->statement.end_line,
-                       traced->statement.depth};
-    return scene->name(scene->context, &frame, conflict->address,
-                       conflict->sink ? conflict->sink : conflict->source);
-}
-
-Dependence traced_dependence(const TracedLoop *traced, const Conflict *conflict,
-                             const TraceScene *scene, const NamedStorage *storage)
-{
-    const uint64_t widest_scalar = 8;
-    int factor = traced->model ? traced->model->unrolling.factor : 1;
-    bool is_steady = conflict->least_distance == conflict->most_distance;
-    Dependence dependence = {
-        .kind = conflict->kind,
-        .storage = storage->storage,
-        .name = storage->name,
-        /* A joined iteration hides where in it the two accesses lie. */
-        .distance = is_steady && (factor == 1 || conflict->least_distance > 1)
-                        ? (double)conflict->least_distance * factor
-                        : 0,
-        .bytes = storage->size,
-        .is_array = storage->is_array || conflict->highest - conflict->lowest >= widest_scalar,
-    };
-    if (conflict->location != NO_REGISTER || conflict->kind == DEPENDENCE_STATE)
-        dependence.is_array = false;
-    if (!find_place(traced, scene, conflict->sink, &dependence.sink))
-        find_place(traced, scene, conflict->anchor, &dependence.sink);
-    if (!find_place(traced, scene, conflict->source, &dependence.source) &&
-        (conflict->source || conflict->kind != DEPENDENCE_FLOW))
-        dependence.source = dependence.sink;
-    return dependence;
 }
 
 static TracedPair *pair_of(TracedLoop *traced, uint64_t first, uint64_t second)
@@ -184,7 +110,7 @@ TraceStatus traced_loop_add(TracedLoop *traced, const WatchResult *result, const
 
     const GArray *seen = traced->obligations;
     if (traced->has_left_early || loop_model_is_carried(traced->model) ||
-        verdict_is_carried(decide(obligation_at(seen, 0), seen->len, false, 1).verdict))
+        verdict_is_carried(obligations_decide(seen).verdict))
         return TRACE_CARRIED;
     /* Only a whole entry shows that two updates never meet, and a second window starts at one. */
     bool awaits_entry = traced->entries == 0 && traced->windows < 2 &&

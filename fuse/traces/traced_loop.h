@@ -53,7 +53,7 @@ bool traced_loop_is_enough(const TracedLoop *traced);
 /* sharing.c: sorts a window's conflicts into witnesses, reductions and private storage. */
 void sharing_classify(const TracedLoop *traced, const WatchResult *result, const TraceScene *scene,
                       GArray *obligations);
-/* A conflict with its name and lines. `storage` may be NULL. */
+/* A conflict with its name and lines. */
 Dependence traced_dependence(const TracedLoop *traced, const Conflict *conflict,
                              const TraceScene *scene, const NamedStorage *storage);
 NamedStorage traced_storage(const TracedLoop *traced, const Conflict *conflict, const Watch *watch,

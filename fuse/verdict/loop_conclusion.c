@@ -21,11 +21,6 @@ typedef struct {
     double trips;
 } Part;
 
-static Decision decide_all(const GArray *obligations)
-{
-    return decide(obligation_at(obligations, 0), obligations->len, false, 1);
-}
-
 static uint64_t clean_count(const SampledEntries *samples)
 {
     return samples->classes[ENTRY_INDEPENDENT].count + samples->classes[ENTRY_REDUCES].count;
@@ -53,7 +48,7 @@ static void add_sampled_limits(const Part *part)
     if (open_seconds > 0)
         obligations_add_open(
             part->obligations, OBLIGATION_MEMORY,
-            decide_all(samples->classes[ENTRY_OPEN].first.obligations).decisive->note,
+            obligations_decide(samples->classes[ENTRY_OPEN].first.obligations).decisive->note,
             open_seconds / (seconds + open_seconds));
     if (!samples->whole_clean && clean_count(samples) < FEWEST_PARTIAL_ENTRIES)
         obligations_add_open(part->obligations, OBLIGATION_MEMORY,
@@ -70,7 +65,7 @@ static void add_static(Part *part)
 {
     const SampledEntries *samples = part->evidence->samples;
     const StaticResult *code = &part->evidence->model->static_result;
-    Verdict proved = decide_all(code->obligations).verdict;
+    Verdict proved = obligations_decide(code->obligations).verdict;
     bool is_proved = verdict_is_parallel(proved)
                          ? !obligations_have_provisional(code->obligations)
                          : proved != VERDICT_UNKNOWN && !clean_count(samples);
@@ -104,7 +99,7 @@ static bool has_open(const GArray *obligations, bool only_for_trace)
 
 static bool needs_verdict(const Part *part)
 {
-    Verdict verdict = decide_all(part->obligations).verdict;
+    Verdict verdict = obligations_decide(part->obligations).verdict;
     return verdict == VERDICT_UNKNOWN || obligations_have_provisional(part->obligations) ||
            (verdict_is_carried(verdict) && has_open(part->obligations, false));
 }
@@ -223,7 +218,7 @@ static Timing timing_of(const Part *part)
 static double parallelism_of(const Part *part)
 {
     const SampledEntries *samples = part->evidence->samples;
-    Verdict verdict = decide_all(part->obligations).verdict;
+    Verdict verdict = obligations_decide(part->obligations).verdict;
     if (!verdict_is_carried(verdict))
         return verdict == VERDICT_UNKNOWN ? NAN : part->trips;
     if (part->uses_trace && part->evidence->trace->timed_iterations)
@@ -298,7 +293,7 @@ static bool never_repeats(const LoopEvidence *evidence)
 /* All that is open in one part concerns that part's time, once. */
 static void add_part(GArray *obligations, const Part *part, double share)
 {
-    Decision decision = decide_all(part->obligations);
+    Decision decision = obligations_decide(part->obligations);
     for (guint i = 0; i < part->obligations->len; i++)
         if (obligation_at(part->obligations, i)->status != OBLIGATION_OPEN)
             obligations_add(obligations, obligation_at(part->obligations, i));
@@ -309,7 +304,7 @@ static void add_part(GArray *obligations, const Part *part, double share)
 
 static int severity_of(const Part *part)
 {
-    Verdict verdict = decide_all(part->obligations).verdict;
+    Verdict verdict = obligations_decide(part->obligations).verdict;
     return verdict_is_carried(verdict) ? 2 : verdict == VERDICT_UNKNOWN;
 }
 

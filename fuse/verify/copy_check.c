@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { STACK_COPY_BYTES = 16 << 10, RED_ZONE_BYTES = 128, MOST_SIGNATURES = 1 << 16 };
+enum { STACK_COPY_BYTES = 16 << 10, MOST_SIGNATURES = 1 << 16 };
 static const double FIRST_CREDIT_SECONDS = 0.2, STOP_SECONDS = 4e-5, FAILED_TEST_SECONDS = 1e-3;
 static const double TRACED_INSTRUCTION_SECONDS = 3e-9, MOST_INSTRUCTIONS = 1e12;
 
@@ -174,7 +174,8 @@ static double test(CopyCheck *check, const Finding *expected, LoopAnalysis *anal
 {
     g_auto(StaticResult) bare = static_result_new(analysis, check->model->unrolling, false);
     if (!obligations_bear_out(bare.obligations, expected) ||
-        (check->parts && !parts_clear_remainder(analysis)))
+        (check->parts &&
+         !sites_allow_another_iteration(analysis->instance->graph, analysis->sites)))
         return 0;
     /* Names and lines take time to find. */
     if (g_hash_table_add(check->shapes, GSIZE_TO_POINTER(shape_of(analysis)))) {
@@ -251,7 +252,7 @@ bool copy_check_clears(CopyCheck *check, const Finding *expected, ModelCache *mo
     uint64_t registers[LOCATION_GENERAL_COUNT];
     snapshot_general_registers(process, registers);
     uint8_t stack[STACK_COPY_BYTES];
-    uint64_t bottom = snapshot_registers(process)->rsp - RED_ZONE_BYTES;
+    uint64_t bottom = snapshot_stack_pointer(process) - ABI_RED_ZONE_BYTES;
     Memory memory = {bottom,
                      stack,
                      snapshot_read(process, bottom, stack, sizeof stack),

@@ -2,7 +2,7 @@
 #include "sampler/perf/perf_record.h"
 
 #include "binary/cursor.h"
-#include "sampler/perf/x86_registers.h"
+#include "sampler/perf/x86/registers.h"
 
 #include <glib.h>
 #include <string.h>

@@ -10,7 +10,7 @@
 #include "sampler/perf/processors.h"
 #include "sampler/perf/rate_schedule.h"
 #include "sampler/perf/ring_set.h"
-#include "sampler/perf/x86_registers.h"
+#include "sampler/perf/x86/registers.h"
 #include "sampler/process_scan.h"
 
 #include <errno.h>

@@ -211,3 +211,27 @@ int64_t sites_distance(const AccessSite *earlier, const AccessSite *later)
     Wide distance = MAX(-floor_divide(-low, stride), 1);
     return distance * stride <= high && distance <= later->last_iteration ? (int64_t)distance : 0;
 }
+
+static AccessSite lengthened(const AccessSite *site)
+{
+    AccessSite longer = *site;
+    longer.last_iteration += longer.last_iteration < UNBOUNDED;
+    if (interval_is_bounded(site->bytes))
+        *(site->stride < 0 ? &longer.bytes.low : &longer.bytes.high) += site->stride;
+    return longer;
+}
+
+bool sites_allow_another_iteration(const Graph *graph, const GArray *sites)
+{
+    for (int i = 0; i < (int)sites->len; i++) {
+        const AccessSite *store = site_at(sites, i);
+        for (int j = 0; store->is_write && !store->is_local && j < (int)sites->len; j++) {
+            const AccessSite *other = site_at(sites, j);
+            AccessSite first = lengthened(store), second = lengthened(other);
+            if (!other->is_local && sites_may_conflict(graph, &first, &second) &&
+                !sites_may_conflict(graph, store, other))
+                return false;
+        }
+    }
+    return true;
+}

@@ -18,6 +18,8 @@ bool sites_share_object(const Graph *graph, const AccessSite *first, const Acces
 /* For two accesses at one stride, outside inner loops: the fewest iterations by which `later`
  * follows `earlier` to the same byte, or 0 if it never does. -1 for any other pair. */
 int64_t sites_distance(const AccessSite *earlier, const AccessSite *later);
+/* Whether one more iteration would add no conflict to those that there may be. */
+bool sites_allow_another_iteration(const Graph *graph, const GArray *sites);
 
 /* Whether a recursive call stores to nothing but its own frames. */
 bool recursion_only_reads(const Graph *graph, int call_block);

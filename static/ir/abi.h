@@ -5,6 +5,9 @@
 
 enum { ABI_INTEGER_ARGUMENTS = 6, ABI_FLOAT_ARGUMENTS = 8 };
 
+/* What a leaf function may use below the stack pointer. */
+enum { ABI_RED_ZONE_BYTES = 128 };
+
 typedef struct {
     uint8_t stack_pointer;
     uint8_t integer_arguments[ABI_INTEGER_ARGUMENTS];

@@ -18,6 +18,11 @@ typedef struct {
     uint8_t opcode, size, lane, condition;
 } Operation;
 
+static inline Operation operation_of(const MicroOp *op)
+{
+    return (Operation){op->opcode, op->size, op->lane, op->condition};
+}
+
 /* False where the operation is not a scalar function of its arguments, or would trap. */
 bool fold_operation(Operation operation, const uint64_t arguments[3], uint64_t *result);
 /* Whether a condition holds after an OP_FLAGS_ operation on two arguments. */

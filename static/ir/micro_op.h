@@ -197,4 +197,5 @@ typedef struct {
     uint8_t flow; /* Flow */
     /* The temporary that holds a branch's OP_CONDITION, or an indirect target. */
     uint8_t decider;
+    bool is_spin_hint; /* it tells the processor that the thread is waiting */
 } Instruction;

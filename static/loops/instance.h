@@ -91,11 +91,6 @@ int64_t instance_last_iteration(Instance *instance, int loop, int block);
  * those between are half-way; NAN where not known. */
 double instance_mean_trips(Instance *instance, int loop, double progress);
 
-/* Finds the last iteration of a loop that goes on while `difference + step * iteration` meets a
- * condition against zero. Returns the divisor for `difference`, which becomes the numerator, or 0
- * if the loop does not end so. */
-int64_t solve_exit(Condition goes_on, Linear *difference, int64_t step);
-
 static inline ValueFacts *instance_facts(const Instance *instance, ValueId id)
 {
     return &instance->facts[id - instance->values.begin];

@@ -40,7 +40,7 @@ bool linear_divide(Linear *linear, int64_t divisor)
     return true;
 }
 
-int64_t linear_factor(const Linear *linear, Atom atom)
+static int64_t linear_factor(const Linear *linear, Atom atom)
 {
     for (int i = 0; i < linear->count; i++)
         if (linear->atoms[i] == atom)

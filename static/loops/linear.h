@@ -41,7 +41,6 @@ static inline Linear linear_atom(Atom atom)
 bool linear_add(Linear *sum, const Linear *other, int64_t times);
 /* False, with `linear` unchanged, unless it divides exactly. */
 bool linear_divide(Linear *linear, int64_t divisor);
-int64_t linear_factor(const Linear *linear, Atom atom);
 /* Removes an atom's term, and returns its factor. */
 int64_t linear_take(Linear *linear, Atom atom);
 bool linear_same_terms(const Linear *left, const Linear *right);

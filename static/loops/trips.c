@@ -3,7 +3,10 @@
 
 #include <math.h>
 
-int64_t solve_exit(Condition goes_on, Linear *difference, int64_t step)
+/* Finds the last iteration of a loop that goes on while `difference + step * iteration` meets a
+ * condition against zero. Returns the divisor for `difference`, which becomes the numerator, or 0
+ * if the loop does not end so. */
+static int64_t solve_exit(Condition goes_on, Linear *difference, int64_t step)
 {
     if (step == INT64_MIN || step == 0)
         return 0;

@@ -1,5 +1,7 @@
 #include "static/recurrences/reduction.h"
 
+#include "static/ir/reducing.h"
+
 enum { MAX_MEMBERS = 2048 };
 
 typedef struct {
@@ -106,18 +108,6 @@ static bool is_same_value(Check *check, ValueId left, ValueId right)
     return linear_equal(&first, &second);
 }
 
-/* What it makes to keep a test's first argument whenever the test holds. */
-static ReductionKind extreme_of(Condition condition, bool keeps_first)
-{
-    bool is_less = condition == CONDITION_LESS || condition == CONDITION_LESS_EQUAL ||
-                   condition == CONDITION_BELOW || condition == CONDITION_BELOW_EQUAL;
-    bool is_greater = condition == CONDITION_GREATER || condition == CONDITION_GREATER_EQUAL ||
-                      condition == CONDITION_ABOVE || condition == CONDITION_ABOVE_EQUAL;
-    if (!is_less && !is_greater)
-        return REDUCTION_NONE;
-    return is_less == keeps_first ? REDUCTION_MIN : REDUCTION_MAX;
-}
-
 static bool is_test(const Value *value)
 {
     return value->op.opcode == OP_COMPARE || value->op.opcode == OP_FLOAT_COMPARE ||
@@ -150,7 +140,7 @@ static bool check_select(Check *check, ValueId id, const Value *select)
     for (int first = 0; is_test(test) && first < 2; first++)
         if (is_same_value(check, taken, test->arguments[first]) &&
             is_same_value(check, other, test->arguments[!first]))
-            return applies(check, id, extreme_of(test->op.condition, first == 0));
+            return applies(check, id, reduction_of_choice(test->op.condition, first == 0));
     return false;
 }
 
@@ -166,7 +156,8 @@ static bool check_replacement(Check *check, const Value *test, int branch, int b
     g_hash_table_add(check->guarded, GINT_TO_POINTER(user));
     return asks_for_nan(test) ||
            (is_same_value(check, value, test->arguments[candidate]) &&
-            applies(check, user, extreme_of(test->op.condition, holds == (candidate == 0))));
+            applies(check, user,
+                    reduction_of_choice(test->op.condition, holds == (candidate == 0))));
 }
 
 /* The header phi whose value reaches a merge unchanged, or NO_VALUE. */
@@ -291,25 +282,6 @@ static bool moves_lanes(const Graph *graph, ValueId id)
     return opcode == OP_EXTRACT || opcode == OP_SHUFFLE || opcode == OP_CONCAT;
 }
 
-static const ReductionKind kinds[OP_COUNT] = {
-    [OP_ADD] = REDUCTION_SUM,
-    [OP_SUB] = REDUCTION_SUM,
-    [OP_FLOAT_ADD] = REDUCTION_SUM,
-    [OP_FLOAT_SUB] = REDUCTION_SUM,
-    [OP_MUL] = REDUCTION_PRODUCT,
-    [OP_FLOAT_MUL] = REDUCTION_PRODUCT,
-    [OP_FLOAT_DIV] = REDUCTION_PRODUCT,
-    [OP_AND] = REDUCTION_AND,
-    [OP_OR] = REDUCTION_OR,
-    [OP_XOR] = REDUCTION_XOR,
-    [OP_MIN_SIGNED] = REDUCTION_MIN,
-    [OP_MAX_SIGNED] = REDUCTION_MAX,
-    [OP_MIN_UNSIGNED] = REDUCTION_MIN,
-    [OP_MAX_UNSIGNED] = REDUCTION_MAX,
-    [OP_FLOAT_MIN] = REDUCTION_MIN,
-    [OP_FLOAT_MAX] = REDUCTION_MAX,
-};
-
 static bool check_operator(Check *check, ValueId id, const Value *value)
 {
     Opcode opcode = value->op.opcode;
@@ -319,7 +291,7 @@ static bool check_operator(Check *check, ValueId id, const Value *value)
         return !in_first && !in_second && applies(check, id, REDUCTION_SUM);
     if (in_second && (opcode == OP_SUB || opcode == OP_FLOAT_SUB || opcode == OP_FLOAT_DIV))
         return false;
-    ReductionKind kind = kinds[opcode];
+    ReductionKind kind = opcode == OP_FLOAT_DIV ? REDUCTION_PRODUCT : reduction_of_opcode(opcode);
     bool may_repeat = kind == REDUCTION_MIN || kind == REDUCTION_MAX || kind == REDUCTION_AND ||
                       kind == REDUCTION_OR;
     /* After a vector loop, the lanes of one total are folded together. */

@@ -83,7 +83,7 @@ static bool is_extension(const Builder *builder, ValueId upper)
 
 static ValueId run_operation(Builder *builder, const MicroOp *micro)
 {
-    Operation op = {micro->opcode, micro->size, micro->lane, micro->condition};
+    Operation op = operation_of(micro);
     Operation load_run = {.opcode = OP_LOAD}, store_run = {.opcode = OP_STORE};
     ValueId first = argument_value(builder, micro->arguments[0]);
     ValueId second = argument_value(builder, micro->arguments[1]);

@@ -36,6 +36,7 @@ void lift_decoded(const Decoded *decoded, uint64_t address, Instruction *instruc
         .ops = ops,
         .length = decoded->length,
         .decider = LOCATION_NONE,
+        .is_spin_hint = decoded->mnemonic == ZYDIS_MNEMONIC_PAUSE,
     };
     Emitter emitter = {
         .decoded = decoded,

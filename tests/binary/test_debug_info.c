@@ -84,12 +84,12 @@ START_TEST(reads_every_form)
 
     Variable values = variable_named(debug_variables(binary, entry), "values");
     ck_assert(values.is_parameter && values.kind == VARIABLE_POINTER);
-    ck_assert_str_eq(values.type_name, "double *");
+    ck_assert_uint_eq(values.size, sizeof(double *));
     ck_assert(values.place == PLACE_REGISTER && values.dwarf_register == 5);
     ck_assert_int_eq(variable_named(debug_variables(binary, inside), "x").depth, 1);
 
     Variable scratch = variable_named(debug_frame_variables(binary, entry), "scratch");
-    ck_assert_str_eq(scratch.type_name, "double[8][16]");
+    ck_assert_int_eq(scratch.kind, VARIABLE_ARRAY);
     ck_assert_uint_eq(scratch.size, 1024);
     ck_assert_int_eq(scratch.place, PLACE_CFA);
     ck_assert(scratch.offset <= -1024 - 8 && scratch.offset >= -1024 - 80);
@@ -152,7 +152,7 @@ START_TEST(reads_fortran_procedures)
     address_with_frames(binary, "inner", "inner solver.f90:9");
     ck_assert_int_eq(debug_language(binary, address), LANGUAGE_FORTRAN);
     Variable w = variable_named(debug_variables(binary, address), "w");
-    ck_assert_str_eq(w.type_name, "real(kind=8)(8,3)");
+    ck_assert_int_eq(w.kind, VARIABLE_ARRAY);
     ck_assert_uint_eq(w.size, 192);
     ck_assert_uint_eq(variable_named(debug_variables(binary, address), "z").size, 0);
     ck_assert_int_eq(variable_named(debug_variables(binary, address), "a").place, PLACE_BEHIND_CFA);
@@ -183,7 +183,7 @@ START_TEST(reads_rust)
                      "fn main() { std::hint::black_box(scale as fn(f64, f64) -> f64); }\n"));
     uint64_t address = address_with_frames(binary, "scale", "scale scale.rs:2");
     ck_assert_int_eq(debug_language(binary, address), LANGUAGE_RUST);
-    ck_assert_str_eq(variable_named(debug_variables(binary, address), "k").type_name, "f64");
+    ck_assert_int_eq(variable_named(debug_variables(binary, address), "k").kind, VARIABLE_REAL);
 }
 END_TEST
 

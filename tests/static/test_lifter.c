@@ -127,8 +127,22 @@ START_TEST(dwarf_numbers_name_their_registers)
 }
 END_TEST
 
+START_TEST(only_pause_is_a_spin_hint)
+{
+    const uint8_t pause_then_nop[] = {0xf3, 0x90, 0x90};
+    CodeSpan code = {pause_then_nop, sizeof pause_then_nop, 0};
+    Lifter *lifter = lifter_new();
+    Instruction instruction;
+    ck_assert(lifter_skim(lifter, code, &instruction) && instruction.is_spin_hint);
+    code_span_advance(&code, instruction.length);
+    ck_assert(lifter_skim(lifter, code, &instruction) && !instruction.is_spin_hint);
+    lifter_free(lifter);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, instructions_lift_to_their_shapes);
+    tcase_add_test(tests, only_pause_is_a_spin_hint);
     tcase_add_test(tests, dwarf_numbers_name_their_registers);
 }

@@ -1,8 +1,6 @@
 /* Follows calls and returns by the stack pointer, so that exceptions and longjmp end them too, and
  * stands in for the library routines that have a model. */
-#include "trace/analysis/state.h"
-
-#include "static/ir/abi.h"
+#include "trace/analysis/taint.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Which calls of a function are independent of the next. A call can be spawned if nothing up to the
  * end of the next needs what it wrote or returned, or overwrites what it uses. Only calls that
  * recur or are long count; the others are part of the code between. */
-#include "trace/analysis/state.h"
+#include "trace/analysis/taint.h"
 
 enum { LONG_CALL_INSTRUCTIONS = 5000, MAX_PAIRS = 256 };
 

@@ -1,11 +1,8 @@
 /* Checks each access against the shadow, and keeps one Conflict for each pair of instructions. */
-#include "trace/analysis/state.h"
+#include "trace/analysis/conflict_table.h"
+#include "trace/analysis/taint.h"
 
-enum {
-    MAX_CONFLICTS = 2048, /* for one watch */
-    MEASURED_DISTANCES = 256,
-    FOLLOWED_AFTER_USE = 64, /* enough to tell an induction variable */
-};
+enum { FOLLOWED_AFTER_USE = 64 }; /* enough to tell an induction variable */
 
 /* State outside memory has cells where no program has any. */
 #define OUTSIDE_MEMORY UINT64_C(0xffff800000000000)
@@ -52,126 +49,17 @@ static inline bool is_unshared(const TraceWalk *walk, const Level *level, uint64
 {
     uint64_t frame = level->frame.stack_pointer;
     if (address < frame && address >= walk->stack_bottom)
-        return address < frame - RED_ZONE_BYTES || walk->depth > level->depth;
+        return address < frame - ABI_RED_ZONE_BYTES || walk->depth > level->depth;
     return byte_range_holds(walk->options.thread_locals, address) &&
            (walk->note->owner != OWNER_PROGRAM ||
             !byte_range_holds(walk->options.own_thread_locals, address));
 }
 
-static Conflict describe(const TraceWalk *walk, const Level *level, DependenceKind kind,
-                         SiteId source, uint64_t sink)
-{
-    const RoutineModel *io = walk->activation->io;
-    return (Conflict){
-        .kind = kind,
-        .source = trace_code_address(walk->code, source),
-        .sink = sink,
-        .source_rewrites = g_hash_table_contains(
-            walk->code->rewrites, GSIZE_TO_POINTER(trace_code_address(walk->code, source))),
-        .anchor =
-            walk->depth > level->depth
-                ? trace_code_address(walk->code, walk_activation_at(walk, level->depth + 1)->site)
-                : sink,
-        .routine = kind == DEPENDENCE_STATE && io ? io->name : NULL,
-        .is_in_internal_io = io && walk->is_in_internal_io,
-        .location = NO_REGISTER,
-        .lowest = UINT64_MAX,
-        .frame = level->frame,
-        .is_used = kind == DEPENDENCE_STATE,
-    };
-}
-
-static void *key_of(const WatchResult *result, DependenceKind kind, SiteId source, SiteId sink)
-{
-    return GSIZE_TO_POINTER(
-        (((uint64_t)result->number << 3 | kind) << SITE_BITS | source) << SITE_BITS | sink);
-}
-
-static Conflict *keep(TraceWalk *walk, WatchResult *result, void *key, Conflict conflict)
-{
-    if (result->conflicts->len == MAX_CONFLICTS) {
-        result->has_lost_conflicts = true;
-        return NULL;
-    }
-    Conflict *kept = g_memdup2(&conflict, sizeof conflict);
-    g_ptr_array_add(result->conflicts, kept);
-    g_hash_table_insert(walk->conflicts, key, kept);
-    result->is_carried |= conflict.is_used;
-    return kept;
-}
-
-static Conflict *find_slowly(TraceWalk *walk, const Level *level, DependenceKind kind,
-                             SiteId source, SiteId sink)
-{
-    void *key = key_of(level->result, kind, source, sink);
-    Conflict *conflict = g_hash_table_lookup(walk->conflicts, key);
-    if (!conflict)
-        conflict = keep(walk, level->result, key,
-                        describe(walk, level, kind, source, trace_code_address(walk->code, sink)));
-    if (walk->recent->len < 2 * walk->code->sites->len)
-        g_array_set_size(walk->recent, 2 * walk->code->sites->len);
-    if (conflict)
-        g_array_index(walk->recent, RecentConflict, 2 * sink + (kind == DEPENDENCE_ANTI)) =
-            (RecentConflict){level->result, source, conflict};
-    return conflict;
-}
-
-static inline Conflict *find(TraceWalk *walk, const Level *level, DependenceKind kind,
-                             SiteId source, SiteId sink)
-{
-    guint index = 2 * sink + (kind == DEPENDENCE_ANTI);
-    const RecentConflict *recent =
-        index < walk->recent->len ? &g_array_index(walk->recent, RecentConflict, index) : NULL;
-    if (recent && recent->result == level->result && recent->source == source &&
-        recent->conflict->kind == kind)
-        return recent->conflict;
-    return find_slowly(walk, level, kind, source, sink);
-}
-
-static void measure_distance(const Level *level, Conflict *conflict, Time time)
-{
-    const Time *starts = &g_array_index(level->starts, Time, 0);
-    guint low = 0, high = level->starts->len;
-    if (time < starts[0] || level->iterations + 1 != high)
-        return;
-    while (low + 1 < high) {
-        guint middle = (low + high) / 2;
-        *(starts[middle] <= time ? &low : &high) = middle;
-    }
-    uint32_t distance = level->iterations - low;
-    if (distance == 0)
-        return;
-    conflict->least_distance =
-        conflict->least_distance ? MIN(conflict->least_distance, distance) : distance;
-    conflict->most_distance = MAX(conflict->most_distance, distance);
-}
-
-static inline void count(const Level *level, Conflict *conflict, uint64_t address, Time time)
-{
-    if (conflict->count++ == 0)
-        conflict->address = address;
-    conflict->lowest = MIN(conflict->lowest, address);
-    conflict->highest = MAX(conflict->highest, address);
-    if (conflict->last_iteration == level->serial)
-        return;
-    conflict->last_iteration = level->serial;
-    conflict->recurs |=
-        level->starts->len > 1 && time >= g_array_index(level->starts, Time, !level->is_resumed);
-    /* Each depth of a recursion has its own copy of a local. */
-    uint64_t in_frame = address - level->frame.stack_pointer;
-    conflict->fixed_starts +=
-        address == conflict->first_byte || in_frame == conflict->first_byte_in_frame;
-    conflict->first_byte = address;
-    conflict->first_byte_in_frame = in_frame;
-    if (conflict->iterations++ < MEASURED_DISTANCES)
-        measure_distance(level, conflict, time);
-}
-
 static Conflict *note_for_calls(TraceWalk *walk, int index, DependenceKind kind, uint32_t mark,
                                 const Access *access, uint64_t address, bool was_read)
 {
-    Conflict conflict = describe(walk, &walk->levels[index], kind, mark & SITE_MASK,
-                                 trace_code_address(walk->code, access->site));
+    Conflict conflict = conflict_new(walk, &walk->levels[index], kind, mark & SITE_MASK,
+                                     trace_code_address(walk->code, access->site));
     conflict.address = conflict.lowest = conflict.highest = address;
     conflict.count = 1;
     conflict.was_read = was_read;
@@ -189,7 +77,7 @@ static bool note_flow(TraceWalk *walk, int index, const ShadowCell *cell, Access
         return true;
     Conflict *conflict = NULL;
     if (!walk->is_function[index])
-        conflict = find(walk, level, kind, cell->write_mark & SITE_MASK, access->site);
+        conflict = conflict_find(walk, level, kind, cell->write_mark & SITE_MASK, access->site);
     else if (calls_hold(&level->calls, cell->write_time))
         conflict = note_for_calls(walk, index, kind, cell->write_mark, access, address, false);
     if (!conflict)
@@ -198,7 +86,7 @@ static bool note_flow(TraceWalk *walk, int index, const ShadowCell *cell, Access
         !conflict->is_used || (kind == DEPENDENCE_FLOW && conflict->count < FOLLOWED_AFTER_USE);
     if (is_followed && !access->taint)
         return false;
-    count(level, conflict, address, cell->write_time);
+    conflict_count(level, conflict, address, cell->write_time);
     if (!is_followed)
         return true;
     Taint *taint = access->taint;
@@ -296,12 +184,12 @@ static void note_overwrite(TraceWalk *walk, int index, const ShadowCell *cell, c
             note_for_calls(walk, index, DEPENDENCE_OUTPUT, cell->write_mark, access, address,
                            calls_hold(&level->calls, cell->read_time));
     } else if (!was_flow) {
-        Conflict *conflict = find(walk, level, DEPENDENCE_OUTPUT, 0, access->site);
+        Conflict *conflict = conflict_find(walk, level, DEPENDENCE_OUTPUT, 0, access->site);
         if (!conflict)
             return;
         if (!conflict->source)
             conflict->source = trace_code_address(walk->code, cell->write_mark & SITE_MASK);
-        count(level, conflict, address, cell->write_time);
+        conflict_count(level, conflict, address, cell->write_time);
         conflict->was_read |= cell->read_time != NEVER;
     } else if (!(mark >> (SITE_BITS + index) & 1) && !level->result->is_carried) {
         follow_update(level->result, trace_code_address(walk->code, access->site))->overwrites =
@@ -321,9 +209,9 @@ static void note_antis(TraceWalk *walk, const ShadowCell *cell, const Access *ac
             continue;
         }
         Conflict *conflict =
-            find(walk, level, DEPENDENCE_ANTI, cell->read_mark & SITE_MASK, access->site);
+            conflict_find(walk, level, DEPENDENCE_ANTI, cell->read_mark & SITE_MASK, access->site);
         if (conflict)
-            count(level, conflict, address, cell->read_time);
+            conflict_count(level, conflict, address, cell->read_time);
     }
 }
 
@@ -486,7 +374,7 @@ update_in_place(TraceWalk *walk, const Check *check, uint64_t address, SiteId si
         cell->write_mark != mark || cell->read_time != NEVER || !are_alike(cell, twin) ||
         carrier_of(walk, cell->write_time) != 0)
         return false;
-    count(walk->levels, flow, address, cell->write_time);
+    conflict_count(walk->levels, flow, address, cell->write_time);
     twin->write_time = cell->write_time = walk->clock;
     return true;
 }
@@ -576,32 +464,15 @@ void conflicts_order(TraceWalk *walk, int number, const char *routine, bool is_n
     int index = is_new ? NO_LEVEL : carrier_of(walk, cell->write_time);
     Conflict *conflict = NULL;
     if (index != NO_LEVEL && !walk->is_function[index])
-        conflict = find(walk, &walk->levels[index], DEPENDENCE_STATE, cell->write_mark & SITE_MASK,
-                        access.site);
+        conflict = conflict_find(walk, &walk->levels[index], DEPENDENCE_STATE,
+                                 cell->write_mark & SITE_MASK, access.site);
     else if (index != NO_LEVEL && calls_hold(&walk->levels[index].calls, cell->write_time))
         conflict =
             note_for_calls(walk, index, DEPENDENCE_STATE, cell->write_mark, &access, 0, false);
     if (conflict) {
-        count(&walk->levels[index], conflict, address, cell->write_time);
+        conflict_count(&walk->levels[index], conflict, address, cell->write_time);
         conflict->routine = conflict->routine ? conflict->routine : routine;
     }
     *cell = (ShadowCell){.write_time = walk->clock, .write_mark = access.site};
     timer_order(walk, address);
-}
-
-Conflict *conflicts_of_register(TraceWalk *walk, int index, int location, uint64_t instruction)
-{
-    const Level *level = &walk->levels[index];
-    void *key = key_of(level->result, DEPENDENCE_PRIVATE, 0, location);
-    Conflict *conflict = g_hash_table_lookup(walk->conflicts, key);
-    if (!conflict) {
-        Conflict added = describe(walk, level, DEPENDENCE_FLOW, 0, instruction);
-        added.location = location;
-        added.source = location + 1;
-        added.least_distance = added.most_distance = 1;
-        conflict = keep(walk, level->result, key, added);
-    }
-    if (conflict)
-        count(level, conflict, 0, NEVER);
-    return conflict;
 }

@@ -1,164 +1,11 @@
 /* Follows each value that an iteration takes from an earlier one, byte by byte, until it is used,
  * dies, or goes back where it came from. Only a use makes it a dependence: a copied structure has
  * padding, and a total that only has terms added is a reduction. */
-#include "trace/analysis/state.h"
+#include "trace/analysis/taint.h"
 
 #include "binary/cfi/cfi.h"
-#include "static/ir/abi.h"
-
-typedef struct {
-    int location;
-    Taint taint;
-} SavedTaint;
-
-static uint64_t bit(unsigned index)
-{
-    return UINT64_C(1) << index;
-}
-
-static uint64_t low_bytes(uint64_t count)
-{
-    return count >= 64 ? UINT64_MAX : bit(count) - 1;
-}
-
-void follower_init(Follower *follower)
-{
-    follower->saved = g_array_new(false, false, sizeof(SavedTaint));
-    follower->guards = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-}
-
-void follower_clear(Follower *follower)
-{
-    g_array_unref(follower->saved);
-    g_hash_table_unref(follower->guards);
-}
-
-static void set_register(Follower *follower, int location, Taint taint)
-{
-    follower->registers[location] = taint;
-    if (location < LOCATION_COUNT)
-        follower->watched =
-            (follower->watched & ~bit(location)) | (taint.tags || taint.unread ? bit(location) : 0);
-}
-
-static Taint without(Taint taint, uint64_t tags)
-{
-    taint.tags &= ~tags;
-    taint.folded &= ~tags;
-    taint.stepped &= ~tags;
-    return taint;
-}
-
-static Taint join(Taint first, Taint second)
-{
-    uint64_t spoilt = (first.tags & ~first.folded) | (second.tags & ~second.folded);
-    return (Taint){first.tags | second.tags, (first.folded | second.folded) & ~spoilt,
-                   (first.stepped | second.stepped) & ~spoilt, first.bytes | second.bytes, 0};
-}
-
-static void remove_from_spills(Follower *follower, uint64_t tags)
-{
-    for (int i = follower->spill_count - 1; i >= 0; i--) {
-        follower->spills[i].taint = without(follower->spills[i].taint, tags);
-        if (!follower->spills[i].taint.tags)
-            follower->spills[i] = follower->spills[--follower->spill_count];
-    }
-}
-
-static uint64_t tags_in_use(const Follower *follower)
-{
-    uint64_t tags = 0;
-    FOR_EACH_BIT (location, follower->watched)
-        tags |= follower->registers[location].tags;
-    for (int i = 0; i < follower->spill_count; i++)
-        tags |= follower->spills[i].taint.tags;
-    for (guint i = 0; i < follower->saved->len; i++)
-        tags |= g_array_index(follower->saved, SavedTaint, i).taint.tags;
-    return tags;
-}
-
-static void forget(Follower *follower, uint64_t tags, unsigned unread_levels)
-{
-    FOR_EACH_BIT (location, follower->watched) {
-        Taint taint = without(follower->registers[location], tags);
-        taint.unread &= ~unread_levels;
-        set_register(follower, location, taint);
-    }
-    for (guint i = 0; i < follower->saved->len; i++) {
-        Taint *taint = &g_array_index(follower->saved, SavedTaint, i).taint;
-        *taint = without(*taint, tags);
-        taint->unread &= ~unread_levels;
-    }
-    remove_from_spills(follower, tags);
-    follower->live_tags &= ~tags;
-}
-
-/* Tags pile up where many carried values are folded into one total, and that uses them. */
-static void settle_piles(TraceWalk *walk)
-{
-    enum { PILE = 8 };
-    Follower *follower = &walk->follower;
-    uint64_t piled = 0;
-    FOR_EACH_BIT (location, follower->watched)
-        if (__builtin_popcountll(follower->registers[location].tags) >= PILE)
-            piled |= follower->registers[location].tags;
-    for (int i = 0; i < follower->spill_count; i++)
-        if (__builtin_popcountll(follower->spills[i].taint.tags) >= PILE)
-            piled |= follower->spills[i].taint.tags;
-    FOR_EACH_BIT (index, piled) {
-        int alike = 0;
-        FOR_EACH_BIT (other, piled)
-            alike += follower->tags[other].conflict == follower->tags[index].conflict;
-        if (alike > 1)
-            follow_use(walk, bit(index));
-    }
-    FOR_EACH_BIT (index, piled)
-        if (follower->tags[index].conflict->is_used)
-            forget(follower, bit(index), 0);
-}
-
-uint64_t follow_new_tag(TraceWalk *walk, Conflict *conflict, int level, uint64_t home)
-{
-    Follower *follower = &walk->follower;
-    if (follower->live_tags == UINT64_MAX) {
-        walk->levels[level].result->has_lost_conflicts = true;
-        return 0;
-    }
-    int index = __builtin_ctzll(~follower->live_tags);
-    follower->tags[index] = (Tag){conflict, level, home, false};
-    follower->live_tags |= bit(index);
-    return bit(index);
-}
-
-static bool is_in_own_frame(const TraceWalk *walk, const Level *level, uint64_t address)
-{
-    uint64_t top = walk_activation_at(walk, level->depth)->return_slot;
-    const uint64_t largest_frame = 1 << 20;
-    return address >= level->frame.stack_pointer - RED_ZONE_BYTES &&
-           address < (top ? top : level->frame.stack_pointer + largest_frame);
-}
-
-void follow_use(TraceWalk *walk, uint64_t tags)
-{
-    FOR_EACH_BIT (index, tags) {
-        const Tag *tag = &walk->follower.tags[index];
-        Level *level = &walk->levels[tag->level];
-        tag->conflict->is_used = true;
-        /* A slot may yet turn out to be an induction variable. */
-        level->result->is_carried |= !is_in_own_frame(walk, level, tag->home);
-    }
-}
-
-Update *follow_update(WatchResult *result, uint64_t instruction)
-{
-    Update *update = g_hash_table_lookup(result->updates, GSIZE_TO_POINTER(instruction));
-    if (!update) {
-        update = g_new(Update, 1);
-        *update = (Update){.only_steps = true};
-        g_hash_table_insert(result->updates, GSIZE_TO_POINTER(instruction), update);
-    }
-    return update;
-}
+#include "static/ir/reducing.h"
+#include "trace/analysis/conflict_table.h"
 
 static Taint read_argument(TraceWalk *walk, const Instruction *instruction, Argument argument,
                            uint64_t bytes)
@@ -169,9 +16,9 @@ static Taint read_argument(TraceWalk *walk, const Instruction *instruction, Argu
     Taint *held = &follower->registers[argument.location];
     FOR_EACH_BIT (level, held->unread) {
         Conflict *conflict =
-            conflicts_of_register(walk, level, argument.location, instruction->address);
+            conflict_of_register(walk, level, argument.location, instruction->address);
         uint64_t tag = conflict ? follow_new_tag(walk, conflict, level, 0) : 0;
-        *held = join(*held, (Taint){tag, tag, tag, UINT64_MAX, 0});
+        *held = taint_join(*held, (Taint){tag, tag, tag, UINT64_MAX, 0});
     }
     Taint taint = *held;
     taint.bytes &= bytes;
@@ -196,31 +43,16 @@ static Taint fold(TraceWalk *walk, Taint taint, ReductionKind kind)
     return taint;
 }
 
-static ReductionKind fold_of(Opcode opcode)
-{
-    static const ReductionKind kinds[OP_COUNT] = {
-        [OP_ADD] = REDUCTION_SUM,          [OP_FLOAT_ADD] = REDUCTION_SUM,
-        [OP_SUB] = REDUCTION_SUM,          [OP_FLOAT_SUB] = REDUCTION_SUM,
-        [OP_MUL] = REDUCTION_PRODUCT,      [OP_FLOAT_MUL] = REDUCTION_PRODUCT,
-        [OP_AND] = REDUCTION_AND,          [OP_OR] = REDUCTION_OR,
-        [OP_XOR] = REDUCTION_XOR,          [OP_MIN_SIGNED] = REDUCTION_MIN,
-        [OP_MIN_UNSIGNED] = REDUCTION_MIN, [OP_FLOAT_MIN] = REDUCTION_MIN,
-        [OP_MAX_SIGNED] = REDUCTION_MAX,   [OP_MAX_UNSIGNED] = REDUCTION_MAX,
-        [OP_FLOAT_MAX] = REDUCTION_MAX,
-    };
-    return kinds[opcode];
-}
-
 static Taint combine(TraceWalk *walk, const MicroOp *op, Taint first, Taint second)
 {
     if (op->opcode == OP_SUB || op->opcode == OP_FLOAT_SUB)
         second = spoil(second);
-    Taint both = join(first, second);
+    Taint both = taint_join(first, second);
     both.folded &= ~(first.tags & second.tags);
     bool steps = (op->opcode == OP_ADD || op->opcode == OP_SUB) &&
                  op->arguments[1].kind == ARGUMENT_CONSTANT;
     both.stepped = steps ? both.stepped : 0;
-    return fold(walk, both, fold_of(op->opcode));
+    return fold(walk, both, reduction_of_opcode(op->opcode));
 }
 
 static Taint compare(Follower *follower, Taint first, Taint second)
@@ -229,19 +61,13 @@ static Taint compare(Follower *follower, Taint first, Taint second)
         follower->compared = first.tags && second.tags ? 0 : first.folded | second.folded;
         follower->is_first_compared = first.tags != 0;
     }
-    return spoil(join(first, second));
+    return spoil(taint_join(first, second));
 }
 
 /* The extreme that results from keeping the compared value when its condition holds, or fails. */
 static ReductionKind extreme_of(const Follower *follower, bool is_kept_if_true)
 {
-    Condition condition = follower->condition;
-    if (condition < CONDITION_LESS || condition > CONDITION_ABOVE_EQUAL)
-        return REDUCTION_NONE;
-    bool is_less = condition == CONDITION_LESS || condition == CONDITION_LESS_EQUAL ||
-                   condition == CONDITION_BELOW || condition == CONDITION_BELOW_EQUAL;
-    return (is_less == follower->is_first_compared) == is_kept_if_true ? REDUCTION_MIN
-                                                                       : REDUCTION_MAX;
+    return reduction_of_choice(follower->condition, follower->is_first_compared == is_kept_if_true);
 }
 
 static Taint choose(TraceWalk *walk, const Taint in[3])
@@ -249,11 +75,11 @@ static Taint choose(TraceWalk *walk, const Taint in[3])
     const Follower *follower = &walk->follower;
     uint64_t kept = in[0].tags & follower->compared & (in[1].folded ^ in[2].folded);
     ReductionKind extreme = extreme_of(follower, in[1].folded & kept);
-    Taint chosen = join(in[1], in[2]);
+    Taint chosen = taint_join(in[1], in[2]);
     chosen.stepped = 0;
     if (!kept || extreme == REDUCTION_NONE)
-        return join(chosen, spoil(in[0]));
-    return join(fold(walk, chosen, extreme), spoil(without(in[0], kept)));
+        return taint_join(chosen, spoil(in[0]));
+    return taint_join(fold(walk, chosen, extreme), spoil(taint_without(in[0], kept)));
 }
 
 static Taint transfer(TraceWalk *walk, const MicroOp *op, Taint in[3])
@@ -266,18 +92,18 @@ static Taint transfer(TraceWalk *walk, const MicroOp *op, Taint in[3])
         return in[0].bytes ? in[0] : (Taint){0};
     case OP_CONCAT:
         in[1].bytes = in[1].bytes << op->lane & low_bytes(op->size);
-        return join(in[0], in[1].bytes ? in[1] : (Taint){0});
+        return taint_join(in[0], in[1].bytes ? in[1] : (Taint){0});
     case OP_SIGN_EXTEND:
     case OP_FLOAT_TO_FLOAT:
     case OP_BROADCAST:
     case OP_SHUFFLE:
-        in[0] = join(in[0], in[1]);
+        in[0] = taint_join(in[0], in[1]);
         in[0].bytes = in[0].tags ? UINT64_MAX : 0;
-        return join(in[0], spoil(in[2]));
+        return taint_join(in[0], spoil(in[2]));
     case OP_FLOAT_MUL_ADD:
     case OP_FLOAT_NEG_MUL_ADD:
         in[2].stepped = 0;
-        return join(fold(walk, in[2], REDUCTION_SUM), spoil(join(in[0], in[1])));
+        return taint_join(fold(walk, in[2], REDUCTION_SUM), spoil(taint_join(in[0], in[1])));
     case OP_LANE_COMPARE:
         walk->follower.condition = op->condition;
         return compare(&walk->follower, in[0], in[1]);
@@ -286,15 +112,15 @@ static Taint transfer(TraceWalk *walk, const MicroOp *op, Taint in[3])
         return compare(&walk->follower, in[0], in[1]);
     case OP_CONDITION:
         walk->follower.condition = op->condition;
-        return spoil(join(in[0], in[1]));
+        return spoil(taint_join(in[0], in[1]));
     case OP_SELECT:
         return choose(walk, in);
     default:
-        if (fold_of(op->opcode) != REDUCTION_NONE)
+        if (reduction_of_opcode(op->opcode) != REDUCTION_NONE)
             return combine(walk, op, in[0], in[1]);
         if (op->result == LOCATION_FLAGS)
             walk->follower.compared = 0;
-        return spoil(join(join(in[0], in[1]), in[2]));
+        return spoil(taint_join(taint_join(in[0], in[1]), in[2]));
     }
 }
 
@@ -396,30 +222,15 @@ Taint follow_instruction(TraceWalk *walk, const Instruction *instruction, Taint 
             out = without_settled(follower, out);
         }
         if (op->result != LOCATION_NONE)
-            set_register(follower, op->result, out);
+            follower_set_register(follower, op->result, out);
     }
     if (instruction->decider != LOCATION_NONE && follower->registers[instruction->decider].tags)
         decide(walk, instruction, follower->registers[instruction->decider].tags);
     if (__builtin_popcountll(follower->live_tags) > MAX_TAGS / 2 && !stored.tags) {
-        settle_piles(walk);
+        tags_free_piled(walk);
         follower->live_tags = tags_in_use(follower);
     }
     return stored;
-}
-
-void follow_load_spill(TraceWalk *walk, ByteRange range, Taint *taint)
-{
-    const Follower *follower = &walk->follower;
-    for (int i = 0; i < follower->spill_count; i++) {
-        int64_t offset = (int64_t)(follower->spills[i].address - range.address);
-        Taint spilt = follower->spills[i].taint;
-        if (offset >= (int64_t)range.size || -offset >= (int64_t)follower->spills[i].size)
-            continue;
-        spilt.bytes = (offset >= 0 ? spilt.bytes << offset % 64 : spilt.bytes >> -offset % 64) &
-                      low_bytes(range.size);
-        if (spilt.bytes)
-            *taint = join(*taint, spilt);
-    }
 }
 
 static void send_home(TraceWalk *walk, const Tag *tag, uint64_t key, bool has_stepped)
@@ -457,7 +268,7 @@ uint32_t follow_store(TraceWalk *walk, ByteRange range, bool is_slot, SiteId sit
         } else {
             follow_use(walk, bit(index));
         }
-        taint = without(taint, bit(index));
+        taint = taint_without(taint, bit(index));
     }
     if (!taint.tags)
         return mark;
@@ -479,7 +290,7 @@ void follow_call(TraceWalk *walk)
     FOR_EACH_BIT (location, follower->watched & abi.preserved) {
         SavedTaint saved = {location, follower->registers[location]};
         g_array_append_val(follower->saved, saved);
-        set_register(follower, location, (Taint){0});
+        follower_set_register(follower, location, (Taint){0});
     }
 }
 
@@ -487,35 +298,16 @@ void follow_return(TraceWalk *walk, const Activation *callee)
 {
     Follower *follower = &walk->follower;
     FOR_EACH_BIT (location, follower->watched & (callee->is_unseen ? UINT64_MAX : abi.preserved))
-        set_register(follower, location, (Taint){0});
+        follower_set_register(follower, location, (Taint){0});
     for (; follower->saved->len > callee->saved_taints; follower->saved->len--) {
         const SavedTaint *saved =
             &g_array_index(follower->saved, SavedTaint, follower->saved->len - 1);
-        set_register(follower, saved->location, saved->taint);
+        follower_set_register(follower, saved->location, saved->taint);
     }
     for (int i = follower->spill_count - 1; i >= 0; i--)
         if (follower->spills[i].address < callee->return_slot &&
             follower->spills[i].address >= walk->stack_bottom)
             follower->spills[i] = follower->spills[--follower->spill_count];
-}
-
-void follow_result(TraceWalk *walk, int level, Conflict *conflict, uint64_t written)
-{
-    uint64_t tag = follow_new_tag(walk, conflict, level, 0);
-    for (int i = 0; i < 2; i++) {
-        const int results[] = {abi.integer_results[i], abi.float_results[i]};
-        for (int j = 0; j < 2; j++)
-            if (written & bit(results[j]))
-                set_register(&walk->follower, results[j], (Taint){tag, tag, 0, UINT64_MAX, 0});
-    }
-}
-
-static uint64_t tags_of_level(const Follower *follower, int level)
-{
-    uint64_t tags = 0;
-    FOR_EACH_BIT (index, follower->live_tags)
-        tags |= follower->tags[index].level == level ? bit(index) : 0;
-    return tags;
 }
 
 /* A general register that has changed by the same amount each time is an induction variable. */
@@ -547,11 +339,12 @@ static void end_iteration(TraceWalk *walk, int index)
                 follow_use(walk, bit(i));
             else
                 follow_update(walk->levels[index].result, location + 1)->overwrites = true;
-            set_register(follower, location, without(follower->registers[location], bit(i)));
+            follower_set_register(follower, location,
+                                  taint_without(follower->registers[location], bit(i)));
         }
         tag->is_stale = true;
     }
-    remove_from_spills(follower, tags);
+    tags_remove_from_spills(follower, tags);
     follower->live_tags = tags ? tags_in_use(follower) : follower->live_tags;
 }
 
@@ -566,13 +359,6 @@ void follow_next_iteration(TraceWalk *walk, int index, const uint64_t *record)
     FOR_EACH_BIT (location, carried & ~bit(CFI_STACK_POINTER)) {
         Taint taint = follower->registers[location];
         taint.unread |= 1 << index;
-        set_register(follower, location, taint);
+        follower_set_register(follower, location, taint);
     }
-}
-
-void follow_end_level(TraceWalk *walk, int index)
-{
-    Follower *follower = &walk->follower;
-    if (follower->live_tags || follower->watched || follower->saved->len)
-        forget(follower, tags_of_level(follower, index), 1U << index);
 }

@@ -1,5 +1,5 @@
 /* Keeps the stack of levels: the entries of watched loops and functions that are under way. */
-#include "trace/analysis/state.h"
+#include "trace/analysis/taint.h"
 
 #include "binary/cfi/cfi.h"
 #include "trace/analysis/walk.h"
@@ -16,7 +16,7 @@ static void set_bounds(TraceWalk *walk)
     walk->screened_from = MAX(walk->screened_from, walk->instructions + UNSCREENED_INSTRUCTIONS);
     walk->quiet_time = count ? walk->iteration_time[count - 1] : NEVER;
     walk->first_time = count ? walk->entry_time[0] : UINT32_MAX;
-    uint64_t frame = count ? walk->levels[count - 1].frame.stack_pointer - RED_ZONE_BYTES : 0;
+    uint64_t frame = count ? walk->levels[count - 1].frame.stack_pointer - ABI_RED_ZONE_BYTES : 0;
     walk->unshared_stack_bytes = frame - MIN(frame, walk->stack_bottom);
     if (walk->ended.result) {
         walk->quiet_time = MAX(walk->quiet_time, walk->ended.end);
@@ -183,7 +183,7 @@ static void enter(TraceWalk *walk, Watch *watch, const uint64_t *record, bool is
     level->starts->len = 0;
     if (watch->is_function)
         level->calls = (CallState){.group = g_array_set_size(level->calls.group, 0)};
-    walk->stack_bottom = MIN(walk->stack_bottom, level->frame.stack_pointer - RED_ZONE_BYTES);
+    walk->stack_bottom = MIN(walk->stack_bottom, level->frame.stack_pointer - ABI_RED_ZONE_BYTES);
     walk->entry_time[index] = level->is_resumed ? BEFORE_WINDOW : walk->clock + 1;
     levels_next_iteration(walk, index);
     if (watch->is_function)

@@ -1,13 +1,14 @@
 /* The state of a TraceWalk, for the files of this folder. */
 #pragma once
 
+#include "static/ir/abi.h"
 #include "trace/analysis/walk_options.h"
 
 typedef struct TraceWalk TraceWalk;
 
 /* A string routine reads whole vectors, past the string. */
 enum { WIDEST_EXACT_SCAN = 8 };
-enum { NO_LEVEL = -1, MAX_TAGS = 64, MAX_SPILLS = 32, RED_ZONE_BYTES = 128 };
+enum { NO_LEVEL = -1, MAX_TAGS = 64, MAX_SPILLS = 32 };
 
 /* The carried values that a register or some memory was computed from. */
 typedef struct {
@@ -210,24 +211,15 @@ int conflicts_check_block(TraceWalk *walk, const uint64_t *record);
 void conflicts_doubt_release(TraceWalk *walk, ByteRange block);
 /* State outside memory, such as a file's position, that is known by a number. */
 void conflicts_order(TraceWalk *walk, int number, const char *routine, bool is_new);
-Conflict *conflicts_of_register(TraceWalk *walk, int index, int location, uint64_t instruction);
 
 /* follow.c: carried values through the micro-operations. */
-void follower_init(Follower *follower);
-void follower_clear(Follower *follower);
-uint64_t follow_new_tag(TraceWalk *walk, Conflict *conflict, int level, uint64_t home);
-void follow_load_spill(TraceWalk *walk, ByteRange range, Taint *taint);
-Update *follow_update(WatchResult *result, uint64_t instruction);
-void follow_use(TraceWalk *walk, uint64_t tags);
 /* Gives what the instruction stores. */
 Taint follow_instruction(TraceWalk *walk, const Instruction *instruction, Taint loaded);
 /* Gives the bits for the cells' write marks. */
 uint32_t follow_store(TraceWalk *walk, ByteRange range, bool is_slot, SiteId site, Taint taint);
 void follow_call(TraceWalk *walk);
 void follow_return(TraceWalk *walk, const Activation *callee);
-void follow_result(TraceWalk *walk, int level, Conflict *conflict, uint64_t written);
 void follow_next_iteration(TraceWalk *walk, int index, const uint64_t *record);
-void follow_end_level(TraceWalk *walk, int index);
 
 /* steering.c */
 void steering_add_block(TraceWalk *walk, const uint64_t *record);

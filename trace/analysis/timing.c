@@ -6,8 +6,6 @@
  * only that of a constant on the branch before it is followed. */
 #include "trace/analysis/state.h"
 
-#include "static/ir/abi.h"
-
 enum {
     AMPLE_TIMED_INSTRUCTIONS = 60000,
     AMPLE_RUNS = 4,

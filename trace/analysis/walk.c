@@ -1,7 +1,7 @@
 /* Most blocks only have their addresses checked. One that touches a carried value
  * goes through its micro-operations as well. */
 #include "trace/analysis/walk.h"
-#include "trace/analysis/state.h"
+#include "trace/analysis/taint.h"
 
 /* How long reads of what a loop left behind are looked for. */
 enum { AFTERMATH_INSTRUCTIONS = 300000 };

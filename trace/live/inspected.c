@@ -13,7 +13,7 @@ bool post_stops_at(const Post *post, uint64_t address)
 
 void inspected_give_up_here(Inspected *inspected, const char *gap)
 {
-    uint64_t address = snapshot_registers(inspected->process)->rip;
+    uint64_t address = snapshot_program_counter(inspected->process);
     for (guint i = 0; i < inspected->posts->len; i++) {
         const Post *post = inspected->posts->pdata[i];
         if (checkpoint_is_traced(post->checkpoint) &&

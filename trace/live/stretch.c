@@ -2,7 +2,6 @@
  * of a long or lone entry, but goes on through short entries that follow each other closely. */
 #include "trace/live/stretch.h"
 
-#include "static/ir/host_latency.h"
 #include "trace/snapshot/family.h"
 
 #include <sys/mman.h>
@@ -14,8 +13,6 @@ enum {
     SPARE_INSTRUCTIONS = 1000000,
     CLOSE_PASSES = 16,
     MOST_BYPASSES = 64,
-    SYSCALL_BYTES = 2,
-    MAIN_STACK_BYTES = 100 << 20, /* the kernel keeps at least 128 MB free below it */
 };
 
 typedef struct {
@@ -143,13 +140,13 @@ static bool ends_thread(const SystemCall *call)
 static bool advance(Stretch *stretch)
 {
     Inspected *inspected = stretch->inspected;
-    struct user_regs_struct *registers = snapshot_registers(inspected->process);
     TraceChunk chunk;
     choose_stops(stretch);
     Stop stop = translator_run_until(inspected->target->translator, inspected->process,
                                      stretch->stops, &chunk);
     bool is_put_off = stop.kind == STOP_SYSTEM_CALL && stop.reason;
-    registers->rip -= is_put_off ? SYSCALL_BYTES : 0;
+    if (is_put_off)
+        snapshot_undo_system_call(inspected->process);
     if (!trace_walk_chunk(stretch->walk, &chunk)) {
         give_up(stretch, "one entry was too large to trace on this machine", &chunk);
         return false;
@@ -162,10 +159,11 @@ static bool advance(Stretch *stretch)
     }
     if (stop.kind == STOP_SYSTEM_CALL) {
         trace_walk_system_call(stretch->walk, &stop.call);
-        if (g_str_equal(stop.call.name, "mmap") && registers->rdx & PROT_EXEC)
+        if (g_str_equal(stop.call.name, "mmap") &&
+            snapshot_call_argument(inspected->process, 2) & PROT_EXEC)
             inspected_scan(inspected);
     }
-    trace_walk_arrive(stretch->walk, registers->rip);
+    trace_walk_arrive(stretch->walk, snapshot_program_counter(inspected->process));
     return true;
 }
 
@@ -179,7 +177,7 @@ static bool check_entry(Stretch *stretch)
         const Post *post = post_at(stretch, i);
         Checkpoint *checkpoint = post->checkpoint;
         if (!checkpoint_is_traced(checkpoint) || !post->watch ||
-            post->watch->header != snapshot_registers(inspected->process)->rip)
+            post->watch->header != snapshot_program_counter(inspected->process))
             continue;
         is_at_header = true;
         checkpoint->wants_steering = false;
@@ -242,14 +240,9 @@ static void run(Stretch *stretch, Checkpoint *first)
 void stretch_run(Inspected *inspected, Shadow *shadow, Post *first)
 {
     Checkpoint *checkpoint = first->checkpoint;
-    const struct user_regs_struct *registers = snapshot_registers(inspected->process);
-    WalkOptions options = {
-        .stack_bottom =
-            family_is_first_thread(inspected->process) ? registers->rsp - MAIN_STACK_BYTES : 0,
-        .latencies = latencies_of_host(),
-        .is_exhaustive = true,
-    };
-    target_find_thread_locals(inspected->target, registers->fs_base, &options);
+    WalkOptions options = target_walk_options(inspected->target, inspected->process,
+                                              family_is_first_thread(inspected->process));
+    options.is_exhaustive = true;
     g_autoptr(TraceWalk) walk = trace_walk_new(inspected->target->code, shadow, &options);
     g_autoptr(GArray) stops = g_array_new(false, false, sizeof(uint64_t));
     uint64_t count = ++checkpoint->stretches, passes = first->watch->passes;

@@ -84,7 +84,7 @@ void lineage_expect(pid_t program);
 void lineage_add(pid_t child);
 void lineage_bury(pid_t child);
 
-/* pause.c */
+/* x86/pause.c */
 typedef struct {
     GArray *descriptors; /* of Descriptor */
     char *program_maps;  /* NULL unless the copy lacks some mapping */
@@ -105,7 +105,7 @@ bool descriptors_open(Snapshot *copy, uint64_t directory, uint64_t path, int fla
 /* mappings.c */
 bool mappings_isolate(Snapshot *copy, const char *program_maps);
 
-/* system_calls.c */
+/* x86/system_calls.c */
 bool system_calls_install_filter(Snapshot *copy);
 Stop system_calls_serve(Snapshot *copy);
 bool system_calls_are_known(const struct __ptrace_syscall_info *entry);

@@ -1,5 +1,6 @@
-/* Takes a snapshot. pause.c makes the copy, which is then cut off from the world, by system calls
- * that we inject, before it runs one instruction of the program. The program runs on meanwhile. */
+/* Takes a snapshot. x86/pause.c makes the copy, which is then cut off from the world, by system
+ * calls that we inject, before it runs one instruction of the program. The program runs on
+ * meanwhile. */
 #include "trace/snapshot/snapshot.h"
 #include "trace/snapshot/copy.h"
 
@@ -114,19 +115,6 @@ Snapshot *snapshot_freeze(Snapshot *snapshot)
 pid_t snapshot_pid(const Snapshot *snapshot)
 {
     return snapshot->pid;
-}
-
-struct user_regs_struct *snapshot_registers(Snapshot *snapshot)
-{
-    return &snapshot->registers;
-}
-
-void snapshot_general_registers(const Snapshot *snapshot, uint64_t values[16])
-{
-    const struct user_regs_struct *r = &snapshot->registers;
-    const uint64_t ordered[] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp,
-                                r->r8,  r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
-    memcpy(values, ordered, sizeof ordered);
 }
 
 size_t snapshot_spare_memory(void)

@@ -41,6 +41,16 @@ size_t snapshot_read(Snapshot *snapshot, uint64_t address, void *buffer, size_t 
 struct user_regs_struct *snapshot_registers(Snapshot *snapshot);
 /* By DWARF number. */
 void snapshot_general_registers(const Snapshot *snapshot, uint64_t values[16]);
+uint64_t snapshot_program_counter(const Snapshot *snapshot);
+uint64_t snapshot_stack_pointer(const Snapshot *snapshot);
+uint64_t snapshot_thread_pointer(const Snapshot *snapshot);
+/* Of the system call that it has just made, counting from 0. */
+uint64_t snapshot_call_argument(const Snapshot *snapshot, int index);
+/* Moves it back to the system call instruction that it stands after. */
+void snapshot_undo_system_call(Snapshot *snapshot);
+/* For a thread at a function's first instruction: returns to the caller. */
+void snapshot_return_at_once(Snapshot *snapshot);
+
 /* Maps the whole of a memfd into the copy, shared and with every right, at `address`. */
 bool snapshot_map(Snapshot *snapshot, int memfd, uint64_t address, size_t size);
 /* Gives a part of the copy's memory other rights, as mprotect does. */

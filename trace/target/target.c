@@ -1,5 +1,7 @@
 #include "trace/target/target.h"
 
+#include "static/ir/host_latency.h"
+
 static Memory layout_of(const Target *target)
 {
     return (Memory){.images = &g_array_index(target->images, LoadedImage, 0),
@@ -126,7 +128,7 @@ Watch *target_watch(Target *target, const TraceRequest *request)
     return watch;
 }
 
-void target_find_thread_locals(const Target *target, uint64_t thread_pointer, WalkOptions *options)
+static void find_thread_locals(const Target *target, uint64_t thread_pointer, WalkOptions *options)
 {
     const uint64_t descriptor_bytes = 2304, padding_bytes = 64; /* glibc's */
     uint64_t size = 0;
@@ -138,4 +140,15 @@ void target_find_thread_locals(const Target *target, uint64_t thread_pointer, Wa
         size += own ? own + padding_bytes : 0;
     }
     options->thread_locals = (ByteRange){thread_pointer - size, size + descriptor_bytes};
+}
+
+WalkOptions target_walk_options(const Target *target, const Snapshot *snapshot, bool is_main_thread)
+{
+    const uint64_t main_stack_bytes = 100 << 20; /* the kernel keeps at least 128 MB free for it */
+    WalkOptions options = {
+        .stack_bottom = is_main_thread ? snapshot_stack_pointer(snapshot) - main_stack_bytes : 0,
+        .latencies = latencies_of_host(),
+    };
+    find_thread_locals(target, snapshot_thread_pointer(snapshot), &options);
+    return options;
 }

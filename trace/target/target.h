@@ -29,7 +29,9 @@ void target_update(Target *target, GArray *images, const GArray *free_instructio
 /* NULL where the program does not have the request's code. */
 Watch *target_watch(Target *target, const TraceRequest *request);
 uint64_t target_bias(const Target *target, const TraceRequest *request);
-void target_find_thread_locals(const Target *target, uint64_t thread_pointer, WalkOptions *options);
+/* Options that say where a stopped thread's stack and thread-local variables lie. */
+WalkOptions target_walk_options(const Target *target, const Snapshot *snapshot,
+                                bool is_main_thread);
 
 Watch *watch_new(const TraceQuestion *question, uint64_t bias);
 void watch_free(Watch *watch);

@@ -73,22 +73,22 @@ static Stop run_natively(Visit *visit, double seconds)
 
 static void end_long_entries_here(Visit *visit, const VisitHost *host)
 {
-    const struct user_regs_struct *registers = snapshot_registers(visit->snapshot);
+    uint64_t address = snapshot_program_counter(visit->snapshot);
+    uint64_t stack_pointer = snapshot_stack_pointer(visit->snapshot);
     GPtrArray *results = g_ptr_array_new_with_free_func((GDestroyNotify)watch_result_free);
     g_autoptr(GList) requests = g_hash_table_get_keys(visit->long_entries);
     for (const GList *link = requests; link; link = link->next) {
         LongEntry *long_entry = g_hash_table_lookup(visit->long_entries, link->data);
-        bool is_exit = addresses_have(long_entry->watch->exits, registers->rip);
-        if (!is_exit && !addresses_have(long_entry->watch->entries, registers->rip))
+        bool is_exit = addresses_have(long_entry->watch->exits, address);
+        if (!is_exit && !addresses_have(long_entry->watch->entries, address))
             continue;
-        bool is_deeper = registers->rsp < long_entry->frame.stack_pointer;
+        bool is_deeper = stack_pointer < long_entry->frame.stack_pointer;
         if (is_deeper && ++long_entry->strays < MOST_STRAYS)
             continue;
-        is_exit &= registers->rsp == long_entry->frame.stack_pointer;
+        is_exit &= stack_pointer == long_entry->frame.stack_pointer;
         Conflict *conflict =
             is_exit ? long_entry_overwritten_input(long_entry, visit->snapshot) : NULL;
-        WatchResult *result =
-            visit_close_long_entry(visit, link->data, is_exit ? registers->rip : 0);
+        WatchResult *result = visit_close_long_entry(visit, link->data, is_exit ? address : 0);
         if (conflict)
             g_ptr_array_add(result->conflicts, conflict);
         g_ptr_array_add(results, result);
@@ -98,7 +98,7 @@ static void end_long_entries_here(Visit *visit, const VisitHost *host)
 
 static TraceRequest *focus_here(Visit *visit)
 {
-    uint64_t address = snapshot_registers(visit->snapshot)->rip;
+    uint64_t address = snapshot_program_counter(visit->snapshot);
     for (guint i = 0; i < visit->assigned->len; i++) {
         TraceRequest *request = visit->assigned->pdata[i];
         const Watch *watch = target_watch(visit->target, request);

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#include "static/ir/host_latency.h"
-
 enum {
     FIRST_INSTRUCTIONS = 6000000, /* while nothing is known */
     LATER_INSTRUCTIONS = 1000000,
@@ -20,9 +18,6 @@ enum {
     LEAST_GAP_NS = 4000000,
     NATIVE_INSTRUCTIONS_PER_NS = 8,
 };
-
-/* The kernel keeps at least 128 MB free below the first thread's stack. */
-static const uint64_t MAIN_STACK_BYTES = 100 << 20;
 
 typedef struct {
     Visit *visit;
@@ -75,21 +70,18 @@ static bool has_same_code(const Window *window)
 static TraceWalk *start_walk(Window *window, const VisitHost *host)
 {
     Visit *visit = window->visit;
-    const struct user_regs_struct *registers = snapshot_registers(visit->snapshot);
     LongEntry *long_entry = g_hash_table_lookup(visit->long_entries, window->focus);
-    if (long_entry && registers->rip == window->watch->header &&
-        registers->rsp == long_entry->frame.stack_pointer &&
+    if (long_entry && snapshot_program_counter(visit->snapshot) == window->watch->header &&
+        snapshot_stack_pointer(visit->snapshot) == long_entry->frame.stack_pointer &&
         (long_entry->present = snapshot_freeze(visit->snapshot)))
         window->long_entry = long_entry;
     bool is_main_thread = visit->tid == visit->target->program->pid;
-    WalkOptions options = {
-        .stack_bottom = is_main_thread ? registers->rsp - MAIN_STACK_BYTES : 0,
-        .latencies = latencies_of_host(),
-        .resumed = window->long_entry ? window->watch : NULL,
-        .changed = window->long_entry ? long_entry_changes : NULL,
-        .context = window->long_entry,
-    };
-    target_find_thread_locals(visit->target, registers->fs_base, &options);
+    WalkOptions options = target_walk_options(visit->target, visit->snapshot, is_main_thread);
+    if (window->long_entry) {
+        options.resumed = window->watch;
+        options.changed = long_entry_changes;
+        options.context = window->long_entry;
+    }
     return trace_walk_new(visit->target->code, host->shadow, &options);
 }
 

@@ -1,8 +1,7 @@
-/* Describes a variable by following its chain of type entries. Qualifiers are left out of names. */
+/* Finds a variable's kind and size by following its chain of type entries. */
 #include "binary/dwarf/reader/dwarf_type.h"
 
 typedef struct {
-    GString *name;
     VariableKind kind;
     uint64_t size;
     Language language;
@@ -52,47 +51,25 @@ uint64_t dwarf_array_extent(Die subrange, Language language)
     return upper >= lower ? (uint64_t)upper - (uint64_t)lower + 1 : 0;
 }
 
-static void append_extent(GString *shape, uint64_t extent, bool is_fortran)
-{
-    g_autofree char *number = extent ? g_strdup_printf("%" G_GUINT64_FORMAT, extent) : NULL;
-    if (is_fortran)
-        g_string_append_printf(shape, "%c%s", shape->len ? ',' : '(', number ? number : ":");
-    else
-        g_string_append_printf(shape, "[%s]", number ? number : "");
-}
-
 static void describe_array(Die die, Type *type, int depth)
 {
-    bool is_fortran = type->language == LANGUAGE_FORTRAN;
-    g_autoptr(GString) shape = g_string_new(NULL);
     describe_target(die, type, depth);
+    bool has_extent = false;
     for (g_auto(Die) subrange = die_first_child(die); subrange.handle; die_advance(&subrange)) {
         uint64_t extent = dwarf_array_extent(subrange, type->language);
-        append_extent(shape, extent, is_fortran);
+        has_extent = true;
         if (!g_uint64_checked_mul(&type->size, type->size, extent))
             type->size = 0;
     }
     /* With a data location, the variable is a descriptor and the elements are elsewhere. */
-    if (shape->len == 0 || die_has(die, DW_AT_data_location))
+    if (!has_extent || die_has(die, DW_AT_data_location))
         type->size = 0;
-    g_string_append_printf(type->name, "%s%s", shape->str, is_fortran && shape->len ? ")" : "");
     type->kind = VARIABLE_ARRAY;
-}
-
-static void describe_address(Die die, Type *type, int depth, VariableKind kind)
-{
-    describe_target(die, type, depth);
-    if (!g_str_has_suffix(type->name->str, "*"))
-        g_string_append_c(type->name, ' ');
-    g_string_append_c(type->name, kind == VARIABLE_POINTER ? '*' : '&');
-    type->kind = kind;
-    type->size = sizeof(uint64_t);
 }
 
 static void describe_leaf(Die die, Type *type, VariableKind kind)
 {
     int64_t size;
-    g_string_assign(type->name, die.handle ? "(unnamed)" : "void");
     type->kind = kind;
     type->size = die_constant(die, DW_AT_byte_size, &size) && size > 0 ? (uint64_t)size : 0;
 }
@@ -114,11 +91,11 @@ static void describe_type(Die die, Type *type, int depth)
         describe_target(die, type, depth);
         break;
     case DW_TAG_pointer_type:
-        describe_address(die, type, depth, VARIABLE_POINTER);
+        *type = (Type){VARIABLE_POINTER, sizeof(uint64_t), type->language};
         break;
     case DW_TAG_reference_type:
     case DW_TAG_rvalue_reference_type:
-        describe_address(die, type, depth, VARIABLE_REFERENCE);
+        *type = (Type){VARIABLE_REFERENCE, sizeof(uint64_t), type->language};
         break;
     case DW_TAG_array_type:
         describe_array(die, type, depth);
@@ -137,20 +114,15 @@ static void describe_type(Die die, Type *type, int depth)
     default:
         describe_leaf(die, type, VARIABLE_OTHER);
     }
-    const char *name = die_string(die, DW_AT_name);
-    if (name)
-        g_string_assign(type->name, name);
 }
 
 Variable dwarf_describe_variable(Die die, Language language, GStringChunk *strings)
 {
-    g_autoptr(GString) type_name = g_string_new(NULL);
-    Type type = {.name = type_name, .language = language};
+    Type type = {.language = language};
     describe_target(die, &type, 0);
     const char *name = die_string(die, DW_AT_name);
     return (Variable){
         .name = name ? g_string_chunk_insert_const(strings, name) : NULL,
-        .type_name = g_string_chunk_insert_const(strings, type_name->str),
         .kind = type.kind,
         .size = type.size,
         .line = die_number(die, DW_AT_decl_line),

@@ -1,4 +1,4 @@
-/* Names, kinds and sizes of types. */
+/* The kinds and sizes of variables. */
 #pragma once
 
 #include "binary/dwarf/reader/dwarf_die.h"

@@ -4,7 +4,7 @@
  * the last come between two blocks, where two registers are all that differs from a native run. */
 #include "trace/translator/translator.h"
 
-#include "trace/translator/code_cache.h"
+#include "trace/translator/x86/code_cache.h"
 #include "trace/translator/x86/rewrite.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
  *
  * A trap costs as much as translating a dozen blocks, so each one also translates ahead: straight
  * on for as long as the code falls through, and then breadth first. */
-#include "trace/translator/code_cache.h"
+#include "trace/translator/x86/code_cache.h"
 
 #include "trace/translator/code_pages.h"
 #include "trace/translator/x86/rewrite.h"
