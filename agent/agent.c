@@ -29,7 +29,7 @@ enum {
 typedef struct {
     const AgentOptions *options;
     int signals, target; /* descriptors that become readable when it is time to stop */
-    Journal *journal;
+    WindowJournal *journal;
     Broker *broker;
     Analyst *analyst; /* NULL between a failure and the next try */
     Captures *captures;

@@ -15,7 +15,7 @@ enum {
     TIDYING_SECONDS = 300,
 };
 
-struct Journal {
+struct WindowJournal {
     char *path;
     Store *store; /* NULL while it cannot be opened again */
     int lock;
@@ -28,7 +28,7 @@ struct Journal {
     JournalCounts counts;
 };
 
-static bool open_store(Journal *journal, GError **error)
+static bool open_store(WindowJournal *journal, GError **error)
 {
     g_autoptr(Store) store = store_open_live(journal->path, error);
     if (!store)
@@ -45,13 +45,13 @@ static bool open_store(Journal *journal, GError **error)
     return true;
 }
 
-static bool is_in_place(const Journal *journal)
+static bool is_in_place(const WindowJournal *journal)
 {
     FileIdentities files = store_file_identities(journal->path);
     return memcmp(&files, &journal->files, sizeof files) == 0;
 }
 
-static void close_store(Journal *journal)
+static void close_store(WindowJournal *journal)
 {
     if (!journal->store)
         return;
@@ -64,17 +64,17 @@ static void close_store(Journal *journal)
     close(journal->lock); /* last, since closing any descriptor releases SQLite's locks too */
 }
 
-Journal *journal_open(const char *path, const Retention *retention, JournalNote *note,
-                      GError **error)
+WindowJournal *journal_open(const char *path, const Retention *retention, JournalNote *note,
+                            GError **error)
 {
-    Journal *journal = g_new(Journal, 1);
-    *journal = (Journal){.path = g_strdup(path), .note = note, .retention = *retention};
+    WindowJournal *journal = g_new(WindowJournal, 1);
+    *journal = (WindowJournal){.path = g_strdup(path), .note = note, .retention = *retention};
     if (!open_store(journal, error))
         g_clear_pointer(&journal, journal_close);
     return journal;
 }
 
-void journal_close(Journal *journal)
+void journal_close(WindowJournal *journal)
 {
     if (!journal)
         return;
@@ -85,7 +85,7 @@ void journal_close(Journal *journal)
 }
 
 /* A deleted file can still be read through its descriptor. */
-static bool restore(Journal *journal, GError **error)
+static bool restore(WindowJournal *journal, GError **error)
 {
     char *path = store_copy(journal->store, false, error);
     if (!path)
@@ -100,7 +100,7 @@ static bool restore(Journal *journal, GError **error)
 }
 
 /* Windows that went to a file without its name, or without its log, would never be read. */
-static bool follow_files(Journal *journal, GError **error)
+static bool follow_files(WindowJournal *journal, GError **error)
 {
     if (journal->store && !is_in_place(journal)) {
         struct stat file;
@@ -117,13 +117,13 @@ static bool follow_files(Journal *journal, GError **error)
     return journal->store || open_store(journal, error);
 }
 
-static void release_oldest(Journal *journal)
+static void release_oldest(WindowJournal *journal)
 {
     g_autoptr(Profile) oldest = g_queue_pop_head(&journal->waiting);
     journal->waiting_regions -= oldest->regions->len;
 }
 
-static bool write_waiting(Journal *journal, GError **error)
+static bool write_waiting(WindowJournal *journal, GError **error)
 {
     for (const Profile *oldest; (oldest = g_queue_peek_head(&journal->waiting));) {
         if (!store_append(journal->store, oldest, error))
@@ -134,7 +134,7 @@ static bool write_waiting(Journal *journal, GError **error)
     return true;
 }
 
-static bool tidy(Journal *journal, GError **error)
+static bool tidy(WindowJournal *journal, GError **error)
 {
     double now = (double)g_get_real_time() / G_USEC_PER_SEC;
     journal->counts.bytes = retention_used_bytes(journal->store);
@@ -145,7 +145,7 @@ static bool tidy(Journal *journal, GError **error)
     return retention_apply(journal->store, &journal->retention, now, error);
 }
 
-bool journal_append(Journal *journal, GPtrArray *windows, GError **error)
+bool journal_append(WindowJournal *journal, GPtrArray *windows, GError **error)
 {
     gsize count = 0;
     g_autofree Profile **profiles = (Profile **)g_ptr_array_steal(windows, &count);
@@ -166,7 +166,7 @@ bool journal_append(Journal *journal, GPtrArray *windows, GError **error)
     return is_written;
 }
 
-JournalCounts journal_counts(const Journal *journal)
+JournalCounts journal_counts(const WindowJournal *journal)
 {
     return journal->counts;
 }

@@ -4,7 +4,7 @@
 
 #include "profile/store/retention.h"
 
-typedef struct Journal Journal;
+typedef struct WindowJournal WindowJournal;
 
 typedef struct {
     uint64_t written, dropped; /* windows */
@@ -16,11 +16,11 @@ typedef struct {
 typedef void JournalNote(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Refuses a file that another agent is writing. `note` hears when the file is moved or deleted. */
-Journal *journal_open(const char *path, const Retention *retention, JournalNote *note,
-                      GError **error);
-void journal_close(Journal *journal);
+WindowJournal *journal_open(const char *path, const Retention *retention, JournalNote *note,
+                            GError **error);
+void journal_close(WindowJournal *journal);
 
 /* Takes an array of Profile, and writes it after any that are waiting. Those that cannot be written
  * wait, up to a limit. */
-bool journal_append(Journal *journal, GPtrArray *windows, GError **error);
-JournalCounts journal_counts(const Journal *journal);
+bool journal_append(WindowJournal *journal, GPtrArray *windows, GError **error);
+JournalCounts journal_counts(const WindowJournal *journal);

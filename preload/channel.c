@@ -14,16 +14,16 @@ enum {
     READ_AHEAD_EVENTS = 4,
     STATUS_BYTES = 8192,
     PAGE_BYTES = 4096,
-    DOOR_COUNT = 32,
+    WRITER_COUNTERS = 32,
     LONGEST_WAIT_MS = 200,
 };
 
 static SyncRing *ring;
-/* Writers are counted, so that the ring can be moved. Threads use different doors, since one
- * counter would pass from core to core. */
+/* Writers are counted, so that the ring can be moved. Threads are spread over several counters,
+ * since one would pass from core to core. */
 static struct {
     _Alignas(64) atomic_int writers;
-} doors[DOOR_COUNT];
+} writer_counts[WRITER_COUNTERS];
 static atomic_bool is_closed;
 static _Atomic uint64_t turned_away;
 
@@ -90,7 +90,7 @@ static SyncTicket write_slot(const SyncEvent *event)
 
 SyncTicket channel_write(const SyncEvent *event)
 {
-    atomic_int *writers = &doors[(unsigned)event->tid % DOOR_COUNT].writers;
+    atomic_int *writers = &writer_counts[(unsigned)event->tid % WRITER_COUNTERS].writers;
     atomic_fetch_add(writers, 1);
     SyncTicket ticket = 0;
     if (atomic_load(&is_closed))
@@ -103,15 +103,15 @@ SyncTicket channel_write(const SyncEvent *event)
 
 void channel_forget_writers(void)
 {
-    for (int i = 0; i < DOOR_COUNT; i++)
-        atomic_store(&doors[i].writers, 0);
+    for (int i = 0; i < WRITER_COUNTERS; i++)
+        atomic_store(&writer_counts[i].writers, 0);
 }
 
 static bool await_writers(void)
 {
     int waited_ms = 0;
-    for (int i = 0; i < DOOR_COUNT; i++) {
-        while (atomic_load(&doors[i].writers) > 0) {
+    for (int i = 0; i < WRITER_COUNTERS; i++) {
+        while (atomic_load(&writer_counts[i].writers) > 0) {
             if (waited_ms++ == LONGEST_WAIT_MS)
                 return false;
             nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);

@@ -251,7 +251,8 @@ void journal_release(Journal *journal, uint64_t object)
     }
 }
 
-/* A thread that is cancelled in a wait ends inside. Either way it stays inside from here on. */
+/* A thread that is cancelled in a wait ends while marked as inside a call. Either way it stays
+ * marked, so that it reports nothing more. */
 static void write_last(SyncKind kind)
 {
     if (!journal_enter() && journal_inside())

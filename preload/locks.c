@@ -22,7 +22,7 @@ int lock_tried(Journal *journal, SyncEvent hold, int result)
 int lock_awaited(Journal *journal, SyncEvent hold, int result)
 {
     hold_if_locked(journal, hold, result);
-    /* What a waiter spends while the lock is another's delays nobody. */
+    /* Processor time spent waiting for the lock is not work, and delays no other thread. */
     journal_leave_wait(journal, SYNC_SPINS);
     return result;
 }

@@ -1,3 +1,4 @@
+/* The one place where obligations become a verdict. It is a pure function of them. */
 #include "profile/decide.h"
 
 #include <math.h>

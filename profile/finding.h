@@ -23,8 +23,8 @@ typedef struct {
     SourcePosition sink;    /* the later one */
     double distance;        /* in source iterations; 0 where it varies or is not known */
     uint64_t bytes;         /* the extent of private or reduced memory; 0 where not known */
-    bool is_array;          /* more than one cell is involved */
-    bool needs_first_value; /* private memory in which some cells keep their earlier values */
+    bool is_array;          /* more than one element is involved */
+    bool needs_first_value; /* private, but some elements keep their earlier values */
 } Dependence;
 
 /* One instruction on the longest carried chain. */
@@ -57,7 +57,7 @@ typedef struct {
     bool irregular;        /* the work of an iteration depends on data */
     bool is_checked_whole; /* `verify` saw every iteration, so `dependences` is complete */
     uint64_t instances;    /* the entries that a dynamic verdict rests on */
-    uint64_t trials;       /* the iterations or cells that a probed verdict rests on */
+    uint64_t trials;       /* the iterations or calls that a probed verdict rests on */
     GArray *dependences;   /* of Dependence, or NULL */
     GArray *chain;         /* of ChainLink, or NULL */
     GArray *tasks;         /* of Task, in program order, or NULL */

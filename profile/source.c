@@ -34,7 +34,7 @@ typedef struct {
     GArray *wanted;         /* of WantedFile */
     GRegex *include;
     size_t whole_bytes_left, excerpt_bytes_left;
-} Collector;
+} SourceGatherer;
 
 char *source_digest(const char *text, size_t length)
 {
@@ -84,7 +84,7 @@ char **source_lines(const SourceFile *source)
     return lines;
 }
 
-static void want_file(Collector *collector, WantedFile file)
+static void want_file(SourceGatherer *collector, WantedFile file)
 {
     for (guint i = 0; i < collector->wanted->len; i++) {
         const WantedFile *known = &g_array_index(collector->wanted, WantedFile, i);
@@ -95,8 +95,8 @@ static void want_file(Collector *collector, WantedFile file)
         g_array_append_val(collector->wanted, file);
 }
 
-static bool want_header(Collector *collector, const WantedFile *includer, const char *directory,
-                        const char *name)
+static bool want_header(SourceGatherer *collector, const WantedFile *includer,
+                        const char *directory, const char *name)
 {
     g_autofree char *path = g_canonicalize_filename(name, directory);
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
@@ -108,7 +108,7 @@ static bool want_header(Collector *collector, const WantedFile *includer, const 
 
 /* The compiler's search path is not recorded. This tries beside the includer, then where the
  * compiler found other headers, and then where projects keep them. */
-static void want_include(Collector *collector, const WantedFile *includer, const char *name)
+static void want_include(SourceGatherer *collector, const WantedFile *includer, const char *name)
 {
     static const char *const places[] = {"include", "..", "../include", "../common"};
     const GPtrArray *known = collector->profile->include_directories;
@@ -125,7 +125,7 @@ static void want_include(Collector *collector, const WantedFile *includer, const
     }
 }
 
-static void want_includes(Collector *collector, const WantedFile *includer, const char *text)
+static void want_includes(SourceGatherer *collector, const WantedFile *includer, const char *text)
 {
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(collector->include, text, 0, &match); g_match_info_matches(match);
@@ -146,7 +146,7 @@ static GArray *find_line_starts(const SourceFile *source)
 }
 
 /* Empties the lines far from hot regions, so that the others keep their numbers. */
-static void cut_to_excerpts(Collector *collector, SourceFile *source)
+static void cut_to_excerpts(SourceGatherer *collector, SourceFile *source)
 {
     g_autoptr(GArray) start_array = find_line_starts(source);
     const char **starts = (const char **)start_array->data;
@@ -181,7 +181,7 @@ static void note_withheld(Profile *profile, const WantedFile *file)
     profile_add_note(profile, note);
 }
 
-static void collect_file(Collector *collector, WantedFile file)
+static void collect_file(SourceGatherer *collector, WantedFile file)
 {
     if (source_find(collector->profile, file.path))
         return;
@@ -241,7 +241,8 @@ void source_collect(Profile *profile)
     g_autoptr(GRegex) include =
         g_regex_new("^[ \t]*#?[ \t]*include[ \t]*[\"'<]([^\"'>\n]+)[\"'>]",
                     G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    Collector collector = {profile, hot_regions, wanted, include, WHOLE_FILES_BYTES, EXCERPT_BYTES};
+    SourceGatherer collector = {profile, hot_regions,       wanted,
+                                include, WHOLE_FILES_BYTES, EXCERPT_BYTES};
     for (guint id = 0; id < profile->regions->len; id++)
         if (is_worth_text(profile, profile_region_at(profile, id)))
             g_ptr_array_add(hot_regions, profile_region_at(profile, id));

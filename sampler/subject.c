@@ -4,7 +4,7 @@
 
 #include "sampler/perf/perf_event.h"
 #include "sampler/process_scan.h"
-#include "sampler/witness.h"
+#include "sampler/sentinel.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,7 +28,7 @@ struct Subject {
     int gate;            /* a byte lets the child exec; it answers with an errno if that fails */
     int signals;
     int pidfd;
-    Witness witness;
+    GroupSentinel sentinel;
     int last_signal; /* of those that were meant for the program */
     bool has_ended, was_interrupted, was_killed;
     int status;
@@ -93,7 +93,7 @@ Subject *subject_fork(char **argv, char **environment, GError **error)
         close(gate[0]);
         run_child(gate[1], argv, environment, &original_mask);
     }
-    bool has_started = subject->pid > 0 && witness_start(&subject->witness);
+    bool has_started = subject->pid > 0 && sentinel_start(&subject->sentinel);
     if (!has_started)
         g_set_error(error, SAMPLER_ERROR, SAMPLER_ERROR_LIMIT, "cannot start a process: %s",
                     g_strerror(errno));
@@ -131,7 +131,7 @@ void subject_free(Subject *subject)
 {
     if (!subject)
         return;
-    witness_stop(&subject->witness);
+    sentinel_stop(&subject->sentinel);
     const int descriptors[] = {subject->gate, subject->signals, subject->pidfd};
     for (size_t i = 0; i < G_N_ELEMENTS(descriptors); i++) {
         if (descriptors[i] >= 0)
@@ -236,12 +236,12 @@ static bool asks_to_end(const Subject *subject, int number)
 
 static bool child_has_it(Subject *subject, int number, pid_t sender, int wait_ms)
 {
-    if (!witness_saw(&subject->witness, number, sender, wait_ms) ||
+    if (!sentinel_saw(&subject->sentinel, number, sender, wait_ms) ||
         getpgid(subject->pid) != getpgrp())
         return false;
-    /* One that came meanwhile has merged with the first in the witness, but not in us. */
-    while (number < SIGRTMIN && (sender = witness_take_signal(number, 0)) >= 0)
-        witness_saw(&subject->witness, number, sender, 0);
+    /* One that came meanwhile has merged with the first in the sentinel, but not in us. */
+    while (number < SIGRTMIN && (sender = sentinel_take_signal(number, 0)) >= 0)
+        sentinel_saw(&subject->sentinel, number, sender, 0);
     return true;
 }
 

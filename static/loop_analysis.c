@@ -1,3 +1,10 @@
+/* The driver of the static tests. It lists the loop's accesses, classifies the header phis, finds
+ * scratch memory, tests each pair of accesses, and times the carried chains. Loads are first
+ * assumed to be loop-invariant; where a store may change one, the instance is built again without
+ * that assumption.
+ *
+ * Needs the function's SSA graph. Paths to an abort or a throw are taken never to run. Irreducible
+ * loops, calls that were not inlined and unknown instructions are left unresolved. */
 #include "static/loop_analysis.h"
 
 #include "static/cost/critical_path.h"
@@ -68,7 +75,7 @@ bool loop_analysis_lacks_values(const LoopAnalysis *analysis)
     const Trips *trips = instance_trips(analysis->instance, analysis->instance->loop);
     bool lacks_values = trips->is_counted && trips->numerator.count;
     for (int i = 0; i < (int)analysis->sites->len; i++)
-        lacks_values |= site_at(analysis->sites, i)->unresolved_with != NO_SITE &&
+        lacks_values |= site_at(analysis->sites, i)->found.partner != NO_SITE &&
                         site_at(analysis->sites, i)->symbols.count;
     return lacks_values;
 }
@@ -85,7 +92,8 @@ static void add_register_carry(LoopAnalysis *analysis, Carry carry)
     g_array_append_val(analysis->carries, carry);
 }
 
-/* A counter that two machine loops step is no induction variable of either, but is not data. */
+/* Whether a value depends on a load or a call. A counter that two machine loops step does not,
+ * although it is an induction variable of neither. */
 static bool rests_on_data(const LoopAnalysis *analysis, ValueId id, GHashTable *seen)
 {
     if (!dataflow_has(analysis->dataflow, id, USE_FROM_DATA) ||
@@ -106,7 +114,8 @@ static bool rests_on_data(const LoopAnalysis *analysis, ValueId id, GHashTable *
                          seen);
 }
 
-/* The exits of a statement that is spread over several machine loops cannot be counted. */
+/* Whether every exit test is on counters alone. It stands in for a trip count where a source loop
+ * is spread over several machine loops. */
 static bool only_counts(const LoopAnalysis *analysis)
 {
     Instance *instance = analysis->instance;
@@ -257,13 +266,14 @@ static void examine_blocks(LoopAnalysis *analysis)
     }
 }
 
-/* A load was taken to hold still. If the loop stores there after all, start again without that. */
+/* Marks as unstable the loads that the loop may store to. Returns whether any of them had been
+ * assumed invariant. */
 static bool withdraw_assumptions(LoopAnalysis *analysis)
 {
     bool has_withdrawn = false;
     for (int i = 0; i < (int)analysis->sites->len; i++) {
         const AccessSite *site = site_at(analysis->sites, i);
-        if (site->value && site->may_be_written &&
+        if (site->value && site->found.may_be_written &&
             g_hash_table_add(analysis->unstable, GINT_TO_POINTER(site->value)))
             has_withdrawn |= instance_facts(analysis->instance, site->value)->is_assumed_stable;
     }

@@ -20,7 +20,7 @@ static void started(void *context, Snapshot *process, bool is_fork)
     /* The exec itself, and the loader's notice that it is about to load. */
     *inspected = (Inspected){.options = inspector->options,
                              .process = process,
-                             .posts = g_ptr_array_new_with_free_func(g_free),
+                             .placements = g_ptr_array_new_with_free_func(g_free),
                              .early_changes = is_fork ? 0 : 2};
     g_hash_table_insert(inspector->processes, process, inspected);
     inspected_scan(inspected);
@@ -39,7 +39,7 @@ static const char *prepare(Inspector *inspector, Inspected *inspected)
         return "the program has a seccomp filter";
     TracedProgram *program = g_atomic_rc_box_new0(TracedProgram);
     program->images = g_array_ref(inspected->images);
-    Target *target = target_new(program, inspector->options->owner_of, NULL);
+    TraceTarget *target = target_new(program, inspector->options->owner_of, NULL);
     traced_program_unref(program);
     if (!target || !translator_attach(target->translator, inspected->process)) {
         g_clear_pointer(&target, target_free);
@@ -51,14 +51,14 @@ static const char *prepare(Inspector *inspector, Inspected *inspected)
     return NULL;
 }
 
-/* Returns a post that wants the thread traced, or NULL. */
-static Post *arrive(const Inspected *inspected, uint64_t address)
+/* Returns a placement that wants the thread traced, or NULL. */
+static Placement *arrive(const Inspected *inspected, uint64_t address)
 {
-    Post *first = NULL;
-    for (guint i = 0; i < inspected->posts->len; i++) {
-        Post *post = inspected->posts->pdata[i];
-        Checkpoint *checkpoint = post->checkpoint;
-        if (!post_stops_at(post, address))
+    Placement *first = NULL;
+    for (guint i = 0; i < inspected->placements->len; i++) {
+        Placement *placement = inspected->placements->pdata[i];
+        Checkpoint *checkpoint = placement->checkpoint;
+        if (!placement_stops_at(placement, address))
             continue;
         if (checkpoint->kind == CHECK_REACHED)
             checkpoint->was_reached = true;
@@ -66,7 +66,7 @@ static Post *arrive(const Inspected *inspected, uint64_t address)
                  (checkpoint->kind == CHECK_BY_TRACE || ++checkpoint->stops > SPARE_STOPS))
             checkpoint_give_up(checkpoint, NOT_PLANNED);
         else if (!first || checkpoint->kind > first->checkpoint->kind)
-            first = post;
+            first = placement;
     }
     return first;
 }
@@ -86,7 +86,7 @@ static void reached(void *context, Snapshot *process, bool may_run)
         inspected_scan(inspected);
         return;
     }
-    Post *first = arrive(inspected, address);
+    Placement *first = arrive(inspected, address);
     const char *obstacle = !first    ? NULL
                            : may_run ? prepare(inspector, inspected)
                                      : "another thread, process or signal handler entered it "
@@ -108,20 +108,20 @@ static void ended(void *context, Snapshot *process, bool is_left_running)
                                      (void **)&inspected))
         return;
     const GArray *notes = inspected->target ? inspected->target->code->notes : NULL;
-    for (guint i = 0; i < inspected->posts->len; i++) {
-        const Post *post = inspected->posts->pdata[i];
-        Checkpoint *checkpoint = post->checkpoint;
+    for (guint i = 0; i < inspected->placements->len; i++) {
+        const Placement *placement = inspected->placements->pdata[i];
+        Checkpoint *checkpoint = placement->checkpoint;
         /* A translation has no breakpoints. */
         for (guint j = 0; notes && checkpoint->kind == CHECK_REACHED && j < notes->len; j++) {
             const TraceBlock *block = g_array_index(notes, BlockNote, j).block;
             checkpoint->was_reached |=
-                block && checkpoint->address + post->bias - block->address < block->length;
+                block && checkpoint->address + placement->bias - block->address < block->length;
         }
         if (is_left_running)
             checkpoint_give_up(checkpoint, "a process that has it was left running");
     }
     g_clear_pointer(&inspected->target, target_free);
-    g_ptr_array_unref(inspected->posts);
+    g_ptr_array_unref(inspected->placements);
     g_array_unref(inspected->images);
     g_free(inspected);
 }

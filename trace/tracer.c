@@ -31,12 +31,12 @@ static void request_free(void *data)
     g_free(request);
 }
 
-static Target *target_of(Tracer *tracer, TracedProgram *program, GError **error)
+static TraceTarget *target_of(Tracer *tracer, TracedProgram *program, GError **error)
 {
     for (guint i = 0; i < tracer->targets->len; i++)
-        if (((Target *)tracer->targets->pdata[i])->program == program)
+        if (((TraceTarget *)tracer->targets->pdata[i])->program == program)
             return tracer->targets->pdata[i];
-    Target *target = target_new(program, tracer->options.owner_of, error);
+    TraceTarget *target = target_new(program, tracer->options.owner_of, error);
     if (target)
         g_ptr_array_add(tracer->targets, target);
     return target;
@@ -54,7 +54,7 @@ static const char *take_snapshot(Tracer *tracer, TracedProgram *program, pid_t t
         return isinf(cost) ? "the machine has too little memory for a snapshot"
                            : "a snapshot would have held the program up for too long";
     g_autoptr(GError) error = NULL;
-    Target *target = target_of(tracer, program, &error);
+    TraceTarget *target = target_of(tracer, program, &error);
     uint64_t time_ns = now_ns();
     Snapshot *snapshot = target ? snapshot_take(program->pid, tid, &error) : NULL;
     if (!snapshot) {
@@ -113,7 +113,8 @@ static void take_wanted_snapshot(Tracer *tracer)
         const Sightings *seen = &request->seen;
         if (!schedule_wants_snapshot(tracer, request, now))
             continue;
-        /* A second look may not spend what a first one will need. */
+        /* A request that already has an answer gets half the budget, to leave some for those that
+         * have none. */
         double budget = (PAUSE_SECONDS + PAUSE_SHARE * elapsed_seconds(tracer)) /
                             (request_is_open(request) ? 1 : 2) -
                         tracer->paused_seconds;
@@ -136,7 +137,7 @@ static bool goes_on(void *context)
     return !news.must_quit && (!news.end_ns || now_ns() < news.end_ns + DEADLINE_NS);
 }
 
-static bool has_visit(const Tracer *tracer, const Target *target)
+static bool has_visit(const Tracer *tracer, const TraceTarget *target)
 {
     for (guint i = 0; i < tracer->visits->len; i++)
         if (((const Visit *)tracer->visits->pdata[i])->target == target)
@@ -338,7 +339,7 @@ void tracer_meet(Tracer *tracer, const Sighting *sighting)
     tell_and_unlock(tracer);
 }
 
-/* Of the threads that run some code, one is kept to for as long as it does. */
+/* Where several threads run the code, one is followed until its samples stop. */
 static void note_sighting(Sightings *seen, TracedProgram *program, const Sighting *sighting)
 {
     seen->seconds += sighting->seconds;

@@ -36,21 +36,21 @@ typedef struct {
     uint64_t lost;
     double trimmed_seconds;
     RunFacts window; /* what every group's run has in common */
-} Analysis;
+} AgentAnalysis;
 
 static void announce(void *context, pid_t pid, const EventSink *sink)
 {
-    broker_announce(&((Analysis *)context)->broker, pid, sink);
+    broker_announce(&((AgentAnalysis *)context)->broker, pid, sink);
 }
 
 static char *find_cgroup(void *context, pid_t pid)
 {
-    return broker_cgroup(&((Analysis *)context)->broker, pid);
+    return broker_cgroup(&((AgentAnalysis *)context)->broker, pid);
 }
 
 static void record(void *context, const Event *event)
 {
-    Analysis *analysis = context;
+    AgentAnalysis *analysis = context;
     if (event->kind == EVENT_LOST)
         analysis->lost += event->lost;
     EventSink sink = recorder_sink(analysis->recorder);
@@ -61,13 +61,13 @@ static void record(void *context, const Event *event)
 
 static int group_of(void *context, pid_t pid, const char *executable)
 {
-    Analysis *analysis = context;
+    AgentAnalysis *analysis = context;
     return groups_number(analysis->groups, executable, tracker_cgroup(analysis->tracker, pid));
 }
 
 static void on_reading(void *context, const Image *image)
 {
-    Analysis *analysis = context;
+    AgentAnalysis *analysis = context;
     broker_tell_reading(&analysis->broker, image->device, image->inode);
 }
 
@@ -76,7 +76,7 @@ static double unix_time(void)
     return (double)g_get_real_time() / G_USEC_PER_SEC;
 }
 
-static bool start(Analysis *analysis, const AnalysisOptions *options, GError **error)
+static bool start(AgentAnalysis *analysis, const AnalysisOptions *options, GError **error)
 {
     latencies_of_host(); /* while its cache can still be opened */
     analysis->tracker = tracker_new(&(TrackerLookups){announce, find_cgroup, analysis},
@@ -95,7 +95,7 @@ static bool start(Analysis *analysis, const AnalysisOptions *options, GError **e
     if (!sandbox_enter(&options->sandbox, error))
         return false;
 
-    /* Or each batch of samples would give its pages back, and the next fault them in. */
+    /* Otherwise each batch of samples would give its pages back, and the next fault them in. */
     mallopt(M_TRIM_THRESHOLD, KEPT_FREE_BYTES);
     mallopt(M_MMAP_THRESHOLD, KEPT_FREE_BYTES / 4);
     analysis->groups = groups_new();
@@ -118,7 +118,7 @@ static uint64_t seconds_ago(uint64_t seconds)
     return MAX(event_clock_ns(), seconds * SECOND_NS) - seconds * SECOND_NS;
 }
 
-static GBytes *take_windows(Analysis *analysis)
+static GBytes *take_windows(AgentAnalysis *analysis)
 {
     perf_source_drain(analysis->source);
     double end_time = unix_time();
@@ -136,7 +136,8 @@ static GBytes *take_windows(Analysis *analysis)
         run->seconds = MAX(end_time - run->start_time, 0);
         run->lost += analysis->lost;
         analysis->lost = 0;
-        /* Or every small tool on a machine would add its lack of debug information to the plan. */
+        /* Otherwise every small tool on a machine would add a note on its missing debug information
+         * to the plan. */
         if (profile->root->total.seconds < NOTEWORTHY_LOAD * run->seconds)
             g_ptr_array_set_size(profile->notes, 0);
         profile_add_note(profile, SERIES_TIME_NOTE);
@@ -145,7 +146,7 @@ static GBytes *take_windows(Analysis *analysis)
     return windows_pack(profiles);
 }
 
-static bool report(Analysis *analysis, const json_t *request)
+static bool report(AgentAnalysis *analysis, const json_t *request)
 {
     g_autoptr(GBytes) windows = take_windows(analysis);
     json_t *outcomes = json_array();
@@ -163,7 +164,7 @@ static bool report(Analysis *analysis, const json_t *request)
 
 /* The analysis of a large function leaves much behind. A quiet window leaves only what the next
  * would have to fault in again. */
-static void trim_after_work(Analysis *analysis)
+static void trim_after_work(AgentAnalysis *analysis)
 {
     double seconds = (double)clock() / CLOCKS_PER_SEC;
     if (seconds - analysis->trimmed_seconds < TRIM_AFTER_SECONDS)
@@ -172,7 +173,7 @@ static void trim_after_work(Analysis *analysis)
     analysis->trimmed_seconds = seconds;
 }
 
-static void serve(Analysis *analysis)
+static void serve(AgentAnalysis *analysis)
 {
     for (;;) {
         struct pollfd control = {.fd = ANALYSIS_CONTROL_FD, .events = POLLIN};
@@ -196,7 +197,8 @@ void analysis_run(const AnalysisOptions *options)
     prctl(PR_SET_NAME, "kremperf-child");
     g_unsetenv("DEBUGINFOD_URLS");
 
-    Analysis analysis = {.broker = {.socket = ANALYSIS_BROKER_FD, .slate = ANALYSIS_SLATE_FD}};
+    AgentAnalysis analysis = {
+        .broker = {.socket = ANALYSIS_BROKER_FD, .progress = ANALYSIS_PROGRESS_FD}};
     GError *error = NULL;
     if (!start(&analysis, options, &error)) {
         channel_send(ANALYSIS_CONTROL_FD,

@@ -6,7 +6,7 @@
 #include "sampler/perf/perf_source.h"
 
 /* The descriptors that it is started with. */
-enum { ANALYSIS_CONTROL_FD = 3, ANALYSIS_BROKER_FD, ANALYSIS_SLATE_FD };
+enum { ANALYSIS_CONTROL_FD = 3, ANALYSIS_BROKER_FD, ANALYSIS_PROGRESS_FD };
 
 typedef struct {
     PerfSourceOptions sampling;

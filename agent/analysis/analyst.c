@@ -34,9 +34,9 @@ static bool spawn(Analyst *analyst, char **arguments, Broker *broker, GError **e
     bool is_started = g_spawn_async_with_pipes_and_fds(
         NULL, (const char *const *)command, NULL,
         G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_STDOUT_TO_DEV_NULL, NULL,
-        NULL, -1, -1, -1, (int[]){control[1], brokered[1], broker_slate(broker)},
-        (int[]){ANALYSIS_CONTROL_FD, ANALYSIS_BROKER_FD, ANALYSIS_SLATE_FD}, 3, &analyst->pid, NULL,
-        NULL, NULL, error);
+        NULL, -1, -1, -1, (int[]){control[1], brokered[1], broker_progress(broker)},
+        (int[]){ANALYSIS_CONTROL_FD, ANALYSIS_BROKER_FD, ANALYSIS_PROGRESS_FD}, 3, &analyst->pid,
+        NULL, NULL, NULL, error);
     close(control[1]);
     close(brokered[1]);
     return is_started;

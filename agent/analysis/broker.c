@@ -22,7 +22,7 @@ typedef struct {
     int failures;
 } ServedFile;
 
-/* What the slate holds. */
+/* What the progress file holds: the file that is being read. */
 typedef struct {
     uint64_t device, inode;
 } FileIdentity;
@@ -30,7 +30,7 @@ typedef struct {
 struct Broker {
     GMutex lock;
     GHashTable *files; /* "device inode" -> ServedFile */
-    int slate;
+    int progress;
 };
 
 typedef struct {
@@ -44,18 +44,18 @@ static void served_file_free(void *data)
     g_free(data);
 }
 
-static bool write_slate(int slate, FileIdentity file)
+static bool write_progress(int progress, FileIdentity file)
 {
-    return pwrite(slate, &file, sizeof file, 0) == sizeof file;
+    return pwrite(progress, &file, sizeof file, 0) == sizeof file;
 }
 
 Broker *broker_new(void)
 {
     Broker *broker = g_atomic_rc_box_new0(Broker);
     broker->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, served_file_free);
-    broker->slate = memfd_create("slate", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    write_slate(broker->slate, (FileIdentity){0});
-    fcntl(broker->slate, F_ADD_SEALS, F_SEAL_GROW);
+    broker->progress = memfd_create("progress", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    write_progress(broker->progress, (FileIdentity){0});
+    fcntl(broker->progress, F_ADD_SEALS, F_SEAL_GROW);
     return broker;
 }
 
@@ -63,12 +63,12 @@ static void broker_clear(void *data)
 {
     Broker *broker = data;
     g_hash_table_unref(broker->files);
-    close(broker->slate);
+    close(broker->progress);
 }
 
-int broker_slate(const Broker *broker)
+int broker_progress(const Broker *broker)
 {
-    return broker->slate;
+    return broker->progress;
 }
 
 /* A thread may be stuck in a file system that does not answer, so none is ever waited for. */
@@ -88,7 +88,7 @@ static gboolean is_blameless(void *key G_GNUC_UNUSED, void *file, void *data G_G
     return ((const ServedFile *)file)->failures == 0;
 }
 
-/* Makes a file the suspect, unless it is refused. */
+/* Unless a file is refused, notes that it is being read, so that a failure is charged to it. */
 static bool admit(Broker *broker, const struct stat *status, const char *path)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&broker->lock);
@@ -105,7 +105,7 @@ static bool admit(Broker *broker, const struct stat *status, const char *path)
         return false;
     /* Every process needs the system's libraries, and they are opened after the program. */
     if (runtime_library_kind(path) == RUNTIME_NONE)
-        write_slate(broker->slate, (FileIdentity){status->st_dev, status->st_ino});
+        write_progress(broker->progress, (FileIdentity){status->st_dev, status->st_ino});
     return true;
 }
 
@@ -113,9 +113,9 @@ char *broker_blame(Broker *broker)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&broker->lock);
     FileIdentity suspect;
-    if (pread(broker->slate, &suspect, sizeof suspect, 0) != sizeof suspect)
+    if (pread(broker->progress, &suspect, sizeof suspect, 0) != sizeof suspect)
         return NULL;
-    write_slate(broker->slate, (FileIdentity){0});
+    write_progress(broker->progress, (FileIdentity){0});
     g_autofree char *key = file_key(suspect.device, suspect.inode);
     ServedFile *file = g_hash_table_lookup(broker->files, key);
     return file && ++file->failures > TOLERATED_FAILURES ? g_strdup(file->path) : NULL;
@@ -241,7 +241,7 @@ static int open_through_broker(const char *path, void *client)
 {
     int descriptor = -1;
     json_decref(ask(client, "open", channel_pack_bytes(path), &descriptor));
-    g_atomic_int_set(&((BrokerClient *)client)->slate_is_told, false);
+    g_atomic_int_set(&((BrokerClient *)client)->progress_is_current, false);
     errno = EACCES;
     return descriptor;
 }
@@ -259,13 +259,13 @@ FileOpener broker_opener(BrokerClient *client)
 
 void broker_tell_reading(BrokerClient *client, uint64_t device, uint64_t inode)
 {
-    if (g_atomic_int_get(&client->slate_is_told) && client->told_device == device &&
+    if (g_atomic_int_get(&client->progress_is_current) && client->told_device == device &&
         client->told_inode == inode)
         return;
-    g_atomic_int_set(&client->slate_is_told, true);
+    g_atomic_int_set(&client->progress_is_current, true);
     client->told_device = device;
     client->told_inode = inode;
-    write_slate(client->slate, (FileIdentity){device, inode});
+    write_progress(client->progress, (FileIdentity){device, inode});
 }
 
 void broker_announce(BrokerClient *client, pid_t pid, const EventSink *sink)

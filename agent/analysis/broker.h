@@ -15,17 +15,17 @@ void broker_free(Broker *broker);
 void broker_serve(Broker *broker, int socket);
 /* A small file on which the analysis process notes what it is reading. That costs less than a
  * message, which would wake the broker's thread. */
-int broker_slate(const Broker *broker);
+int broker_progress(const Broker *broker);
 /* Charges a failure to the file that was being read. At its second the file is refused from then
  * on, and its path is returned; otherwise NULL. The caller frees it. */
 char *broker_blame(Broker *broker);
 
 /* The analysis process's side, for any thread. */
 typedef struct {
-    int socket, slate;
+    int socket, progress;
     GMutex lock;
     uint64_t told_device, told_inode;
-    gint slate_is_told; /* cleared once the broker may have written there */
+    gint progress_is_current; /* cleared once the broker may have written there */
 } BrokerClient;
 
 /* Opens x86-64 executables, libraries and debug files, and nothing else. */

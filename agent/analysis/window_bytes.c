@@ -13,7 +13,7 @@ enum { MOST_NOTES = 16 };
 typedef struct {
     GString *bytes;
     GHashTable *numbers; /* interned text -> its number, from 1 */
-} Writer;
+} WindowWriter;
 
 /* After the first fault, every read gives zero. */
 typedef struct {
@@ -21,19 +21,19 @@ typedef struct {
     size_t left;
     GPtrArray *texts; /* by number */
     bool is_sound;
-} Reader;
+} WindowReader;
 
 typedef union {
     uint64_t word;
     double real;
 } Word;
 
-static void put_word(Writer *writer, uint64_t word)
+static void put_word(WindowWriter *writer, uint64_t word)
 {
     g_string_append_len(writer->bytes, (const char *)&word, sizeof word);
 }
 
-static void put_text(Writer *writer, const char *text)
+static void put_text(WindowWriter *writer, const char *text)
 {
     guint number = text ? GPOINTER_TO_UINT(g_hash_table_lookup(writer->numbers, text)) : 0;
     if (!text || number) {
@@ -47,7 +47,7 @@ static void put_text(Writer *writer, const char *text)
     g_string_append(writer->bytes, text);
 }
 
-static void put_field(Writer *writer, const Field *field, const void *place)
+static void put_field(WindowWriter *writer, const Field *field, const void *place)
 {
     const double *real = place;
     switch (field->type) {
@@ -73,20 +73,20 @@ static void put_field(Writer *writer, const Field *field, const void *place)
     }
 }
 
-static void put_record(Writer *writer, const FieldSet *fields, const void *record)
+static void put_record(WindowWriter *writer, const FieldSet *fields, const void *record)
 {
     for (const Field *field = fields->fields; field < fields->fields + fields->count; field++)
         put_field(writer, field, (const char *)record + field->offset);
 }
 
-static void put_records(Writer *writer, const FieldSet *fields, const GArray *records)
+static void put_records(WindowWriter *writer, const FieldSet *fields, const GArray *records)
 {
     put_word(writer, records ? records->len : 0);
     for (guint i = 0; records && i < records->len; i++)
         put_record(writer, fields, records->data + i * fields->size);
 }
 
-static void put_region(Writer *writer, const Region *region)
+static void put_region(WindowWriter *writer, const Region *region)
 {
     put_word(writer, region->parent ? region->parent->id : 0);
     put_record(writer, &region_fields, region);
@@ -100,7 +100,7 @@ static void put_region(Writer *writer, const Region *region)
                     G_STRUCT_MEMBER(GArray *, &region->finding, list->offset));
 }
 
-static void put_window(Writer *writer, const Profile *window)
+static void put_window(WindowWriter *writer, const Profile *window)
 {
     put_record(writer, &run_fields, &window->run);
     put_records(writer, &build_fields, window->builds);
@@ -115,20 +115,20 @@ static void put_window(Writer *writer, const Profile *window)
 GBytes *windows_pack(const GPtrArray *windows)
 {
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
-    Writer writer = {g_string_new(NULL), numbers};
+    WindowWriter writer = {g_string_new(NULL), numbers};
     put_word(&writer, windows->len);
     for (guint i = 0; i < windows->len; i++)
         put_window(&writer, g_ptr_array_index(windows, i));
     return g_string_free_to_bytes(writer.bytes);
 }
 
-static bool require(Reader *reader, bool holds)
+static bool require(WindowReader *reader, bool holds)
 {
     reader->is_sound &= holds;
     return reader->is_sound;
 }
 
-static const char *take_bytes(Reader *reader, uint64_t count)
+static const char *take_bytes(WindowReader *reader, uint64_t count)
 {
     if (!require(reader, count <= reader->left))
         return NULL;
@@ -137,7 +137,7 @@ static const char *take_bytes(Reader *reader, uint64_t count)
     return reader->next - count;
 }
 
-static uint64_t take_word(Reader *reader, uint64_t maximum)
+static uint64_t take_word(WindowReader *reader, uint64_t maximum)
 {
     uint64_t word = 0;
     const char *bytes = take_bytes(reader, sizeof word);
@@ -146,12 +146,12 @@ static uint64_t take_word(Reader *reader, uint64_t maximum)
     return require(reader, word <= maximum) ? word : 0;
 }
 
-static uint64_t take_length(Reader *reader)
+static uint64_t take_length(WindowReader *reader)
 {
     return take_word(reader, reader->left);
 }
 
-static const char *take_text(Reader *reader)
+static const char *take_text(WindowReader *reader)
 {
     uint64_t number = take_word(reader, reader->texts->len);
     if (number < reader->texts->len)
@@ -163,7 +163,7 @@ static const char *take_text(Reader *reader)
     return g_ptr_array_index(reader->texts, number);
 }
 
-static void take_field(Reader *reader, const Field *field, void *place)
+static void take_field(WindowReader *reader, const Field *field, void *place)
 {
     double *real = place;
     switch (field->type) {
@@ -188,14 +188,14 @@ static void take_field(Reader *reader, const Field *field, void *place)
     }
 }
 
-static void take_record(Reader *reader, const FieldSet *fields, void *record)
+static void take_record(WindowReader *reader, const FieldSet *fields, void *record)
 {
     for (const Field *field = fields->fields; field < fields->fields + fields->count; field++)
         take_field(reader, field, (char *)record + field->offset);
 }
 
 /* Makes the array where there is none and there are records. */
-static void take_records(Reader *reader, const FieldSet *fields, GArray **records)
+static void take_records(WindowReader *reader, const FieldSet *fields, GArray **records)
 {
     for (uint64_t left = take_length(reader); left > 0 && reader->is_sound; left--) {
         g_autofree void *record = g_malloc0(fields->size);
@@ -206,7 +206,7 @@ static void take_records(Reader *reader, const FieldSet *fields, GArray **record
     }
 }
 
-static void take_finding(Reader *reader, Region *region)
+static void take_finding(WindowReader *reader, Region *region)
 {
     Finding finding = finding_unknown(NULL);
     take_record(reader, &finding_fields, &finding);
@@ -219,7 +219,7 @@ static void take_finding(Reader *reader, Region *region)
 
 /* `earlier` holds the regions read so far. Two may be one, where names differed only in bytes that
  * are no UTF-8. */
-static void take_region(Reader *reader, Profile *window, GPtrArray *earlier)
+static void take_region(WindowReader *reader, Profile *window, GPtrArray *earlier)
 {
     bool is_root = earlier->len == 0;
     uint64_t parent = take_word(reader, is_root ? 0 : earlier->len - 1);
@@ -239,7 +239,7 @@ static void take_region(Reader *reader, Profile *window, GPtrArray *earlier)
         take_finding(reader, region);
 }
 
-static Profile *take_window(Reader *reader)
+static Profile *take_window(WindowReader *reader)
 {
     Profile *window = profile_new();
     take_record(reader, &run_fields, &window->run);
@@ -261,7 +261,7 @@ GPtrArray *windows_unpack(GBytes *bytes)
 {
     g_autoptr(GPtrArray) texts = g_ptr_array_new();
     g_ptr_array_add(texts, NULL);
-    Reader reader = {g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), texts, true};
+    WindowReader reader = {g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), texts, true};
     g_autoptr(GPtrArray) windows = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
     for (uint64_t left = take_length(&reader); left > 0 && reader.is_sound; left--)
         g_ptr_array_add(windows, take_window(&reader));

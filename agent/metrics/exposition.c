@@ -22,7 +22,7 @@ typedef struct {
     /* Scrapes outnumber changes to these lines, so they are kept. */
     GString *description, *finding, *items;
     json_t *finding_labels;
-} Entry;
+} RegionSeries;
 
 struct Exposition {
     guint region_limit;
@@ -35,7 +35,7 @@ struct Exposition {
 
 static void entry_free(gpointer data)
 {
-    Entry *entry = data;
+    RegionSeries *entry = data;
     g_free(entry->labels);
     finding_clear(&entry->sum.finding);
     g_string_free(entry->description, TRUE);
@@ -111,7 +111,7 @@ static char *group_labels(const Exposition *exposition, const RunFacts *run)
     return g_string_free(text, FALSE);
 }
 
-static void describe(Entry *entry)
+static void describe(RegionSeries *entry)
 {
     json_t *labels = labels_add_record(json_object(), &region_fields, &entry->sum);
     set_key(labels, "parent", entry->parent_key);
@@ -120,14 +120,15 @@ static void describe(Entry *entry)
 }
 
 /* NULL where it is new and there is no room, unless it `must_exist`. */
-static Entry *find_entry(Exposition *exposition, const char *group, uint64_t key, bool must_exist)
+static RegionSeries *find_entry(Exposition *exposition, const char *group, uint64_t key,
+                                bool must_exist)
 {
     g_autofree char *labels = g_strdup_printf("%s,code_region=\"%016" PRIx64 "\"", group, key);
-    Entry *entry = g_hash_table_lookup(exposition->by_labels, labels);
+    RegionSeries *entry = g_hash_table_lookup(exposition->by_labels, labels);
     if (entry || (exposition->entries->len >= exposition->region_limit && !must_exist))
         return entry;
-    entry = g_new(Entry, 1);
-    *entry = (Entry){
+    entry = g_new(RegionSeries, 1);
+    *entry = (RegionSeries){
         .labels = g_steal_pointer(&labels),
         .key = key,
         .sum.finding = finding_unknown(NULL),
@@ -176,7 +177,7 @@ static uint64_t shape_of(const json_t *labels)
     return labels_digest(text);
 }
 
-static void write_finding(Entry *entry)
+static void write_finding(RegionSeries *entry)
 {
     json_t *labels = bounded_labels(&entry->sum.finding);
     if (json_equal(labels, entry->finding_labels)) {
@@ -202,7 +203,7 @@ static void write_finding(Entry *entry)
     }
 }
 
-static void add_finding(Entry *entry, const Region *region)
+static void add_finding(RegionSeries *entry, const Region *region)
 {
     const Finding *finding = &region->finding;
     entry->inclusive_samples += region->total.samples;
@@ -220,13 +221,14 @@ static void add_finding(Entry *entry, const Region *region)
     write_finding(entry);
 }
 
-/* A dependence that was seen must stand, so it passes to the region's exported contexts. */
+/* A dependence that was seen must not be lost with its region, so it passes to the region's
+ * exported contexts. */
 static void fold_finding(Exposition *exposition, const Region *region)
 {
     if (!verdict_is_carried(region->finding.verdict))
         return;
     for (guint i = 0; i < exposition->entries->len; i++) {
-        Entry *entry = g_ptr_array_index(exposition->entries, i);
+        RegionSeries *entry = g_ptr_array_index(exposition->entries, i);
         if (site_is_same(&entry->sum.site, &region->site) &&
             !verdict_is_carried(entry->sum.finding.verdict)) {
             finding_merge(&entry->sum.finding, 0, &region->finding, 1);
@@ -248,7 +250,7 @@ static void add_build(Exposition *exposition, const Build *build)
                             g_memdup2(build, sizeof *build));
 }
 
-static void add_region(Entry *entry, const Region *region, uint64_t parent_key)
+static void add_region(RegionSeries *entry, const Region *region, uint64_t parent_key)
 {
     bool is_new = entry->description->len == 0;
     if (is_new) {
@@ -270,9 +272,9 @@ static int compare_hottest_first(gconstpointer left, gconstpointer right)
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static Entry *add_run(Exposition *exposition, const char *group, const RunFacts *run)
+static RegionSeries *add_run(Exposition *exposition, const char *group, const RunFacts *run)
 {
-    Entry *root = find_entry(exposition, group, 0, false);
+    RegionSeries *root = find_entry(exposition, group, 0, false);
     if (!root) {
         g_autofree char *other = group_labels(exposition, &(RunFacts){.executable = "[other]"});
         root = find_entry(exposition, other, 0, true);
@@ -288,7 +290,7 @@ void exposition_add(Exposition *exposition, const Profile *window)
 {
     g_autofree char *group = group_labels(exposition, &window->run);
     g_autofree uint64_t *keys = labels_region_keys(window);
-    g_autofree Entry **homes = g_new(Entry *, window->regions->len);
+    g_autofree RegionSeries **homes = g_new(RegionSeries *, window->regions->len);
     homes[0] = add_run(exposition, group, &window->run);
     cost_add(&homes[0]->sum.self, &window->root->self);
     exposition->seconds_since_scrape += window->root->total.seconds;
@@ -298,7 +300,7 @@ void exposition_add(Exposition *exposition, const Profile *window)
     g_ptr_array_sort(order, compare_hottest_first);
     for (guint i = 1; i < order->len; i++) {
         const Region *region = g_ptr_array_index(order, i);
-        Entry *entry = find_entry(exposition, group, keys[region->id], false);
+        RegionSeries *entry = find_entry(exposition, group, keys[region->id], false);
         homes[region->id] = entry ? entry : homes[region->parent->id];
         if (entry) {
             add_region(entry, region, keys[region->parent->id]);
@@ -320,7 +322,7 @@ static void append_counter(const Exposition *exposition, GString *text,
         field++;
     exposition_append_header(text, counter->name, counter->help);
     for (guint i = 0; i < exposition->entries->len; i++) {
-        const Entry *entry = g_ptr_array_index(exposition->entries, i);
+        const RegionSeries *entry = g_ptr_array_index(exposition->entries, i);
         size_t offset = record_offset + field->offset;
         double value = field->type == FIELD_COUNT ? (double)G_STRUCT_MEMBER(uint64_t, entry, offset)
                                                   : G_STRUCT_MEMBER(double, entry, offset);
@@ -333,7 +335,7 @@ static void append_measures(const Exposition *exposition, GString *text, const c
                             size_t sums_offset)
 {
     for (guint i = 0; i < exposition->entries->len; i++) {
-        const Entry *entry = g_ptr_array_index(exposition->entries, i);
+        const RegionSeries *entry = g_ptr_array_index(exposition->entries, i);
         const double *sums = G_STRUCT_MEMBER_P(entry, sums_offset);
         for (size_t measure = 0; measure < SERIES_MEASURE_COUNT; measure++) {
             if (!(entry->measured[measure] > 0))
@@ -355,20 +357,20 @@ static void append_kept_lines(const Exposition *exposition, GString *text, size_
 static void append_descriptions(const Exposition *exposition, GString *text)
 {
     exposition_append_header(text, SERIES_REGION, "A region's code, and its place in the tree.");
-    append_kept_lines(exposition, text, offsetof(Entry, description));
+    append_kept_lines(exposition, text, offsetof(RegionSeries, description));
     exposition_append_header(text, SERIES_FINDING_ITEM, "A dependence or a task of a finding.");
-    append_kept_lines(exposition, text, offsetof(Entry, items));
+    append_kept_lines(exposition, text, offsetof(RegionSeries, items));
 
     exposition_append_header(text, SERIES_FINDING, "A region's verdict, and its samples so far.");
     for (guint i = 0; i < exposition->entries->len; i++) {
-        const Entry *entry = g_ptr_array_index(exposition->entries, i);
+        const RegionSeries *entry = g_ptr_array_index(exposition->entries, i);
         if (entry->finding->len > 0)
             exposition_append_sample(text, SERIES_FINDING, entry->finding->str,
                                      (double)entry->inclusive_samples);
     }
     exposition_append_header(text, SERIES_RUN, "What was sampled, on how many cores and threads.");
     for (guint i = 0; i < exposition->entries->len; i++) {
-        const Entry *entry = g_ptr_array_index(exposition->entries, i);
+        const RegionSeries *entry = g_ptr_array_index(exposition->entries, i);
         const RunFacts *run = &entry->run;
         RunFacts facts = {.event = run->event, .cores = run->cores, .threads = run->threads};
         if (run->event)
@@ -377,7 +379,7 @@ static void append_descriptions(const Exposition *exposition, GString *text)
     }
     exposition_append_header(text, SERIES_WINDOWS, "Windows that had samples.");
     for (guint i = 0; i < exposition->entries->len; i++) {
-        const Entry *entry = g_ptr_array_index(exposition->entries, i);
+        const RegionSeries *entry = g_ptr_array_index(exposition->entries, i);
         if (entry->run.event)
             exposition_append_sample(text, SERIES_WINDOWS, entry->labels, entry->run.merged + 1);
     }
@@ -406,14 +408,15 @@ static void consider_new_generation(Exposition *exposition)
 void exposition_scrape(Exposition *exposition, GString *text)
 {
     for (size_t i = 0; i < SERIES_COST_COUNT; i++)
-        append_counter(exposition, text, &series_costs[i], &cost_fields, offsetof(Entry, sum));
+        append_counter(exposition, text, &series_costs[i], &cost_fields,
+                       offsetof(RegionSeries, sum));
     for (size_t i = 0; i < SERIES_RUN_COUNT; i++)
-        append_counter(exposition, text, &series_runs[i], &run_fields, offsetof(Entry, run));
+        append_counter(exposition, text, &series_runs[i], &run_fields, offsetof(RegionSeries, run));
     exposition_append_header(text, SERIES_MEASURED,
                              "A region's inclusive time while a measure of it was known.");
-    append_measures(exposition, text, SERIES_MEASURED, offsetof(Entry, measured));
+    append_measures(exposition, text, SERIES_MEASURED, offsetof(RegionSeries, measured));
     exposition_append_header(text, SERIES_DIVIDED, "The same time, divided by the measure.");
-    append_measures(exposition, text, SERIES_DIVIDED, offsetof(Entry, divided));
+    append_measures(exposition, text, SERIES_DIVIDED, offsetof(RegionSeries, divided));
     append_descriptions(exposition, text);
     consider_new_generation(exposition);
 }

@@ -22,7 +22,7 @@ typedef struct {
     json_t *descriptions; /* region key -> the labels of its site and its marks */
     GHashTable *regions;  /* region key -> Region */
     bool is_malformed;
-} Reader;
+} SeriesReader;
 
 static char *matchers_of(const RunFilter *filter)
 {
@@ -50,7 +50,7 @@ static char *matchers_of(const RunFilter *filter)
 }
 
 /* An expression for the last value in the range of each series of a metric. */
-static char *latest(const Reader *reader, const char *metric, const char *matcher)
+static char *latest(const SeriesReader *reader, const char *metric, const char *matcher)
 {
     return g_strdup_printf("last_over_time(%s{%s%s}[%" G_GINT64_FORMAT "s])", metric,
                            reader->matchers, matcher, reader->range_seconds);
@@ -58,7 +58,8 @@ static char *latest(const Reader *reader, const char *metric, const char *matche
 
 /* increase() would extrapolate, and miss all that a series held at its first scrape. A series
  * starts at zero and never resets, so its last value less its last before the range is exact. */
-static const json_t *query_growth(const Reader *reader, const char *metric, const char *grouping)
+static const json_t *query_growth(const SeriesReader *reader, const char *metric,
+                                  const char *grouping)
 {
     g_autofree char *last = latest(reader, metric, "");
     g_autofree char *query = g_strdup_printf(
@@ -69,7 +70,7 @@ static const json_t *query_growth(const Reader *reader, const char *metric, cons
 }
 
 /* The distinct records that the labels of some series give. */
-static const json_t *query_records(const Reader *reader, const char *series, const char *keys,
+static const json_t *query_records(const SeriesReader *reader, const char *series, const char *keys,
                                    const FieldSet *fields)
 {
     g_autoptr(GString) query = g_string_new("max by (");
@@ -91,12 +92,13 @@ static const char *key_of(const json_t *row)
     return key ? key : "";
 }
 
-static void read_record(Reader *reader, const json_t *labels, const FieldSet *fields, void *record)
+static void read_record(SeriesReader *reader, const json_t *labels, const FieldSet *fields,
+                        void *record)
 {
     reader->is_malformed |= !labels_read_record(labels, fields, record);
 }
 
-static void read_run(Reader *reader)
+static void read_run(SeriesReader *reader)
 {
     RunFacts *run = &reader->profile->run;
     json_auto_t *sums = json_object();
@@ -125,7 +127,7 @@ static void read_run(Reader *reader)
     run->start_time = (double)g_get_real_time() / G_USEC_PER_SEC - (double)reader->range_seconds;
 }
 
-static void read_descriptions(Reader *reader)
+static void read_descriptions(SeriesReader *reader)
 {
     g_autofree char *series = latest(reader, SERIES_REGION, "");
     const json_t *rows = query_records(reader, series, "code_region,parent,", &region_fields);
@@ -141,7 +143,7 @@ static void read_descriptions(Reader *reader)
 }
 
 /* Adds a region and its ancestors to the tree. One that no series describes counts as the root. */
-static Region *place_region(Reader *reader, const char *key)
+static Region *place_region(SeriesReader *reader, const char *key)
 {
     g_autoptr(GPtrArray) missing = g_ptr_array_new();
     Region *region = NULL;
@@ -165,7 +167,7 @@ static Region *place_region(Reader *reader, const char *key)
     return region;
 }
 
-static void read_costs(Reader *reader, const SeriesCounter *counter)
+static void read_costs(SeriesReader *reader, const SeriesCounter *counter)
 {
     const json_t *rows = query_growth(reader, counter->name, "code_region");
     for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -183,7 +185,7 @@ static char *finding_key(const json_t *row)
 }
 
 /* Returns an object that maps the key of each finding to its lists. */
-static json_t *read_items(const Reader *reader)
+static json_t *read_items(const SeriesReader *reader)
 {
     g_autofree char *series = latest(reader, SERIES_FINDING_ITEM, "");
     g_autofree char *query =
@@ -211,9 +213,9 @@ static json_t *read_items(const Reader *reader)
     return findings;
 }
 
-/* As in an agent's file, a host's early doubt gives way to its verdict. Between hosts, findings
+/* As in an agent's file, a host's verdict replaces its earlier `unknown`. Between hosts, findings
  * merge as those of files do. */
-static void read_findings(Reader *reader)
+static void read_findings(SeriesReader *reader)
 {
     json_auto_t *items = read_items(reader);
     g_autofree char *series = latest(reader, SERIES_FINDING, "");
@@ -237,7 +239,7 @@ static void read_findings(Reader *reader)
     }
 }
 
-static void read_measures(Reader *reader)
+static void read_measures(SeriesReader *reader)
 {
     json_auto_t *measured = json_object();
     const json_t *rows = query_growth(reader, SERIES_MEASURED, "code_region, measure");
@@ -265,7 +267,7 @@ static void read_measures(Reader *reader)
     }
 }
 
-static void read_builds(Reader *reader)
+static void read_builds(SeriesReader *reader)
 {
     g_autofree char *series = g_strdup_printf(
         "last_over_time(" SERIES_BUILD "[%" G_GINT64_FORMAT "s])", reader->range_seconds);
@@ -277,7 +279,7 @@ static void read_builds(Reader *reader)
     }
 }
 
-static bool read_profile(Reader *reader, GError **error)
+static bool read_profile(SeriesReader *reader, GError **error)
 {
     read_run(reader);
     read_descriptions(reader);
@@ -320,6 +322,6 @@ Profile *prometheus_read(const char *url, const RunFilter *filter, GError **erro
     json_auto_t *descriptions = json_object();
     g_autoptr(GHashTable) regions = g_hash_table_new(g_str_hash, g_str_equal);
     double range = filter->since > 0 ? fmax(round(now - filter->since), 1) : DEFAULT_RANGE_SECONDS;
-    Reader reader = {client, matchers, (gint64)range, profile, descriptions, regions, false};
+    SeriesReader reader = {client, matchers, (gint64)range, profile, descriptions, regions, false};
     return read_profile(&reader, error) ? g_steal_pointer(&profile) : NULL;
 }

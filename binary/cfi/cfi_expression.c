@@ -12,13 +12,13 @@ typedef struct {
     uint64_t base;
     uint64_t load_offset;
     uint64_t constant; /* added last */
-} Term;
+} CfiTerm;
 
 enum { STACK_LIMIT = 16 };
 
 typedef struct {
     Cursor code; /* failed once the expression leaves what terms can say */
-    Term stack[STACK_LIMIT];
+    CfiTerm stack[STACK_LIMIT];
     size_t depth;
     uint64_t address;
     bool reads_address;
@@ -31,7 +31,7 @@ CfiRule cfi_rule_make(CfiRuleKind kind, uint64_t base, int64_t offset)
     return (CfiRule){.kind = kind, .base = (uint8_t)base, .offset = (int32_t)offset};
 }
 
-static void push(Machine *machine, Term term)
+static void push(Machine *machine, CfiTerm term)
 {
     if (machine->depth == STACK_LIMIT)
         cursor_fail(&machine->code);
@@ -41,15 +41,15 @@ static void push(Machine *machine, Term term)
 
 static void push_constant(Machine *machine, uint64_t value)
 {
-    push(machine, (Term){.kind = TERM_CONSTANT, .constant = value});
+    push(machine, (CfiTerm){.kind = TERM_CONSTANT, .constant = value});
 }
 
-static Term pop(Machine *machine)
+static CfiTerm pop(Machine *machine)
 {
     if (machine->depth > 0)
         return machine->stack[--machine->depth];
     cursor_fail(&machine->code);
-    return (Term){0};
+    return (CfiTerm){0};
 }
 
 static void push_register(Machine *machine, uint64_t number)
@@ -59,7 +59,7 @@ static void push_register(Machine *machine, uint64_t number)
         machine->reads_address = true;
         push_constant(machine, machine->address + offset);
     } else if (number < CFI_REGISTER_COUNT) {
-        push(machine, (Term){.kind = TERM_SUM, .base = number, .constant = offset});
+        push(machine, (CfiTerm){.kind = TERM_SUM, .base = number, .constant = offset});
     } else {
         cursor_fail(&machine->code);
     }
@@ -67,10 +67,10 @@ static void push_register(Machine *machine, uint64_t number)
 
 static void dereference(Machine *machine)
 {
-    Term term = pop(machine);
+    CfiTerm term = pop(machine);
     if (term.kind != TERM_SUM)
         cursor_fail(&machine->code);
-    push(machine, (Term){.kind = TERM_LOAD, .base = term.base, .load_offset = term.constant});
+    push(machine, (CfiTerm){.kind = TERM_LOAD, .base = term.base, .load_offset = term.constant});
 }
 
 static bool fold(uint64_t operation, uint64_t left, uint64_t right, uint64_t *result)
@@ -95,8 +95,8 @@ static bool fold(uint64_t operation, uint64_t left, uint64_t right, uint64_t *re
 
 static void combine(Machine *machine, uint64_t operation)
 {
-    Term right = pop(machine);
-    Term left = pop(machine);
+    CfiTerm right = pop(machine);
+    CfiTerm left = pop(machine);
     if (operation == DW_OP_plus && left.kind == TERM_CONSTANT) {
         right.constant += left.constant;
         push(machine, right);
@@ -144,7 +144,7 @@ static void execute(Machine *machine, uint64_t operation)
     }
 }
 
-static CfiRule rule_of(Term term)
+static CfiRule rule_of(CfiTerm term)
 {
     int64_t constant = (int64_t)term.constant;
     if (term.kind == TERM_SUM)
@@ -161,12 +161,12 @@ CfiRule cfi_expression_reduce(Cursor code, CfiExpressionRole role, uint64_t addr
 {
     Machine machine = {.code = code, .address = address};
     if (role != CFI_EXPRESSION_CFA)
-        push(&machine, (Term){.kind = TERM_SUM, .base = CFI_BASE_CFA});
+        push(&machine, (CfiTerm){.kind = TERM_SUM, .base = CFI_BASE_CFA});
     while (machine.code.left > 0)
         execute(&machine, cursor_unsigned(&machine.code, 1));
     if (role == CFI_EXPRESSION_LOCATION)
         dereference(&machine);
-    Term result = pop(&machine);
+    CfiTerm result = pop(&machine);
     *reads_address = machine.reads_address && !machine.code.failed;
     return machine.code.failed ? (CfiRule){.kind = CFI_RULE_UNKNOWN} : rule_of(result);
 }

@@ -38,7 +38,7 @@ static void describe_symbol(DebugInfo *debug, uint64_t address, SourceFrame posi
     g_array_append_val(frames, position);
 }
 
-static GArray *read_frames(Unit *unit, uint64_t address)
+static GArray *read_frames(DwarfUnit *unit, uint64_t address)
 {
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(SourceFrame));
     const LineRow *row = line_table_find(unit->lines, address);
@@ -59,7 +59,7 @@ const SourceFrame *debug_frames(Binary *binary, uint64_t address, size_t *count)
 {
     DebugInfo *debug = debug_info_lock(binary);
     GArray *frames = g_hash_table_lookup(debug->frames, GSIZE_TO_POINTER(address));
-    Unit *unit = frames ? NULL : debug_unit_at(debug, address);
+    DwarfUnit *unit = frames ? NULL : debug_unit_at(debug, address);
     if (unit) {
         frames = read_frames(unit, address);
         g_hash_table_insert(debug->frames, GSIZE_TO_POINTER(address), frames);
@@ -72,7 +72,7 @@ const SourceFrame *debug_frames(Binary *binary, uint64_t address, size_t *count)
 Language debug_language(Binary *binary, uint64_t address)
 {
     DebugInfo *debug = debug_info_lock(binary);
-    Unit *unit = debug_unit_at(debug, address);
+    DwarfUnit *unit = debug_unit_at(debug, address);
     const DebugFunction *function = unit_function_at(unit, address);
     Language language = LANGUAGE_UNKNOWN;
     if (unit)
@@ -84,7 +84,7 @@ Language debug_language(Binary *binary, uint64_t address)
 const GPtrArray *debug_unit_files(Binary *binary, uint64_t address)
 {
     DebugInfo *debug = debug_info_lock(binary);
-    const Unit *unit = debug_unit_at(debug, address);
+    const DwarfUnit *unit = debug_unit_at(debug, address);
     g_mutex_unlock(&debug->lock);
     return unit ? line_table_files(unit->lines) : NULL;
 }
@@ -143,7 +143,7 @@ static char *explain_absence(const DebugInfo *debug)
         image->path, cursor_string(&link));
 }
 
-static char *explain_gap(const Unit *unit)
+static char *explain_gap(const DwarfUnit *unit)
 {
     const ElfImage *image = unit->root.file->image;
     Cursor link = elf_section_contents(elf_image_section(image, ".gnu_debugaltlink"));
@@ -162,7 +162,7 @@ static char *explain_gap(const Unit *unit)
 char *debug_missing_reason(Binary *binary, uint64_t address)
 {
     DebugInfo *debug = debug_info_lock(binary);
-    const Unit *unit = debug_unit_at(debug, address);
+    const DwarfUnit *unit = debug_unit_at(debug, address);
     char *reason = unit ? explain_gap(unit) : explain_absence(debug);
     g_mutex_unlock(&debug->lock);
     return reason;

@@ -9,7 +9,7 @@
 typedef struct {
     Variable description;
     int scope;
-    GArray *locations; /* of Location */
+    GArray *locations; /* of DwarfLocation */
 } Declaration;
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
     int scope;
     GHashTable *names;        /* those that the scope has declared so far */
     GHashTable *descriptions; /* a declaring entry -> Variable */
-} Reader;
+} VariableReader;
 
 static void declaration_clear(void *declaration)
 {
@@ -26,9 +26,9 @@ static void declaration_clear(void *declaration)
 }
 
 /* Every inlined copy of a variable has the same declaration. */
-static Variable describe(Reader *reader, Die declared)
+static Variable describe(VariableReader *reader, Die declared)
 {
-    const Unit *unit = reader->function->unit;
+    const DwarfUnit *unit = reader->function->unit;
     void *key = unit_entry_key(unit, declared);
     Variable *description = g_hash_table_lookup(reader->descriptions, key);
     if (!description) {
@@ -41,7 +41,7 @@ static Variable describe(Reader *reader, Die declared)
     return *description;
 }
 
-static void read_declaration(Reader *reader, Die die)
+static void read_declaration(VariableReader *reader, Die die)
 {
     g_auto(Die) declared = die_holder_of(die, DW_AT_name);
     Declaration declaration = {.description = describe(reader, declared), .scope = reader->scope};
@@ -65,7 +65,7 @@ static bool is_variable(Die die)
            !die_has(die, DW_AT_declaration);
 }
 
-static void read_children(Reader *reader, Die parent)
+static void read_children(VariableReader *reader, Die parent)
 {
     for (g_auto(Die) die = die_first_child(parent); die.handle; die_advance(&die)) {
         unsigned tag = die_tag(die);
@@ -79,7 +79,7 @@ static void read_children(Reader *reader, Die parent)
 }
 
 /* A copy of a function omits static locals, and in clang's output those optimised away. */
-static void read_omitted(Reader *reader, Die scope)
+static void read_omitted(VariableReader *reader, Die scope)
 {
     g_auto(Die) origin = die_reference(scope, DW_AT_abstract_origin);
     for (g_auto(Die) die = die_first_child(origin); die.handle; die_advance(&die)) {
@@ -91,13 +91,13 @@ static void read_omitted(Reader *reader, Die scope)
 
 static void read_variables(DebugFunction *function)
 {
-    const Unit *unit = function->unit;
+    const DwarfUnit *unit = function->unit;
     g_auto(Die) entry = debug_function_entry(function, debug_function_scope(function, 0));
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) descriptions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     uint64_t start =
         function->ranges->len > 0 ? g_array_index(function->ranges, AddressRange, 0).start : 0;
-    Reader reader = {
+    VariableReader reader = {
         .function = function,
         .layout = frame_layout_read(unit->debug->binary, unit->root, entry, start),
         .names = names,
@@ -125,7 +125,7 @@ static const DebugFunction *function_with_variables(Binary *binary, uint64_t add
     return function;
 }
 
-static Variable variable_at(const Declaration *declaration, const Location *location)
+static Variable variable_at(const Declaration *declaration, const DwarfLocation *location)
 {
     Variable variable = declaration->description;
     variable.place = location->place;
@@ -156,7 +156,8 @@ static void append_places_at(const Declaration *declaration, uint64_t address, G
 {
     unsigned length_before = variables->len;
     for (unsigned index = 0; index < declaration->locations->len; index++) {
-        const Location *location = &g_array_index(declaration->locations, Location, index);
+        const DwarfLocation *location =
+            &g_array_index(declaration->locations, DwarfLocation, index);
         Variable variable = variable_at(declaration, location);
         if (address >= location->start && address < location->end)
             g_array_append_val(variables, variable);
@@ -195,7 +196,8 @@ static void append_frame_places(const Declaration *declaration, bool may_repeat,
 {
     unsigned first = variables->len;
     for (unsigned index = 0; index < declaration->locations->len; index++) {
-        const Location *location = &g_array_index(declaration->locations, Location, index);
+        const DwarfLocation *location =
+            &g_array_index(declaration->locations, DwarfLocation, index);
         Variable variable = variable_at(declaration, location);
         if (location->is_in_frame && (may_repeat || !has_place_from(variables, first, &variable)))
             g_array_append_val(variables, variable);

@@ -128,7 +128,7 @@ FrameSlot frame_slot_at(const FrameReader *reader, const StackFrame *frame, uint
 }
 
 FrameSlot loop_slot_at(const FrameReader *reader, const LoopScope *loop, const StackFrame *live,
-                       SlotAccess access)
+                       FrameAccess access)
 {
     const StackFrame *header = &loop->header;
     uint64_t address = access.address;

@@ -15,8 +15,8 @@ typedef struct {
     uint64_t address;
     const StackFrame *code; /* only its binary and address count */
     uint32_t registers;     /* one bit for each that the address was computed from */
-} SlotAccess;
+} FrameAccess;
 
 /* In a loop's frame or below it. `live` is that frame now, or NULL once it has returned. */
 FrameSlot loop_slot_at(const FrameReader *reader, const LoopScope *loop, const StackFrame *live,
-                       SlotAccess access);
+                       FrameAccess access);

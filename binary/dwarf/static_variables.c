@@ -63,7 +63,7 @@ static void read_variable(DebugInfo *debug, Die root, Die die)
     g_autoptr(GArray) locations =
         die_locations(&(FrameLayout){.root = root, .binary = debug->binary}, die);
     for (unsigned index = 0; index < locations->len; index++) {
-        const Location *location = &g_array_index(locations, Location, index);
+        const DwarfLocation *location = &g_array_index(locations, DwarfLocation, index);
         if (location->place == PLACE_STATIC)
             add_variable(debug, die,
                          (StaticVariable){.address = (uint64_t)location->offset,

@@ -1,3 +1,6 @@
+/* Finds the copies through the line tables: each machine loop around code of the statement's lines
+ * whose own source position is that statement. Without debug information, only the copy at the
+ * site's address is found. */
 #include "fuse/evidence/copies.h"
 
 #include "fuse/source/loop_source.h"
@@ -11,7 +14,7 @@ typedef struct {
     GArray *copies;
     GHashTable *loops;     /* the set of Loops that were looked at */
     GHashTable *instances; /* the set of the function's copies that have a loop for the site */
-} Search;
+} CopySearch;
 
 static bool is_at_site(const Site *site, const LoopSource *source)
 {
@@ -20,7 +23,7 @@ static bool is_at_site(const Site *site, const LoopSource *source)
                       : source->address == site->address;
 }
 
-static void add_loops_around(Search *search, const Cfg *cfg, int block)
+static void add_loops_around(CopySearch *search, const Cfg *cfg, int block)
 {
     const Loop *loops = cfg->forest->loops;
     for (int loop = cfg->forest->loop_of[block];
@@ -51,7 +54,7 @@ static bool stores_or_calls(const CfgBlock *block, int index)
 }
 
 /* A copy with few iterations may be unrolled whole, or become a call of memmove. */
-static void add_straight_code(Search *search, const Cfg *cfg, const CfgBlock *block, int index)
+static void add_straight_code(CopySearch *search, const Cfg *cfg, const CfgBlock *block, int index)
 {
     const Site *site = search->site;
     for (; index < block->instruction_count; index++) {
@@ -87,8 +90,8 @@ GArray *loop_copies_find(CfgCache *cfgs, SourceCache *sources, Binary *binary, c
         return NULL;
     g_autoptr(GHashTable) loops = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) instances = g_hash_table_new(NULL, NULL);
-    Search search = {cfgs,  sources,  site, g_array_new(false, false, sizeof(LoopCopy)),
-                     loops, instances};
+    CopySearch search = {cfgs,  sources,  site, g_array_new(false, false, sizeof(LoopCopy)),
+                         loops, instances};
     for (guint i = 0; i < 2 * addresses->len; i++) {
         uint64_t address = g_array_index(addresses, uint64_t, i % addresses->len);
         const Cfg *cfg = cfg_cache_get(cfgs, binary, address);
@@ -113,7 +116,7 @@ static bool reduces_array(const Finding *finding)
     return false;
 }
 
-bool obligations_bear_out(const GArray *obligations, const Finding *finding)
+bool obligations_confirm(const GArray *obligations, const Finding *finding)
 {
     for (guint i = 0; i < obligations->len; i++) {
         const Obligation *one = obligation_at(obligations, i);

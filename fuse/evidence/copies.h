@@ -18,4 +18,4 @@ typedef struct {
 GArray *loop_copies_find(CfgCache *cfgs, SourceCache *sources, Binary *binary, const Site *site,
                          double deadline);
 /* Whether obligations leave nothing open, and ask for no more than a finding has. */
-bool obligations_bear_out(const GArray *obligations, const Finding *finding);
+bool obligations_confirm(const GArray *obligations, const Finding *finding);

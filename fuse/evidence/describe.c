@@ -45,7 +45,7 @@ static const char *pointer_name(const Graph *graph, ValueId pointer)
     return NULL;
 }
 
-/* A slot that a variable has for a while may hold temporaries at other times. */
+/* Whether a variable is in this slot at a point. At other times the slot may hold temporaries. */
 static bool is_there(const Graph *graph, const Variable *variable, Point point)
 {
     const InlinedCfg *inlined = graph->inlined;
@@ -74,8 +74,9 @@ const char *describe_site(const LoopAnalysis *analysis, const AccessSite *site)
         return pointer_name(graph, site->origin.root);
     if (!site->object.owner)
         return NULL;
-    /* Of two neighbours, the base most likely points just before the second. */
-    bool moves = site->stride || site->spread_count || site->is_wild;
+    /* Where a site may be in either of two adjacent objects, it most likely indexes the second from
+     * just below it. */
+    bool moves = site->stride || site->spread_count || site->is_unbounded;
     int64_t inside =
         moves || site->origin.low != site->origin.high ? site->object.end - 1 : site->origin.low;
     if (site->origin.kind == ORIGIN_GLOBAL) {
@@ -99,7 +100,7 @@ Dependence describe_access(const LoopAnalysis *analysis, const AccessSite *site)
                                                         : STORAGE_HEAP,
         .name = describe_site(analysis, site),
         .bytes = is_bounded ? site->bytes.high - site->bytes.low + 1 : 0,
-        .is_array = site->stride || site->spread_count || site->is_wild || site->size > 8,
+        .is_array = site->stride || site->spread_count || site->is_unbounded || site->size > 8,
     };
     if (site->object.owner && (!is_bounded || !dependence.is_array)) {
         dependence.bytes = site->object.end - site->object.begin;
@@ -192,12 +193,12 @@ static const char *describe_call(const Graph *graph, Point point, const char *wh
 static const char *describe_pair(const LoopAnalysis *analysis, int site, const char *where)
 {
     const AccessSite *store = site_at(analysis->sites, site);
-    const AccessSite *unresolved_with = site_at(analysis->sites, store->unresolved_with);
+    const AccessSite *partner = site_at(analysis->sites, store->found.partner);
     return reason_printf("%s writes %s, which %s may %s in another iteration", where,
                          reason_quoted(describe_site(analysis, store), "memory"),
-                         reason_line(describe_point(analysis->instance->graph,
-                                                    unresolved_with->point, &analysis->statement)),
-                         unresolved_with->is_write ? "write" : "read");
+                         reason_line(describe_point(analysis->instance->graph, partner->point,
+                                                    &analysis->statement)),
+                         partner->is_write ? "write" : "read");
 }
 
 const char *describe_unresolved(const LoopAnalysis *analysis, const Unresolved *unresolved)

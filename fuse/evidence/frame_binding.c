@@ -1,3 +1,5 @@
+/* A frame's registers bind the values of its function's graph. Arguments that it no longer holds
+ * are evaluated in its callers' graphs, a few frames up. */
 #include "fuse/evidence/frame_binding.h"
 
 #include "sampler/process_memory.h"

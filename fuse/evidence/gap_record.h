@@ -1,5 +1,6 @@
-/* How far apart a loop's entries read and write in one buffer. Where the data sets that distance,
- * as in the copy of a decompressor, a few clean entries say little about the others. */
+/* The distances between where a loop's entries read and write in one buffer. Where data sets that
+ * distance, as in a decompressor's copy loop, a few independent entries say little about the
+ * others. */
 #pragma once
 
 #include "static/analysis.h"

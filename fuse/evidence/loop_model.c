@@ -1,3 +1,5 @@
+/* Runs the static tests on a loop without a sample, and works out from them what a trace has to
+ * follow and what it may ignore. */
 #include "fuse/evidence/loop_model.h"
 
 #include "trace/tracer.h"
@@ -80,8 +82,8 @@ static void hint_at_values(TraceHints *hints, const LoopAnalysis *analysis)
     g_autofree bool *is_classified = g_new0(bool, graph->slots->len + 1);
     /* A handler's code is in no graph, and may change any register. */
     hints->followed = has_handler(analysis) ? hints->followed : 0;
-    /* The graph holds every use of such a slot, so with no recurrence it only gets its value back.
-     */
+    /* The graph has every use of a slot that does not escape, so one without a recurrence carries
+     * nothing. */
     for (guint i = 0; i < graph->slots->len && !has_handler(analysis); i++)
         is_classified[i] =
             graph_slot(graph, (int)i)->context == 0 && !graph_slot(graph, (int)i)->escapes;
@@ -182,8 +184,8 @@ static bool has_computed_pairs(const LoopAnalysis *analysis)
         const AccessSite *site =
             unresolved->kind == UNRESOLVED_PAIR ? site_at(analysis->sites, unresolved->site) : NULL;
         if (!site || !site->is_affine ||
-            (site->unresolved_with != NO_SITE &&
-             !site_at(analysis->sites, site->unresolved_with)->is_affine))
+            (site->found.partner != NO_SITE &&
+             !site_at(analysis->sites, site->found.partner)->is_affine))
             return true;
     }
     return false;

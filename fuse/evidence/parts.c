@@ -1,3 +1,6 @@
+/* Finds the blocks before and after a machine loop, within one iteration of the loop around it,
+ * that belong to the same source statement: sibling loops, and stores or calls on its lines. Needs
+ * line numbers. */
 #include "fuse/evidence/parts.h"
 
 typedef struct {
@@ -6,10 +9,10 @@ typedef struct {
     const LoopCopy *copy;
     int loop;
     uint64_t instance; /* of the function that holds the statement */
-} Search;
+} PartSearch;
 
 /* The blocks that lead to or from marked ones in one iteration of the loop around. */
-static void spread(const Search *search, bool *marks, bool is_forward)
+static void spread(const PartSearch *search, bool *marks, bool is_forward)
 {
     const InlinedCfg *inlined = search->graph->inlined;
     const FlowGraph *edges = is_forward ? &inlined->flow : &inlined->predecessors;
@@ -33,7 +36,7 @@ static void spread(const Search *search, bool *marks, bool is_forward)
 }
 
 /* The line of the statement's own function that an instruction of the root function comes from. */
-static int own_line(const Search *search, int block, int instruction)
+static int own_line(const PartSearch *search, int block, int instruction)
 {
     size_t count, depth = search->copy->statement.depth;
     CodeAddress code = graph_code_address(search->graph, block, instruction);
@@ -41,8 +44,8 @@ static int own_line(const Search *search, int block, int instruction)
     return depth < count && frames[depth].instance == search->instance ? frames[depth].line : 0;
 }
 
-/* As when a total that the loop kept in a register goes back to memory. */
-static bool comes_from_loop(const Search *search, ValueId id, int depth)
+/* Whether a value is computed from the loop's own, as is a total that is stored after it. */
+static bool comes_from_loop(const PartSearch *search, ValueId id, int depth)
 {
     const Value *value = graph_value(search->graph, id);
     if (loop_contains(search->forest, search->loop, value->block))
@@ -55,7 +58,7 @@ static bool comes_from_loop(const Search *search, ValueId id, int depth)
     return false;
 }
 
-static bool stores_for_statement(const Search *search, int block)
+static bool stores_for_statement(const PartSearch *search, int block)
 {
     enum { FOLDING_DEPTH = 10 };
     const Graph *graph = search->graph;
@@ -88,7 +91,7 @@ static bool are_alike(const Graph *graph, const Value *first, const Value *secon
            left.root == right.root;
 }
 
-static bool repeats_accesses(const Search *search, int block)
+static bool repeats_accesses(const PartSearch *search, int block)
 {
     const Graph *graph = search->graph;
     IndexRange own = graph_loop_values(graph, search->loop);
@@ -106,7 +109,7 @@ static bool repeats_accesses(const Search *search, int block)
 
 /* Marks the other loops that follow in `parts`, and the headers of those that come before in
  * `earlier`. Returns whether there are any of the latter. */
-static bool find_siblings(const Search *search, const GArray *copies, const bool *before,
+static bool find_siblings(const PartSearch *search, const GArray *copies, const bool *before,
                           const bool *after, bool *earlier, Parts *parts)
 {
     const LoopForest *forest = search->forest;
@@ -130,7 +133,7 @@ static bool find_siblings(const Search *search, const GArray *copies, const bool
     return is_preceded;
 }
 
-static int head_above(const Search *search, int head, int block)
+static int head_above(const PartSearch *search, int head, int block)
 {
     const LoopForest *forest = search->forest;
     while (forest->dominator[head] >= 0 &&
@@ -146,7 +149,7 @@ Parts *parts_find(const Graph *graph, const LoopModel *model, const LoopCopy *co
     if (model->loop == NO_LOOP || !copy->statement.line)
         return NULL;
     const LoopForest *forest = graph->inlined->forest;
-    const Search search = {graph, forest, copy, model->loop, copy->instance};
+    const PartSearch search = {graph, forest, copy, model->loop, copy->instance};
     const int count = graph->inlined->block_count, header = forest->loops[model->loop].header;
     g_autofree bool *before = g_new0(bool, count), *after = g_new0(bool, count);
     before[header] = after[header] = true;
@@ -158,7 +161,7 @@ Parts *parts_find(const Graph *graph, const LoopModel *model, const LoopCopy *co
     g_autofree bool *earlier = g_new0(bool, count);
     bool is_preceded = find_siblings(&search, copies, before, after, earlier, parts),
          has_others = false;
-    /* An earlier loop's parts have what leads to it, and the lanes that it leaves over. */
+    /* The code that leads to an earlier sibling belongs to that sibling's Parts. */
     spread(&search, earlier, false);
     bool may_be_peeled = !is_preceded || model->unrolling.factor > 1;
     for (int block = 0; block < count; block++) {

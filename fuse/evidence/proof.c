@@ -1,3 +1,5 @@
+/* Runs the static tests on every copy of a source loop in the binary. A copy that they do not
+ * settle, or that there is no time for, lowers the evidence to `sampled`. */
 #include "fuse/evidence/proof.h"
 
 #include "fuse/evidence/parts.h"
@@ -49,7 +51,7 @@ static const char *find_doubt(Prover *prover, Binary *binary, const Site *site,
         if (parts && !parts->is_remainder)
             return "the compiler has cut it into parts, which the code alone does not compare";
         Verdict verdict = obligations_decide(from_code).verdict;
-        if (!obligations_bear_out(from_code, finding) ||
+        if (!obligations_confirm(from_code, finding) ||
             (verdict == VERDICT_REDUCTION && finding->verdict == VERDICT_DOALL))
             return "the code alone does not settle every copy of it";
     }

@@ -1,3 +1,5 @@
+/* Keeps counts for each class of entry, and the full result of the first of each. A sample falls in
+ * an entry in proportion to its length, so trip counts are weighted by its inverse. */
 #include "fuse/evidence/sampled_entries.h"
 
 #include <math.h>
@@ -35,8 +37,8 @@ double sampled_entries_trips(const SampledEntries *entries, const LoopModel *mod
     double count = entries->remainder_count;
     if (!isnan(model->trips) || count == 0)
         return model->trips;
-    /* What remains is spread evenly up to the trip count. Its maximum is the better estimate,
-     * unless the mean shows that the count varies. */
+    /* The iterations left after a sample are uniformly distributed up to the trip count. Their
+     * maximum is the better estimate, unless their mean shows that the count varies. */
     double from_most = entries->remainder_most + (entries->remainder_most - 1) / count;
     double from_mean = 2 * entries->remainder_sum / count - 1;
     return from_mean < from_most * (0.9 - 1.5 / sqrt(count)) ? from_mean : from_most;
@@ -67,7 +69,7 @@ static bool is_unbound_update(const LoopAnalysis *analysis)
 {
     for (int i = 0; i < (int)analysis->sites->len; i++) {
         const AccessSite *site = site_at(analysis->sites, i);
-        if (site->may_collide && !site->collides && site->symbols.count)
+        if (site->found.collision == COLLISION_POSSIBLE && site->symbols.count)
             return true;
     }
     return false;

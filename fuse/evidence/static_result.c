@@ -1,3 +1,6 @@
+/* Turns the static tests' results into obligations. A certain dependence refutes one, a reduction
+ * or private storage discharges one with a clause, and whatever is uncertain or unresolved leaves
+ * one open. */
 #include "fuse/evidence/static_result.h"
 
 #include <math.h>
@@ -10,7 +13,7 @@ typedef struct {
     bool with_words;
     Evidence evidence;
     GArray *obligations;
-} Builder;
+} ObligationBuilder;
 
 static const char *uncertain_note(const Dependence *dependence)
 {
@@ -38,14 +41,16 @@ Obligation obligation_of_spread_loop(void)
                             g_intern_static_string("the compiler has spread it over nested loops")};
 }
 
-/* No variable holds it and no line makes it, as with a parity that clang counts in one bit. */
-static bool is_compilers(const Builder *builder, const Carry *carry, const Dependence *dependence)
+/* A carried value that has neither a name nor a line is the compiler's, such as a parity that clang
+ * keeps in one bit. */
+static bool is_compilers(const ObligationBuilder *builder, const Carry *carry,
+                         const Dependence *dependence)
 {
     return builder->with_words && builder->analysis->statement.line && carry->phi &&
            carry_blocks(carry) && !dependence->name && !dependence->source.line;
 }
 
-static void add_carry(const Builder *builder, const Carry *carry)
+static void add_carry(const ObligationBuilder *builder, const Carry *carry)
 {
     Obligation obligation = {
         .kind = carry->kind == DEPENDENCE_EXIT    ? OBLIGATION_EXIT
@@ -70,7 +75,7 @@ static void add_carry(const Builder *builder, const Carry *carry)
     obligations_add(builder->obligations, &obligation);
 }
 
-static void add_unresolved(const Builder *builder, const Unresolved *unresolved)
+static void add_unresolved(const ObligationBuilder *builder, const Unresolved *unresolved)
 {
     const char *note =
         builder->with_words ? describe_unresolved(builder->analysis, unresolved) : NULL;
@@ -81,28 +86,30 @@ static void add_unresolved(const Builder *builder, const Unresolved *unresolved)
         obligations_add_open(builder->obligations, OBLIGATION_COVERAGE, note, 0);
 }
 
-static void add_clause(const Builder *builder, const AccessSite *store)
+static void add_clause(const ObligationBuilder *builder, const AccessSite *store)
 {
     const LoopAnalysis *analysis = builder->analysis;
-    Obligation obligation = {.kind = store->total ? OBLIGATION_VALUE : OBLIGATION_MEMORY,
+    Obligation obligation = {.kind =
+                                 store->found.running_total ? OBLIGATION_VALUE : OBLIGATION_MEMORY,
                              .status = OBLIGATION_DISCHARGED,
                              .evidence = builder->evidence,
                              .has_dependence = true,
-                             .is_provisional = store->may_collide && !store->collides};
+                             .is_provisional = store->found.collision == COLLISION_POSSIBLE};
     Dependence *dependence = &obligation.dependence;
     if (builder->with_words) {
         *dependence = describe_access(analysis, store);
         dependence->source = dependence->sink =
             describe_point(analysis->instance->graph, store->point, &analysis->statement);
     }
-    dependence->kind =
-        store->may_collide || store->total ? DEPENDENCE_REDUCTION : DEPENDENCE_PRIVATE;
-    dependence->reduction = store->may_collide ? store->reduction : store->total;
+    dependence->kind = store->found.collision || store->found.running_total ? DEPENDENCE_REDUCTION
+                                                                            : DEPENDENCE_PRIVATE;
+    dependence->reduction =
+        store->found.collision ? store->found.reduction : store->found.running_total;
     obligations_add(builder->obligations, &obligation);
 }
 
 /* A trace would see no conflict either, since one iteration of the machine's makes both stores. */
-static void add_joined_stores(const Builder *builder, ValueId repeated_store)
+static void add_joined_stores(const ObligationBuilder *builder, ValueId repeated_store)
 {
     const LoopAnalysis *analysis = builder->analysis;
     const Graph *graph = analysis->instance->graph;
@@ -128,9 +135,9 @@ Timing source_timing(Timing machine, Unrolling unrolling)
 
 StaticResult static_result_new(LoopAnalysis *analysis, Unrolling unrolling, bool with_words)
 {
-    Builder builder = {analysis, unrolling.factor, with_words,
-                       analysis->instance->binding ? EVIDENCE_SAMPLED : EVIDENCE_PROVED,
-                       obligations_new()};
+    ObligationBuilder builder = {analysis, unrolling.factor, with_words,
+                                 analysis->instance->binding ? EVIDENCE_SAMPLED : EVIDENCE_PROVED,
+                                 obligations_new()};
     obligations_add(builder.obligations,
                     &(Obligation){.status = OBLIGATION_DISCHARGED, .evidence = builder.evidence});
     for (guint i = 0; i < analysis->unresolved->len; i++)
@@ -146,7 +153,8 @@ StaticResult static_result_new(LoopAnalysis *analysis, Unrolling unrolling, bool
     }
     for (int i = 0; analysis->dataflow && i < (int)analysis->sites->len; i++) {
         const AccessSite *site = site_at(analysis->sites, i);
-        if (site->is_write && (site->is_private || site->may_collide || site->total))
+        if (site->is_write &&
+            (site->found.is_private || site->found.collision || site->found.running_total))
             add_clause(&builder, site);
     }
     if (unrolling.repeated_store)

@@ -29,6 +29,6 @@ Dependence describe_carry(const LoopAnalysis *analysis, const Carry *carry, int 
 const char *describe_unresolved(const LoopAnalysis *analysis, const Unresolved *unresolved);
 GArray *describe_chain(LoopAnalysis *analysis);
 
-/* Stands for a value that the outer part of a statement carries. That may be the index, which steps
- * once for each inner pass. */
+/* An open obligation for a value that the outer machine loop of a split statement carries. It may
+ * be only the source's index, which the inner machine loop steps too. */
 Obligation obligation_of_spread_loop(void);

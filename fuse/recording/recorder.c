@@ -22,7 +22,7 @@ typedef struct {
     const char *executable;
     uint64_t executable_lead;
     bool has_samples; /* since that profile */
-} Group;
+} RecordedGroup;
 
 struct Recorder {
     RecorderOptions options;
@@ -40,7 +40,7 @@ struct Recorder {
 
 static void group_free(void *data)
 {
-    Group *group = data;
+    RecordedGroup *group = data;
     run_clock_free(group->clock);
     g_array_unref(group->region_ids);
     g_free(group);
@@ -57,7 +57,7 @@ Recorder *recorder_new(const RecorderOptions *options)
     recorder->worker = tree_worker_new(options);
     if (options->steps_aside)
         recorder->sidestep = sidestep_new();
-    recorder->frames = g_array_new(false, false, sizeof(StackFrame));
+    recorder->frames = g_array_new(false, false, sizeof(UnwoundFrame));
     return recorder;
 }
 
@@ -73,11 +73,11 @@ void recorder_free(Recorder *recorder)
     g_free(recorder);
 }
 
-static Group *group_at(Recorder *recorder, int number)
+static RecordedGroup *group_at(Recorder *recorder, int number)
 {
-    Group *group = g_hash_table_lookup(recorder->groups, GINT_TO_POINTER(number));
+    RecordedGroup *group = g_hash_table_lookup(recorder->groups, GINT_TO_POINTER(number));
     if (!group) {
-        group = g_new0(Group, 1);
+        group = g_new0(RecordedGroup, 1);
         group->clock = run_clock_new();
         group->region_ids = g_array_new(false, true, sizeof(guint));
         g_hash_table_insert(recorder->groups, GINT_TO_POINTER(number), group);
@@ -121,13 +121,13 @@ static bool unwind(Recorder *recorder, Process *process, const Event *event)
     if (recorder->filter)
         bpf_filter_learn(recorder->filter, event, process->space, recorder->frames);
     for (guint i = 0; i < recorder->frames->len && !process->jit_map; i++) {
-        if (!g_array_index(recorder->frames, StackFrame, i).image)
+        if (!g_array_index(recorder->frames, UnwoundFrame, i).image)
             process->jit_map = jit_map_new(process->pid, recorder->options.is_live);
     }
     return is_whole;
 }
 
-static void vote_for_executable(Group *group, const char *executable)
+static void vote_for_executable(RecordedGroup *group, const char *executable)
 {
     if (group->executable_lead == 0)
         group->executable = executable;
@@ -144,7 +144,7 @@ static void step_aside(Recorder *recorder, int cpu)
 
 static void record_sample(Recorder *recorder, Process *process, const Event *event)
 {
-    Group *group = group_at(recorder, process->group);
+    RecordedGroup *group = group_at(recorder, process->group);
     vote_for_executable(group, process->executable);
     size_t backlog = tree_worker_backlog(recorder->worker);
     if (!recorder->options.is_live && backlog > REPLAY_BACKLOG_BYTES)
@@ -155,7 +155,7 @@ static void record_sample(Recorder *recorder, Process *process, const Event *eve
         return;
     }
     bool is_whole = unwind(recorder, process, event);
-    const Image *image = g_array_index(recorder->frames, StackFrame, 0).image;
+    const Image *image = g_array_index(recorder->frames, UnwoundFrame, 0).image;
     bool is_spinning = image && runtime_library_kind(image->path) == RUNTIME_OPENMP;
     run_clock_set_spinning(group->clock, event->tid, is_spinning);
 
@@ -252,13 +252,13 @@ guint recorder_process_count(const Recorder *recorder)
 
 bool recorder_has_samples(const Recorder *recorder, int number)
 {
-    const Group *group = g_hash_table_lookup(recorder->groups, GINT_TO_POINTER(number));
+    const RecordedGroup *group = g_hash_table_lookup(recorder->groups, GINT_TO_POINTER(number));
     return group && group->has_samples;
 }
 
 Profile *recorder_take_profile(Recorder *recorder, int number)
 {
-    Group *group = group_at(recorder, number);
+    RecordedGroup *group = group_at(recorder, number);
     uint64_t end_ns = is_live(recorder) ? event_clock_ns() : recorder->live_end_ns;
     RunTimes times = run_clock_take(group->clock, recorder->options.is_live ? end_ns : 0);
     times.run.executable = group->executable;

@@ -1,4 +1,4 @@
-/* How a recorder works, and the callbacks that hear of its samples. */
+/* How a recorder works, and the callbacks that receive its samples. */
 #pragma once
 
 #include "fuse/verdict/collector.h"

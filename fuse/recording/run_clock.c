@@ -12,7 +12,7 @@ typedef enum { THREAD_BLOCKED, THREAD_PREEMPTED, THREAD_RUNNING } ThreadState;
 typedef struct {
     ThreadState state;
     bool is_spinning;
-} ThreadClock;
+} ThreadActivity;
 
 typedef struct {
     uint64_t start_ns;
@@ -23,14 +23,14 @@ typedef struct {
     uint64_t kernel_samples;
     bool has_guessed_times;
     UsageEvent usage;
-} Window;
+} RunWindow;
 
 struct RunClock {
     GHashTable *threads; /* tid -> ThreadClock */
     int running, runnable, working;
     bool sees_switches;
     uint64_t now_ns;
-    Window window;
+    RunWindow window;
 };
 
 RunClock *run_clock_new(void)
@@ -61,18 +61,18 @@ static void advance(RunClock *clock, uint64_t time_ns)
         clock->window.waiting += seconds;
 }
 
-static ThreadClock *thread_of(RunClock *clock, pid_t tid)
+static ThreadActivity *thread_of(RunClock *clock, pid_t tid)
 {
-    ThreadClock *thread = g_hash_table_lookup(clock->threads, GINT_TO_POINTER(tid));
+    ThreadActivity *thread = g_hash_table_lookup(clock->threads, GINT_TO_POINTER(tid));
     if (!thread) {
-        thread = g_new0(ThreadClock, 1);
+        thread = g_new0(ThreadActivity, 1);
         g_hash_table_insert(clock->threads, GINT_TO_POINTER(tid), thread);
         clock->window.threads++;
     }
     return thread;
 }
 
-static void count_thread(RunClock *clock, const ThreadClock *thread, int sign)
+static void count_thread(RunClock *clock, const ThreadActivity *thread, int sign)
 {
     clock->running += sign * (thread->state == THREAD_RUNNING);
     clock->runnable += sign * (thread->state != THREAD_BLOCKED);
@@ -81,7 +81,7 @@ static void count_thread(RunClock *clock, const ThreadClock *thread, int sign)
 
 static void set_state(RunClock *clock, pid_t tid, ThreadState state)
 {
-    ThreadClock *thread = thread_of(clock, tid);
+    ThreadActivity *thread = thread_of(clock, tid);
     count_thread(clock, thread, -1);
     thread->state = state;
     count_thread(clock, thread, +1);
@@ -89,7 +89,7 @@ static void set_state(RunClock *clock, pid_t tid, ThreadState state)
 
 void run_clock_set_spinning(RunClock *clock, pid_t tid, bool is_spinning)
 {
-    ThreadClock *thread = thread_of(clock, tid);
+    ThreadActivity *thread = thread_of(clock, tid);
     count_thread(clock, thread, -1);
     thread->is_spinning = is_spinning;
     count_thread(clock, thread, +1);
@@ -104,7 +104,7 @@ static void observe_sample(RunClock *clock, const Event *event)
 {
     set_state(clock, event->tid, THREAD_RUNNING);
     const SampleEvent *sample = &event->sample;
-    Window *window = &clock->window;
+    RunWindow *window = &clock->window;
     window->has_guessed_times |= sample->is_timed_by_guess;
     if (sample->in_kernel)
         window->kernel_samples += 1 + sample->repeats;
@@ -166,7 +166,7 @@ void run_clock_observe(RunClock *clock, const Event *event)
  * Where the samples' times are guesses, that count is all there is. */
 static void split_running_time(const RunClock *clock, RunTimes *times)
 {
-    const Window *window = &clock->window;
+    const RunWindow *window = &clock->window;
     double charged = window->usage.user_seconds + window->usage.kernel_seconds;
     times->user_seconds = NAN;
     times->kernel_seconds = window->sampled_kernel;
@@ -189,7 +189,7 @@ RunTimes run_clock_take(RunClock *clock, uint64_t end_ns)
 {
     if (end_ns != 0 && g_hash_table_size(clock->threads) > 0)
         advance(clock, end_ns);
-    const Window *window = &clock->window;
+    const RunWindow *window = &clock->window;
     RunTimes times = {
         .run = {.seconds = (double)(clock->now_ns - window->start_ns) * 1e-9,
                 .samples = window->kernel_samples,
@@ -202,6 +202,6 @@ RunTimes run_clock_take(RunClock *clock, uint64_t end_ns)
             (double)g_get_real_time() * 1e-6 - (double)(event_clock_ns() - window->start_ns) * 1e-9;
     split_running_time(clock, &times);
     clock->window =
-        (Window){.start_ns = clock->now_ns, .threads = (int)g_hash_table_size(clock->threads)};
+        (RunWindow){.start_ns = clock->now_ns, .threads = (int)g_hash_table_size(clock->threads)};
     return times;
 }

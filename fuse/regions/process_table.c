@@ -56,7 +56,7 @@ static Process *start_process(ProcessTable *table, pid_t pid, const Process *par
                          .threads = g_hash_table_new(NULL, NULL),
                          .space = address_space_new(parent ? parent->space : NULL),
                          .history = stack_history_new(),
-                         .liveness = g_atomic_rc_box_new(Liveness)};
+                         .liveness = g_atomic_rc_box_new(ProcessLife)};
     process->liveness->is_live = true;
     g_hash_table_add(process->threads, GINT_TO_POINTER(pid));
     g_hash_table_insert(table->processes, GINT_TO_POINTER(pid), process);

@@ -12,7 +12,7 @@ enum { NO_GROUP = -1 };
  * or exec'd since a sample was queued. */
 typedef struct {
     gint is_live;
-} Liveness;
+} ProcessLife;
 
 /* One program that a pid runs: an exec makes a new one. */
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
     GHashTable *threads;    /* a set of tids */
     AddressSpace *space;
     StackHistory *history;
-    Liveness *liveness;
+    ProcessLife *liveness;
     JitMap *jit_map; /* NULL until a sample needs it */
     GArray *images;
     uint64_t images_version;

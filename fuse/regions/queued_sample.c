@@ -5,7 +5,7 @@
 
 G_STATIC_ASSERT((int)REGISTER_COUNT == (int)LOCATION_GENERAL_COUNT);
 
-static ObservedFrame observe_frame(const StackFrame *frame, bool with_values)
+static ObservedFrame observe_frame(const UnwoundFrame *frame, bool with_values)
 {
     Binary *binary = stack_frame_binary(frame);
     uint64_t bias = binary ? frame->bias : 0;
@@ -24,7 +24,7 @@ QueuedSample *queued_sample_new(const Event *event, Process *process, const GArr
     ObservedFrame *observed = g_new(ObservedFrame, frames->len);
     sample->images = g_new(const Image *, frames->len);
     for (guint i = 0; i < frames->len; i++) {
-        const StackFrame *frame = &g_array_index(frames, StackFrame, i);
+        const UnwoundFrame *frame = &g_array_index(frames, UnwoundFrame, i);
         observed[i] = observe_frame(frame, with_values);
         sample->images[i] = frame->image;
     }

@@ -8,7 +8,7 @@ typedef struct {
     Observation observation; /* the worker sets `is_live` */
     const Image **images;    /* of each frame; NULL in code that has no file */
     JitMap *jit_map;         /* set where some frame is in such code */
-    Liveness *liveness;
+    ProcessLife *liveness;
     GArray *loaded_images;
     Branch *branches; /* the processor's record, newest first */
     size_t branch_count;
@@ -20,7 +20,7 @@ typedef struct {
     size_t bytes;          /* of memory that it holds */
 } QueuedSample;
 
-/* `frames` holds StackFrame. Without `with_values` it keeps no registers or stack. */
+/* `frames` holds UnwoundFrame. Without `with_values` it keeps no registers or stack. */
 QueuedSample *queued_sample_new(const Event *event, Process *process, const GArray *frames,
                                 bool with_values);
 void queued_sample_free(QueuedSample *sample);

@@ -175,7 +175,7 @@ static RegionNode *child_of(RegionTree *tree, RegionNode *parent, const PathEntr
     return node;
 }
 
-static SampledLoop *case_of(RegionNode *node, Collector *collector, const CodeStep *step)
+static SampledLoop *sampled_loop_of(RegionNode *node, Collector *collector, const CodeStep *step)
 {
     if (!node->machine_loops)
         node->machine_loops = g_array_new(false, false, sizeof(MachineLoop));
@@ -306,8 +306,8 @@ const RegionNode *region_tree_add(RegionTree *tree, CodeMap *code, Collector *co
                                  sample->observation.frames[0].bias, sample->branches,
                                  sample->branch_count);
         if (step->cfg)
-            g_array_append_vals(loops, &(ActiveLoop){case_of(node, collector, step), entry->frame},
-                                1);
+            g_array_append_vals(
+                loops, &(ActiveLoop){sampled_loop_of(node, collector, step), entry->frame}, 1);
     }
     cost_add(&node->window.self, &sample->cost);
     tree->incomplete_stacks += sample->is_whole ? 0 : sample->cost.samples;

@@ -22,7 +22,7 @@ bool source_place_find(Binary *binary, uint64_t address, const LoopStatement *st
 
 const char *source_name_of(const char *symbol)
 {
-    const Routine *routine =
+    const LibraryRoutine *routine =
         symbol && g_str_has_prefix(symbol, "__") ? library_routine(symbol) : NULL;
     if (routine && !strchr(routine->name, '*'))
         symbol = routine->name;

@@ -28,7 +28,7 @@ typedef struct {
     GArray *posts;      /* oldest first */
     uint32_t post_count, meeting_count;
     uint32_t flags; /* of a barrier's steps */
-} Object;
+} SyncObject;
 
 typedef struct {
     SyncTicket ticket;
@@ -49,7 +49,7 @@ struct Edges {
 
 static void free_object(void *pointer)
 {
-    Object *object = pointer;
+    SyncObject *object = pointer;
     g_ptr_array_unref(object->waiters);
     g_array_unref(object->posts);
     g_free(object);
@@ -93,17 +93,17 @@ static uint32_t flags_of(const SyncEvent *event)
 static gboolean has_no_waiters(void *key, void *object, void *unused)
 {
     (void)key, (void)unused;
-    return ((Object *)object)->waiters->len == 0;
+    return ((SyncObject *)object)->waiters->len == 0;
 }
 
-static Object *get_object(Edges *edges, uint64_t key)
+static SyncObject *get_object(Edges *edges, uint64_t key)
 {
-    Object *object = g_hash_table_lookup(edges->objects, &key);
+    SyncObject *object = g_hash_table_lookup(edges->objects, &key);
     if (object)
         return object;
     if (g_hash_table_size(edges->objects) % OBJECT_LIMIT == OBJECT_LIMIT - 1)
         g_hash_table_foreach_remove(edges->objects, has_no_waiters, NULL);
-    object = g_new0(Object, 1);
+    object = g_new0(SyncObject, 1);
     object->key = key;
     object->waiters = g_ptr_array_new();
     object->posts = g_array_new(FALSE, FALSE, sizeof(Post));
@@ -111,7 +111,7 @@ static Object *get_object(Edges *edges, uint64_t key)
     return object;
 }
 
-static void add_post(Object *object, const Lane *lane, bool is_broadcast)
+static void add_post(SyncObject *object, const Lane *lane, bool is_broadcast)
 {
     if (object->posts->len >= 2 * (POST_LIMIT + object->waiters->len))
         g_array_remove_range(object->posts, 0, object->posts->len / 2);
@@ -165,7 +165,7 @@ static void on_start(Edges *edges, Lane *lane, const SyncEvent *event)
 static void on_thread_exit(Edges *edges, Lane *lane, const SyncEvent *event)
 {
     lanes_log_work(edges->lanes, lane, event);
-    Object *thread = get_object(edges, key_of(event));
+    SyncObject *thread = get_object(edges, key_of(event));
     g_array_set_size(thread->posts, 0);
     add_post(thread, lane, false);
     lanes_end(edges->lanes, lane);
@@ -198,9 +198,9 @@ static void on_detach(Edges *edges, Lane *lane, const SyncEvent *event)
     lanes_fall_back_on_clocks(edges->lanes, event->pid);
 }
 
-static Object *end_wait(Edges *edges, Lane *lane)
+static SyncObject *end_wait(Edges *edges, Lane *lane)
 {
-    Object *object = get_object(edges, lane->awaited);
+    SyncObject *object = get_object(edges, lane->awaited);
     g_ptr_array_remove_fast(object->waiters, lane);
     return object;
 }
@@ -219,14 +219,14 @@ static void on_wait(Edges *edges, Lane *lane, const SyncEvent *event)
 }
 
 /* A broadcast that nearly always finds waiters is a barrier made by hand. */
-static bool is_barrier(const Object *object)
+static bool is_barrier(const SyncObject *object)
 {
     return object->meeting_count + 1 >= 0.9 * object->post_count;
 }
 
 /* The sender of a barrier's broadcast was only the last to arrive this time, so it must wait for
  * the others when a replay has it come sooner. */
-static void meet_waiters(Edges *edges, Lane *lane, Object *object)
+static void meet_waiters(Edges *edges, Lane *lane, SyncObject *object)
 {
     bool has_met = false;
     for (guint i = 0; i < object->waiters->len; i++) {
@@ -239,13 +239,14 @@ static void meet_waiters(Edges *edges, Lane *lane, Object *object)
     }
     object->meeting_count += has_met;
     lane->dispatched = object->key;
-    /* The post gets a step of its own, which leaves the one before free for on_overtaken(). */
+    /* The post gets a step of its own, so that on_overtaken() can still attach a wait to the one
+     * before. */
     lanes_add_step(edges->lanes, lane);
 }
 
 static void on_post(Edges *edges, Lane *lane, const SyncEvent *event)
 {
-    Object *object = get_object(edges, key_of(event));
+    SyncObject *object = get_object(edges, key_of(event));
     object->post_count++;
     lanes_log_work(edges->lanes, lane, event);
     if (event->kind == SYNC_BROADCAST)
@@ -268,7 +269,7 @@ static void time_out(Edges *edges, Lane *lane, const SyncEvent *event)
 /* The waiter may have run long after the signal that woke it, and by then have needed later ones
  * too. So it follows the first signal of each sender: a producer's first item, but every worker's
  * word that it is done. */
-static bool follow_signals(Edges *edges, Lane *lane, Object *object)
+static bool follow_signals(Edges *edges, Lane *lane, SyncObject *object)
 {
     enum { SENDER_LIMIT = 64 };
     const Lane *senders[SENDER_LIMIT];
@@ -295,11 +296,11 @@ static bool follow_signals(Edges *edges, Lane *lane, Object *object)
     return latest != NULL;
 }
 
-/* Of the workers that a thread has set going, often only the last tells it that all are done. The
- * others are back on the condition that started them. */
+/* Often only the last worker to finish signals the thread that started them. That thread also
+ * depends on the others, which are waiting again on the condition that started them. */
 static void follow_workers(Edges *edges, Lane *lane)
 {
-    const Object *start = g_hash_table_lookup(edges->objects, &lane->dispatched);
+    const SyncObject *start = g_hash_table_lookup(edges->objects, &lane->dispatched);
     if (!start || lane->dispatched == lane->awaited || !is_barrier(start))
         return;
     for (guint i = 0; i < start->waiters->len; i++) {
@@ -310,7 +311,7 @@ static void follow_workers(Edges *edges, Lane *lane)
 }
 
 /* Units leave a semaphore in the order in which they came, and those it began with go first. */
-static void follow_unit(Edges *edges, Lane *lane, Object *object, uint32_t units_left)
+static void follow_unit(Edges *edges, Lane *lane, SyncObject *object, uint32_t units_left)
 {
     if (object->posts->len <= units_left)
         return;
@@ -322,7 +323,7 @@ static void follow_unit(Edges *edges, Lane *lane, Object *object, uint32_t units
 
 static void on_wake(Edges *edges, Lane *lane, const SyncEvent *event)
 {
-    Object *object = end_wait(edges, lane);
+    SyncObject *object = end_wait(edges, lane);
     if (event->kind == SYNC_TAKEN)
         follow_unit(edges, lane, object, event->count);
     else if (event->kind == SYNC_JOINED && object->posts->len > 0)
@@ -341,16 +342,17 @@ static void on_arrive(Edges *edges, Lane *lane, const SyncEvent *event)
 {
     lanes_log_work(edges->lanes, lane, event);
     lane->is_waiting = true;
-    Object *barrier = get_object(edges, key_of(event));
+    SyncObject *barrier = get_object(edges, key_of(event));
     barrier->flags = flags_of(event);
     g_ptr_array_add(barrier->waiters, lane);
 }
 
-/* The first to leave shows that all have come, and that the tasks that they ran there are done. */
+/* When the first thread leaves a barrier, all have arrived, and the tasks that they ran in it are
+ * done. */
 static void on_depart(Edges *edges, Lane *lane, const SyncEvent *event)
 {
     uint64_t key = key_of(event);
-    const Object *barrier = g_hash_table_lookup(edges->objects, &key);
+    const SyncObject *barrier = g_hash_table_lookup(edges->objects, &key);
     if (barrier && g_ptr_array_find(barrier->waiters, lane, NULL)) {
         edges->barrier_count++;
         for (guint i = 0; i < barrier->waiters->len; i++) {
@@ -366,8 +368,8 @@ static void on_depart(Edges *edges, Lane *lane, const SyncEvent *event)
 
 static void on_work(Edges *edges, Lane *lane, const SyncEvent *event)
 {
-    /* A longer piece has outlasted a time slice, so the recording shared those out as cores would.
-     */
+    /* Only shorter pieces are shared out again. The scheduler has already spread longer ones as
+     * separate cores would. */
     static const float short_piece_seconds = 0.002F;
     TraceStep *step = lanes_log_work(edges->lanes, lane, event);
     step->count = event->count;

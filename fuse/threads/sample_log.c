@@ -59,7 +59,8 @@ static void thin_out(SampleLog *log)
 {
     KeptSample *samples = (KeptSample *)log->samples->data;
     for (guint i = 0; i < SAMPLE_LIMIT / 2; i++) {
-        /* Taking them in pairs keeps both of two threads whose samples alternate. */
+        /* Keeps two of every four, since every other one would lose one of two threads whose
+         * samples alternate. */
         samples[i] = samples[2 * i + i % 2];
         samples[i].seconds *= 2;
     }

@@ -81,19 +81,19 @@ void thread_recorder_add_sample(void *context, const PlacedSample *sample)
 typedef struct {
     GArray *clocks;
     cpu_set_t cores;
-} Reading;
+} ClockReading;
 
 static gboolean read_or_forget_process(void *pid, void *unused, void *context)
 {
     (void)unused;
-    Reading *reading = context;
+    ClockReading *reading = context;
     return thread_clocks_read(GPOINTER_TO_INT(pid), reading->clocks, &reading->cores) == 0;
 }
 
 static GArray *read_clocks(ThreadRecorder *threads)
 {
     GArray *clocks = g_array_new(FALSE, FALSE, sizeof(ThreadClock));
-    Reading reading = {.clocks = clocks};
+    ClockReading reading = {.clocks = clocks};
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&threads->lock);
     g_hash_table_foreach_remove(threads->pids, read_or_forget_process, &reading);
     if (clocks->len > 0 && clocks->len >= threads->most_threads) {

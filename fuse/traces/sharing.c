@@ -1,5 +1,8 @@
-/* Sorts the conflicts of one window by the variable or block that they lie in, and says what each
- * of those is to the loop: a dependence, a reduction, private storage, or nothing. */
+/* Groups the conflicts of one window by the variable or heap block that they lie in, and classifies
+ * each group as a dependence, a reduction, private storage, or nothing.
+ *
+ * Needs the taint analysis's account of what became of each carried value, and names from the
+ * stopped process. Accesses that the static tests have classified are skipped. */
 #include "fuse/traces/traced_loop.h"
 
 #include "fuse/evidence/static_result.h"
@@ -13,25 +16,25 @@ typedef enum { FLOW_UNUSED, FLOW_RESTORED, FLOW_REDUCES, FLOW_BLOCKS } FlowUse;
 typedef struct {
     NamedStorage storage;
     GPtrArray *conflicts;
-} Object;
+} ConflictGroup;
 
 typedef struct {
     const TracedLoop *traced;
     const WatchResult *result;
-    const TraceScene *scene;
+    const NamingContext *naming;
     GArray *obligations;
 } Sorter;
 
-static const LoadedImage *image_at(const TraceScene *scene, uint64_t address)
+static const LoadedImage *image_at(const NamingContext *naming, uint64_t address)
 {
-    Memory layout = {.images = scene->images, .image_count = scene->image_count};
+    Memory layout = {.images = naming->images, .image_count = naming->image_count};
     return memory_image_at(&layout, address);
 }
 
-static bool find_place(const TracedLoop *traced, const TraceScene *scene, uint64_t instruction,
+static bool find_place(const TracedLoop *traced, const NamingContext *naming, uint64_t instruction,
                        SourcePosition *position)
 {
-    const LoadedImage *image = instruction ? image_at(scene, instruction) : NULL;
+    const LoadedImage *image = instruction ? image_at(naming, instruction) : NULL;
     if (!image)
         return false;
     uint64_t address = instruction - image->bias;
@@ -54,13 +57,13 @@ static const char *register_name(const TracedLoop *traced, uint64_t header, int 
 }
 
 NamedStorage traced_storage(const TracedLoop *traced, const Conflict *conflict, const Watch *watch,
-                            const TraceScene *scene)
+                            const NamingContext *naming)
 {
     if (conflict->location != NO_REGISTER)
         return (NamedStorage){
             .name = watch->is_function
                         ? NULL
-                        : register_name(traced, watch->header - scene->bias, conflict->location)};
+                        : register_name(traced, watch->header - naming->bias, conflict->location)};
     if (conflict->kind == DEPENDENCE_STATE)
         return (NamedStorage){.name = source_name_of(conflict->routine)};
     LoopFrame frame = {watch->is_function ? conflict->anchor : watch->header,
@@ -69,12 +72,12 @@ NamedStorage traced_storage(const TracedLoop *traced, const Conflict *conflict, 
                        traced->statement.line,
                        traced->statement.end_line,
                        traced->statement.depth};
-    return scene->name(scene->context, &frame, conflict->address,
-                       conflict->sink ? conflict->sink : conflict->source);
+    return naming->name(naming->context, &frame, conflict->address,
+                        conflict->sink ? conflict->sink : conflict->source);
 }
 
 Dependence traced_dependence(const TracedLoop *traced, const Conflict *conflict,
-                             const TraceScene *scene, const NamedStorage *storage)
+                             const NamingContext *naming, const NamedStorage *storage)
 {
     const uint64_t widest_scalar = 8;
     int factor = traced->model ? traced->model->unrolling.factor : 1;
@@ -83,7 +86,8 @@ Dependence traced_dependence(const TracedLoop *traced, const Conflict *conflict,
         .kind = conflict->kind,
         .storage = storage->storage,
         .name = storage->name,
-        /* A joined iteration hides where in it the two accesses lie. */
+        /* In an unrolled loop, a distance of one machine iteration gives no distance in the
+         * source's. */
         .distance = is_steady && (factor == 1 || conflict->least_distance > 1)
                         ? (double)conflict->least_distance * factor
                         : 0,
@@ -92,15 +96,15 @@ Dependence traced_dependence(const TracedLoop *traced, const Conflict *conflict,
     };
     if (conflict->location != NO_REGISTER || conflict->kind == DEPENDENCE_STATE)
         dependence.is_array = false;
-    if (!find_place(traced, scene, conflict->sink, &dependence.sink))
-        find_place(traced, scene, conflict->anchor, &dependence.sink);
-    if (!find_place(traced, scene, conflict->source, &dependence.source) &&
+    if (!find_place(traced, naming, conflict->sink, &dependence.sink))
+        find_place(traced, naming, conflict->anchor, &dependence.sink);
+    if (!find_place(traced, naming, conflict->source, &dependence.source) &&
         (conflict->source || conflict->kind != DEPENDENCE_FLOW))
         dependence.source = dependence.sink;
     return dependence;
 }
 
-static const Update *update_at(const Sorter *sorter, uint64_t instruction)
+static const CarriedUpdate *update_at(const Sorter *sorter, uint64_t instruction)
 {
     return g_hash_table_lookup(sorter->result->updates, GSIZE_TO_POINTER(instruction));
 }
@@ -118,12 +122,12 @@ static bool is_extreme(unsigned folds)
 }
 
 /* Each iteration adds a constant to it, and nothing else writes it. */
-static bool is_induction(const Sorter *sorter, const Object *object)
+static bool is_induction(const Sorter *sorter, const ConflictGroup *object)
 {
     bool steps = false;
     for (guint i = 0; i < object->conflicts->len; i++) {
         const Conflict *conflict = object->conflicts->pdata[i];
-        const Update *update = update_at(sorter, conflict->source);
+        const CarriedUpdate *update = update_at(sorter, conflict->source);
         if (conflict->kind != DEPENDENCE_FLOW)
             continue;
         if (conflict->source &&
@@ -137,7 +141,7 @@ static bool is_induction(const Sorter *sorter, const Object *object)
 
 static FlowUse use_of(const Sorter *sorter, const Conflict *flow)
 {
-    const Update *update = update_at(sorter, flow->source);
+    const CarriedUpdate *update = update_at(sorter, flow->source);
     if (flow->is_used)
         return FLOW_BLOCKS;
     if (!flow->folds)
@@ -145,7 +149,7 @@ static FlowUse use_of(const Sorter *sorter, const Conflict *flow)
     bool is_one_fold = (flow->folds & (flow->folds - 1)) == 0;
     if (!is_one_fold || !(flow->returns_home || is_extreme(flow->folds)))
         return FLOW_BLOCKS;
-    /* An update that met no carried value was not followed. */
+    /* A store of a value that was not carried has no CarriedUpdate. */
     if (!flow->source || (!update && flow->source_rewrites))
         return FLOW_REDUCES;
     return update && update->folds == flow->folds && (!update->overwrites || update->is_guarded)
@@ -153,7 +157,7 @@ static FlowUse use_of(const Sorter *sorter, const Conflict *flow)
                : FLOW_BLOCKS;
 }
 
-static void add(const Sorter *sorter, const Object *object, const Conflict *conflict,
+static void add(const Sorter *sorter, const ConflictGroup *object, const Conflict *conflict,
                 DependenceKind kind, bool needs_first_value)
 {
     Obligation obligation = {
@@ -162,7 +166,7 @@ static void add(const Sorter *sorter, const Object *object, const Conflict *conf
                                                     : OBLIGATION_VALUE,
         .evidence = EVIDENCE_PROBED,
         .has_dependence = true,
-        .dependence = traced_dependence(sorter->traced, conflict, sorter->scene, &object->storage),
+        .dependence = traced_dependence(sorter->traced, conflict, sorter->naming, &object->storage),
     };
     Dependence *dependence = &obligation.dependence;
     dependence->kind = kind;
@@ -192,7 +196,7 @@ static void add(const Sorter *sorter, const Object *object, const Conflict *conf
     obligations_add(sorter->obligations, &obligation);
 }
 
-static bool is_fold_reader(const Sorter *sorter, const Object *object, uint64_t instruction)
+static bool is_fold_reader(const Sorter *sorter, const ConflictGroup *object, uint64_t instruction)
 {
     for (guint i = 0; i < object->conflicts->len; i++) {
         const Conflict *flow = object->conflicts->pdata[i];
@@ -203,9 +207,9 @@ static bool is_fold_reader(const Sorter *sorter, const Object *object, uint64_t 
     return false;
 }
 
-/* Scratch is overwritten from one place on, and either serves its iteration or is always written.
- */
-static bool is_scratch(const Sorter *sorter, const Object *object)
+/* Scratch memory is overwritten from the same address in most iterations, and is either read back
+ * in its own iteration or written in every one. */
+static bool is_scratch(const Sorter *sorter, const ConflictGroup *object)
 {
     enum { FEW_ITERATIONS = 8 };
     uint64_t fixed_iterations = 0;
@@ -226,7 +230,7 @@ static bool is_scratch(const Sorter *sorter, const Object *object)
     return fixed_iterations && (serves || fixed_iterations + 1 >= sorter->result->compared);
 }
 
-static void classify_object(const Sorter *sorter, const Object *object)
+static void classify_object(const Sorter *sorter, const ConflictGroup *object)
 {
     FlowUse worst = FLOW_UNUSED;
     bool reads_first_value = false;
@@ -261,14 +265,14 @@ static void classify_object(const Sorter *sorter, const Object *object)
 static bool is_classified(const Sorter *sorter, uint64_t instruction)
 {
     return !instruction || addresses_have(sorter->traced->model->hints.classified,
-                                          instruction - sorter->scene->bias);
+                                          instruction - sorter->naming->bias);
 }
 
 /* The counts of a shared_ptr become atomic once a second thread starts. */
 static bool counts_references(const Sorter *sorter, const Conflict *conflict)
 {
     uint64_t instruction = conflict->sink ? conflict->sink : conflict->source;
-    const LoadedImage *image = image_at(sorter->scene, instruction);
+    const LoadedImage *image = image_at(sorter->naming, instruction);
     size_t count = 0;
     const SourceFrame *frames =
         image ? debug_frames(image->binary, instruction - image->bias, &count) : NULL;
@@ -281,7 +285,8 @@ static bool counts_references(const Sorter *sorter, const Conflict *conflict)
 /* A run-time library fills in tables on first use, which is safe from any thread. */
 static bool is_first_use(const Sorter *sorter, const Conflict *conflict)
 {
-    const LoadedImage *image = conflict->recurs ? NULL : image_at(sorter->scene, conflict->address);
+    const LoadedImage *image =
+        conflict->recurs ? NULL : image_at(sorter->naming, conflict->address);
     return image && runtime_library_kind(binary_path(image->binary)) != RUNTIME_NONE;
 }
 
@@ -297,7 +302,8 @@ static bool is_in_ordered_call(const Sorter *sorter, const Conflict *conflict)
     return false;
 }
 
-static bool belongs_to(const Object *object, const Conflict *conflict, const NamedStorage *storage)
+static bool belongs_to(const ConflictGroup *object, const Conflict *conflict,
+                       const NamedStorage *storage)
 {
     const Conflict *first = object->conflicts->pdata[0];
     if (first->location != conflict->location ||
@@ -318,28 +324,28 @@ static bool belongs_to(const Object *object, const Conflict *conflict, const Nam
 
 static void object_clear(void *object)
 {
-    g_ptr_array_unref(((Object *)object)->conflicts);
+    g_ptr_array_unref(((ConflictGroup *)object)->conflicts);
 }
 
 static void add_to_object(GArray *objects, Conflict *conflict, NamedStorage storage)
 {
     for (guint i = 0; i < objects->len; i++) {
-        Object *object = &g_array_index(objects, Object, i);
+        ConflictGroup *object = &g_array_index(objects, ConflictGroup, i);
         if (belongs_to(object, conflict, &storage)) {
             g_ptr_array_add(object->conflicts, conflict);
             return;
         }
     }
-    Object added = {storage, g_ptr_array_new()};
+    ConflictGroup added = {storage, g_ptr_array_new()};
     g_ptr_array_add(added.conflicts, conflict);
     g_array_append_val(objects, added);
 }
 
-void sharing_classify(const TracedLoop *traced, const WatchResult *result, const TraceScene *scene,
-                      GArray *obligations)
+void sharing_classify(const TracedLoop *traced, const WatchResult *result,
+                      const NamingContext *naming, GArray *obligations)
 {
-    Sorter sorter = {traced, result, scene, obligations};
-    g_autoptr(GArray) objects = g_array_new(false, false, sizeof(Object));
+    Sorter sorter = {traced, result, naming, obligations};
+    g_autoptr(GArray) objects = g_array_new(false, false, sizeof(ConflictGroup));
     g_array_set_clear_func(objects, object_clear);
     guint named = 0;
     for (guint i = 0; i < result->conflicts->len && named < MAX_NAMED; i++) {
@@ -348,12 +354,12 @@ void sharing_classify(const TracedLoop *traced, const WatchResult *result, const
                         is_classified(&sorter, conflict->source) &&
                         is_classified(&sorter, conflict->sink);
         is_known |=
-            addresses_have(traced->model->hints.index_stores, conflict->source - scene->bias);
+            addresses_have(traced->model->hints.index_stores, conflict->source - naming->bias);
         if (conflict->count == 0 || is_known || is_in_ordered_call(&sorter, conflict) ||
             is_first_use(&sorter, conflict) || counts_references(&sorter, conflict))
             continue;
         named++;
-        NamedStorage storage = traced_storage(traced, conflict, result->watch, scene);
+        NamedStorage storage = traced_storage(traced, conflict, result->watch, naming);
         bool is_index = (!conflict->source || conflict->kind != DEPENDENCE_FLOW) &&
                         g_ptr_array_find(traced->model->hints.index_names, storage.name, NULL);
         bool is_libraries_own =
@@ -362,7 +368,7 @@ void sharing_classify(const TracedLoop *traced, const WatchResult *result, const
             add_to_object(objects, conflict, storage);
     }
     for (guint i = 0; i < objects->len; i++)
-        classify_object(&sorter, &g_array_index(objects, Object, i));
+        classify_object(&sorter, &g_array_index(objects, ConflictGroup, i));
     if (result->has_lost_conflicts || named == MAX_NAMED)
         obligations_add_open(obligations, OBLIGATION_MEMORY,
                              "its iterations meet in too many places to sort out", 0);

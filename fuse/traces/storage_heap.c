@@ -10,7 +10,14 @@
 enum { WORD = 8, ALIGNMENT = 16, SLICE = 32, MAX_FRAMES_SEARCHED = 32, MAX_INNER_POINTERS = 8192 };
 enum { FOLLOW_WORK = 8, STAGE_WORK = 40000, CONTENTS_WORK = 500000, HEADERS_WORK = 200000 };
 
-typedef enum { FROM_LOOP, FROM_CALLERS, FROM_GLOBALS, FROM_CONTENTS, FROM_CURSORS, DONE } Stage;
+typedef enum {
+    FROM_LOOP,
+    FROM_CALLERS,
+    FROM_GLOBALS,
+    FROM_CONTENTS,
+    FROM_CURSORS,
+    DONE
+} SearchStage;
 
 /* Memory that a name leads to. */
 typedef struct Reached {
@@ -25,7 +32,7 @@ typedef struct Reached {
 struct HeapSearch {
     ProcessView *process;
     const LoopSite *site;
-    Stage stage;
+    SearchStage stage;
     uint64_t work_left, header_work_left;
     bool is_partial;     /* a budget ran out, or one of the loop's pointers is optimised away */
     GQueue paths;        /* of Reached: objects whose members are still to be followed */
@@ -265,7 +272,7 @@ static void start_from_globals(HeapSearch *search, const LoadedImage *image)
     }
 }
 
-static void start_stage(HeapSearch *search, Stage stage)
+static void start_stage(HeapSearch *search, SearchStage stage)
 {
     const LoopSite *site = search->site;
     const GArray *frames = search->process->frames;

@@ -1,5 +1,5 @@
-/* Decides whether a byte is in an image, the stack or the heap, and asks whoever knows that part.
- */
+/* Finds whether a byte is in an image, the stack or the heap, and names it from the static
+ * variables, the frame's variables or a search of the heap. */
 #include "fuse/traces/storage_names.h"
 
 #include "binary/dwarf/frame_slots.h"
@@ -136,7 +136,7 @@ static FrameSlot find_in_stack(StorageNames *names, const LoopSite *site, const 
             break;
         }
     }
-    SlotAccess access = {address, code, address_registers(names, code)};
+    FrameAccess access = {address, code, address_registers(names, code)};
     return slot.part.name ? slot : loop_slot_at(&process->reader, &site->scope, site->live, access);
 }
 

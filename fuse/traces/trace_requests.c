@@ -56,9 +56,9 @@ void trace_report_enter(TraceReport *report)
     Namer namer = {report, NULL};
     for (TraceAnswer *answer = report->answers; answer < report->answers + report->answer_count;
          answer++) {
-        TraceScene scene = {name_storage, &namer, report->images, report->image_count,
-                            answer->bias};
-        answer->status = traced_loop_add(answer->owner, answer->result, &scene);
+        NamingContext naming = {name_storage, &namer, report->images, report->image_count,
+                                answer->bias};
+        answer->status = traced_loop_add(answer->owner, answer->result, &naming);
         note_calls_made(answer->owner, report, answer->bias);
     }
     storage_names_free(namer.names);
@@ -66,10 +66,10 @@ void trace_report_enter(TraceReport *report)
 
 static void listen(void *context, TraceReport *report)
 {
-    TraceRequests *book = context;
-    g_mutex_lock(&book->lock);
+    TraceRequests *requests = context;
+    g_mutex_lock(&requests->lock);
     trace_report_enter(report);
-    g_mutex_unlock(&book->lock);
+    g_mutex_unlock(&requests->lock);
 }
 
 CodeOwner trace_owner_of(const Binary *library)
@@ -84,34 +84,34 @@ CodeOwner trace_owner_of(const Binary *library)
 
 TraceRequests *trace_requests_new(const TraceRequestsOptions *options)
 {
-    TraceRequests *book = g_new0(TraceRequests, 1);
-    book->options = *options;
-    g_mutex_init(&book->lock);
-    book->loops = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)traced_loop_free);
-    book->hinted = g_hash_table_new(NULL, NULL);
-    book->sighted = g_ptr_array_new();
+    TraceRequests *requests = g_new0(TraceRequests, 1);
+    requests->options = *options;
+    g_mutex_init(&requests->lock);
+    requests->loops = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)traced_loop_free);
+    requests->hinted = g_hash_table_new(NULL, NULL);
+    requests->sighted = g_ptr_array_new();
     if (options->most_snapshots != 0)
-        book->tracer = tracer_new(&(TracerOptions){
+        requests->tracer = tracer_new(&(TracerOptions){
             .listen = listen,
-            .context = book,
+            .context = requests,
             .owner_of = trace_owner_of,
             .most_snapshots = options->most_snapshots,
             .core_share = options->is_endless ? ENDLESS_CORE_SHARE : CORE_SHARE,
             .starts_early = !options->is_endless,
         });
-    return book;
+    return requests;
 }
 
-void trace_requests_free(TraceRequests *book)
+void trace_requests_free(TraceRequests *requests)
 {
-    if (!book)
+    if (!requests)
         return;
-    tracer_free(book->tracer);
-    g_hash_table_unref(book->loops);
-    g_hash_table_unref(book->hinted);
-    g_ptr_array_unref(book->sighted);
-    g_mutex_clear(&book->lock);
-    g_free(book);
+    tracer_free(requests->tracer);
+    g_hash_table_unref(requests->loops);
+    g_hash_table_unref(requests->hinted);
+    g_ptr_array_unref(requests->sighted);
+    g_mutex_clear(&requests->lock);
+    g_free(requests);
 }
 
 static void *key_of(const Cfg *cfg, int loop)
@@ -119,27 +119,27 @@ static void *key_of(const Cfg *cfg, int loop)
     return loop == NO_LOOP ? (void *)cfg : (void *)&cfg->forest->loops[loop];
 }
 
-TracedLoop *trace_requests_find(TraceRequests *book, const Cfg *cfg, int loop)
+TracedLoop *trace_requests_find(TraceRequests *requests, const Cfg *cfg, int loop)
 {
-    return g_hash_table_lookup(book->loops, key_of(cfg, loop));
+    return g_hash_table_lookup(requests->loops, key_of(cfg, loop));
 }
 
-static TracedLoop *ask(TraceRequests *book, TracedLoop *traced, TraceQuestion question)
+static TracedLoop *ask(TraceRequests *requests, TracedLoop *traced, TraceQuestion question)
 {
     question.owner = traced;
-    traced->request = book->tracer ? tracer_ask(book->tracer, &question) : NULL;
-    g_hash_table_insert(book->loops, key_of(question.cfg, question.loop), traced);
+    traced->request = requests->tracer ? tracer_ask(requests->tracer, &question) : NULL;
+    g_hash_table_insert(requests->loops, key_of(question.cfg, question.loop), traced);
     return traced;
 }
 
-TracedLoop *trace_requests_loop(TraceRequests *book, const Cfg *cfg, int loop,
+TracedLoop *trace_requests_loop(TraceRequests *requests, const Cfg *cfg, int loop,
                                 const LoopStatement *statement, const LoopModel *model,
                                 bool needs_whole_entry)
 {
-    TracedLoop *known = trace_requests_find(book, cfg, loop);
+    TracedLoop *known = trace_requests_find(requests, cfg, loop);
     if (known)
         return known;
-    return ask(book, traced_loop_new(cfg, statement, model),
+    return ask(requests, traced_loop_new(cfg, statement, model),
                (TraceQuestion){.cfg = cfg,
                                .loop = loop,
                                .followed = model->hints.followed,
@@ -148,27 +148,27 @@ TracedLoop *trace_requests_loop(TraceRequests *book, const Cfg *cfg, int loop,
                                .needs_whole_entry = needs_whole_entry});
 }
 
-TracedLoop *trace_requests_recursion(TraceRequests *book, const Cfg *cfg)
+TracedLoop *trace_requests_recursion(TraceRequests *requests, const Cfg *cfg)
 {
-    TracedLoop *known = trace_requests_find(book, cfg, NO_LOOP);
+    TracedLoop *known = trace_requests_find(requests, cfg, NO_LOOP);
     return known ? known
-                 : ask(book, traced_loop_new(cfg, &(LoopStatement){0}, NULL),
+                 : ask(requests, traced_loop_new(cfg, &(LoopStatement){0}, NULL),
                        (TraceQuestion){.cfg = cfg, .loop = NO_LOOP});
 }
 
-void trace_requests_add_model(TraceRequests *book, const Cfg *cfg, const LoopModel *model)
+void trace_requests_add_model(TraceRequests *requests, const Cfg *cfg, const LoopModel *model)
 {
     const GArray *addresses = model->hints.free_instructions;
-    if (book->tracer && addresses->len &&
-        g_hash_table_add(book->hinted, (char *)cfg->blocks +
-                                           g_array_index(addresses, uint64_t, addresses->len - 1)))
-        tracer_add_free_instructions(book->tracer, cfg->binary, addresses);
+    if (requests->tracer && addresses->len &&
+        g_hash_table_add(requests->hinted, (char *)cfg->blocks + g_array_index(addresses, uint64_t,
+                                                                               addresses->len - 1)))
+        tracer_add_free_instructions(requests->tracer, cfg->binary, addresses);
 }
 
-void trace_requests_sight(TraceRequests *book, const TracedLoop *traced)
+void trace_requests_sight(TraceRequests *requests, const TracedLoop *traced)
 {
-    if (traced->request && !g_ptr_array_find(book->sighted, traced->request, NULL))
-        g_ptr_array_add(book->sighted, traced->request);
+    if (traced->request && !g_ptr_array_find(requests->sighted, traced->request, NULL))
+        g_ptr_array_add(requests->sighted, traced->request);
 }
 
 /* Until the program's own code runs, the loader may not have placed its libraries. */
@@ -188,48 +188,48 @@ static Sighting sighting_of(const Observation *observation)
                       observation->is_live, observation->is_crowded};
 }
 
-void trace_requests_start_sample(TraceRequests *book, const Observation *observation)
+void trace_requests_start_sample(TraceRequests *requests, const Observation *observation)
 {
     Sighting sighting = sighting_of(observation);
-    if (book->tracer && (observation->frame_count == 0 || is_in_program(observation)))
-        tracer_meet(book->tracer, &sighting);
+    if (requests->tracer && (observation->frame_count == 0 || is_in_program(observation)))
+        tracer_meet(requests->tracer, &sighting);
 }
 
-void trace_requests_end_sample(TraceRequests *book, const Observation *observation)
+void trace_requests_end_sample(TraceRequests *requests, const Observation *observation)
 {
     Sighting sighting = sighting_of(observation);
-    if (book->tracer && observation->image_count)
-        tracer_sight(book->tracer, &sighting, (TraceRequest *const *)book->sighted->pdata,
-                     (int)book->sighted->len);
-    g_ptr_array_set_size(book->sighted, 0);
+    if (requests->tracer && observation->image_count)
+        tracer_sight(requests->tracer, &sighting, (TraceRequest *const *)requests->sighted->pdata,
+                     (int)requests->sighted->len);
+    g_ptr_array_set_size(requests->sighted, 0);
 }
 
-void trace_requests_finish(TraceRequests *book, uint64_t end_ns)
+void trace_requests_finish(TraceRequests *requests, uint64_t end_ns)
 {
-    if (book->tracer)
-        tracer_finish(book->tracer, end_ns);
+    if (requests->tracer)
+        tracer_finish(requests->tracer, end_ns);
 }
 
-void trace_requests_lock(TraceRequests *book)
+void trace_requests_lock(TraceRequests *requests)
 {
-    g_mutex_lock(&book->lock);
+    g_mutex_lock(&requests->lock);
 }
 
-void trace_requests_unlock(TraceRequests *book)
+void trace_requests_unlock(TraceRequests *requests)
 {
-    g_mutex_unlock(&book->lock);
+    g_mutex_unlock(&requests->lock);
 }
 
-const char *trace_requests_obstacle(const TraceRequests *book, const TracedLoop *traced)
+const char *trace_requests_obstacle(const TraceRequests *requests, const TracedLoop *traced)
 {
     if (traced->entries && !traced->compared)
         return "no traced entry had a second iteration";
     return reason_printf("%s, but `kremperf verify` can settle it",
-                         book->tracer ? tracer_obstacle(traced->request)
-                                      : "no snapshot was allowed");
+                         requests->tracer ? tracer_obstacle(traced->request)
+                                          : "no snapshot was allowed");
 }
 
-int trace_requests_take_snapshot_count(TraceRequests *book)
+int trace_requests_take_snapshot_count(TraceRequests *requests)
 {
-    return book->tracer ? tracer_take_snapshot_count(book->tracer) : 0;
+    return requests->tracer ? tracer_take_snapshot_count(requests->tracer) : 0;
 }

@@ -12,29 +12,29 @@ typedef struct {
 } TraceRequestsOptions;
 
 TraceRequests *trace_requests_new(const TraceRequestsOptions *options);
-void trace_requests_free(TraceRequests *book);
+void trace_requests_free(TraceRequests *requests);
 
 /* Each asks once, and gives the same record from then on. */
-TracedLoop *trace_requests_loop(TraceRequests *book, const Cfg *cfg, int loop,
+TracedLoop *trace_requests_loop(TraceRequests *requests, const Cfg *cfg, int loop,
                                 const LoopStatement *statement, const LoopModel *model,
                                 bool needs_whole_entry);
-TracedLoop *trace_requests_recursion(TraceRequests *book, const Cfg *cfg);
+TracedLoop *trace_requests_recursion(TraceRequests *requests, const Cfg *cfg);
 /* NULL where nothing was asked. */
-TracedLoop *trace_requests_find(TraceRequests *book, const Cfg *cfg, int loop);
-void trace_requests_add_model(TraceRequests *book, const Cfg *cfg, const LoopModel *model);
+TracedLoop *trace_requests_find(TraceRequests *requests, const Cfg *cfg, int loop);
+void trace_requests_add_model(TraceRequests *requests, const Cfg *cfg, const LoopModel *model);
 
-/* A sample is started before anything slow is done for it, sighted in each loop that is in
- * question, and ended. */
-void trace_requests_start_sample(TraceRequests *book, const Observation *observation);
-void trace_requests_sight(TraceRequests *book, const TracedLoop *traced);
-void trace_requests_end_sample(TraceRequests *book, const Observation *observation);
-void trace_requests_finish(TraceRequests *book, uint64_t end_ns);
+/* For each sample: start it before any slow work, sight it in each of its loops that has a request,
+ * and end it. */
+void trace_requests_start_sample(TraceRequests *requests, const Observation *observation);
+void trace_requests_sight(TraceRequests *requests, const TracedLoop *traced);
+void trace_requests_end_sample(TraceRequests *requests, const Observation *observation);
+void trace_requests_finish(TraceRequests *requests, uint64_t end_ns);
 
-/* Records may be read only while the book is locked. */
-void trace_requests_lock(TraceRequests *book);
-void trace_requests_unlock(TraceRequests *book);
-const char *trace_requests_obstacle(const TraceRequests *book, const TracedLoop *traced);
-int trace_requests_take_snapshot_count(TraceRequests *book);
+/* Records may be read only under this lock. */
+void trace_requests_lock(TraceRequests *requests);
+void trace_requests_unlock(TraceRequests *requests);
+const char *trace_requests_obstacle(const TraceRequests *requests, const TracedLoop *traced);
+int trace_requests_take_snapshot_count(TraceRequests *requests);
 
 /* Adds each answer to the TracedLoop that is its owner. */
 void trace_report_enter(TraceReport *report);

@@ -37,23 +37,24 @@ static TracedPair *pair_of(TracedLoop *traced, uint64_t first, uint64_t second)
 }
 
 static Dependence describe(const TracedLoop *traced, const Conflict *conflict, const Watch *watch,
-                           const TraceScene *scene)
+                           const NamingContext *naming)
 {
-    NamedStorage storage = traced_storage(traced, conflict, watch, scene);
-    return traced_dependence(traced, conflict, scene, &storage);
+    NamedStorage storage = traced_storage(traced, conflict, watch, naming);
+    return traced_dependence(traced, conflict, naming, &storage);
 }
 
-static TraceStatus add_calls(TracedLoop *traced, const WatchResult *result, const TraceScene *scene)
+static TraceStatus add_calls(TracedLoop *traced, const WatchResult *result,
+                             const NamingContext *naming)
 {
     for (guint i = 0; i < result->pairs->len; i++) {
         const CallPair *seen = &g_array_index(result->pairs, CallPair, i);
-        TracedPair *pair = pair_of(traced, seen->first - scene->bias, seen->second - scene->bias);
+        TracedPair *pair = pair_of(traced, seen->first - naming->bias, seen->second - naming->bias);
         if (seen->reuse.count && !pair->has_reuse)
-            pair->reuse = describe(traced, &seen->reuse, result->watch, scene);
+            pair->reuse = describe(traced, &seen->reuse, result->watch, naming);
         pair->has_reuse |= seen->reuse.count > 0;
         uint64_t dependent = seen->dependent;
         if (dependent && !pair->dependent)
-            pair->witness = describe(traced, &seen->conflict, result->watch, scene);
+            pair->witness = describe(traced, &seen->conflict, result->watch, naming);
         /* Not every call reads back all that it puts in its scratch memory. */
         if (dependent == seen->overwriting && pair->has_reuse && !pair->dependent &&
             pair->reuse.name == pair->witness.name && pair->reuse.storage == pair->witness.storage)
@@ -87,11 +88,12 @@ bool traced_loop_is_enough(const TracedLoop *traced)
            (traced->compared && traced->shortest >= LONG_ITERATION_INSTRUCTIONS);
 }
 
-TraceStatus traced_loop_add(TracedLoop *traced, const WatchResult *result, const TraceScene *scene)
+TraceStatus traced_loop_add(TracedLoop *traced, const WatchResult *result,
+                            const NamingContext *naming)
 {
     traced->windows += result->compared || (!traced->model && result->iterations);
     if (!traced->model)
-        return add_calls(traced, result, scene);
+        return add_calls(traced, result, naming);
     if (result->iterations)
         traced->shortest =
             traced->iterations ? MIN(traced->shortest, result->shortest) : result->shortest;
@@ -105,8 +107,8 @@ TraceStatus traced_loop_add(TracedLoop *traced, const WatchResult *result, const
     traced->timed_iterations += result->timed_iterations;
     traced->critical_cycles += result->critical_cycles;
     traced->recurrence_cycles += result->recurrence_cycles;
-    add_exits(traced, result, scene->bias);
-    sharing_classify(traced, result, scene, traced->obligations);
+    add_exits(traced, result, naming->bias);
+    sharing_classify(traced, result, naming, traced->obligations);
 
     const GArray *seen = traced->obligations;
     if (traced->has_left_early || loop_model_is_carried(traced->model) ||

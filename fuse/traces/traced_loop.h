@@ -44,17 +44,18 @@ typedef struct {
     const LoadedImage *images;
     int image_count;
     uint64_t bias; /* of the loop's binary */
-} TraceScene;
+} NamingContext;
 
-TraceStatus traced_loop_add(TracedLoop *traced, const WatchResult *result, const TraceScene *scene);
+TraceStatus traced_loop_add(TracedLoop *traced, const WatchResult *result,
+                            const NamingContext *naming);
 /* Whether enough iterations were compared to discharge what the static tests left open. */
 bool traced_loop_is_enough(const TracedLoop *traced);
 
 /* sharing.c: sorts a window's conflicts into witnesses, reductions and private storage. */
-void sharing_classify(const TracedLoop *traced, const WatchResult *result, const TraceScene *scene,
-                      GArray *obligations);
+void sharing_classify(const TracedLoop *traced, const WatchResult *result,
+                      const NamingContext *naming, GArray *obligations);
 /* A conflict with its name and lines. */
 Dependence traced_dependence(const TracedLoop *traced, const Conflict *conflict,
-                             const TraceScene *scene, const NamedStorage *storage);
+                             const NamingContext *naming, const NamedStorage *storage);
 NamedStorage traced_storage(const TracedLoop *traced, const Conflict *conflict, const Watch *watch,
-                            const TraceScene *scene);
+                            const NamingContext *naming);

@@ -24,7 +24,7 @@ enum {
 #define MODEL_SECONDS 0.4
 #define VERY_HOT_SHARE 0.02
 #define ALWAYS_HOT_SECONDS 5 /* or a program that came late to a long recording never would be */
-#define ENDLESS_THRIFT 0.05  /* what becomes of the long-run shares where samples never stop */
+#define ENDLESS_SCALE 0.05   /* what becomes of the long-run shares where samples never stop */
 #define ENDLESS_HEAD_START_SECONDS 3000
 #define LATE_SECONDS 0.06
 #define TASK_SECONDS 0.06 /* for all functions together, and then CHECK_SHARE of the run */
@@ -34,11 +34,11 @@ struct Collector {
     TraceRequests *traces;
     Prover *prover;
     bool may_read;
-    GPtrArray *cases;
+    GPtrArray *loops;
     double seconds; /* of all samples */
     CfgCache *cfgs;
     double task_seconds, late_seconds, spent_seconds;
-    double thrift, endless_share;
+    double allowance_scale, endless_share;
     gint64 start_time;
 };
 
@@ -51,8 +51,8 @@ Collector *collector_new(CfgCache *cfgs, const CollectorOptions *options)
         &(TraceRequestsOptions){options->probe_budget, options->endless_share > 0});
     collector->may_read = options->probe_budget != 0;
     collector->cfgs = cfgs;
-    collector->cases = g_ptr_array_new_with_free_func((GDestroyNotify)sampled_loop_free);
-    collector->thrift = options->endless_share > 0 ? ENDLESS_THRIFT : 1;
+    collector->loops = g_ptr_array_new_with_free_func((GDestroyNotify)sampled_loop_free);
+    collector->allowance_scale = options->endless_share > 0 ? ENDLESS_SCALE : 1;
     collector->endless_share = options->endless_share;
     collector->start_time = g_get_monotonic_time();
     return collector;
@@ -64,7 +64,7 @@ void collector_free(Collector *collector)
         return;
     prover_free(collector->prover);
     trace_requests_free(collector->traces);
-    g_ptr_array_unref(collector->cases);
+    g_ptr_array_unref(collector->loops);
     model_cache_free(collector->models);
     g_free(collector);
 }
@@ -73,7 +73,7 @@ SampledLoop *collector_add_loop(Collector *collector, const Cfg *cfg, int loop,
                                 const LoopStatement *statement)
 {
     SampledLoop *sampled_loop = sampled_loop_new(cfg, loop, statement);
-    g_ptr_array_add(collector->cases, sampled_loop);
+    g_ptr_array_add(collector->loops, sampled_loop);
     return sampled_loop;
 }
 
@@ -88,17 +88,17 @@ static bool is_overspent(const Collector *collector)
 
 typedef struct {
     double own, models;
-} Stopwatch;
+} StartTimes;
 
-static Stopwatch start_watch(const Collector *collector)
+static StartTimes start_watch(const Collector *collector)
 {
-    return (Stopwatch){rough_own_seconds(), model_cache_seconds(collector->models)};
+    return (StartTimes){rough_own_seconds(), model_cache_seconds(collector->models)};
 }
 
 /* Returns the time taken, less the one-off building of models, which no one loop should pay for. */
-static double stop_watch(Collector *collector, Stopwatch start)
+static double stop_watch(Collector *collector, StartTimes start)
 {
-    Stopwatch now = start_watch(collector);
+    StartTimes now = start_watch(collector);
     collector->spent_seconds += now.own - start.own;
     return now.own - start.own - (now.models - start.models);
 }
@@ -124,9 +124,9 @@ static void check(Collector *collector, const Observation *observation, const Ac
         (sampled_loop->checks >= FREE_CHECKS &&
          sampled_loop->check_seconds >
              MIN(EARLY_CHECK_SHARE * sampled,
-                 EARLY_CHECK_SECONDS + collector->thrift * CHECK_SHARE * sampled)))
+                 EARLY_CHECK_SECONDS + collector->allowance_scale * CHECK_SHARE * sampled)))
         return;
-    Stopwatch watch = start_watch(collector);
+    StartTimes watch = start_watch(collector);
     bool had_model = sampled_loop->model;
     sampled_loop_check(sampled_loop, collector->models, observation, active->frame,
                        collector->may_read);
@@ -181,9 +181,9 @@ void collector_observe_tasks(Collector *collector, SampledFunction *sampled_func
                                  collector->traces, sampled_function_recursion(sampled_function)));
     if (!is_wanted || is_overspent(collector) ||
         collector->task_seconds >
-            TASK_SECONDS + collector->thrift * CHECK_SHARE * collector->seconds)
+            TASK_SECONDS + collector->allowance_scale * CHECK_SHARE * collector->seconds)
         return;
-    Stopwatch watch = start_watch(collector);
+    StartTimes watch = start_watch(collector);
     sampled_function_examine(sampled_function, &examiner, observation, active);
     collector->task_seconds += stop_watch(collector, watch);
 }
@@ -199,7 +199,7 @@ void collector_finish(Collector *collector, uint64_t end_ns)
     trace_requests_finish(collector->traces, end_ns);
 }
 
-/* A cold loop is worth a moment where its function's graph is at hand. */
+/* A cold loop is analysed at the end if its function's graph is already built. */
 static void model_late(Collector *collector, SampledLoop *sampled_loop)
 {
     double start = rough_own_seconds();
@@ -209,29 +209,30 @@ static void model_late(Collector *collector, SampledLoop *sampled_loop)
     collector->late_seconds += rough_own_seconds() - start;
 }
 
-static bool wraps_another(const SampledLoop *outer, SampledLoop *const *cases, int count)
+static bool wraps_another(const SampledLoop *outer, SampledLoop *const *sampled, int count)
 {
     for (int i = 0; i < count; i++)
-        if (cases[i]->statement.is_wrapped && cases[i]->cfg == outer->cfg &&
-            outer->cfg->forest->loops[cases[i]->loop].parent == outer->loop &&
-            cases[i]->seconds > outer->seconds / 4)
+        if (sampled[i]->statement.is_wrapped && sampled[i]->cfg == outer->cfg &&
+            outer->cfg->forest->loops[sampled[i]->loop].parent == outer->loop &&
+            sampled[i]->seconds > outer->seconds / 4)
             return true;
     return false;
 }
 
-Finding collector_conclude(Collector *collector, SampledLoop *const *cases, int case_count)
+Finding collector_conclude(Collector *collector, SampledLoop *const *sampled, int sampled_count)
 {
-    g_autofree LoopEvidence *copies = g_new(LoopEvidence, case_count);
+    g_autofree LoopEvidence *copies = g_new(LoopEvidence, sampled_count);
     int count = 0;
-    for (int i = 0; i < case_count; i++) {
-        if (wraps_another(cases[i], cases, case_count))
+    for (int i = 0; i < sampled_count; i++) {
+        if (wraps_another(sampled[i], sampled, sampled_count))
             continue;
-        model_late(collector, cases[i]);
+        model_late(collector, sampled[i]);
         const TracedLoop *trace =
-            cases[i]->model ? trace_requests_find(collector->traces, cases[i]->cfg, cases[i]->loop)
-                            : NULL;
+            sampled[i]->model
+                ? trace_requests_find(collector->traces, sampled[i]->cfg, sampled[i]->loop)
+                : NULL;
         copies[count++] =
-            (LoopEvidence){cases[i]->seconds, cases[i]->model, &cases[i]->entries, trace,
+            (LoopEvidence){sampled[i]->seconds, sampled[i]->model, &sampled[i]->entries, trace,
                            trace ? trace_requests_obstacle(collector->traces, trace) : NULL};
     }
     trace_requests_lock(collector->traces);

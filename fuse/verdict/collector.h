@@ -45,7 +45,7 @@ void collector_rest(Collector *collector);
 void collector_finish(Collector *collector, uint64_t end_ns);
 
 /* The finding for a source loop, from the machine loops that the compiler made of it. */
-Finding collector_conclude(Collector *collector, SampledLoop *const *cases, int case_count);
+Finding collector_conclude(Collector *collector, SampledLoop *const *sampled, int sampled_count);
 /* Weakens a proof that may not hold for the loop's other copies. */
 void collector_check_proof(Collector *collector, Binary *binary, const Site *site,
                            Finding *finding);

@@ -1,3 +1,8 @@
+/* For each machine loop, takes the obligations of the code alone or of its worst sampled entry, and
+ * lets a trace discharge or refute the open ones. Those of all the source loop's machine loops then
+ * go to profile/decide.c together, each open one with its share of the time.
+ *
+ * Only the entries that were sampled or traced count. */
 #include "fuse/verdict/conclusion.h"
 
 #include <math.h>
@@ -19,14 +24,15 @@ typedef struct {
     GArray *obligations;
     bool uses_trace;
     double trips;
-} Part;
+} LoopPart;
 
 static uint64_t clean_count(const SampledEntries *samples)
 {
     return samples->classes[ENTRY_INDEPENDENT].count + samples->classes[ENTRY_REDUCES].count;
 }
 
-/* Where a compiler has unrolled the vector body away, the remainder is the only loop left. */
+/* Whether this may be only the scalar remainder of a vector loop that the compiler has fully
+ * unrolled. */
 static bool may_be_remainder(const LoopModel *model, double trips)
 {
     const GArray *from_code = model->static_result.obligations;
@@ -39,7 +45,7 @@ static bool may_be_remainder(const LoopModel *model, double trips)
     return model->has_straight_copy && model->unrolling.factor == 1 && trips < MOST_LANES;
 }
 
-static void add_sampled_limits(const Part *part)
+static void add_sampled_limits(const LoopPart *part)
 {
     const SampledEntries *samples = part->evidence->samples;
     const double seconds = samples->classes[ENTRY_INDEPENDENT].seconds +
@@ -61,7 +67,7 @@ static void add_sampled_limits(const Part *part)
 }
 
 /* The code alone, where it settles the loop and no sample differs; else the worst sampled entry. */
-static void add_static(Part *part)
+static void add_static(LoopPart *part)
 {
     const SampledEntries *samples = part->evidence->samples;
     const StaticResult *code = &part->evidence->model->static_result;
@@ -97,7 +103,7 @@ static bool has_open(const GArray *obligations, bool only_for_trace)
     return false;
 }
 
-static bool needs_verdict(const Part *part)
+static bool needs_verdict(const LoopPart *part)
 {
     Verdict verdict = obligations_decide(part->obligations).verdict;
     return verdict == VERDICT_UNKNOWN || obligations_have_provisional(part->obligations) ||
@@ -138,7 +144,7 @@ static void settle_by_trace(Obligation *open, const TracedLoop *trace)
 
 /* A trace sees every access, so what it says of memory replaces the static tests' clauses. It may
  * miss the rare meeting of two updates unless it saw whole entries. */
-static void add_trace(Part *part)
+static void add_trace(LoopPart *part)
 {
     const TracedLoop *trace = part->evidence->trace;
     for (guint i = part->obligations->len; i-- > 0;) {
@@ -160,7 +166,7 @@ static void add_trace(Part *part)
 void loop_add_traced(const LoopModel *model, const TracedLoop *trace, GArray *obligations)
 {
     g_autoptr(GArray) own = g_array_copy(model->static_result.obligations);
-    add_trace(&(Part){&(LoopEvidence){.model = model, .trace = trace}, .obligations = own});
+    add_trace(&(LoopPart){&(LoopEvidence){.model = model, .trace = trace}, .obligations = own});
     for (guint i = 0; i < own->len; i++)
         obligations_add(obligations, obligation_at(own, i));
 }
@@ -178,9 +184,9 @@ static double trips_of(const LoopEvidence *evidence)
     return isnan(sampled) && trace->estimated_trips > 0 ? trace->estimated_trips * factor : sampled;
 }
 
-static Part part_new(const LoopEvidence *evidence)
+static LoopPart part_new(const LoopEvidence *evidence)
 {
-    Part part = {.evidence = evidence, .obligations = obligations_new(), .trips = NAN};
+    LoopPart part = {.evidence = evidence, .obligations = obligations_new(), .trips = NAN};
     if (!evidence->model) {
         obligations_add_open(part.obligations, OBLIGATION_COVERAGE,
                              "it drew too few samples to be worth analysing", 0);
@@ -196,7 +202,7 @@ static Part part_new(const LoopEvidence *evidence)
 
 Need loop_need(const LoopModel *model, const SampledEntries *samples)
 {
-    Part part = part_new(&(LoopEvidence){.model = model, .samples = samples});
+    LoopPart part = part_new(&(LoopEvidence){.model = model, .samples = samples});
     Need need = has_open(part.obligations, true)            ? NEEDS_TRACE
                 : needs_verdict(&part) || isnan(part.trips) ? NEEDS_VALUES
                                                             : NEEDS_NOTHING;
@@ -204,7 +210,7 @@ Need loop_need(const LoopModel *model, const SampledEntries *samples)
     return part.trips <= 1 && samples->trip_entries > 0 ? NEEDS_NOTHING : need;
 }
 
-static Timing timing_of(const Part *part)
+static Timing timing_of(const LoopPart *part)
 {
     const TracedLoop *trace = part->evidence->trace;
     if (!part->uses_trace || !trace->timed_iterations)
@@ -215,7 +221,7 @@ static Timing timing_of(const Part *part)
 }
 
 /* Where a chain could not be measured, it is taken to be the whole iteration. */
-static double parallelism_of(const Part *part)
+static double parallelism_of(const LoopPart *part)
 {
     const SampledEntries *samples = part->evidence->samples;
     Verdict verdict = obligations_decide(part->obligations).verdict;
@@ -230,7 +236,7 @@ static double parallelism_of(const Part *part)
                : carried_parallelism(part->static_result->timing, part->trips);
 }
 
-static void add_figures(Finding *finding, const Part *main)
+static void add_figures(Finding *finding, const LoopPart *main)
 {
     const SampledEntries *samples = main->evidence->samples;
     const TracedLoop *trace = main->evidence->trace;
@@ -254,7 +260,7 @@ static void add_figures(Finding *finding, const Part *main)
     finding->imbalance = samples->imbalance / count;
 }
 
-static void add_grounds(Finding *finding, const Part *part)
+static void add_evidence_counts(Finding *finding, const LoopPart *part)
 {
     const SampledEntries *samples = part->evidence->samples;
     const TracedLoop *trace = part->evidence->trace;
@@ -281,7 +287,8 @@ static void add_grounds(Finding *finding, const Part *part)
     }
 }
 
-/* Jump threading wraps such a loop about the real one. */
+/* Whether no entry was seen to start a second iteration. Jump threading wraps such a machine loop
+ * around the real one. */
 static bool never_repeats(const LoopEvidence *evidence)
 {
     const SampledEntries *samples = evidence->samples;
@@ -290,8 +297,8 @@ static bool never_repeats(const LoopEvidence *evidence)
            !(evidence->trace && evidence->trace->compared);
 }
 
-/* All that is open in one part concerns that part's time, once. */
-static void add_part(GArray *obligations, const Part *part, double share)
+/* A part's open obligations become one, so that its share of the time is counted once. */
+static void add_part(GArray *obligations, const LoopPart *part, double share)
 {
     Decision decision = obligations_decide(part->obligations);
     for (guint i = 0; i < part->obligations->len; i++)
@@ -302,7 +309,7 @@ static void add_part(GArray *obligations, const Part *part, double share)
                              fmax(share, G_MINDOUBLE));
 }
 
-static int severity_of(const Part *part)
+static int severity_of(const LoopPart *part)
 {
     Verdict verdict = obligations_decide(part->obligations).verdict;
     return verdict_is_carried(verdict) ? 2 : verdict == VERDICT_UNKNOWN;
@@ -310,7 +317,7 @@ static int severity_of(const Part *part)
 
 Finding loop_conclude(const LoopEvidence *copies, int count)
 {
-    g_autofree Part *parts = g_new(Part, count);
+    g_autofree LoopPart *parts = g_new(LoopPart, count);
     g_autoptr(GArray) obligations = obligations_new();
     double seconds = 0, timed_seconds = 0, serial_seconds = 0;
     int used = 0;
@@ -324,8 +331,8 @@ Finding loop_conclude(const LoopEvidence *copies, int count)
     finding.trip_count = 1;
     if (used == 0)
         return finding;
-    const Part *main = parts;
-    for (const Part *part = parts; part < parts + used; part++) {
+    const LoopPart *main = parts;
+    for (const LoopPart *part = parts; part < parts + used; part++) {
         double own = part->evidence->seconds, parallelism = parallelism_of(part);
         add_part(obligations, part, own / seconds);
         main = own > main->evidence->seconds ? part : main;
@@ -336,10 +343,10 @@ Finding loop_conclude(const LoopEvidence *copies, int count)
     finding.self_parallelism =
         serial_seconds > 0 ? fmin(timed_seconds / serial_seconds, finding.trip_count) : 1;
     finding_decide(&finding, obligations);
-    for (const Part *part = parts; part < parts + used && !verdict_is_parallel(finding.verdict);
+    for (const LoopPart *part = parts; part < parts + used && !verdict_is_parallel(finding.verdict);
          part++)
         main = severity_of(part) > severity_of(main) ? part : main;
-    add_grounds(&finding, main);
+    add_evidence_counts(&finding, main);
     for (int i = 0; i < used; i++)
         g_array_unref(parts[i].obligations);
     return finding;

@@ -60,7 +60,7 @@ static int compare_lines(const void *first, const void *second)
                                                  : left->second.line - right->second.line;
 }
 
-static const char *objection_of(const SourcePair *pair)
+static const char *reason_against(const SourcePair *pair)
 {
     const Dependence *witness = &pair->seen.witness;
     const char *call = reason_printf("the call at line %d", pair->first.line);
@@ -117,7 +117,7 @@ Finding recursion_conclude(const TracedLoop *trace, const char *obstacle)
         if (pair->seen.dependent)
             obligations_add(obligations, &(Obligation){.status = OBLIGATION_REFUTED,
                                                        .evidence = EVIDENCE_PROBED,
-                                                       .note = objection_of(pair)});
+                                                       .note = reason_against(pair)});
     }
     if (finding.tasks && parallelism < LEAST_PARALLELISM)
         obligations_add_open(

@@ -8,7 +8,7 @@ enum { FEWEST_RECURSIVE_SAMPLES = 3 };
 struct SampledFunction {
     const Cfg *recursion;
     guint recursive_samples;
-    SiblingCase siblings;
+    SiblingSet siblings;
 };
 
 SampledFunction *sampled_function_new(void)
@@ -20,7 +20,7 @@ void sampled_function_free(SampledFunction *sampled_function)
 {
     if (!sampled_function)
         return;
-    sibling_case_clear(&sampled_function->siblings);
+    sibling_set_clear(&sampled_function->siblings);
     g_free(sampled_function);
 }
 
@@ -36,7 +36,7 @@ bool sampled_function_count(SampledFunction *sampled_function, const TaskExamine
                             const Observation *observation, const ActiveFunction *active)
 {
     if (!active->is_recursive)
-        return sibling_case_count(&sampled_function->siblings, observation, active) &&
+        return sibling_set_count(&sampled_function->siblings, observation, active) &&
                observation->frames[active->frame].known_registers;
     if (!sampled_function->recursion && !active->jump &&
         ++sampled_function->recursive_samples >= FEWEST_RECURSIVE_SAMPLES)
@@ -49,7 +49,7 @@ void sampled_function_examine(SampledFunction *sampled_function, const TaskExami
 {
     const Cfg *cfg = function_of(examiner, observation, active);
     if (cfg && !cfg->problem)
-        sibling_case_examine(&sampled_function->siblings, examiner, observation, active, cfg);
+        sibling_set_examine(&sampled_function->siblings, examiner, observation, active, cfg);
 }
 
 const Cfg *sampled_function_recursion(const SampledFunction *sampled_function)
@@ -59,5 +59,5 @@ const Cfg *sampled_function_recursion(const SampledFunction *sampled_function)
 
 Finding sampled_function_conclude(const SampledFunction *sampled_function)
 {
-    return sibling_case_conclude(&sampled_function->siblings);
+    return sibling_set_conclude(&sampled_function->siblings);
 }

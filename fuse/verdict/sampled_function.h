@@ -9,7 +9,8 @@ typedef struct SampledFunction SampledFunction;
 SampledFunction *sampled_function_new(void);
 void sampled_function_free(SampledFunction *sampled_function);
 
-/* Counts a sample, which is cheap. Returns whether the case would like to examine it. */
+/* Counts a sample, which is cheap. Returns whether it is worth passing to
+ * sampled_function_examine(). */
 bool sampled_function_count(SampledFunction *sampled_function, const TaskExaminer *examiner,
                             const Observation *observation, const ActiveFunction *active);
 void sampled_function_examine(SampledFunction *sampled_function, const TaskExaminer *examiner,

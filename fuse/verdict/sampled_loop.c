@@ -1,3 +1,6 @@
+/* Binds a sample's values to the loop, and runs the static tests on that entry. Entries with the
+ * same signature share one result. Memory that is read after the sample serves only for figures,
+ * never for the verdict. */
 #include "fuse/verdict/sampled_loop.h"
 
 #include "fuse/evidence/frame_binding.h"
@@ -12,15 +15,15 @@ typedef struct {
     Binding *binding;
     LoopAnalysis *analysis;
     double trips;
-} Entry;
+} BoundEntry;
 
-static void entry_clear(Entry *entry)
+static void entry_clear(BoundEntry *entry)
 {
     g_clear_pointer(&entry->analysis, loop_analysis_free);
     g_clear_pointer(&entry->binding, binding_free);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Entry, entry_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BoundEntry, entry_clear)
 
 SampledLoop *sampled_loop_new(const Cfg *cfg, int loop, const LoopStatement *statement)
 {
@@ -65,12 +68,12 @@ static bool has_unbound_address(const LoopAnalysis *analysis)
     return false;
 }
 
-static bool is_uncounted(const Entry *entry)
+static bool is_uncounted(const BoundEntry *entry)
 {
     return entry->analysis->instance->is_partial || isnan(entry->trips);
 }
 
-static bool bind_entry(Entry *entry, SampledLoop *sampled_loop, ModelCache *models,
+static bool bind_entry(BoundEntry *entry, SampledLoop *sampled_loop, ModelCache *models,
                        const Observation *observation, int frame)
 {
     const Graph *graph = model_graph(function_of(sampled_loop, models, observation));
@@ -95,7 +98,7 @@ static bool can_repeat(const LoopAnalysis *analysis)
     return instance_block_is_live(instance, inlined_latch(instance->inlined, instance->loop));
 }
 
-static void add_figures(SampledLoop *sampled_loop, const Entry *entry, double seconds,
+static void add_figures(SampledLoop *sampled_loop, const BoundEntry *entry, double seconds,
                         bool with_shape)
 {
     sampled_entries_add_trips(&sampled_loop->entries, entry->trips,
@@ -106,7 +109,7 @@ static void add_figures(SampledLoop *sampled_loop, const Entry *entry, double se
 }
 
 /* Returns false where the graph has to be built again first. */
-static bool test_entry(SampledLoop *sampled_loop, FunctionModel *function, const Entry *entry,
+static bool test_entry(SampledLoop *sampled_loop, FunctionModel *function, const BoundEntry *entry,
                        double seconds, bool *is_new)
 {
     void *signature = GSIZE_TO_POINTER(loop_analysis_signature(entry->analysis));
@@ -127,7 +130,8 @@ static bool test_entry(SampledLoop *sampled_loop, FunctionModel *function, const
     return true;
 }
 
-/* No sample can say what a call does. One or two may show that it is never made. */
+/* Whether only a trace can settle the loop. The first samples are still tested, since they may show
+ * that an unresolved call is never made. */
 static bool is_beyond_samples(const SampledLoop *sampled_loop)
 {
     return sampled_loop->need == NEEDS_TRACE &&
@@ -137,11 +141,12 @@ static bool is_beyond_samples(const SampledLoop *sampled_loop)
 static void check(SampledLoop *sampled_loop, ModelCache *models, const Observation *observation,
                   int frame, bool may_read)
 {
-    g_auto(Entry) entry = {.memory = observation_memory(observation, false)};
+    g_auto(BoundEntry) entry = {.memory = observation_memory(observation, false)};
     if (sampled_loop->model->loop == NO_LOOP ||
         !bind_entry(&entry, sampled_loop, models, observation, frame))
         return;
-    /* What seems to end it at once may be a value that it changes itself, or through a call. */
+    /* It may seem to end at once only because a value that it changes was assumed invariant. The
+     * tests withdraw that assumption. */
     if (!can_repeat(entry.analysis)) {
         loop_analysis_test(entry.analysis);
         entry.trips = loop_model_trips(sampled_loop->model, entry.analysis);
@@ -155,7 +160,7 @@ static void check(SampledLoop *sampled_loop, ModelCache *models, const Observati
         !test_entry(sampled_loop, function_of(sampled_loop, models, observation), &entry,
                     observation->seconds, &is_new))
         return;
-    g_auto(Entry) late = {.memory = observation_memory(observation, may_read)};
+    g_auto(BoundEntry) late = {.memory = observation_memory(observation, may_read)};
     bool has_late = late.memory.reader &&
                     (is_uncounted(&entry) || (is_new && has_unbound_address(entry.analysis))) &&
                     bind_entry(&late, sampled_loop, models, observation, frame);

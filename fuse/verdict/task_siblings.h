@@ -18,19 +18,19 @@ typedef struct {
 typedef struct {
     const Place *place;
     double seconds;
-    guint samples, next_hearing, hearings;
-    guint hot_set; /* a bit for each sibling that was hot at the last hearing */
+    guint samples, next_examination, examinations;
+    guint hot_set; /* a bit for each sibling that was hot at the last examination */
     int count;
     Sibling siblings[MAX_PHASES];
-    guint apart[MAX_PHASES][MAX_PHASES]; /* how many hearings found that */
+    guint apart[MAX_PHASES][MAX_PHASES]; /* how many examinations found that */
     bool precedes[MAX_PHASES][MAX_PHASES], depends[MAX_PHASES][MAX_PHASES];
     Graph *graph;
-} SiblingCase;
+} SiblingSet;
 
-void sibling_case_clear(SiblingCase *sibling_case);
-bool sibling_case_count(SiblingCase *sibling_case, const Observation *observation,
-                        const ActiveFunction *active);
-void sibling_case_examine(SiblingCase *sibling_case, const TaskExaminer *examiner,
-                          const Observation *observation, const ActiveFunction *active,
-                          const Cfg *cfg);
-Finding sibling_case_conclude(const SiblingCase *sibling_case);
+void sibling_set_clear(SiblingSet *sibling_set);
+bool sibling_set_count(SiblingSet *sibling_set, const Observation *observation,
+                       const ActiveFunction *active);
+void sibling_set_examine(SiblingSet *sibling_set, const TaskExaminer *examiner,
+                         const Observation *observation, const ActiveFunction *active,
+                         const Cfg *cfg);
+Finding sibling_set_conclude(const SiblingSet *sibling_set);

@@ -1,3 +1,6 @@
+/* Checks each entry of one machine loop in the cheapest way that settles it: by the code alone, by
+ * matching an earlier entry (repeats.h), by the static tests on its values at the header, or else
+ * by a trace. Where the tests cost more than they save, every entry is traced. */
 #include "fuse/verify/copy_check.h"
 
 #include "fuse/evidence/frame_binding.h"
@@ -57,8 +60,8 @@ CopyCheck *copy_check_new_recursion(const Cfg *cfg)
     return check;
 }
 
-static void add_tripwire(GPtrArray *checks, const LoopCopy *code, CodeAddress place,
-                         Obligation obligation)
+static void add_reach_check(GPtrArray *checks, const LoopCopy *code, CodeAddress place,
+                            Obligation obligation)
 {
     CopyCheck *check = copy_check_new(code);
     check->checkpoint = checkpoint_new_reached(place.binary, place.address);
@@ -75,8 +78,8 @@ static Obligation exit_witness(SourcePosition position)
                         .dependence = {DEPENDENCE_EXIT, .source = position, .sink = position}};
 }
 
-/* The static tests take the paths to a throw, an abort or exit() never to run. One in a callee may
- * be another caller's doing. */
+/* The static tests assume that no path to a throw, an abort or exit() runs, so each gets a
+ * breakpoint. One in a callee is no witness, since another caller may have reached it. */
 static void add_error_paths(GPtrArray *checks, const CopyCheck *check, const Graph *graph)
 {
     const InlinedCfg *inlined = graph->inlined;
@@ -92,8 +95,8 @@ static void add_error_paths(GPtrArray *checks, const CopyCheck *check, const Gra
             Obligation doubt = {OBLIGATION_EXIT, .note = reason_printf("%s led to an exception or "
                                                                        "to the program's end",
                                                                        reason_line(position))};
-            add_tripwire(checks, &check->code, inlined_entry_address(inlined, to),
-                         inlined->blocks[from].context == 0 ? exit_witness(position) : doubt);
+            add_reach_check(checks, &check->code, inlined_entry_address(inlined, to),
+                            inlined->blocks[from].context == 0 ? exit_witness(position) : doubt);
         }
     }
 }
@@ -130,9 +133,10 @@ void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const GArray *copi
                      const Finding *expected, ModelCache *models, const GArray *images)
 {
     if (code->loop == NO_LOOP) {
-        add_tripwire(checks, code, (CodeAddress){code->cfg->binary, code->address},
-                     (Obligation){.note = g_intern_static_string(
-                                      "a copy of it ran that the compiler has left no loop in")});
+        add_reach_check(
+            checks, code, (CodeAddress){code->cfg->binary, code->address},
+            (Obligation){.note = g_intern_static_string(
+                             "a copy of it ran that the compiler has left no loop in")});
         return;
     }
     model_cache_trim(models);
@@ -140,7 +144,7 @@ void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const GArray *copi
         model_cache_get(models, code->cfg, (const LoadedImage *)images->data, (int)images->len);
     const LoopModel *model = model_loop(function, code->loop, &code->statement);
     const Graph *graph = model_graph(function);
-    bool is_proved = obligations_bear_out(model->static_result.obligations, expected);
+    bool is_proved = obligations_confirm(model->static_result.obligations, expected);
     g_autoptr(Parts) parts = parts_find(graph, model, code, copies);
     if (parts && !(is_proved && parts->is_remainder))
         add_parts(checks, code, model, graph, g_steal_pointer(&parts));
@@ -164,7 +168,8 @@ static uint64_t shape_of(const LoopAnalysis *analysis)
     uint64_t shape = analysis->carries->len;
     for (int i = 0; i < (int)analysis->sites->len; i++) {
         const AccessSite *site = site_at(analysis->sites, i);
-        shape = shape * 11 + site->is_private + 2U * site->may_collide + 4U * !!site->total;
+        shape = shape * 11 + site->found.is_private + 2U * !!site->found.collision +
+                4U * !!site->found.running_total;
     }
     return shape;
 }
@@ -173,7 +178,7 @@ static uint64_t shape_of(const LoopAnalysis *analysis)
 static double test(CopyCheck *check, const Finding *expected, LoopAnalysis *analysis, double trips)
 {
     g_auto(StaticResult) bare = static_result_new(analysis, check->model->unrolling, false);
-    if (!obligations_bear_out(bare.obligations, expected) ||
+    if (!obligations_confirm(bare.obligations, expected) ||
         (check->parts &&
          !sites_allow_another_iteration(analysis->instance->graph, analysis->sites)))
         return 0;
@@ -349,8 +354,9 @@ static bool is_known(const Finding *finding, const char *name)
     return false;
 }
 
-/* They are no witness, since the parts may belong to two entries of a loop that was unrolled. The
- * scalars of the frame are the machine loops' own concern. */
+/* A conflict between parts only leaves an obligation open, since the parts may belong to two
+ * entries of a loop that was unrolled. Registers and scalar slots are left to the checks of the
+ * machine loops. */
 static void add_conflicts_of_parts(const CopyCheck *check, const Finding *expected,
                                    GArray *obligations)
 {

@@ -1,3 +1,6 @@
+/* Gathers the obligations from all the copies of a goal. It is refuted by a witness that its plan
+ * does not allow for, and passes if it ran more than one iteration with nothing left open or
+ * unchecked. */
 #include "fuse/verify/goal_check.h"
 
 #include "fuse/verdict/conclusion.h"
@@ -79,18 +82,18 @@ static VerifyOutcome outcome_of_recursion(const GoalCheck *goal_check)
     const CopyCheck *check = goal_check->checks->pdata[0];
     const GArray *tasks = goal_check->goal.finding->tasks, *pairs = check->traced->pairs;
     Finding seen = recursion_conclude(check->traced, "this run did not call it");
-    bool is_borne_out = true, has_dependent = false;
+    bool is_confirmed = true, has_dependent = false;
     for (guint i = 0; tasks && i < tasks->len; i++)
-        is_borne_out &= has_task(&seen, g_array_index(tasks, Task, i).line);
+        is_confirmed &= has_task(&seen, g_array_index(tasks, Task, i).line);
     for (guint i = 0; i < pairs->len; i++)
         has_dependent |= g_array_index(pairs, TracedPair, i).dependent > 0;
     const char *reason = seen.verdict == VERDICT_UNKNOWN ? seen.reason : NULL;
     const char *gap = goal_check->gap ? goal_check->gap : check->checkpoint->gap;
     finding_clear(&seen);
-    if (!is_borne_out && has_dependent)
+    if (!is_confirmed && has_dependent)
         return (VerifyOutcome){VERIFY_REFUTED,
                                reason ? reason : "two of its planned calls are not independent"};
-    if (!is_borne_out || gap)
+    if (!is_confirmed || gap)
         return (VerifyOutcome){VERIFY_UNCHECKED, gap ? gap : "too few of its calls were compared"};
     return (VerifyOutcome){VERIFY_PASSED, NULL};
 }
@@ -140,7 +143,8 @@ static void revise_recursion(const GoalCheck *goal_check, Finding *finding)
     finding->evidence = decision.evidence;
 }
 
-/* What earlier runs saw stands. What the code alone suggested does not outlast a whole check. */
+/* Keeps the dependences that earlier runs saw. A clause for an array that only the static tests
+ * suggested is dropped once a run has checked every entry. */
 static void add_earlier(GArray *obligations, const Finding *finding, bool is_whole)
 {
     for (guint i = 0; i < finding_dependence_count(finding); i++) {
@@ -155,8 +159,8 @@ static void add_earlier(GArray *obligations, const Finding *finding, bool is_who
     }
 }
 
-/* An unchecked run takes nothing from an earlier one, unless it met something that it could not
- * settle. */
+/* A run that did not check the loop leaves the evidence as it was, unless it met something that it
+ * could not settle. */
 static Evidence evidence_after(const Summary *run, Evidence before)
 {
     if (run->witness || !run->gap)

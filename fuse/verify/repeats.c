@@ -8,7 +8,7 @@ typedef struct {
     EntrySize size;
     GArray *memory;
     uint32_t checksum;
-} Entry;
+} KnownEntry;
 
 struct Repeats {
     GHashTable *entries; /* by digest */
@@ -18,7 +18,7 @@ struct Repeats {
 
 static void entry_free(void *data)
 {
-    Entry *entry = data;
+    KnownEntry *entry = data;
     g_clear_pointer(&entry->memory, g_array_unref);
     g_free(entry);
 }
@@ -62,14 +62,14 @@ void repeats_add(Repeats *repeats, uint64_t digest, EntrySize size, GArray *memo
         repeats->range_count = 0;
     }
     repeats->range_count += memory ? memory->len : 0;
-    Entry entry = {size, memory ? g_array_ref(memory) : NULL, checksum_of(memory, process)};
+    KnownEntry entry = {size, memory ? g_array_ref(memory) : NULL, checksum_of(memory, process)};
     g_hash_table_insert(repeats->entries, GSIZE_TO_POINTER(digest),
                         g_memdup2(&entry, sizeof entry));
 }
 
 EntrySize repeats_find(Repeats *repeats, uint64_t digest, Snapshot *process)
 {
-    const Entry *entry = g_hash_table_lookup(repeats->entries, GSIZE_TO_POINTER(digest));
+    const KnownEntry *entry = g_hash_table_lookup(repeats->entries, GSIZE_TO_POINTER(digest));
     if (!entry)
         return (EntrySize){0};
     bool is_same = checksum_of(entry->memory, process) == entry->checksum;

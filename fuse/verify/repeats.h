@@ -1,5 +1,6 @@
-/* Knows an entry of a loop that will do just what an earlier one did, and so needs no check of its
- * own: it is steered by the same values, and by memory that still holds the same. */
+/* Recognises an entry of a loop that will make the same accesses as an earlier one, and so needs no
+ * check of its own: its branches and addresses depend on the same values, and on memory with the
+ * same checksum. */
 #pragma once
 
 #include "trace/tracer.h"

@@ -58,7 +58,8 @@ void verifier_free(Verifier *verifier)
     g_free(verifier);
 }
 
-/* The system's libraries may be upgraded, and wrappers are nobody's concern. */
+/* Fails only for a rebuilt file of the user's. System libraries may be upgraded, and a wrapper
+ * program is in no profile. */
 static bool check_build(const Profile *profile, Binary *binary, GError **error)
 {
     if (profile_build(profile, g_intern_string(binary_build_id(binary))))
@@ -199,7 +200,7 @@ static void refute(Verifier *verifier, GoalCheck *refuted)
 }
 
 /* An interim result is kept only if it is the last, since the same conflicts will come again. */
-static void hear(Verifier *verifier, TraceReport report, TraceAnswer answer, bool is_interim)
+static void add_answer(Verifier *verifier, TraceReport report, TraceAnswer answer, bool is_interim)
 {
     CopyCheck *check = answer.owner;
     const WatchResult *result = answer.result;
@@ -234,7 +235,7 @@ static void hear(Verifier *verifier, TraceReport report, TraceAnswer answer, boo
 static void listen(void *context, TraceReport *report, bool is_interim)
 {
     for (int i = 0; i < report->answer_count; i++)
-        hear(context, *report, report->answers[i], is_interim);
+        add_answer(context, *report, report->answers[i], is_interim);
 }
 
 static bool attend(void *context)

@@ -12,13 +12,13 @@ typedef struct {
     const Runtime *runtime;
     SyncTicket fork;
     bool was_inside;
-} Team;
+} GompTeam;
 
 static THREAD_LOCAL SyncTicket own_team;
 
 static void run_member(void *context)
 {
-    const Team *team = context;
+    const GompTeam *team = context;
     runtime_prefer(team->runtime);
     if (team->runtime->is_llvm) {
         team->body(team->data);
@@ -32,16 +32,16 @@ static void run_member(void *context)
     own_team = outer_team;
 }
 
-static Team fork_team(Body *body, void *data, uintptr_t site)
+static GompTeam fork_team(Body *body, void *data, uintptr_t site)
 {
-    Team team = {.body = body, .data = data, .runtime = runtime_of((uintptr_t)body)};
+    GompTeam team = {.body = body, .data = data, .runtime = runtime_of((uintptr_t)body)};
     team.was_inside = journal_inside() != NULL;
     if (!team.runtime->is_llvm)
         team.fork = openmp_fork(site);
     return team;
 }
 
-static void join_team(const Team *team)
+static void join_team(const GompTeam *team)
 {
     if (!team->runtime->is_llvm && !team->was_inside)
         openmp_depart(journal_inside(), team->fork);
@@ -50,7 +50,7 @@ static void join_team(const Team *team)
 #define PARALLEL(name, parameters, ...)                                                \
     EXPORTED void name parameters                                                      \
     {                                                                                  \
-        Team team = fork_team(body, data, CALL_SITE);                                  \
+        GompTeam team = fork_team(body, data, CALL_SITE);                              \
         RUNTIME_FUNCTION(team.runtime, name)(run_member, &team, threads, __VA_ARGS__); \
         join_team(&team);                                                              \
     }
@@ -81,7 +81,7 @@ PARALLEL_RUNTIME_LOOP(maybe_nonmonotonic_runtime)
 
 EXPORTED unsigned GOMP_parallel_reductions(Body *body, void *data, unsigned threads, unsigned flags)
 {
-    Team team = fork_team(body, data, CALL_SITE);
+    GompTeam team = fork_team(body, data, CALL_SITE);
     team.reductions = *(void **)data;
     unsigned size =
         RUNTIME_FUNCTION(team.runtime, GOMP_parallel_reductions)(run_member, &team, threads, flags);

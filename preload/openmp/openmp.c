@@ -42,7 +42,7 @@ int openmp_wait_flags(void)
     return wait_flags;
 }
 
-/* The journal, with the thread inside whether or not it was before. */
+/* Returns the journal with the thread marked as inside a call, whether or not it was before. */
 static Journal *go_inside(void)
 {
     journal_enter();

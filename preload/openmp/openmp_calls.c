@@ -3,7 +3,8 @@
 #include "preload/openmp/openmp.h"
 #include "preload/openmp/runtime.h"
 
-/* LLVM's runtime reports these too, but finds the thread inside, and so is not heard twice. */
+/* LLVM's runtime reports these through OMPT too, but the thread is then marked as inside a call, so
+ * they are not logged twice. */
 #define LOCK(set, unset, parameters, arguments, object)                              \
     EXPORTED void set parameters                                                     \
     {                                                                                \

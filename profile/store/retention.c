@@ -18,7 +18,7 @@ typedef struct {
     int64_t id;
     RunFacts run;
     double span_start;
-} Window;
+} StoredWindow;
 
 /* Where the joined window that holds a time starts; the time itself while it is recent. */
 static double span_start(double time, double now)
@@ -31,7 +31,7 @@ static double span_start(double time, double now)
     return time;
 }
 
-static bool belong_together(const Window *a, const Window *b)
+static bool belong_together(const StoredWindow *a, const StoredWindow *b)
 {
     return a->span_start == b->span_start && a->run.executable == b->run.executable &&
            a->run.cgroup == b->run.cgroup && a->run.host == b->run.host &&
@@ -41,11 +41,11 @@ static bool belong_together(const Window *a, const Window *b)
 static GArray *list_windows(Session *session, double now)
 {
     const Table numbered_runs = {&run_fields, {"id"}, "id"};
-    GArray *windows = g_array_new(FALSE, FALSE, sizeof(Window));
+    GArray *windows = g_array_new(FALSE, FALSE, sizeof(StoredWindow));
     sqlite3_stmt *rows =
         table_select(session, &numbered_runs,
                      "WHERE cgroup NOTNULL ORDER BY executable, cgroup, host, event, start_time");
-    for (Window window = {0}; table_next(session, &numbered_runs, rows, &window.run);) {
+    for (StoredWindow window = {0}; table_next(session, &numbered_runs, rows, &window.run);) {
         window.id = sqlite3_column_int64(rows, 0);
         window.span_start = span_start(window.run.start_time, now);
         g_array_append_val(windows, window);
@@ -81,7 +81,7 @@ static void delete_window(Session *session, int64_t id)
     run_on_window(session, "DELETE FROM run WHERE id = ?", id);
 }
 
-static void join(Session *session, const Window *windows, guint count)
+static void join(Session *session, const StoredWindow *windows, guint count)
 {
     RunFacts sum = windows[0].run;
     for (guint i = 1; i < count; i++)
@@ -101,7 +101,7 @@ static bool join_old_windows(Store *store, double now, GError **error)
 {
     Session *session = session_begin(store, true);
     g_autoptr(GArray) list = list_windows(session, now);
-    const Window *windows = (const Window *)list->data;
+    const StoredWindow *windows = (const StoredWindow *)list->data;
     for (guint first = 0, end = 0; first < list->len; first = end) {
         while (end < list->len && belong_together(&windows[first], &windows[end]))
             end++;

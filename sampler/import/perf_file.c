@@ -21,12 +21,12 @@ enum {
 
 typedef struct {
     uint64_t offset, size;
-} Section;
+} FileSection;
 
 typedef struct {
     char magic[8];
     uint64_t size, attr_size;
-    Section attrs, data, event_types;
+    FileSection attrs, data, event_types;
     uint64_t features[4];
 } FileHeader;
 
@@ -42,7 +42,7 @@ typedef struct {
     RecordBuffer record, unpacked_record;
     ZSTD_DStream *unpacker; /* all the compressed records together are one stream */
     GByteArray *unpacked;   /* the start of a record that the next of them will finish */
-} Reader;
+} RecordReader;
 
 G_DEFINE_QUARK(kremperf_perf_file_error, perf_file_error)
 
@@ -55,7 +55,7 @@ static bool fail_damaged(const PerfFile *file, const char *what, GError **error)
 }
 
 /* NULL where the section lies outside the file. */
-static GBytes *read_section(const PerfFile *file, Section section)
+static GBytes *read_section(const PerfFile *file, FileSection section)
 {
     if (section.offset > file->size || section.size > file->size - section.offset ||
         fseeko(file->stream, (off_t)section.offset, SEEK_SET) != 0)
@@ -69,20 +69,20 @@ static Cursor cursor_of(GBytes *bytes)
     return cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 }
 
-static Section take_section(Cursor *cursor)
+static FileSection take_section(Cursor *cursor)
 {
     uint64_t offset = cursor_unsigned(cursor, 8);
-    return (Section){offset, cursor_unsigned(cursor, 8)};
+    return (FileSection){offset, cursor_unsigned(cursor, 8)};
 }
 
 static bool read_events(PerfFile *file, const FileHeader *header)
 {
     g_autoptr(GBytes) table = read_section(file, header->attrs);
-    if (!table || header->attr_size <= sizeof(Section))
+    if (!table || header->attr_size <= sizeof(FileSection))
         return false;
     uint64_t id_bytes = 0;
     for (Cursor entries = cursor_of(table); entries.left >= header->attr_size;) {
-        Cursor attr = cursor_take(&entries, header->attr_size - sizeof(Section));
+        Cursor attr = cursor_take(&entries, header->attr_size - sizeof(FileSection));
         g_autoptr(GBytes) ids = read_section(file, take_section(&entries));
         if (!ids || (id_bytes += g_bytes_get_size(ids)) > file->size)
             return false;
@@ -94,8 +94,8 @@ static bool read_events(PerfFile *file, const FileHeader *header)
 /* A table after the records has a section for each feature that the header lists. */
 static bool read_features(PerfFile *file, uint64_t features)
 {
-    Section table_section = {file->data_end,
-                             (uint64_t)__builtin_popcountll(features) * sizeof(Section)};
+    FileSection table_section = {file->data_end,
+                                 (uint64_t)__builtin_popcountll(features) * sizeof(FileSection)};
     g_autoptr(GBytes) table = read_section(file, table_section);
     if (!table)
         return false;
@@ -210,7 +210,7 @@ void perf_file_close(PerfFile *file)
     g_free(file);
 }
 
-static bool handle_record(Reader *reader, const struct perf_event_header *record)
+static bool handle_record(RecordReader *reader, const struct perf_event_header *record)
 {
     PerfFile *file = reader->file;
     if (record->type < RECORD_FIRST_OF_PERF || record->type == PERF_FILE_FINISHED_ROUND)
@@ -220,7 +220,7 @@ static bool handle_record(Reader *reader, const struct perf_event_header *record
     return true;
 }
 
-static bool handle_unpacked(Reader *reader)
+static bool handle_unpacked(RecordReader *reader)
 {
     Cursor bytes = cursor_over(reader->unpacked->data, reader->unpacked->len);
     struct perf_event_header *record = &reader->unpacked_record.header;
@@ -239,7 +239,7 @@ static bool handle_unpacked(Reader *reader)
     return true;
 }
 
-static bool handle_compressed(Reader *reader, Cursor packed)
+static bool handle_compressed(RecordReader *reader, Cursor packed)
 {
     if (!reader->unpacker)
         reader->unpacker = ZSTD_createDStream();
@@ -259,7 +259,7 @@ static bool handle_compressed(Reader *reader, Cursor packed)
 }
 
 /* Some records are followed by bytes that their size leaves out; `trailing` is how many. */
-static bool handle_stored(Reader *reader, uint64_t *trailing)
+static bool handle_stored(RecordReader *reader, uint64_t *trailing)
 {
     const struct perf_event_header *record = &reader->record.header;
     Cursor body = cursor_over(record + 1, record->size - sizeof *record);
@@ -280,7 +280,7 @@ static bool handle_stored(Reader *reader, uint64_t *trailing)
     }
 }
 
-static bool read_records(Reader *reader, GError **error)
+static bool read_records(RecordReader *reader, GError **error)
 {
     PerfFile *file = reader->file;
     struct perf_event_header *record = &reader->record.header;
@@ -312,7 +312,7 @@ bool perf_file_read(PerfFile *file, PerfRecordVisitor visit, void *context, GErr
 {
     if (file->header.is_directory)
         return fail_directory(file->name, error);
-    g_autofree Reader *reader = g_new(Reader, 1);
+    g_autofree RecordReader *reader = g_new(RecordReader, 1);
     reader->file = file;
     reader->visit = visit;
     reader->context = context;

@@ -26,7 +26,7 @@ void bpf_filter_precede(BpfFilter *filter, Event *event, void (*deliver)(void *,
 /* Delivers the samples that were counted up to a time, and an EVENT_LOST for any that vanished. */
 void bpf_filter_flush(BpfFilter *filter, uint64_t time_ns, void (*deliver)(void *, Event *),
                       void *context);
-/* Learns from a sample that user space has unwound. `frames` holds StackFrame. */
+/* Learns from a sample that user space has unwound. `frames` holds UnwoundFrame. */
 void bpf_filter_learn(BpfFilter *filter, const Event *event, const AddressSpace *space,
                       const GArray *frames);
 

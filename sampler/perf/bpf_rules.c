@@ -129,7 +129,7 @@ void bpf_rules_learn(BpfRules *rules, const Event *event, const AddressSpace *sp
     bool has_changed = teach_address(rules, &process, space, process.wanted_address);
     for (guint i = 0; i < frames->len; i++)
         has_changed |=
-            teach_address(rules, &process, space, g_array_index(frames, StackFrame, i).address);
+            teach_address(rules, &process, space, g_array_index(frames, UnwoundFrame, i).address);
     if (has_changed &&
         bpf_map_update_elem(rules->processes_fd, &event->pid, &process, BPF_EXIST) == 0)
         g_hash_table_add(rules->pids, GINT_TO_POINTER(event->pid));

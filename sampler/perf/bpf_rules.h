@@ -10,7 +10,7 @@ typedef struct BpfRules BpfRules;
 BpfRules *bpf_rules_new(int processes_fd, int rules_fd);
 void bpf_rules_free(BpfRules *rules);
 
-/* `frames` holds the StackFrame of the sample in `event`, and `space` is as it was then. */
+/* `frames` holds the UnwoundFrame of the sample in `event`, and `space` is as it was then. */
 void bpf_rules_learn(BpfRules *rules, const Event *event, const AddressSpace *space,
                      const GArray *frames);
 /* The process has ended, or its mappings have changed. */

@@ -18,7 +18,7 @@ typedef struct {
     int cpu;
     uint64_t period;
     uint64_t values[COUNTER_KINDS], enabled_ns, running_ns;
-} Reading;
+} CounterReading;
 
 typedef struct {
     double per_cycle[COUNTER_KINDS];
@@ -32,7 +32,7 @@ typedef struct {
     GArray *polled; /* of descriptors */
     uint64_t since_ns;
     bool is_idle;
-} Owner;
+} CounterOwner;
 
 struct Counters {
     CounterPlan plan;
@@ -46,7 +46,7 @@ struct Counters {
 
 static void owner_free(void *data)
 {
-    Owner *owner = data;
+    CounterOwner *owner = data;
     g_array_unref(owner->readings);
     g_array_unref(owner->polled);
     g_free(owner);
@@ -78,13 +78,13 @@ static void *key_of(const Counters *counters, pid_t pid, pid_t tid)
     return GINT_TO_POINTER(counters->heirs == HEIRS_THREADS ? pid : tid);
 }
 
-static Owner *make_owner(Counters *counters, void *key)
+static CounterOwner *make_owner(Counters *counters, void *key)
 {
-    Owner *owner = g_hash_table_lookup(counters->owners, key);
+    CounterOwner *owner = g_hash_table_lookup(counters->owners, key);
     if (!owner) {
-        owner = g_new(Owner, 1);
-        *owner = (Owner){.readings = g_array_new(false, false, sizeof(Reading)),
-                         .polled = perf_event_descriptors_new()};
+        owner = g_new(CounterOwner, 1);
+        *owner = (CounterOwner){.readings = g_array_new(false, false, sizeof(CounterReading)),
+                                .polled = perf_event_descriptors_new()};
         g_hash_table_insert(counters->owners, key, owner);
     }
     return owner;
@@ -92,7 +92,7 @@ static Owner *make_owner(Counters *counters, void *key)
 
 static gboolean is_idle(G_GNUC_UNUSED void *tid, void *owner, G_GNUC_UNUSED void *data)
 {
-    return ((Owner *)owner)->is_idle;
+    return ((CounterOwner *)owner)->is_idle;
 }
 
 void counters_follow(Counters *counters, pid_t pid, pid_t tid, bool from_exec)
@@ -104,27 +104,28 @@ void counters_follow(Counters *counters, pid_t pid, pid_t tid, bool from_exec)
         !g_hash_table_contains(counters->owners, key) &&
         g_hash_table_foreach_remove(counters->owners, is_idle, NULL) == 0)
         return;
-    Owner *owner = make_owner(counters, key);
+    CounterOwner *owner = make_owner(counters, key);
     PolledThread thread = {tid, counters->heirs, from_exec};
     counter_plan_open_polled(&counters->plan, thread, owner->polled);
     owner->since_ns = event_clock_ns();
 }
 
-static Reading *last_reading(Owner *owner, const Reading *now)
+static CounterReading *last_reading(CounterOwner *owner, const CounterReading *now)
 {
     for (guint i = 0; i < owner->readings->len; i++) {
-        Reading *reading = &g_array_index(owner->readings, Reading, i);
+        CounterReading *reading = &g_array_index(owner->readings, CounterReading, i);
         if (reading->cpu == now->cpu && reading->period == now->period)
             return reading;
     }
-    g_array_append_vals(owner->readings, &(Reading){.cpu = now->cpu, .period = now->period}, 1);
-    return &g_array_index(owner->readings, Reading, owner->readings->len - 1);
+    g_array_append_vals(owner->readings, &(CounterReading){.cpu = now->cpu, .period = now->period},
+                        1);
+    return &g_array_index(owner->readings, CounterReading, owner->readings->len - 1);
 }
 
 /* Leaves the ratios alone where no cycle was counted, or a thread's count has begun again. */
-static void advance(Counters *counters, Owner *owner, const Reading *now)
+static void advance(Counters *counters, CounterOwner *owner, const CounterReading *now)
 {
-    Reading *last = last_reading(owner, now);
+    CounterReading *last = last_reading(owner, now);
     owner->is_idle = now->values[COUNTER_CYCLES] <= last->values[COUNTER_CYCLES];
     if (!owner->is_idle) {
         double cycles = (double)(now->values[COUNTER_CYCLES] - last->values[COUNTER_CYCLES]);
@@ -145,8 +146,8 @@ static void advance(Counters *counters, Owner *owner, const Reading *now)
 static void poll_owner(G_GNUC_UNUSED void *tid, void *value, void *context)
 {
     Counters *counters = context;
-    Owner *owner = value;
-    Reading sum = {0};
+    CounterOwner *owner = value;
+    CounterReading sum = {0};
     for (guint i = 0; i < owner->polled->len; i += counters->plan.kind_count) {
         struct {
             uint64_t count, values[COUNTER_KINDS];
@@ -181,12 +182,13 @@ static Ratios ratios_of(Counters *counters, const Event *event)
     const SampleEvent *sample = &event->sample;
     void *key = key_of(counters, event->pid, event->tid);
     if (sample->counter_count > 0) {
-        Reading now = {event->cpu, sample->period, {0}, sample->enabled_ns, sample->running_ns};
+        CounterReading now = {
+            event->cpu, sample->period, {0}, sample->enabled_ns, sample->running_ns};
         memcpy(now.values, sample->counters + !counter_plan_samples_cycles(&counters->plan),
                sizeof now.values);
         advance(counters, make_owner(counters, key), &now);
     }
-    const Owner *owner = g_hash_table_lookup(counters->owners, key);
+    const CounterOwner *owner = g_hash_table_lookup(counters->owners, key);
     if (!owner && counters->heirs == HEIRS_NONE)
         counters_follow(counters, event->pid, event->tid, false);
     if (!owner || (counters->plan.is_polled && owner->polled->len == 0))

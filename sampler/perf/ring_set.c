@@ -29,11 +29,11 @@ typedef struct {
     Ring *ring;
     bool has_event;
     Event event; /* the oldest record, decoded */
-} Lane;
+} RingHead;
 
 struct RingSet {
     guint lane_count;
-    Lane *lanes;
+    RingHead *lanes;
     size_t ring_bytes;
     Spool *spool; /* NULL until the reader is at risk of falling behind */
     int64_t threads;
@@ -82,7 +82,7 @@ static bool map_largest_rings(RingSet *set, GError **error)
 RingSet *ring_set_new(const GArray *processors, GError **error)
 {
     RingSet *set = g_new0(RingSet, 1);
-    set->lanes = g_new0(Lane, processors->len);
+    set->lanes = g_new0(RingHead, processors->len);
     /* The rings belong to idle events of our own, so they outlive any thread of the program. */
     struct perf_event_attr owner = perf_event_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
     for (guint i = 0; i < processors->len; i++) {
@@ -133,12 +133,12 @@ int ring_set_fd(const RingSet *set, guint index)
     return set->lanes[index].fd;
 }
 
-static const struct perf_event_header *lane_peek(RingSet *set, Lane *lane)
+static const struct perf_event_header *lane_peek(RingSet *set, RingHead *lane)
 {
     return set->spool ? spool_peek(set->spool, (guint)(lane - set->lanes)) : ring_peek(lane->ring);
 }
 
-static void lane_advance(RingSet *set, Lane *lane)
+static void lane_advance(RingSet *set, RingHead *lane)
 {
     lane->has_event = false;
     if (set->spool)
@@ -147,7 +147,7 @@ static void lane_advance(RingSet *set, Lane *lane)
         ring_advance(lane->ring);
 }
 
-static void lane_fetch(RingSet *set, Lane *lane, const struct perf_event_attr *layout)
+static void lane_fetch(RingSet *set, RingHead *lane, const struct perf_event_attr *layout)
 {
     lane->has_event = false;
     for (const struct perf_event_header *record;
@@ -184,10 +184,10 @@ static void fetch_all(RingSet *set, const struct perf_event_attr *layout)
         lane_fetch(set, &set->lanes[i], layout);
 }
 
-static Lane *earliest_lane(RingSet *set)
+static RingHead *earliest_lane(RingSet *set)
 {
-    Lane *earliest = NULL;
-    for (Lane *lane = set->lanes; lane < set->lanes + set->lane_count; lane++) {
+    RingHead *earliest = NULL;
+    for (RingHead *lane = set->lanes; lane < set->lanes + set->lane_count; lane++) {
         if (lane->has_event && (!earliest || lane->event.time_ns < earliest->event.time_ns))
             earliest = lane;
     }
@@ -201,7 +201,7 @@ void ring_set_drain(RingSet *set, const struct perf_event_attr *layout,
      * already in some ring. That is not so for later events, which wait for the next call. */
     uint64_t horizon_ns = event_clock_ns();
     fetch_all(set, layout);
-    for (Lane *lane; (lane = earliest_lane(set)) && lane->event.time_ns <= horizon_ns;) {
+    for (RingHead *lane; (lane = earliest_lane(set)) && lane->event.time_ns <= horizon_ns;) {
         bool needs_spool = !set->spool && note_risk(set, &lane->event);
         deliver(context, &lane->event);
         lane_advance(set, lane);

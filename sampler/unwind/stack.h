@@ -11,9 +11,9 @@ typedef struct {
     uint64_t address;
     uint64_t cfa;           /* the stack pointer before the call to this frame; 0 if not known */
     CfiRegisters registers; /* those known to be from the moment of the sample */
-} StackFrame;
+} UnwoundFrame;
 
-static inline Binary *stack_frame_binary(const StackFrame *frame)
+static inline Binary *stack_frame_binary(const UnwoundFrame *frame)
 {
     return frame->image ? frame->image->binary : NULL;
 }

@@ -34,12 +34,12 @@ void stack_history_free(StackHistory *history)
 
 void stack_history_remember(StackHistory *history, const GArray *frames)
 {
-    const StackFrame *outermost = &g_array_index(frames, StackFrame, frames->len - 1);
+    const UnwoundFrame *outermost = &g_array_index(frames, UnwoundFrame, frames->len - 1);
     guint count = MIN(frames->len, DEEPEST_REMEMBERED);
     PastStack *stack = g_malloc(sizeof *stack + count * sizeof(PastFrame));
     *stack = (PastStack){.count = count};
     for (guint i = 0; i < count; i++) {
-        const StackFrame *frame = outermost - i;
+        const UnwoundFrame *frame = outermost - i;
         stack->frames[i] = (PastFrame){frame->image, frame->bias, frame->address, frame->cfa};
         /* Stacks that differ only in where the innermost function was are kept once. */
         stack->digest = stack->digest * 1000003 + frame->cfa + (i + 1 < count ? frame->address : 0);
@@ -56,7 +56,7 @@ void stack_history_remember(StackHistory *history, const GArray *frames)
         g_free(g_queue_pop_tail(&history->stacks));
 }
 
-static bool function_holds(const StackFrame *frame, const Symbol *function, const Image *image,
+static bool function_holds(const UnwoundFrame *frame, const Symbol *function, const Image *image,
                            uint64_t runtime_address)
 {
     return image == frame->image &&
@@ -65,8 +65,8 @@ static bool function_holds(const StackFrame *frame, const Symbol *function, cons
 
 static bool is_recursive(const GArray *frames, const Symbol *function)
 {
-    const StackFrame *last = &g_array_index(frames, StackFrame, frames->len - 1);
-    for (const StackFrame *frame = (const StackFrame *)frames->data; frame < last; frame++) {
+    const UnwoundFrame *last = &g_array_index(frames, UnwoundFrame, frames->len - 1);
+    for (const UnwoundFrame *frame = (const UnwoundFrame *)frames->data; frame < last; frame++) {
         if (function_holds(last, function, frame->image, frame->address))
             return true;
     }
@@ -77,14 +77,14 @@ static void append_callers(GArray *frames, const PastStack *stack, guint callee)
 {
     for (guint i = callee; i-- > 0;) {
         const PastFrame *past = &stack->frames[i];
-        StackFrame frame = {past->image, past->bias, past->address, past->cfa, {.known = 0}};
+        UnwoundFrame frame = {past->image, past->bias, past->address, past->cfa, {.known = 0}};
         g_array_append_val(frames, frame);
     }
 }
 
 bool stack_history_complete(const StackHistory *history, GArray *frames)
 {
-    StackFrame last = g_array_index(frames, StackFrame, frames->len - 1);
+    UnwoundFrame last = g_array_index(frames, UnwoundFrame, frames->len - 1);
     Binary *binary = stack_frame_binary(&last);
     const Symbol *function = binary ? binary_function_at(binary, last.address - last.bias) : NULL;
     if (!function)

@@ -8,7 +8,7 @@ typedef struct StackHistory StackHistory;
 StackHistory *stack_history_new(void);
 void stack_history_free(StackHistory *history);
 
-/* `frames` holds StackFrame, innermost first. */
+/* `frames` holds UnwoundFrame, innermost first. */
 void stack_history_remember(StackHistory *history, const GArray *frames);
 /* Appends the callers that the last frame had before, without their registers. */
 bool stack_history_complete(const StackHistory *history, GArray *frames);

@@ -34,7 +34,7 @@ typedef struct {
     int live_reads;
     guint copied_frames; /* how many were found before the first live read */
     uint8_t live_buffer[LIVE_WINDOW_BYTES];
-} Walk;
+} StackWalk;
 
 typedef enum { STEP_CALLER, STEP_OUTERMOST, STEP_FAILED } StepResult;
 
@@ -61,12 +61,12 @@ static bool read_from(const StackBytes *stack, uint64_t address, uint64_t *word)
 
 static bool read_copied_word(void *context, uint64_t address, uint64_t *word)
 {
-    return read_from(&((Walk *)context)->copy, address, word);
+    return read_from(&((StackWalk *)context)->copy, address, word);
 }
 
 static bool read_any_word(void *context, uint64_t address, uint64_t *word)
 {
-    Walk *walk = context;
+    StackWalk *walk = context;
     if (read_from(&walk->copy, address, word) || read_from(&walk->live, address, word))
         return true;
     if (!walk->target->live_tid || address < walk->copy.address ||
@@ -80,7 +80,7 @@ static bool read_any_word(void *context, uint64_t address, uint64_t *word)
     return read_from(&walk->live, address, word);
 }
 
-static bool push_frame(Walk *walk, uint64_t address, const CfiRegisters *registers)
+static bool push_frame(StackWalk *walk, uint64_t address, const CfiRegisters *registers)
 {
     AddressSpace *space = walk->target->space;
     const Mapping *mapping = address_space_find(space, address);
@@ -88,7 +88,7 @@ static bool push_frame(Walk *walk, uint64_t address, const CfiRegisters *registe
         return false;
     if (mapping && mapping->is_unconfirmed)
         address_space_confirm(space, address, walk->target->live_tid);
-    StackFrame frame = {.address = address, .registers = *registers};
+    UnwoundFrame frame = {.address = address, .registers = *registers};
     if (mapping) {
         frame.image = mapping->image;
         frame.bias = mapping->bias;
@@ -97,21 +97,21 @@ static bool push_frame(Walk *walk, uint64_t address, const CfiRegisters *registe
     return true;
 }
 
-static StackFrame *last_frame(const Walk *walk)
+static UnwoundFrame *last_frame(const StackWalk *walk)
 {
-    return &g_array_index(walk->frames, StackFrame, walk->frames->len - 1);
+    return &g_array_index(walk->frames, UnwoundFrame, walk->frames->len - 1);
 }
 
-static const CfiRow *row_of(const StackFrame *frame)
+static const CfiRow *row_of(const UnwoundFrame *frame)
 {
     Binary *binary = stack_frame_binary(frame);
     const CfiRow *row = binary ? cfi_row_at(binary, frame->address - frame->bias) : NULL;
     return row ? row : &frame_pointer_row;
 }
 
-static bool is_plausible_caller(const Walk *walk)
+static bool is_plausible_caller(const StackWalk *walk)
 {
-    const StackFrame *caller = last_frame(walk), *callee = caller - 1;
+    const UnwoundFrame *caller = last_frame(walk), *callee = caller - 1;
     Binary *binary = stack_frame_binary(caller);
     if (!binary || row_of(callee)->is_signal_frame || row_of(caller)->is_signal_frame)
         return true;
@@ -123,8 +123,8 @@ static bool is_plausible_caller(const Walk *walk)
 }
 
 /* Those of the caller's registers that owe nothing to a live read or a guessed rule. */
-static CfiRegisters trusted_registers(Walk *walk, const CfiRow *row, const CfiRegisters *callee,
-                                      const CfiRegisters *caller)
+static CfiRegisters trusted_registers(StackWalk *walk, const CfiRow *row,
+                                      const CfiRegisters *callee, const CfiRegisters *caller)
 {
     CfiRegisters trusted = {.known = 0};
     uint64_t cfa;
@@ -137,7 +137,7 @@ static CfiRegisters trusted_registers(Walk *walk, const CfiRow *row, const CfiRe
     return trusted;
 }
 
-static StepResult step(Walk *walk, CfiRegisters *registers)
+static StepResult step(StackWalk *walk, CfiRegisters *registers)
 {
     const CfiRow *row = row_of(last_frame(walk));
     /* The dynamic linker's entry point has no CFI, and the ABI's mark: a frame pointer of 0. */
@@ -168,7 +168,7 @@ static StepResult step(Walk *walk, CfiRegisters *registers)
     return STEP_CALLER;
 }
 
-static bool walk_stack(Walk *walk, CfiRegisters registers)
+static bool walk_stack(StackWalk *walk, CfiRegisters registers)
 {
     StepResult result;
     do
@@ -180,7 +180,7 @@ static bool walk_stack(Walk *walk, CfiRegisters registers)
 }
 
 /* Goes on from the frames that are there, provided that they agree with the source's. */
-static bool follow_callers(Walk *walk, const SampleEvent *sample)
+static bool follow_callers(StackWalk *walk, const SampleEvent *sample)
 {
     const CfiRegisters none = {.known = 0};
     size_t known = walk->frames->len - 1;
@@ -206,7 +206,7 @@ bool unwind_sample(const UnwindTarget *target, const SampleEvent *sample, GArray
     registers.values[CFI_PROGRAM_COUNTER] = ip;
     registers.known |= BIT(CFI_PROGRAM_COUNTER);
 
-    Walk walk; /* not initialised whole, for the size of its buffer */
+    StackWalk walk; /* not initialised whole, for the size of its buffer */
     walk.target = target;
     walk.frames = g_array_set_size(frames, 0);
     walk.copy = (StackBytes){sampled->values[CFI_STACK_POINTER], sample->stack, sample->stack_size};

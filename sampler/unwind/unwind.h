@@ -10,6 +10,6 @@ typedef struct {
     pid_t live_tid; /* the sampled thread, if its memory may be read; else 0 */
 } UnwindTarget;
 
-/* Fills `frames` with at least one StackFrame, innermost first. Returns whether they reach the
+/* Fills `frames` with at least one UnwoundFrame, innermost first. Returns whether they reach the
  * thread's outermost frame. */
 bool unwind_sample(const UnwindTarget *target, const SampleEvent *sample, GArray *frames);

@@ -1,3 +1,6 @@
+/* A variable lasts for one iteration if the debug information declares it inside the loop's
+ * statement, or in a call that the compiler inlined there. Without debug information, only callees'
+ * frames and new allocations are found. */
 #include "static/accesses/lifetime.h"
 
 static bool is_declared_inside(const Instance *instance, const LoopStatement *statement,
@@ -31,7 +34,8 @@ const StackObject *lifetime_inner_object(const Instance *instance, const LoopSta
         else
             of_callee = object;
     }
-    /* An inlined function builds its result in the caller's variable. */
+    /* An inlined function may build its result in a variable of its caller, which outlasts the
+     * iteration. */
     return has_outer ? NULL : of_callee;
 }
 

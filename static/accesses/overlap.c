@@ -1,6 +1,10 @@
-/* Whether two accesses can touch the same byte. With the strides as numbers this is one linear
- * equation over bounded integers, which branch and bound settles in a few steps for array
- * subscripts. Triangular bounds are taken as rectangles here; a trace is exact for those. */
+/* Whether two accesses can touch the same byte. Accesses to distinct objects cannot. With the
+ * strides as numbers, the rest is one linear equation over bounded integers, which the GCD test and
+ * branch and bound settle in a few steps for array subscripts.
+ *
+ * Needs both addresses to have the same symbolic part; otherwise the answer is "may", as it is
+ * where the search runs too long. Triangular bounds are taken as rectangles here; a trace is exact
+ * for those. */
 #include "static/accesses/sites.h"
 
 #include <stdlib.h>
@@ -77,7 +81,8 @@ static bool is_solvable(Equation *equation)
     return search(equation, 0, equation->low, equation->high);
 }
 
-/* first - second, but for their iterations, must lie within their sizes. */
+/* The accesses overlap if their addresses differ by less than their sizes. The caller adds the
+ * terms for the loop's own iterations. */
 static void start_equation(Equation *equation, const AccessSite *first, const AccessSite *second)
 {
     Wide gap = (Wide)second->symbols.constant - first->symbols.constant;
@@ -112,13 +117,13 @@ static bool is_named(Origin origin)
            origin.kind == ORIGIN_FRESH;
 }
 
-/* What a function was given cannot point into its own frame, or to what it allocates. */
+/* A function's arguments cannot point into its own frame, or to what it allocates. */
 static bool is_out_of_reach(const Graph *graph, const AccessSite *own, const AccessSite *other)
 {
     if (own->origin.kind != ORIGIN_STACK && own->origin.kind != ORIGIN_FRESH)
         return false;
     if (!own->value && own->slot >= 0 && !graph_slot(graph, own->slot)->escapes)
-        return other->origin.kind != ORIGIN_STACK || other->is_wild;
+        return other->origin.kind != ORIGIN_STACK || other->is_unbounded;
     const Value *root = graph_value(graph, other->origin.root);
     return other->origin.kind == ORIGIN_POINTER && root->op.opcode == OP_INPUT &&
            root->block == 0 && other->is_affine;
@@ -126,7 +131,7 @@ static bool is_out_of_reach(const Graph *graph, const AccessSite *own, const Acc
 
 static bool are_comparable(const AccessSite *first, const AccessSite *second)
 {
-    return !first->is_wild && !second->is_wild &&
+    return !first->is_unbounded && !second->is_unbounded &&
            linear_same_terms(&first->symbols, &second->symbols);
 }
 

@@ -1,4 +1,8 @@
-/* Splits an access's address into what the loop moves, what its inner loops add, and the rest. */
+/* Splits an address into an invariant part, a stride in the loop's own counter, and a bounded range
+ * for each other term that varies.
+ *
+ * Needs the instance's linear forms and trip counts. A term without bounds makes the access
+ * `is_unbounded`. */
 #include "static/accesses/sites.h"
 
 enum { MAX_CHOICES = 16, MAX_DEPTH = 3 };
@@ -6,7 +10,7 @@ enum { MAX_CHOICES = 16, MAX_DEPTH = 3 };
 static void add_spread(AccessSite *site, int64_t factor, Interval range)
 {
     if (range.low <= -UNBOUNDED || factor == INT64_MIN || range.high >= UNBOUNDED)
-        site->is_wild = true;
+        site->is_unbounded = true;
     if (range.low <= -UNBOUNDED || factor == INT64_MIN || (factor < 0 && range.high >= UNBOUNDED))
         return;
     int64_t lowest = (int64_t)((uint64_t)factor * (factor > 0 ? range.low : range.high));
@@ -41,9 +45,9 @@ static int64_t extreme_of(Instance *instance, Linear form, bool is_highest)
 typedef struct {
     Linear base;
     Interval offsets;
-} Window;
+} OffsetRange;
 
-static bool find_window(Instance *instance, const Linear *form, int depth, Window *window);
+static bool find_offsets(Instance *instance, const Linear *form, int depth, OffsetRange *window);
 
 static bool is_choice(const Instance *instance, Atom atom)
 {
@@ -53,8 +57,9 @@ static bool is_choice(const Instance *instance, Atom atom)
             (opcode == OP_PHI && graph_phi_loop(instance->graph, atom) != instance->loop));
 }
 
-/* A value that only ever copies others, as the position of a minimum does, stays where they do. */
-static bool find_window_of_choice(Instance *instance, ValueId choice, int depth, Window *window)
+/* A phi or a select, such as the index of a minimum, lies in the union of its arms' ranges. */
+static bool find_offsets_of_choice(Instance *instance, ValueId choice, int depth,
+                                   OffsetRange *window)
 {
     ValueId choices[MAX_CHOICES] = {choice};
     int count = 1, arms_seen = 0;
@@ -78,8 +83,8 @@ static bool find_window_of_choice(Instance *instance, ValueId choice, int depth,
                 count = MAX(count, known + 1);
                 continue;
             }
-            Window arm;
-            if (!find_window(instance, &form, depth - 1, &arm) ||
+            OffsetRange arm;
+            if (!find_offsets(instance, &form, depth - 1, &arm) ||
                 (arms_seen && !linear_equal(&arm.base, &window->base)))
                 return false;
             arm.offsets = arms_seen++ ? interval_union(arm.offsets, window->offsets) : arm.offsets;
@@ -89,15 +94,15 @@ static bool find_window_of_choice(Instance *instance, ValueId choice, int depth,
     return arms_seen > 0;
 }
 
-static bool find_window(Instance *instance, const Linear *form, int depth, Window *window)
+static bool find_offsets(Instance *instance, const Linear *form, int depth, OffsetRange *window)
 {
     Linear rest = *form;
-    *window = (Window){0};
+    *window = (OffsetRange){0};
     for (int i = 0; i < form->count; i++) {
         Atom atom = form->atoms[i];
-        Window part = {.base = linear_atom(atom)};
+        OffsetRange part = {.base = linear_atom(atom)};
         if (is_choice(instance, atom)) {
-            if (depth == 0 || !find_window_of_choice(instance, atom, depth, &part))
+            if (depth == 0 || !find_offsets_of_choice(instance, atom, depth, &part))
                 return false;
         } else if (atom != counter_atom(instance->loop) &&
                    instance_atom_varies(instance, atom, instance->loop)) {
@@ -113,23 +118,22 @@ static bool find_window(Instance *instance, const Linear *form, int depth, Windo
     return interval_is_bounded(window->offsets);
 }
 
-/* An access that wanders, but never out of its iteration's own row, is taken to touch all of that.
- */
+/* An irregular access that stays within its iteration's own row is taken to touch the whole row. */
 static void confine_to_row(Instance *instance, AccessSite *site)
 {
-    Window window;
-    if (site->size >= UNBOUNDED || !find_window(instance, &site->address, MAX_DEPTH, &window))
+    OffsetRange window;
+    if (site->size >= UNBOUNDED || !find_offsets(instance, &site->address, MAX_DEPTH, &window))
         return;
     int64_t stride = linear_take(&window.base, counter_atom(instance->loop)),
             width = window.offsets.high - window.offsets.low;
-    if (!site->is_wild && width + site->size > llabs(stride))
+    if (!site->is_unbounded && width + site->size > llabs(stride))
         return;
     site->symbols = window.base;
     site->symbols.constant = window.offsets.low;
     site->stride = stride;
     site->spreads[0] = (Spread){1, width};
     site->spread_count = 1;
-    site->is_wild = false;
+    site->is_unbounded = false;
 }
 
 void site_describe_address(Instance *instance, AccessSite *site)
@@ -158,11 +162,11 @@ void site_describe_address(Instance *instance, AccessSite *site)
         else
             add_spread(site, factor, instance_atom_range(instance, atom));
     }
-    site->is_wild |= site->size >= UNBOUNDED;
+    site->is_unbounded |= site->size >= UNBOUNDED;
     if (site->is_ragged || !site->is_affine)
         confine_to_row(instance, site);
     site->bytes = INTERVAL_ALL;
-    if (site->is_wild || site->symbols.count)
+    if (site->is_unbounded || site->symbols.count)
         return;
     site->bytes =
         interval_add((Interval){0, site->size - 1}, (Interval){1, 1}, site->symbols.constant);

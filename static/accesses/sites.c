@@ -1,3 +1,8 @@
+/* Lists a loop's loads, stores and promoted slots, and finds the declared object that each stays
+ * in, from the symbol table or the frame's debug information. Loads of read-only data are left out.
+ *
+ * Needs an Instance. It assumes that a subscript stays inside its array, as the languages
+ * require. */
 #include "static/accesses/sites.h"
 
 #include "static/accesses/lifetime.h"
@@ -25,7 +30,7 @@ bool recursion_only_reads(const Graph *graph, int call_block)
         if (inlined->forest->position[block] < 0 || inlined_block->is_error)
             continue;
         if (inlined_block->ending == ENDS_IN_CALL) {
-            const Routine *routine = inlined_block->call->callee.routine;
+            const LibraryRoutine *routine = inlined_block->call->callee.routine;
             bool is_self = inlined_block->call->callee.address ==
                            inlined->contexts[target].cfg->symbol->address;
             if (routine ? routine->kind > ROUTINE_RELEASE
@@ -103,7 +108,7 @@ static void identify_object(Instance *instance, AccessSite *site)
     bool is_inside = find_object(graph, site, low, &first);
     /* With a subscript that may be far from 0, a base in the middle of an object says nothing. */
     int64_t margin = LARGEST_GAP + 2 * largest_factor;
-    if (is_inside && site->is_wild && site->origin.kind == ORIGIN_GLOBAL &&
+    if (is_inside && site->is_unbounded && site->origin.kind == ORIGIN_GLOBAL &&
         low - first.begin > margin && first.end - low > margin)
         return;
     if (is_inside && largest_factor && low - first.begin > (first.end - first.begin) / 2)
@@ -164,7 +169,7 @@ static AccessSite site_of_access(Instance *instance, ValueId id)
         .size = access->op.size ? access->op.size : UNBOUNDED,
         .is_partial = extent || !access->op.size,
         .origin = instance->graph->origins[address],
-        .unresolved_with = NO_SITE,
+        .found.partner = NO_SITE,
     };
     if (!access->op.size && extent) {
         Linear length = instance_resolve(instance, instance_form(instance, extent, access->block));
@@ -188,7 +193,7 @@ static AccessSite site_of_slot(Instance *instance, const SlotAccess *access)
                    slot->offset, slot->offset},
         .object = {slot->span.owner, slot->span.anchor, slot->offset,
                    slot->offset + slot->span.end - slot->span.begin},
-        .unresolved_with = NO_SITE,
+        .found.partner = NO_SITE,
     };
     site.address.constant += slot->offset;
     return site;
@@ -218,7 +223,7 @@ static void widen_for_recursion(Instance *instance, int call_block, GArray *site
         int context = instance->inlined->blocks[site->point.block].context;
         if (target == 0 || !site->value || !is_copy_within(instance->inlined, context, target))
             continue;
-        site->is_anywhere = site->is_wild = true;
+        site->is_recursive = site->is_unbounded = true;
         site->is_affine = false;
         site->bytes = INTERVAL_ALL;
         keep_inside_object(instance, site);
@@ -226,12 +231,12 @@ static void widen_for_recursion(Instance *instance, int call_block, GArray *site
     if (target == 0) {
         AccessSite anything = {.slot = -1,
                                .point = {call_block, 0},
-                               .is_anywhere = true,
-                               .is_wild = true,
+                               .is_recursive = true,
+                               .is_unbounded = true,
                                .size = UNBOUNDED,
                                .bytes = INTERVAL_ALL,
                                .origin = {.kind = ORIGIN_MIXED},
-                               .unresolved_with = NO_SITE};
+                               .found.partner = NO_SITE};
         g_array_append_val(sites, anything);
     }
 }

@@ -10,8 +10,8 @@
  * for a call through a pointer. */
 typedef struct {
     const char *name;
-    uint64_t address;       /* its code in the same binary, or 0 */
-    const Routine *routine; /* set where the callee is that library routine */
+    uint64_t address;              /* its code in the same binary, or 0 */
+    const LibraryRoutine *routine; /* set where the callee is that library routine */
 } Callee;
 
 typedef enum {
@@ -32,8 +32,8 @@ typedef struct {
     /* It repeats another block's instructions, so that a loop has one entry. cfg_block_at() gives
      * the other, and a loop that a copy heads is not worth listing. */
     bool is_copy;
-    /* It ends an iteration with a copy of the header, so its edges go there. The processor goes
-     * straight on to the header's successors. */
+    /* It ends with a copy of the loop's header. In the graph its edges go to the header, while the
+     * processor goes straight on to the header's successors. */
     bool repeats_header;
 } CfgBlock;
 

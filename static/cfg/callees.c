@@ -86,7 +86,7 @@ void callees_free(Callees *callees)
 static Callee named_callee(const Callees *callees, const char *name, uint64_t address)
 {
     bool from_library = name && (address == 0 || name[0] == '_' || callees->holds_c_library);
-    const Routine *routine = from_library ? library_routine(name) : NULL;
+    const LibraryRoutine *routine = from_library ? library_routine(name) : NULL;
     /* The source says printf where the binary has __printf_chk. */
     return (Callee){routine && (g_str_has_prefix(name, "__") || g_str_has_prefix(name, "_ZL")) &&
                             strstr(name, routine->name)

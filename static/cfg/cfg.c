@@ -1,4 +1,5 @@
-/* Cuts a function's walk into basic blocks, and keeps each function's graph. */
+/* Cuts the instructions that walk.c reached into basic blocks, finds the loops, and applies the
+ * changes of reshape.h until none fits. Each function's graph is cached. */
 #include "static/cfg/cfg.h"
 
 #include "binary/address_array.h"
@@ -17,7 +18,7 @@ typedef struct {
     GPtrArray *arenas;
     const Symbol *rejoined;
     GArray *starts; /* of the blocks that have instructions, in address order */
-} Function;
+} OwnedCfg;
 
 typedef struct {
     Binary *binary;
@@ -25,7 +26,7 @@ typedef struct {
     GHashTable *function_by_symbol; /* a cold part's is the part alone */
     GHashTable *owner_by_symbol;    /* a cold part's is its parent */
     GHashTable *symbols_by_name;    /* lists of the functions that have cold parts' prefixes */
-} Image;
+} BinaryCfgs;
 
 struct CfgCache {
     Lifter *lifter;
@@ -34,7 +35,7 @@ struct CfgCache {
 
 enum { DEAD = -2, INSIDE_BLOCK = -1, STARTS_BLOCK = 0 };
 
-static bool continues_block(const Walk *walk, int from, int to)
+static bool continues_block(const CodeWalk *walk, int from, int to)
 {
     return to == from + 1 && walk_instruction(walk, from)->flow == FLOW_NEXT &&
            walk_instruction(walk, to)->length > 0;
@@ -42,7 +43,7 @@ static bool continues_block(const Walk *walk, int from, int to)
 
 /* Gives each step DEAD, INSIDE_BLOCK or the block that it starts. The walk may have cut edges
  * after following them, so what is reachable is found afresh. */
-static int *number_blocks(const Walk *walk, int *block_count)
+static int *number_blocks(const CodeWalk *walk, int *block_count)
 {
     int count = (int)walk->steps->len;
     int *block_of = g_new0(int, count + 1);
@@ -67,7 +68,7 @@ static int *number_blocks(const Walk *walk, int *block_count)
     return block_of;
 }
 
-static void cut_blocks(Function *function, const Walk *walk)
+static void cut_blocks(OwnedCfg *function, const CodeWalk *walk)
 {
     Cfg *cfg = &function->cfg;
     g_autofree int *block_of = number_blocks(walk, &cfg->block_count);
@@ -100,7 +101,7 @@ static void cut_blocks(Function *function, const Walk *walk)
 }
 
 /* Each change costs a pass over the graph, and copies may need copying in their turn. */
-static void find_loops(Function *function)
+static void find_loops(OwnedCfg *function)
 {
     enum { MAX_CHANGES = 24, MAX_GROWTH = 3 };
     Cfg *cfg = &function->cfg;
@@ -117,7 +118,7 @@ static void find_loops(Function *function)
 
 static void function_free(void *data)
 {
-    Function *function = data;
+    OwnedCfg *function = data;
     loop_forest_free(function->cfg.forest);
     g_free(function->cfg.flow.first);
     g_free(function->cfg.flow.targets);
@@ -130,14 +131,14 @@ static void function_free(void *data)
     g_free(function);
 }
 
-static Function *function_of(CfgCache *cache, Image *image, const Symbol *symbol)
+static OwnedCfg *function_of(CfgCache *cache, BinaryCfgs *image, const Symbol *symbol)
 {
-    Function *function = g_hash_table_lookup(image->function_by_symbol, symbol);
+    OwnedCfg *function = g_hash_table_lookup(image->function_by_symbol, symbol);
     if (function)
         return function;
-    g_autoptr(Walk) walk = walk_function(image->binary, cache->lifter, image->callees, symbol);
-    function = g_new(Function, 1);
-    *function = (Function){
+    g_autoptr(CodeWalk) walk = walk_function(image->binary, cache->lifter, image->callees, symbol);
+    function = g_new(OwnedCfg, 1);
+    *function = (OwnedCfg){
         .cfg = {.binary = image->binary, .symbol = symbol, .problem = walk->problem},
         .parts = g_array_ref(walk->parts),
         .instructions = g_array_ref(walk->instructions),
@@ -152,15 +153,15 @@ static Function *function_of(CfgCache *cache, Image *image, const Symbol *symbol
     return function;
 }
 
-static bool has_part(const Function *function, const Symbol *symbol)
+static bool has_part(const OwnedCfg *function, const Symbol *symbol)
 {
     for (unsigned index = 1; index < function->parts->len; index++)
-        if (g_array_index(function->parts, Part, index).symbol == symbol)
+        if (g_array_index(function->parts, FunctionPart, index).symbol == symbol)
             return true;
     return false;
 }
 
-static void index_names(Image *image)
+static void index_names(BinaryCfgs *image)
 {
     size_t count = 0;
     const Symbol *symbols = binary_functions(image->binary, &count);
@@ -181,33 +182,33 @@ static void index_names(Image *image)
 
 /* Static functions may share a name. A part that only exceptions reach is in no graph, and goes to
  * its parent only where the name leaves no doubt. */
-static Function *parent_by_name(CfgCache *cache, Image *image, const Symbol *part)
+static OwnedCfg *parent_by_name(CfgCache *cache, BinaryCfgs *image, const Symbol *part)
 {
     if (!image->symbols_by_name)
         index_names(image);
     g_autofree char *name = g_strndup(part->name, cold_part_prefix(part));
     const GPtrArray *namesakes = g_hash_table_lookup(image->symbols_by_name, name);
     for (unsigned index = 0; namesakes && index < namesakes->len; index++) {
-        Function *parent = function_of(cache, image, g_ptr_array_index(namesakes, index));
+        OwnedCfg *parent = function_of(cache, image, g_ptr_array_index(namesakes, index));
         if (namesakes->len == 1 || has_part(parent, part))
             return parent;
     }
     return NULL;
 }
 
-static Function *owner_of(CfgCache *cache, Image *image, const Symbol *symbol)
+static OwnedCfg *owner_of(CfgCache *cache, BinaryCfgs *image, const Symbol *symbol)
 {
-    Function *parent = cold_part_prefix(symbol) ? parent_by_name(cache, image, symbol) : NULL;
+    OwnedCfg *parent = cold_part_prefix(symbol) ? parent_by_name(cache, image, symbol) : NULL;
     if (parent)
         return parent;
-    Function *function = function_of(cache, image, symbol);
+    OwnedCfg *function = function_of(cache, image, symbol);
     parent = function->rejoined ? function_of(cache, image, function->rejoined) : NULL;
     return parent && has_part(parent, symbol) ? parent : function;
 }
 
 static void image_free(void *data)
 {
-    Image *image = data;
+    BinaryCfgs *image = data;
     callees_free(image->callees);
     g_hash_table_unref(image->function_by_symbol);
     g_hash_table_unref(image->owner_by_symbol);
@@ -215,13 +216,13 @@ static void image_free(void *data)
     g_free(image);
 }
 
-static Image *image_of(CfgCache *cache, Binary *binary)
+static BinaryCfgs *image_of(CfgCache *cache, Binary *binary)
 {
-    Image *image = g_hash_table_lookup(cache->image_by_binary, binary);
+    BinaryCfgs *image = g_hash_table_lookup(cache->image_by_binary, binary);
     if (image)
         return image;
-    image = g_new(Image, 1);
-    *image = (Image){
+    image = g_new(BinaryCfgs, 1);
+    *image = (BinaryCfgs){
         .binary = binary,
         .callees = callees_new(binary, cache->lifter),
         .function_by_symbol = g_hash_table_new_full(NULL, NULL, NULL, function_free),
@@ -253,8 +254,8 @@ const Cfg *cfg_cache_get(CfgCache *cache, Binary *binary, uint64_t address)
     const Symbol *symbol = binary_function_at(binary, address);
     if (!symbol)
         return NULL;
-    Image *image = image_of(cache, binary);
-    Function *owner = g_hash_table_lookup(image->owner_by_symbol, symbol);
+    BinaryCfgs *image = image_of(cache, binary);
+    OwnedCfg *owner = g_hash_table_lookup(image->owner_by_symbol, symbol);
     if (!owner) {
         owner = owner_of(cache, image, symbol);
         g_hash_table_insert(image->owner_by_symbol, (void *)symbol, owner);
@@ -272,7 +273,7 @@ static int compare_with_extent(const void *address, const void *data)
 
 int cfg_block_at(const Cfg *cfg, uint64_t address, int *instruction_index)
 {
-    const BlockStart *start = address_array_floor(((const Function *)cfg)->starts, address);
+    const BlockStart *start = address_array_floor(((const OwnedCfg *)cfg)->starts, address);
     if (!start)
         return -1;
     const CfgBlock *block = &cfg->blocks[start->block];

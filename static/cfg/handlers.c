@@ -1,16 +1,17 @@
-/* Exception handlers are in no graph, so this finds where they come back into one. */
+/* Finds where exception handlers rejoin their function, by following control from each landing pad
+ * of its exception table. The handlers' own code is in no graph. */
 #include "static/cfg/walk.h"
 
 #include "binary/cfi/cfi.h"
 
-static bool may_throw(const Walk *walk, int step)
+static bool may_throw(const CodeWalk *walk, int step)
 {
-    const Routine *routine = walk_step(walk, step)->callee.routine;
+    const LibraryRoutine *routine = walk_step(walk, step)->callee.routine;
     return walk_step(walk, step)->reached && walk_instruction(walk, step)->flow == FLOW_CALL &&
            (!routine || routine->kind > ROUTINE_RELEASE);
 }
 
-static int first_thrower(Walk *walk, const CfiCatch *range)
+static int first_thrower(CodeWalk *walk, const CfiCatch *range)
 {
     for (int step = walk_step_at(walk, range->begin);
          step != NO_STEP && step < (int)walk->steps->len &&
@@ -21,7 +22,7 @@ static int first_thrower(Walk *walk, const CfiCatch *range)
     return NO_STEP;
 }
 
-static bool goes_on(Walk *walk, const Instruction *instruction)
+static bool goes_on(CodeWalk *walk, const Instruction *instruction)
 {
     if (instruction->flow != FLOW_CALL)
         return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_BRANCH;
@@ -32,7 +33,7 @@ static bool goes_on(Walk *walk, const Instruction *instruction)
 }
 
 /* Code that an earlier handler shares has had its ways back listed already. */
-static void follow_handler(Walk *walk, uint64_t pad, uint64_t call, GArray *handlers)
+static void follow_handler(CodeWalk *walk, uint64_t pad, uint64_t call, GArray *handlers)
 {
     g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(uint64_t));
     g_array_append_val(waiting, pad);
@@ -55,13 +56,13 @@ static void follow_handler(Walk *walk, uint64_t pad, uint64_t call, GArray *hand
     }
 }
 
-GArray *walk_list_handlers(Walk *walk)
+GArray *walk_list_handlers(CodeWalk *walk)
 {
     GArray *handlers = g_array_new(false, false, sizeof(Handler));
     walk->visit++;
     for (guint part = 0; part < walk->parts->len; part++) {
-        g_autoptr(GArray) catches =
-            cfi_catches(walk->binary, g_array_index(walk->parts, Part, part).symbol->address);
+        g_autoptr(GArray) catches = cfi_catches(
+            walk->binary, g_array_index(walk->parts, FunctionPart, part).symbol->address);
         for (guint i = 0; i < catches->len; i++) {
             const CfiCatch *range = &g_array_index(catches, CfiCatch, i);
             int call = first_thrower(walk, range);

@@ -14,37 +14,37 @@ enum { MAX_DEPTH = 10, MAX_TABLE_ENTRIES = 4096, MAX_GUARD_DISTANCE = 32 };
 /* The moment before an operation. */
 typedef struct {
     int step, op;
-} Point;
+} OpPoint;
 
 /* An argument, as it is at some point. */
 typedef struct {
-    Point point;
+    OpPoint point;
     Argument argument;
-} Use;
+} ArgumentUse;
 
 /* `offset + scale * index`; or, with an entry size, `offset + memory[table + scale * index]`. */
 typedef struct {
     bool known;
     uint64_t offset, table, scale;
     int entry_size;
-    Use index;
-} Term;
+    ArgumentUse index;
+} TableAddress;
 
-static const MicroOp *op_at(const Walk *walk, Point point)
+static const MicroOp *op_at(const CodeWalk *walk, OpPoint point)
 {
     return &walk_instruction(walk, point.step)->ops[point.op];
 }
 
-static Use argument_of(const Walk *walk, Point point, int argument)
+static ArgumentUse argument_of(const CodeWalk *walk, OpPoint point, int argument)
 {
-    return (Use){point, op_at(walk, point)->arguments[argument]};
+    return (ArgumentUse){point, op_at(walk, point)->arguments[argument]};
 }
 
-static Use decider_of(const Walk *walk, int step)
+static ArgumentUse decider_of(const CodeWalk *walk, int step)
 {
     const Instruction *instruction = walk_instruction(walk, step);
-    return (Use){{step, instruction->op_count},
-                 {.kind = ARGUMENT_LOCATION, .location = instruction->decider}};
+    return (ArgumentUse){{step, instruction->op_count},
+                         {.kind = ARGUMENT_LOCATION, .location = instruction->decider}};
 }
 
 static bool is_fixed(Argument argument)
@@ -52,7 +52,7 @@ static bool is_fixed(Argument argument)
     return argument.kind == ARGUMENT_CONSTANT || argument.kind == ARGUMENT_IMAGE_ADDRESS;
 }
 
-static bool find_write_before(const Walk *walk, Point *point, int location)
+static bool find_write_before(const CodeWalk *walk, OpPoint *point, int location)
 {
     const MicroOp *ops = walk_instruction(walk, point->step)->ops;
     while (--point->op >= 0)
@@ -70,7 +70,7 @@ static bool same_fixed_value(const MicroOp *first, const MicroOp *second)
            first->arguments[0].value == second->arguments[0].value;
 }
 
-static void push_predecessors(Walk *walk, int step)
+static void push_predecessors(CodeWalk *walk, int step)
 {
     for (int edge = walk_step(walk, step)->first_in; edge != NO_EDGE;
          edge = walk_edge(walk, edge)->next_in) {
@@ -82,13 +82,13 @@ static void push_predecessors(Walk *walk, int step)
     }
 }
 
-static bool clobbers(const Walk *walk, int step, int location)
+static bool clobbers(const CodeWalk *walk, int step, int location)
 {
     return walk_instruction(walk, step)->flow == FLOW_CALL && !(abi.preserved >> location & 1);
 }
 
 /* The one operation that gives a use its value on every path. */
-static bool find_definition(Walk *walk, Use use, Point *definition)
+static bool find_definition(CodeWalk *walk, ArgumentUse use, OpPoint *definition)
 {
     int location = use.argument.location;
     if (use.argument.kind != ARGUMENT_LOCATION)
@@ -104,7 +104,7 @@ static bool find_definition(Walk *walk, Use use, Point *definition)
     push_predecessors(walk, use.point.step);
     for (unsigned next = 0; next < walk->search->len; next++) {
         int step = g_array_index(walk->search, int, next);
-        Point point = {step, walk_instruction(walk, step)->op_count};
+        OpPoint point = {step, walk_instruction(walk, step)->op_count};
         if (walk->search_budget < 0 || clobbers(walk, step, location))
             return false;
         if (find_write_before(walk, &point, location)) {
@@ -121,58 +121,59 @@ static bool find_definition(Walk *walk, Use use, Point *definition)
     return found;
 }
 
-static bool is_constant(Term term)
+static bool is_constant(TableAddress term)
 {
     return term.known && term.scale == 0 && term.entry_size == 0;
 }
 
-static Term add_terms(Term first, Term second)
+static TableAddress add_terms(TableAddress first, TableAddress second)
 {
-    Term sum = is_constant(first) ? second : first;
+    TableAddress sum = is_constant(first) ? second : first;
     sum.known &= is_constant(first) || is_constant(second);
     sum.offset = first.offset + second.offset;
     return sum;
 }
 
-static Term evaluate(Walk *walk, Use use, int depth)
+static TableAddress evaluate(CodeWalk *walk, ArgumentUse use, int depth)
 {
-    Point point;
+    OpPoint point;
     if (is_fixed(use.argument))
-        return (Term){.known = true, .offset = use.argument.value};
+        return (TableAddress){.known = true, .offset = use.argument.value};
     if (depth > MAX_DEPTH || !find_definition(walk, use, &point))
-        return (Term){0};
+        return (TableAddress){0};
     const MicroOp *op = op_at(walk, point);
-    Use first = argument_of(walk, point, 0);
+    ArgumentUse first = argument_of(walk, point, 0);
     uint64_t factor = op->arguments[1].kind == ARGUMENT_CONSTANT ? op->arguments[1].value : 0;
     switch (op->opcode) {
     case OP_COPY:
     case OP_SIGN_EXTEND:
         return evaluate(walk, first, depth + 1);
     case OP_ADD: {
-        Term left = evaluate(walk, first, depth + 1);
+        TableAddress left = evaluate(walk, first, depth + 1);
         return left.known ? add_terms(left, evaluate(walk, argument_of(walk, point, 1), depth + 1))
                           : left;
     }
     case OP_MUL:
-        return (Term){.known = factor != 0, .scale = factor, .index = first};
+        return (TableAddress){.known = factor != 0, .scale = factor, .index = first};
     case OP_SHIFT_LEFT:
-        return (Term){.known = factor != 0, .scale = UINT64_C(1) << factor % 64, .index = first};
+        return (TableAddress){
+            .known = factor != 0, .scale = UINT64_C(1) << factor % 64, .index = first};
     case OP_LOAD: {
-        Term address = evaluate(walk, first, depth + 1);
-        return (Term){.known = address.known && address.entry_size == 0,
-                      .table = address.offset,
-                      .scale = address.scale,
-                      .entry_size = op->size,
-                      .index = address.index};
+        TableAddress address = evaluate(walk, first, depth + 1);
+        return (TableAddress){.known = address.known && address.entry_size == 0,
+                              .table = address.offset,
+                              .scale = address.scale,
+                              .entry_size = op->size,
+                              .index = address.index};
     }
     default:
-        return (Term){0};
+        return (TableAddress){0};
     }
 }
 
-Callee walk_indirect_callee(Walk *walk, int step)
+Callee walk_indirect_callee(CodeWalk *walk, int step)
 {
-    Term target = evaluate(walk, decider_of(walk, step), 0);
+    TableAddress target = evaluate(walk, decider_of(walk, step), 0);
     if (is_constant(target) && binary_function_at(walk->binary, target.offset))
         return callee_at(walk->callees, target.offset);
     if (target.known && target.scale == 0 && target.entry_size == 8 && target.offset == 0)
@@ -184,22 +185,22 @@ Callee walk_indirect_callee(Walk *walk, int step)
 typedef struct {
     const MicroOp *op;
     int location;
-} Origin;
+} ValueSource;
 
-static Origin origin_of(Walk *walk, Use use)
+static ValueSource origin_of(CodeWalk *walk, ArgumentUse use)
 {
-    Point point;
+    OpPoint point;
     for (int depth = 0; depth < MAX_DEPTH && find_definition(walk, use, &point); depth++) {
         const MicroOp *op = op_at(walk, point);
         if (op->opcode != OP_COPY && op->opcode != OP_SIGN_EXTEND)
-            return (Origin){op, LOCATION_NONE};
+            return (ValueSource){op, LOCATION_NONE};
         use = argument_of(walk, point, 0);
     }
-    return (Origin){NULL, use.argument.location};
+    return (ValueSource){NULL, use.argument.location};
 }
 
 /* Unoptimised code loads the index twice, once to check it and once to use it. */
-static bool same_origin(Origin first, Origin second)
+static bool same_origin(ValueSource first, ValueSource second)
 {
     if (first.op && second.op && first.op->opcode == OP_LOAD && second.op->opcode == OP_LOAD)
         return first.op->size == second.op->size;
@@ -207,11 +208,11 @@ static bool same_origin(Origin first, Origin second)
 }
 
 /* How many values of the index get along an edge that leaves a branch; 0 if that is not known. */
-static int64_t values_passing(Walk *walk, int edge, Origin index)
+static int64_t values_passing(CodeWalk *walk, int edge, ValueSource index)
 {
     int branch = walk_edge(walk, edge)->from;
-    Point test;
-    Point compare;
+    OpPoint test;
+    OpPoint compare;
     if (!find_definition(walk, decider_of(walk, branch), &test) ||
         !find_definition(walk, argument_of(walk, test, 1), &compare))
         return 0;
@@ -228,15 +229,15 @@ static int64_t values_passing(Walk *walk, int edge, Origin index)
 }
 
 /* The edge into a step that has only one, or NO_EDGE. */
-static int sole_edge_into(const Walk *walk, int step)
+static int sole_edge_into(const CodeWalk *walk, int step)
 {
     int edge = walk_step(walk, step)->first_in;
     return edge != NO_EDGE && walk_edge(walk, edge)->next_in == NO_EDGE ? edge : NO_EDGE;
 }
 
-static int64_t guarded_entry_count(Walk *walk, int step, Use index)
+static int64_t guarded_entry_count(CodeWalk *walk, int step, ArgumentUse index)
 {
-    Origin origin = origin_of(walk, index);
+    ValueSource origin = origin_of(walk, index);
     for (int distance = 0; distance < MAX_GUARD_DISTANCE; distance++) {
         int edge = sole_edge_into(walk, step);
         if (edge == NO_EDGE)
@@ -248,7 +249,7 @@ static int64_t guarded_entry_count(Walk *walk, int step, Use index)
     return 0;
 }
 
-static void collect_named_data(Walk *walk)
+static void collect_named_data(CodeWalk *walk)
 {
     unsigned known = walk->named_data->len;
     for (; walk->steps_scanned < walk->steps->len; walk->steps_scanned++) {
@@ -265,7 +266,7 @@ static void collect_named_data(Walk *walk)
 }
 
 /* How many entries fit before the next datum that the function names. */
-static int64_t room_for_entries(Walk *walk, const Term *term)
+static int64_t room_for_entries(CodeWalk *walk, const TableAddress *term)
 {
     uint64_t room = MAX_TABLE_ENTRIES * term->scale;
     const Symbol *object = binary_object_at(walk->binary, term->table);
@@ -280,7 +281,7 @@ static int64_t room_for_entries(Walk *walk, const Term *term)
     return (int64_t)(room / term->scale);
 }
 
-static bool read_entry(Walk *walk, const Term *term, int64_t entry, uint64_t *target)
+static bool read_entry(CodeWalk *walk, const TableAddress *term, int64_t entry, uint64_t *target)
 {
     uint64_t address = term->table + entry * term->scale;
     if (term->entry_size == 8 && term->offset == 0)
@@ -295,10 +296,10 @@ static bool read_entry(Walk *walk, const Term *term, int64_t entry, uint64_t *ta
 }
 
 /* Cases that cannot happen point just past the code. */
-static bool is_end_of_part(const Walk *walk, uint64_t address)
+static bool is_end_of_part(const CodeWalk *walk, uint64_t address)
 {
     for (unsigned index = 0; index < walk->parts->len; index++) {
-        const Symbol *symbol = g_array_index(walk->parts, Part, index).symbol;
+        const Symbol *symbol = g_array_index(walk->parts, FunctionPart, index).symbol;
         if (address == symbol->address + symbol->size)
             return true;
     }
@@ -306,7 +307,7 @@ static bool is_end_of_part(const Walk *walk, uint64_t address)
 }
 
 /* An entry for the function's own start belongs to a table of functions. */
-static int case_at(Walk *walk, uint64_t address)
+static int case_at(CodeWalk *walk, uint64_t address)
 {
     int step = walk_step_at(walk, address);
     return step > 0 ? step : NO_STEP;
@@ -314,7 +315,7 @@ static int case_at(Walk *walk, uint64_t address)
 
 /* Whether one of the first entries leads into the function, as none of a table of functions does.
  */
-static bool lists_cases(Walk *walk, const Term *term, int64_t count)
+static bool lists_cases(CodeWalk *walk, const TableAddress *term, int64_t count)
 {
     uint64_t address = 0;
     for (int64_t entry = 0; entry < count && read_entry(walk, term, entry, &address); entry++) {
@@ -327,9 +328,9 @@ static bool lists_cases(Walk *walk, const Term *term, int64_t count)
     return false;
 }
 
-bool walk_read_jump_table(Walk *walk, int jump, GArray *targets)
+bool walk_read_jump_table(CodeWalk *walk, int jump, GArray *targets)
 {
-    Term term = evaluate(walk, decider_of(walk, jump), 0);
+    TableAddress term = evaluate(walk, decider_of(walk, jump), 0);
     /* A compiler that knows the index may still go through the table. */
     bool has_one_entry = term.scale == 0 && term.offset != 0;
     if (!term.known || term.entry_size == 0 ||
@@ -356,20 +357,20 @@ bool walk_read_jump_table(Walk *walk, int jump, GArray *targets)
     return targets->len > 0;
 }
 
-static Use register_at(int step, Location location)
+static ArgumentUse register_at(int step, Location location)
 {
-    return (Use){{step, 0}, {.kind = ARGUMENT_LOCATION, .location = location}};
+    return (ArgumentUse){{step, 0}, {.kind = ARGUMENT_LOCATION, .location = location}};
 }
 
-uint64_t walk_constant_at(Walk *walk, int step, Location location)
+uint64_t walk_constant_at(CodeWalk *walk, int step, Location location)
 {
-    Term value = evaluate(walk, register_at(step, location), 0);
+    TableAddress value = evaluate(walk, register_at(step, location), 0);
     return is_constant(value) ? value.offset : 0;
 }
 
-FrameState walk_frame_at(Walk *walk, int step)
+FrameState walk_frame_at(CodeWalk *walk, int step)
 {
-    Point point;
+    OpPoint point;
     if (!find_definition(walk, register_at(step, abi.stack_pointer), &point))
         return FRAME_NOT_SEEN;
     const MicroOp *op = op_at(walk, point);

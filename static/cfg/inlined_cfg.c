@@ -1,5 +1,9 @@
-/* Copying callees in, instead of summarising them, keeps what optimised code relies on: registers
- * that survive a local call, and loop state whose address is passed down. */
+/* Inlines callees into a copy of a function's CFG, those of the innermost loops first, until a
+ * budget of instructions is spent. Then it marks the error paths and finds the post-dominators.
+ * Unlike a summary of each callee, this keeps what optimised code relies on: registers that survive
+ * a local call, and loop state whose address is passed down.
+ *
+ * Indirect and recursive calls stay calls, as do the routines of the library table. */
 #include "static/cfg/inlined_cfg.h"
 
 enum {
@@ -10,7 +14,7 @@ enum {
 
 typedef struct {
     int from, to;
-} Edge;
+} InlinedEdge;
 
 typedef struct {
     const InliningRequest *request;
@@ -40,7 +44,7 @@ static int add_block(Copier *copier, int context, const CfgBlock *code)
 
 static void add_edge(Copier *copier, int from, int to)
 {
-    Edge edge = {from, to};
+    InlinedEdge edge = {from, to};
     g_array_append_val(copier->edges, edge);
 }
 
@@ -244,7 +248,7 @@ static void copy_function(Copier *copier, const Cfg *cfg, int parent, int call_b
 static FlowGraph flow_of(const GArray *edges, int block_count)
 {
     FlowGraph flow = {block_count, g_new0(int, block_count + 2), g_new(int, edges->len + 1)};
-    const Edge *all = (const Edge *)edges->data;
+    const InlinedEdge *all = (const InlinedEdge *)edges->data;
     for (guint i = 0; i < edges->len; i++)
         flow.first[all[i].from + 2]++;
     for (int block = 0; block < block_count; block++)
@@ -292,7 +296,8 @@ int inlined_count_exits(const InlinedCfg *inlined, int loop)
     return exits;
 }
 
-/* A block that some loop leaves for, instead of its normal exit, is a panic for every loop. */
+/* Whether a block is entered from a loop nest that also has a normal exit. It is then an error path
+ * for every loop that leads there. */
 static bool is_panic(const InlinedCfg *inlined, int block, const bool *ends_normally)
 {
     const FlowGraph *from = &inlined->predecessors;
@@ -384,7 +389,7 @@ InlinedCfg *inlined_cfg_new(const Cfg *root, const InliningRequest *request)
         .request = request,
         .contexts = g_array_new(false, false, sizeof(Context)),
         .blocks = g_array_new(false, false, sizeof(InlinedBlock)),
-        .edges = g_array_new(false, false, sizeof(Edge)),
+        .edges = g_array_new(false, false, sizeof(InlinedEdge)),
         .budget = request->budget,
     };
     copy_function(&copier, root, NO_CONTEXT, NO_BLOCK, NO_BLOCK);

@@ -36,15 +36,15 @@ typedef struct {
     Predecessor *predecessors;
     int *postorder;
     int *stack;
-} Search;
+} DepthFirstSearch;
 
-static void add_predecessor(Search *search, int rank, int edge)
+static void add_predecessor(DepthFirstSearch *search, int rank, int edge)
 {
     search->predecessors[edge].next = search->vertices[rank].first_predecessor;
     search->vertices[rank].first_predecessor = edge;
 }
 
-static int add_vertex(Search *search, int node, int parent)
+static int add_vertex(DepthFirstSearch *search, int node, int parent)
 {
     int rank = search->count++;
     search->vertices[rank] = (Vertex){
@@ -62,7 +62,7 @@ static int add_vertex(Search *search, int node, int parent)
     return rank;
 }
 
-static void search_depth_first(Search *search, const FlowGraph *graph)
+static void search_depth_first(DepthFirstSearch *search, const FlowGraph *graph)
 {
     g_autofree int *rank_after = g_new0(int, graph->node_count); /* rank + 1, or 0 if unseen */
     g_autofree int *edges_taken = g_new0(int, graph->node_count);
@@ -89,7 +89,7 @@ static void search_depth_first(Search *search, const FlowGraph *graph)
 }
 
 /* The vertex with the least semidominator on the linked path down to `rank`. */
-static int best_on_path(Search *search, int rank)
+static int best_on_path(DepthFirstSearch *search, int rank)
 {
     Vertex *vertices = search->vertices;
     int depth = 0;
@@ -105,7 +105,7 @@ static int best_on_path(Search *search, int rank)
     return vertices[rank].best;
 }
 
-static void find_dominators(Search *search)
+static void find_dominators(DepthFirstSearch *search)
 {
     Vertex *vertices = search->vertices;
     for (int rank = search->count - 1; rank > 0; rank--) {
@@ -132,7 +132,7 @@ static void find_dominators(Search *search)
             vertices[rank].dominator = vertices[vertices[rank].dominator].dominator;
 }
 
-static void number_dominator_tree(Search *search, LoopForest *forest)
+static void number_dominator_tree(DepthFirstSearch *search, LoopForest *forest)
 {
     Vertex *vertices = search->vertices;
     for (int rank = search->count - 1; rank > 0; rank--)
@@ -163,7 +163,7 @@ static int representative_of(Vertex *vertices, int rank)
 
 /* Collapses the descendants of `header` that reach it. Edges that enter from outside become the
  * header's, for the enclosing loops to follow. */
-static void collapse_loop(Search *search, int header)
+static void collapse_loop(DepthFirstSearch *search, int header)
 {
     Vertex *vertices = search->vertices;
     Vertex *head = &vertices[header];
@@ -192,7 +192,7 @@ static void collapse_loop(Search *search, int header)
 }
 
 /* Reverse postorder, with each loop's nodes drawn together behind its header. */
-static void lay_out_loops(const Search *search, LoopForest *forest)
+static void lay_out_loops(const DepthFirstSearch *search, LoopForest *forest)
 {
     int top_end = 0;
     for (int index = search->count - 1; index >= 0; index--) {
@@ -246,7 +246,7 @@ LoopForest *loop_forest_new(const FlowGraph *graph)
     g_autofree Predecessor *predecessors = g_new0(Predecessor, graph->first[count] + 1);
     g_autofree int *postorder = g_new0(int, count);
     g_autofree int *stack = g_new0(int, count);
-    Search search = {0, vertices, predecessors, postorder, stack};
+    DepthFirstSearch search = {0, vertices, predecessors, postorder, stack};
     search_depth_first(&search, graph);
     find_dominators(&search);
     number_dominator_tree(&search, forest);

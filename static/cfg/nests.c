@@ -1,8 +1,8 @@
-/* Parts nested loops that a compiler gave one header.
+/* Separates nested loops that a compiler gave one header.
  *
  * In `do { for (...) ... } while (...)` the counter's reset can move to the outer loop's end, so
  * that both loops branch to the same instruction. A `continue` also makes a second back edge, but
- * only in a nest does the way on from the first one restart every counter that ends the loop. */
+ * only in a nest does the path on from the first one restart every counter that ends the loop. */
 #include "static/cfg/reshape.h"
 
 enum { MAX_LOOP_BLOCKS = 1024, MAX_LATCHES_TRIED = 8, NO_BLOCK = -1 };
@@ -11,9 +11,9 @@ enum { MAX_LOOP_BLOCKS = 1024, MAX_LATCHES_TRIED = 8, NO_BLOCK = -1 };
 typedef struct {
     const Cfg *cfg;
     int loop, latch;
-} Nest;
+} NestGuess;
 
-static bool is_after_inner_loop(const Nest *nest, int block)
+static bool is_after_inner_loop(const NestGuess *nest, int block)
 {
     return block != nest->latch && node_dominates(nest->cfg->forest, nest->latch, block);
 }
@@ -67,7 +67,7 @@ static bool has_edge(const FlowGraph *flow, int from, int to)
 }
 
 /* Error exits, such as bounds checks, do not count. */
-static bool leaves_loop(const Nest *nest, int block)
+static bool leaves_loop(const NestGuess *nest, int block)
 {
     const Cfg *cfg = nest->cfg;
     for (int edge = cfg->flow.first[block]; edge < cfg->flow.first[block + 1]; edge++) {
@@ -79,7 +79,7 @@ static bool leaves_loop(const Nest *nest, int block)
     return false;
 }
 
-static bool restarts_inner_loop(const Nest *nest)
+static bool restarts_inner_loop(const NestGuess *nest)
 {
     const Cfg *cfg = nest->cfg;
     const Loop *loop = &cfg->forest->loops[nest->loop];
@@ -101,7 +101,7 @@ static bool restarts_inner_loop(const Nest *nest)
 }
 
 /* Gives the last block of the outer loop, or NO_BLOCK where the loop is no nest. */
-static int find_nest(Nest *nest)
+static int find_nest(NestGuess *nest)
 {
     const Cfg *cfg = nest->cfg;
     const Loop *loop = &cfg->forest->loops[nest->loop];
@@ -122,7 +122,7 @@ static int find_nest(Nest *nest)
 }
 
 /* Sends the edges that start the inner loop afresh to `outer_header`. */
-static void redirect_entries(Cfg *cfg, const Nest *nest, int outer_header)
+static void redirect_entries(Cfg *cfg, const NestGuess *nest, int outer_header)
 {
     int header = cfg->forest->loops[nest->loop].header;
     for (int block = 0; block < cfg->flow.node_count; block++) {
@@ -134,7 +134,7 @@ static void redirect_entries(Cfg *cfg, const Nest *nest, int outer_header)
     }
 }
 
-static void add_outer_header(Cfg *cfg, const Nest *nest, int last, GPtrArray *arenas)
+static void add_outer_header(Cfg *cfg, const NestGuess *nest, int last, GPtrArray *arenas)
 {
     static const MicroOp no_ops[1];
     const CfgBlock *end = &cfg->blocks[last];
@@ -154,7 +154,7 @@ static void add_outer_header(Cfg *cfg, const Nest *nest, int last, GPtrArray *ar
 bool cfg_separate_nest(Cfg *cfg, GPtrArray *arenas)
 {
     for (int loop = 0; loop < cfg->forest->loop_count; loop++) {
-        Nest nest = {cfg, loop, NO_BLOCK};
+        NestGuess nest = {cfg, loop, NO_BLOCK};
         int last = find_nest(&nest);
         if (last != NO_BLOCK) {
             add_outer_header(cfg, &nest, last, arenas);

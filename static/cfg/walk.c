@@ -15,7 +15,7 @@ enum {
     SEARCH_STEPS_PER_INSTRUCTION = 256,
 };
 
-static int add_step(Walk *walk, const Instruction *instruction)
+static int add_step(CodeWalk *walk, const Instruction *instruction)
 {
     WalkNode step = {.end = BLOCK_STOPS, .first_in = NO_EDGE};
     g_array_append_vals(walk->instructions, instruction, 1);
@@ -29,9 +29,9 @@ static unsigned expected_count(const Symbol *symbol)
     return MIN(symbol->size, MAX_PART_BYTES) / 4 + 1;
 }
 
-static void add_part(Walk *walk, const Symbol *symbol)
+static void add_part(CodeWalk *walk, const Symbol *symbol)
 {
-    Part part = {.symbol = symbol, .first = (int)walk->steps->len};
+    FunctionPart part = {.symbol = symbol, .first = (int)walk->steps->len};
     GArray *arena = g_array_sized_new(false, false, sizeof(MicroOp), expected_count(symbol) * 4);
     CodeSpan code = code_span_at(walk->binary, symbol->address, symbol->size);
     if (code.size > MAX_PART_BYTES) {
@@ -64,15 +64,15 @@ static bool symbol_holds(const Symbol *symbol, uint64_t address)
     return address - symbol->address < symbol->size;
 }
 
-static const Part *part_at(const Walk *walk, uint64_t address)
+static const FunctionPart *part_at(const CodeWalk *walk, uint64_t address)
 {
     for (unsigned index = 0; index < walk->parts->len; index++)
-        if (symbol_holds(g_array_index(walk->parts, Part, index).symbol, address))
-            return &g_array_index(walk->parts, Part, index);
+        if (symbol_holds(g_array_index(walk->parts, FunctionPart, index).symbol, address))
+            return &g_array_index(walk->parts, FunctionPart, index);
     return NULL;
 }
 
-static void take_in(Walk *walk, const Symbol *symbol)
+static void take_in(CodeWalk *walk, const Symbol *symbol)
 {
     if (walk->parts->len < MAX_PARTS)
         add_part(walk, symbol);
@@ -87,14 +87,14 @@ static int compare_with_instruction(const void *address, const void *instruction
     return (wanted > found) - (wanted < found);
 }
 
-int walk_step_at(Walk *walk, uint64_t address)
+int walk_step_at(CodeWalk *walk, uint64_t address)
 {
     if (!part_at(walk, address)) {
         const Symbol *symbol = binary_function_at(walk->binary, address);
         if (symbol && cold_part_prefix(symbol))
             take_in(walk, symbol);
     }
-    const Part *part = part_at(walk, address);
+    const FunctionPart *part = part_at(walk, address);
     if (!part || part->count == 0)
         return NO_STEP;
     const Instruction *found = bsearch(&address, walk_instruction(walk, part->first), part->count,
@@ -103,22 +103,22 @@ int walk_step_at(Walk *walk, uint64_t address)
 }
 
 /* Linkers put cold code first. */
-static bool may_be_unnamed_part(const Walk *walk, const Symbol *symbol)
+static bool may_be_unnamed_part(const CodeWalk *walk, const Symbol *symbol)
 {
     return symbol && !symbol->name && !part_at(walk, symbol->address) &&
-           symbol->address < g_array_index(walk->parts, Part, 0).symbol->address;
+           symbol->address < g_array_index(walk->parts, FunctionPart, 0).symbol->address;
 }
 
-void walk_take_in_if_cold(Walk *walk, uint64_t address)
+void walk_take_in_if_cold(CodeWalk *walk, uint64_t address)
 {
     const Symbol *symbol = binary_function_at(walk->binary, address);
     if (may_be_unnamed_part(walk, symbol))
         take_in(walk, symbol);
 }
 
-static bool jumps_back_in(Walk *walk, const Symbol *symbol)
+static bool jumps_back_in(CodeWalk *walk, const Symbol *symbol)
 {
-    const Symbol *function = g_array_index(walk->parts, Part, 0).symbol;
+    const Symbol *function = g_array_index(walk->parts, FunctionPart, 0).symbol;
     CodeSpan code = code_span_at(walk->binary, symbol->address, MIN(symbol->size, MAX_COLD_BYTES));
     Instruction instruction;
     while (lifter_skim(walk->lifter, code, &instruction)) {
@@ -129,16 +129,16 @@ static bool jumps_back_in(Walk *walk, const Symbol *symbol)
     return false;
 }
 
-/* Without a name to go by, a cold part is what is entered in the middle, by a conditional branch,
- * or with a way back. Taking in a tail call by mistake still gives a true graph. */
-static void take_in_unnamed_part(Walk *walk, const Instruction *jump)
+/* Without a symbol, a cold part is recognised by being entered in its middle, by a conditional
+ * branch, or by jumping back. Mistaking a tail call for one still gives a correct graph. */
+static void take_in_unnamed_part(CodeWalk *walk, const Instruction *jump)
 {
     if (part_at(walk, jump->target))
         return;
     const Symbol *symbol = binary_function_at(walk->binary, jump->target);
     if (!symbol || callee_at(walk->callees, jump->target).address != jump->target)
         return;
-    const Symbol *own = g_array_index(walk->parts, Part, 0).symbol;
+    const Symbol *own = g_array_index(walk->parts, FunctionPart, 0).symbol;
     bool may_be_cold = cold_part_prefix(own) || (!own->name && own->address < symbol->address);
     if (symbol->address != jump->target && may_be_cold) {
         walk->rejoined = symbol;
@@ -149,16 +149,16 @@ static void take_in_unnamed_part(Walk *walk, const Instruction *jump)
         take_in(walk, symbol);
 }
 
-static void reach(Walk *walk, int step)
+static void reach(CodeWalk *walk, int step)
 {
     if (!walk_step(walk, step)->reached)
         g_array_append_val(walk->pending, step);
     walk_step(walk, step)->reached = true;
 }
 
-static void add_edge(Walk *walk, int from, int to)
+static void add_edge(CodeWalk *walk, int from, int to)
 {
-    Edge edge = {from, to, walk_step(walk, to)->first_in};
+    WalkEdge edge = {from, to, walk_step(walk, to)->first_in};
     int number = (int)walk->edges->len;
     g_array_append_val(walk->edges, edge);
     walk_step(walk, to)->first_in = number;
@@ -167,14 +167,14 @@ static void add_edge(Walk *walk, int from, int to)
     reach(walk, to);
 }
 
-static void end_in_tail_call(Walk *walk, int step, Callee callee)
+static void end_in_tail_call(CodeWalk *walk, int step, Callee callee)
 {
     bool returns = callee_may_return(walk->callees, &callee);
     walk_step(walk, step)->end = returns ? BLOCK_TAIL_CALLS : BLOCK_STOPS;
     walk_step(walk, step)->callee = callee;
 }
 
-static void leave_for(Walk *walk, int step, uint64_t address)
+static void leave_for(CodeWalk *walk, int step, uint64_t address)
 {
     if (part_at(walk, address))
         walk->problem = "it jumps into the middle of an instruction";
@@ -182,7 +182,7 @@ static void leave_for(Walk *walk, int step, uint64_t address)
         end_in_tail_call(walk, step, callee_at(walk->callees, address));
 }
 
-static void add_edge_to_address(Walk *walk, int from, uint64_t address)
+static void add_edge_to_address(CodeWalk *walk, int from, uint64_t address)
 {
     int to = walk_step_at(walk, address);
     if (to == NO_STEP) {
@@ -197,13 +197,13 @@ static uint64_t address_after(const Instruction *instruction)
     return instruction->address + instruction->length;
 }
 
-static bool is_followed(const Walk *walk, int step)
+static bool is_followed(const CodeWalk *walk, int step)
 {
     return step + 1 < (int)walk->steps->len && walk_instruction(walk, step + 1)->length > 0 &&
            walk_instruction(walk, step + 1)->address == address_after(walk_instruction(walk, step));
 }
 
-static void fall_through(Walk *walk, int step)
+static void fall_through(CodeWalk *walk, int step)
 {
     if (is_followed(walk, step))
         add_edge(walk, step, step + 1);
@@ -218,16 +218,16 @@ static bool is_padding(const Instruction *instruction)
 
 /* A compiler that puts only a trap or the function's end after a call knows that it never returns.
  */
-static bool has_code_after(const Walk *walk, int step)
+static bool has_code_after(const CodeWalk *walk, int step)
 {
-    const Part *part = part_at(walk, walk_instruction(walk, step)->address);
+    const FunctionPart *part = part_at(walk, walk_instruction(walk, step)->address);
     for (step++; step < part->first + part->count; step++)
         if (!is_padding(walk_instruction(walk, step)))
             return walk_instruction(walk, step)->flow != FLOW_STOP;
     return false;
 }
 
-static void follow_call(Walk *walk, int step)
+static void follow_call(CodeWalk *walk, int step)
 {
     const Instruction *call = walk_instruction(walk, step);
     Callee callee = {0};
@@ -242,7 +242,7 @@ static void follow_call(Walk *walk, int step)
     }
 }
 
-static void follow_direct_jump(Walk *walk, int step, const Instruction *jump)
+static void follow_direct_jump(CodeWalk *walk, int step, const Instruction *jump)
 {
     take_in_unnamed_part(walk, jump);
     if (jump->flow == FLOW_BRANCH) {
@@ -257,7 +257,7 @@ static void follow_direct_jump(Walk *walk, int step, const Instruction *jump)
     }
 }
 
-static void follow(Walk *walk, int step, GArray *indirect_jumps)
+static void follow(CodeWalk *walk, int step, GArray *indirect_jumps)
 {
     Instruction instruction = *walk_instruction(walk, step); /* taking in a part moves them */
     if (instruction.flow == FLOW_NEXT) {
@@ -275,7 +275,7 @@ static void follow(Walk *walk, int step, GArray *indirect_jumps)
     }
 }
 
-static void follow_jump_table(Walk *walk, int jump)
+static void follow_jump_table(CodeWalk *walk, int jump)
 {
     if (walk->edges->len > walk->steps->len * MAX_EDGES_PER_INSTRUCTION + SPARE_EDGES) {
         walk->problem = "its jump tables make too many paths";
@@ -294,7 +294,7 @@ static void follow_jump_table(Walk *walk, int jump)
 }
 
 /* Jump tables wait until the code that leads to them is known. */
-static void descend(Walk *walk)
+static void descend(CodeWalk *walk)
 {
     g_autoptr(GArray) indirect_jumps = g_array_new(false, false, sizeof(int));
     unsigned jumps_done = 0;
@@ -310,9 +310,9 @@ static void descend(Walk *walk)
     }
 }
 
-static bool has_unreached_code(const Walk *walk)
+static bool has_unreached_code(const CodeWalk *walk)
 {
-    const Part *part = (const Part *)walk->parts->data;
+    const FunctionPart *part = (const FunctionPart *)walk->parts->data;
     for (int step = 0; step < part->count; step++) {
         const Instruction *instruction = walk_instruction(walk, step);
         if (!walk_step(walk, step)->reached && !is_padding(instruction) &&
@@ -322,7 +322,7 @@ static bool has_unreached_code(const Walk *walk)
     return false;
 }
 
-static void resolve_jump(Walk *walk, int step, bool code_is_missing)
+static void resolve_jump(CodeWalk *walk, int step, bool code_is_missing)
 {
     Callee callee = walk_indirect_callee(walk, step);
     end_in_tail_call(walk, step, callee);
@@ -334,14 +334,14 @@ static void resolve_jump(Walk *walk, int step, bool code_is_missing)
 }
 
 /* glibc's error() exits when its status is not zero, and compilers know it. */
-static bool reports_fatal_error(Walk *walk, int step)
+static bool reports_fatal_error(CodeWalk *walk, int step)
 {
-    const Routine *routine = walk_step(walk, step)->callee.routine;
+    const LibraryRoutine *routine = walk_step(walk, step)->callee.routine;
     return routine && g_str_has_prefix(routine->name, "error") &&
            walk_constant_at(walk, step, abi.integer_arguments[0]) != 0;
 }
 
-static void resolve_call(Walk *walk, int number)
+static void resolve_call(CodeWalk *walk, int number)
 {
     WalkNode *step = walk_step(walk, number);
     if (walk_instruction(walk, number)->decider != LOCATION_NONE)
@@ -353,7 +353,7 @@ static void resolve_call(Walk *walk, int number)
 }
 
 /* Only the whole graph can show that a register always holds the same value. */
-static void resolve_through_registers(Walk *walk)
+static void resolve_through_registers(CodeWalk *walk)
 {
     bool code_is_missing = has_unreached_code(walk);
     for (int step = 0; step < (int)walk->steps->len; step++) {
@@ -366,18 +366,18 @@ static void resolve_through_registers(Walk *walk)
     }
 }
 
-Walk *walk_function(Binary *binary, Lifter *lifter, Callees *callees, const Symbol *symbol)
+CodeWalk *walk_function(Binary *binary, Lifter *lifter, Callees *callees, const Symbol *symbol)
 {
-    Walk *walk = g_new(Walk, 1);
-    *walk = (Walk){
+    CodeWalk *walk = g_new(CodeWalk, 1);
+    *walk = (CodeWalk){
         .binary = binary,
         .lifter = lifter,
         .callees = callees,
-        .parts = g_array_new(false, false, sizeof(Part)),
+        .parts = g_array_new(false, false, sizeof(FunctionPart)),
         .instructions =
             g_array_sized_new(false, false, sizeof(Instruction), expected_count(symbol)),
         .steps = g_array_sized_new(false, false, sizeof(WalkNode), expected_count(symbol)),
-        .edges = g_array_sized_new(false, false, sizeof(Edge), expected_count(symbol)),
+        .edges = g_array_sized_new(false, false, sizeof(WalkEdge), expected_count(symbol)),
         .arenas = g_ptr_array_new_with_free_func(g_free),
         .pending = g_array_new(false, false, sizeof(int)),
         .named_data = g_array_new(false, false, sizeof(uint64_t)),
@@ -393,7 +393,7 @@ Walk *walk_function(Binary *binary, Lifter *lifter, Callees *callees, const Symb
     return walk;
 }
 
-void walk_free(Walk *walk)
+void walk_free(CodeWalk *walk)
 {
     if (!walk)
         return;

@@ -9,12 +9,12 @@ enum { NO_STEP = -1, NO_EDGE = -1 };
 typedef struct {
     const Symbol *symbol;
     int first, count;
-} Part;
+} FunctionPart;
 
 typedef struct {
     int from, to;
     int next_in;
-} Edge;
+} WalkEdge;
 
 /* The graph's node for the instruction with the same number. An instruction of no length stands
  * for code outside the function. */
@@ -41,43 +41,43 @@ typedef struct {
     int64_t search_budget;
     const Symbol *rejoined; /* the function that this one seems to be a cold part of */
     const char *problem;
-} Walk;
+} CodeWalk;
 
-Walk *walk_function(Binary *binary, Lifter *lifter, Callees *callees, const Symbol *symbol);
-void walk_free(Walk *walk);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Walk, walk_free)
+CodeWalk *walk_function(Binary *binary, Lifter *lifter, Callees *callees, const Symbol *symbol);
+void walk_free(CodeWalk *walk);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeWalk, walk_free)
 
 /* The instruction that starts at an address, taking in a cold part if need be; or NO_STEP. */
-int walk_step_at(Walk *walk, uint64_t address);
+int walk_step_at(CodeWalk *walk, uint64_t address);
 /* Takes in the code at an address, if that may be a cold part that has lost its name. */
-void walk_take_in_if_cold(Walk *walk, uint64_t address);
+void walk_take_in_if_cold(CodeWalk *walk, uint64_t address);
 
 /* cfg_indirect.c */
 /* Appends the steps that a jump table lists, and says whether there were any. */
-bool walk_read_jump_table(Walk *walk, int jump, GArray *targets);
+bool walk_read_jump_table(CodeWalk *walk, int jump, GArray *targets);
 /* Where an indirect call or jump goes, if that is certain. */
-Callee walk_indirect_callee(Walk *walk, int step);
+Callee walk_indirect_callee(CodeWalk *walk, int step);
 /* The constant that a step gets in a register, or 0. */
-uint64_t walk_constant_at(Walk *walk, int step, Location location);
+uint64_t walk_constant_at(CodeWalk *walk, int step, Location location);
 
 /* cfg_handlers.c: returns an array of Handler. */
-GArray *walk_list_handlers(Walk *walk);
+GArray *walk_list_handlers(CodeWalk *walk);
 
 typedef enum { FRAME_NOT_SEEN, FRAME_HELD, FRAME_RELEASED } FrameState;
 /* What last happened to the stack frame on the way to a step. A tail call releases it. */
-FrameState walk_frame_at(Walk *walk, int step);
+FrameState walk_frame_at(CodeWalk *walk, int step);
 
-static inline const Instruction *walk_instruction(const Walk *walk, int step)
+static inline const Instruction *walk_instruction(const CodeWalk *walk, int step)
 {
     return &g_array_index(walk->instructions, Instruction, step);
 }
 
-static inline WalkNode *walk_step(const Walk *walk, int step)
+static inline WalkNode *walk_step(const CodeWalk *walk, int step)
 {
     return &g_array_index(walk->steps, WalkNode, step);
 }
 
-static inline const Edge *walk_edge(const Walk *walk, int edge)
+static inline const WalkEdge *walk_edge(const CodeWalk *walk, int edge)
 {
-    return &g_array_index(walk->edges, Edge, edge);
+    return &g_array_index(walk->edges, WalkEdge, edge);
 }

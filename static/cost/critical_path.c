@@ -1,6 +1,8 @@
 /* Schedules a few iterations on a machine with unlimited units: the first gives the critical path,
  * and the growth over the later ones the recurrence, even where a cycle spans several iterations.
- */
+ *
+ * Needs the carries and the host's latencies. Every load counts as a cache hit, and an inner loop
+ * of unknown length as ASSUMED_TRIPS iterations. */
 #include "static/cost/critical_path.h"
 
 #include <math.h>
@@ -32,7 +34,8 @@ static double weight_of(LoopAnalysis *analysis, ValueId id)
     const Value *value = graph_value(instance->graph, id);
     double cycles = analysis->latencies->cycles[value->latency];
     if (value->op.opcode == OP_CALL) {
-        const Routine *routine = instance->inlined->blocks[value->block].call->callee.routine;
+        const LibraryRoutine *routine =
+            instance->inlined->blocks[value->block].call->callee.routine;
         return cycles * (routine && routine->kind < ROUTINE_IO ? 1 : HEAVY_CALL);
     }
     if (value->op.opcode == OP_ORDERED)
@@ -213,7 +216,7 @@ static void link_forwarded_stores(Schedule *schedule)
     const GArray *sites = schedule->analysis->sites;
     for (int i = 0; i < (int)sites->len; i++) {
         const AccessSite *load = site_at(sites, i);
-        for (int j = MAX(i - 64, 0); load->may_be_written && j < i; j++)
+        for (int j = MAX(i - 64, 0); load->found.may_be_written && j < i; j++)
             if (site_at(sites, j)->is_write &&
                 linear_equal(&site_at(sites, j)->address, &load->address))
                 schedule->stores[load->value - schedule->instance->values.begin] =

@@ -1,7 +1,9 @@
-/* Nothing in a binary says how often a loop's body was copied, but two things show it: how many
- * elements one source expression touches per machine iteration, and the powers of two by which the
- * trip count was divided beforehand. The first alone would mistake an unrolled inner loop, or the
- * packed fields of a structure, for copies of this loop; the second, a division in the source. */
+/* Estimates how many iterations of the source one machine iteration does. Two things show it: how
+ * many elements one source expression touches, and the powers of two by which the trip count was
+ * divided beforehand. The first alone would mistake an unrolled inner loop, or the packed fields of
+ * a structure, for copies of this loop; the second, a division in the source.
+ *
+ * Needs line and column numbers to tell which accesses are copies of one expression. */
 #include "static/cost/workload.h"
 
 enum { MAX_SEARCH_DEPTH = 10, MAX_FACTOR = 1024 };
@@ -13,7 +15,7 @@ typedef struct {
     int elements;
     int most;    /* that its stride has room for */
     bool is_own; /* the source text shows it to be in no inner loop */
-} Expression;
+} CopiedExpression;
 
 static bool shows_lane(const Value *value)
 {
@@ -25,7 +27,8 @@ static bool shows_lane(const Value *value)
             (opcode >= OP_SHIFT_LEFT && opcode <= OP_SHIFT_RIGHT_SIGNED));
 }
 
-/* Compilers move any vector with whichever instruction is shortest, so ask what computes it. */
+/* A vector move's mnemonic says nothing of its lanes, so the lane size is taken from the nearest
+ * arithmetic on the value. */
 static int lane_near(const Graph *graph, ValueId id, bool looks_back, int depth)
 {
     const Value *value = graph_value(graph, id);
@@ -97,14 +100,15 @@ static void count_expression(LoopAnalysis *analysis, GArray *expressions, ValueI
     const Graph *graph = analysis->instance->graph;
     const Value *value = graph_value(graph, id);
     int lane = is_in_callee(graph, id) ? MAX(value->op.size, 1) : lane_of(graph, id);
-    Expression found = {.position = position_of(graph, id),
-                        .opcode = value->op.opcode,
-                        .block = value->block,
-                        .elements = MAX(value->op.size / lane, 1),
-                        .most = stride ? (int)MIN(llabs(stride) / lane, MAX_FACTOR) : MAX_FACTOR,
-                        .is_own = is_own(&analysis->statement, graph, id)};
+    CopiedExpression found = {.position = position_of(graph, id),
+                              .opcode = value->op.opcode,
+                              .block = value->block,
+                              .elements = MAX(value->op.size / lane, 1),
+                              .most =
+                                  stride ? (int)MIN(llabs(stride) / lane, MAX_FACTOR) : MAX_FACTOR,
+                              .is_own = is_own(&analysis->statement, graph, id)};
     for (guint i = 0; i < expressions->len; i++) {
-        Expression *known = &g_array_index(expressions, Expression, i);
+        CopiedExpression *known = &g_array_index(expressions, CopiedExpression, i);
         if (known->opcode == found.opcode && is_same_place(&known->position, &found.position)) {
             /* Copies on the two sides of a branch serve one iteration. */
             if (!instance_block_reaches(analysis->instance, known->block, found.block))
@@ -180,7 +184,7 @@ static int power_dividing(const Instance *instance, ValueId id, int depth, int s
 static GArray *list_expressions(LoopAnalysis *analysis, bool *is_vector, int *lanes)
 {
     Instance *instance = analysis->instance;
-    GArray *expressions = g_array_new(false, false, sizeof(Expression));
+    GArray *expressions = g_array_new(false, false, sizeof(CopiedExpression));
     for (int i = 0; i < (int)analysis->sites->len; i++) {
         const AccessSite *site = site_at(analysis->sites, i);
         if (site->value && !site->is_local && (site->stride || !site->is_affine) &&
@@ -277,7 +281,7 @@ static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividen
     g_autoptr(GArray) expressions = list_expressions(analysis, is_vector, &lanes);
     int most = 1, fewest_own = 0, fewest_own_stores = 0, room = 0;
     for (guint i = 0; i < expressions->len; i++) {
-        const Expression *expression = &g_array_index(expressions, Expression, i);
+        const CopiedExpression *expression = &g_array_index(expressions, CopiedExpression, i);
         room = expression->most < MAX_FACTOR ? MAX(room, expression->most) : room;
         int copies = MAX(MIN(expression->elements, expression->most), 1);
         most = MAX(most, copies);
@@ -286,7 +290,8 @@ static int find_factor(LoopAnalysis *analysis, bool *is_vector, ValueId *dividen
         if (expression->is_own && expression->opcode == OP_STORE)
             fewest_own_stores = fewest_own_stores ? MIN(fewest_own_stores, copies) : copies;
     }
-    /* The loads of a virtual call share a position, yet the table of objects moves by only one. */
+    /* The several loads of one virtual call share a source position without being copies, so the
+     * stride limits the factor. */
     most = room && !*is_vector ? MIN(most, room) : most;
     if (divisor > 1)
         return MIN(divisor, MAX(most & -most, lanes));
@@ -312,8 +317,8 @@ static ValueId find_repeated_store(LoopAnalysis *analysis)
     const Graph *graph = analysis->instance->graph;
     for (int i = 0; i < (int)analysis->sites->len; i++) {
         const AccessSite *store = site_at(analysis->sites, i);
-        for (int j = 0;
-             store->is_write && store->value && !store->is_fixed && !store->is_local && j < i;
+        for (int j = 0; store->is_write && store->value && !store->found.starts_fixed &&
+                        !store->is_local && j < i;
              j++) {
             const AccessSite *other = site_at(analysis->sites, j);
             if (!other->is_write || !linear_equal(&store->address, &other->address) ||

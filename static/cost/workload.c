@@ -1,3 +1,6 @@
+/* Estimates work as instructions times the mean trips of inner loops, with a conditional block at
+ * half weight. Memory is the union of the accesses' extents, or their cache lines where that is
+ * less. */
 #include "static/cost/workload.h"
 
 #include <math.h>

@@ -1,5 +1,7 @@
-/* Tells a dependence that the code has from one that it may have. The first is a witness. The
- * second lies on a path that may never run, or in memory that unresolved code may write first. */
+/* Tells a dependence that the loop certainly has, which is a witness, from one that it may have:
+ * one on a path that may never run, or in memory that unresolved code may write first.
+ *
+ * Runs after all the other tests, since it needs to know what is unresolved. */
 #include "static/dependence/dependence.h"
 
 static bool runs_every_time(const LoopAnalysis *analysis, Point point)
@@ -7,8 +9,8 @@ static bool runs_every_time(const LoopAnalysis *analysis, Point point)
     return instance_always_runs(analysis->instance, point.block, analysis->instance->loop);
 }
 
-/* Whether a branch on a value that holds throughout the loop, and that no sample gave, may keep a
- * block from ever running. */
+/* Whether a block is guarded by a loop-invariant branch that no sample decided, and so may never
+ * run. */
 static bool may_be_switched_off(const LoopAnalysis *analysis, int block)
 {
     Instance *instance = analysis->instance;
@@ -41,15 +43,17 @@ static bool is_all_resolved(const LoopAnalysis *analysis)
     return analysis->unresolved->len == 0;
 }
 
-/* A stream may be the iteration's own, and a lock may guard nothing that matters. */
+/* Only hidden state and the standard streams surely order the calls: another stream may be the
+ * iteration's own, and a lock may guard nothing that the loop shares. */
 static bool keeps_order(const LoopAnalysis *analysis, Point point)
 {
     const InlinedBlock *block = &analysis->instance->inlined->blocks[point.block];
-    const Routine *routine = block->ending == ENDS_IN_CALL ? block->call->callee.routine : NULL;
+    const LibraryRoutine *routine =
+        block->ending == ENDS_IN_CALL ? block->call->callee.routine : NULL;
     return routine && (routine->kind == ROUTINE_STATE || routine->uses_standard_stream);
 }
 
-/* A loop of unknown length may well end within a row of its array. */
+/* A long distance is certain only with a known trip count, since the loop may end before it. */
 static bool is_long_enough(Instance *instance, double distance)
 {
     enum { NEAR_DISTANCE = 4 };
@@ -70,7 +74,7 @@ static bool is_certain(const LoopAnalysis *analysis, const Carry *carry, bool is
     const Graph *graph = instance->graph;
     if (!carry_blocks(carry))
         return is_all_seen || !is_exposed(graph, carry->phi);
-    /* A callee may only hand the value to unresolved code, as in a slot that `push` allocated. */
+    /* An inlined callee that reads the value may only be passing it to an unresolved call. */
     if (!is_all_seen && graph->inlined->blocks[carry->sink.block].context != 0)
         return false;
     /* A callee may set a static variable only once, as when it first makes a table. */

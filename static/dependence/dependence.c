@@ -1,3 +1,9 @@
+/* Tests each store against each access whose extent it may meet. A pair is independent, private
+ * (both are scratch), a reduction (both apply one operator), a dependence at an exact distance, or
+ * else unresolved.
+ *
+ * Needs the reductions and the scratch memory marked. A distance is found only for two accesses at
+ * one stride, outside inner loops, that run in every iteration. */
 #include "static/dependence/dependence.h"
 
 #include "static/accesses/lifetime.h"
@@ -6,13 +12,13 @@
 typedef struct {
     Interval bytes;
     int site;
-} Store;
+} StoreExtent;
 
 static GArray *list_stores(const GArray *sites)
 {
-    GArray *stores = g_array_new(false, false, sizeof(Store));
+    GArray *stores = g_array_new(false, false, sizeof(StoreExtent));
     for (int i = 0; i < (int)sites->len; i++) {
-        Store store = {site_at(sites, i)->bytes, i};
+        StoreExtent store = {site_at(sites, i)->bytes, i};
         if (site_at(sites, i)->is_write)
             g_array_append_val(stores, store);
     }
@@ -25,23 +31,26 @@ void dependences_mark_written(const Graph *graph, GArray *sites)
     for (int i = 0; i < (int)sites->len; i++) {
         AccessSite *load = site_at(sites, i);
         for (guint j = 0;
-             load->value && !load->is_write && !load->may_be_written && j < stores->len; j++) {
-            const Store *store = &g_array_index(stores, Store, j);
-            load->may_be_written = intervals_meet(store->bytes, load->bytes) &&
-                                   sites_share_object(graph, site_at(sites, store->site), load);
+             load->value && !load->is_write && !load->found.may_be_written && j < stores->len;
+             j++) {
+            const StoreExtent *store = &g_array_index(stores, StoreExtent, j);
+            load->found.may_be_written =
+                intervals_meet(store->bytes, load->bytes) &&
+                sites_share_object(graph, site_at(sites, store->site), load);
         }
     }
 }
 
 static bool is_scratch(const AccessSite *site)
 {
-    return site->is_covered || (site->is_write && site->is_fixed &&
-                                (site->feeds_load || site->always_fills || site->total));
+    return site->found.is_covered ||
+           (site->is_write && site->found.starts_fixed &&
+            (site->found.feeds_load || site->found.always_fills || site->found.running_total));
 }
 
 static bool is_slot(const AccessSite *site)
 {
-    return !site->value && !site->is_anywhere;
+    return !site->value && !site->is_recursive;
 }
 
 static bool runs_every_time(LoopAnalysis *analysis, const AccessSite *site)
@@ -56,13 +65,14 @@ static DependenceKind kind_of(const AccessSite *earlier, const AccessSite *later
     return earlier->is_write ? DEPENDENCE_FLOW : DEPENDENCE_ANTI;
 }
 
-/* A load may get from its own iteration what the one before also wrote. */
+/* Whether an earlier store of the same iteration may cover a load, which then need not read the
+ * previous iteration's value. */
 static bool may_be_refilled(const LoopAnalysis *analysis, int index)
 {
     const AccessSite *load = site_at(analysis->sites, index);
-    for (int i = 0; !load->is_write && load->is_fixed && i < index; i++) {
+    for (int i = 0; !load->is_write && load->found.starts_fixed && i < index; i++) {
         const AccessSite *store = site_at(analysis->sites, i);
-        if (store->is_write && store->is_fixed && store->always_fills &&
+        if (store->is_write && store->found.starts_fixed && store->found.always_fills &&
             sites_share_object(analysis->instance->graph, store, load))
             return true;
     }
@@ -89,10 +99,11 @@ static bool test_exactly(LoopAnalysis *analysis, int store, int other)
     return true;
 }
 
-/* A sweep whose end is not known reaches every address above its start, and is aimed at none. */
+/* Whether an access surely indexes the slot's own object. One without a known end seems to reach
+ * every address above its start, which is no reason to demote them. */
 static bool is_aimed_at(const AccessSite *access, const AccessSite *slot)
 {
-    return !access->is_wild && access->is_affine &&
+    return !access->is_unbounded && access->is_affine &&
            linear_same_terms(&slot->symbols, &access->symbols) &&
            (access->origin.kind == slot->origin.kind || interval_is_bounded(access->bytes));
 }
@@ -122,20 +133,21 @@ static void test_pair(LoopAnalysis *analysis, int store_index, int other_index)
     } else if (store->is_local || other->is_local || !sites_may_conflict(graph, store, other)) {
         return;
     } else if (is_scratch(store) && is_scratch(other)) {
-        store->is_private = other->is_private = true;
+        store->found.is_private = other->found.is_private = true;
         return;
-    } else if (store->reduction != REDUCTION_NONE && store->reduction == other->reduction) {
-        bool is_certain =
-            store->is_fixed || sites_distance(store, other) > 0 || sites_distance(other, store) > 0;
-        store->may_collide = other->may_collide = true;
-        store->collides |= is_certain;
-        other->collides |= is_certain;
+    } else if (store->found.reduction != REDUCTION_NONE &&
+               store->found.reduction == other->found.reduction) {
+        bool is_certain = store->found.starts_fixed || sites_distance(store, other) > 0 ||
+                          sites_distance(other, store) > 0;
+        Collision collision = is_certain ? COLLISION_CERTAIN : COLLISION_POSSIBLE;
+        store->found.collision = MAX(store->found.collision, collision);
+        other->found.collision = MAX(other->found.collision, collision);
         return;
     } else if (test_exactly(analysis, store_index, other_index)) {
         return;
     }
-    store->unresolved_with = other_index;
-    other->unresolved_with = store_index;
+    store->found.partner = other_index;
+    other->found.partner = store_index;
 }
 
 void dependences_test(LoopAnalysis *analysis)
@@ -143,19 +155,19 @@ void dependences_test(LoopAnalysis *analysis)
     GArray *sites = analysis->sites;
     g_autoptr(GArray) stores = list_stores(sites);
     for (int i = 0; i < (int)sites->len; i++)
-        site_at(sites, i)->unresolved_with = NO_SITE;
+        site_at(sites, i)->found.partner = NO_SITE;
     for (int i = 0; i < (int)sites->len; i++) {
         const AccessSite *site = site_at(sites, i);
         for (guint j = 0; j < stores->len; j++) {
-            const Store *store = &g_array_index(stores, Store, j);
+            const StoreExtent *store = &g_array_index(stores, StoreExtent, j);
             if (!intervals_meet(store->bytes, site->bytes) || (site->is_write && store->site < i) ||
-                (site->unresolved_with != NO_SITE &&
-                 site_at(sites, store->site)->unresolved_with != NO_SITE))
+                (site->found.partner != NO_SITE &&
+                 site_at(sites, store->site)->found.partner != NO_SITE))
                 continue;
             test_pair(analysis, store->site, i);
         }
     }
     for (int i = 0; i < (int)sites->len; i++)
-        if (site_at(sites, i)->is_write && site_at(sites, i)->unresolved_with != NO_SITE)
+        if (site_at(sites, i)->is_write && site_at(sites, i)->found.partner != NO_SITE)
             loop_analysis_leave_open(analysis, UNRESOLVED_PAIR, site_at(sites, i)->point, i);
 }

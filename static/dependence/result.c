@@ -16,7 +16,7 @@ void loop_analysis_add_carry(LoopAnalysis *analysis, DependenceKind kind, int so
                      *later = site_at(analysis->sites, sink);
     Carry carry = {
         .kind = kind,
-        .reduction = kind == DEPENDENCE_REDUCTION ? earlier->reduction : REDUCTION_NONE,
+        .reduction = kind == DEPENDENCE_REDUCTION ? earlier->found.reduction : REDUCTION_NONE,
         .source = earlier->point,
         .sink = later->point,
         .source_site = source,

@@ -24,7 +24,7 @@ typedef enum {
     UNRESOLVED_HANDLER, /* an exception may be caught within an iteration */
     UNRESOLVED_INSTRUCTION,
     UNRESOLVED_CALL,
-    UNRESOLVED_PAIR, /* a store and its `unresolved_with` */
+    UNRESOLVED_PAIR, /* a store and its `found.partner` */
 } UnresolvedKind;
 
 typedef struct {

@@ -1,4 +1,9 @@
-/* Scratch memory: what each iteration writes before it reads. */
+/* Finds scratch memory, which each iteration writes before it reads, and which can therefore be
+ * made private. A load is covered by a dominating store to its address, or by the extents that
+ * earlier stores are sure to fill.
+ *
+ * Needs constant trip counts for the inner loops that fill an array. A fill under a condition, or
+ * of unknown length, is left to a trace. */
 #include "static/dependence/dependence.h"
 
 enum { MAX_FILLS = 256 };
@@ -12,7 +17,8 @@ typedef struct {
 
 static bool form_starts_fixed(LoopAnalysis *analysis, const Linear *form, int depth);
 
-/* A counter of the iteration's own, such as the top of a stack, may move by data. */
+/* Whether an atom has the same first value in each iteration. It may then move by data, as the top
+ * of a private stack does. */
 static bool atom_starts_fixed(LoopAnalysis *analysis, Atom atom, int depth)
 {
     Instance *instance = analysis->instance;
@@ -50,7 +56,7 @@ static int ready_position(Instance *instance, const AccessSite *store)
 {
     const LoopForest *forest = instance->forest;
     int ready = forest->position[store->point.block];
-    if (!store->is_affine || store->is_wild || store->is_partial || store->stride ||
+    if (!store->is_affine || store->is_unbounded || store->is_partial || store->stride ||
         !instance_always_runs(instance, store->point.block, instance->loop))
         return -1;
     for (int loop = forest->loop_of[store->point.block]; loop != instance->loop;
@@ -105,7 +111,7 @@ static bool offsets_of(const AccessSite *site, const AccessSite *store, Interval
         *offsets = site->bytes;
         return true;
     }
-    if (site->is_wild || site->stride || !linear_same_terms(&site->symbols, &store->symbols))
+    if (site->is_unbounded || site->stride || !linear_same_terms(&site->symbols, &store->symbols))
         return false;
     *offsets = (Interval){site->symbols.constant, site->symbols.constant + site->size - 1};
     for (int i = 0; i < site->spread_count; i++)
@@ -158,11 +164,11 @@ static GArray *list_fills(LoopAnalysis *analysis)
     GArray *sites = analysis->sites, *fills = g_array_new(false, false, sizeof(Fill));
     for (int i = 0; i < (int)sites->len; i++) {
         AccessSite *site = site_at(sites, i);
-        if (!site->is_write || !site->is_fixed || site->is_local)
+        if (!site->is_write || !site->found.starts_fixed || site->is_local)
             continue;
         Fill fill = {.site = i, .ready = ready_position(analysis->instance, site)};
-        site->always_fills = fill.ready >= 0;
-        if (site->always_fills && fills->len < MAX_FILLS)
+        site->found.always_fills = fill.ready >= 0;
+        if (site->found.always_fills && fills->len < MAX_FILLS)
             g_array_append_val(fills, fill);
     }
     for (guint i = 0; i < fills->len; i++)
@@ -177,19 +183,20 @@ void dependences_mark_scratch(LoopAnalysis *analysis)
     bool has_fixed_store = false;
     for (int i = 0; i < (int)sites->len; i++) {
         AccessSite *site = site_at(sites, i);
-        site->is_fixed =
-            site->value && !site->is_anywhere && form_starts_fixed(analysis, &site->address, 4);
-        has_fixed_store |= site->is_write && site->is_fixed && !site->is_local;
+        site->found.starts_fixed =
+            site->value && !site->is_recursive && form_starts_fixed(analysis, &site->address, 4);
+        has_fixed_store |= site->is_write && site->found.starts_fixed && !site->is_local;
     }
     g_autoptr(GArray) fills = list_fills(analysis);
     for (int i = 0; has_fixed_store && i < (int)sites->len; i++) {
         AccessSite *site = site_at(sites, i);
-        site->is_covered =
-            site->value && !site->is_local && (site->is_write || site->may_be_written) &&
-            ((site->is_fixed && follows_store(analysis, i)) || is_filled(analysis, fills, i));
-        for (int j = 0; site->is_covered && !site->is_write && j < i; j++)
+        site->found.is_covered = site->value && !site->is_local &&
+                                 (site->is_write || site->found.may_be_written) &&
+                                 ((site->found.starts_fixed && follows_store(analysis, i)) ||
+                                  is_filled(analysis, fills, i));
+        for (int j = 0; site->found.is_covered && !site->is_write && j < i; j++)
             if (site_at(sites, j)->is_write &&
                 sites_may_meet(analysis->instance->graph, site_at(sites, j), site))
-                site_at(sites, j)->feeds_load = true;
+                site_at(sites, j)->found.feeds_load = true;
     }
 }

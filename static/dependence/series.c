@@ -1,6 +1,8 @@
-/* An optimiser keeps a[i - 1] in a register. In `a[i] = a[i - 1] + 3` that register is a counter,
- * and the machine code is independent although the source is not. What gives it away is the start:
- * the element before the first was loaded, or stored, ahead of the loop. */
+/* Finds a flow dependence that the optimiser has hidden. In `a[i] = a[i - 1] + 3` it keeps a[i - 1]
+ * in a register, which then looks like an induction variable. The sign of this is that the element
+ * before the first was loaded, or stored, ahead of the loop.
+ *
+ * Only sums and copies of such a value are recognised. */
 #include "static/dependence/dependence.h"
 
 enum { MAX_TERMS = 64 };
@@ -31,7 +33,8 @@ static bool list_terms(const Instance *instance, ValueId stored, GArray *terms)
     return true;
 }
 
-/* A constant is one value wherever it is used, so it counts only as the start of a carried term. */
+/* Whether a value is the initial one of a carried term. A constant counts only then, since all its
+ * uses share one SSA value. */
 static bool starts_term(const Instance *instance, const GArray *terms, ValueId id)
 {
     for (guint i = 0; i < terms->len; i++) {
@@ -85,7 +88,8 @@ static double lead_of(Instance *unbound, const AccessSite *site, const Value *se
 void dependences_find_series(LoopAnalysis *analysis)
 {
     const Instance *instance = analysis->instance;
-    /* A sample may know some addresses as numbers and not others, so the code alone is asked. */
+    /* Addresses are compared without the sample, which may give one as a number and not the
+     * other. */
     Instance *unbound = NULL;
     for (int i = 0; i < (int)analysis->sites->len; i++) {
         const AccessSite *site = site_at(analysis->sites, i);

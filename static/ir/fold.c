@@ -1,3 +1,5 @@
+/* The one evaluator of micro-operations on numbers. The SSA builder, the linear forms and the
+ * samples' values all use it. */
 #include "static/ir/fold.h"
 
 #include <math.h>

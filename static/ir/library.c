@@ -13,35 +13,36 @@ typedef struct {
     GPtrArray *patterns; /* routines whose names are patterns */
 } Index;
 
-static Routine *new_routine(const Routine *model, const char *stem, const char *suffix)
+static LibraryRoutine *new_routine(const LibraryRoutine *model, const char *stem,
+                                   const char *suffix)
 {
-    Routine *routine = g_memdup2(model, sizeof *model);
+    LibraryRoutine *routine = g_memdup2(model, sizeof *model);
     routine->name = g_strconcat(stem, suffix, NULL);
     return routine;
 }
 
-static Routine *add_routine(Index *index, const Routine *model, const char *stem,
-                            const char *suffix)
+static LibraryRoutine *add_routine(Index *index, const LibraryRoutine *model, const char *stem,
+                                   const char *suffix)
 {
-    Routine *routine = new_routine(model, stem, suffix);
+    LibraryRoutine *routine = new_routine(model, stem, suffix);
     g_hash_table_insert(index->by_name, (char *)routine->name, routine);
     return routine;
 }
 
-static void add_plain(Index *index, const Routine *model, const char *name)
+static void add_plain(Index *index, const LibraryRoutine *model, const char *name)
 {
     add_routine(index, model, name, "");
 }
 
-static void add_pattern(Index *index, const Routine *model, const char *name)
+static void add_pattern(Index *index, const LibraryRoutine *model, const char *name)
 {
     g_ptr_array_add(index->patterns, new_routine(model, name, ""));
 }
 
-static Routine *add_typed(Index *index, const Routine *model, const char *stem, const char *suffix,
-                          int real_bytes)
+static LibraryRoutine *add_typed(Index *index, const LibraryRoutine *model, const char *stem,
+                                 const char *suffix, int real_bytes)
 {
-    Routine *routine = add_routine(index, model, stem, suffix);
+    LibraryRoutine *routine = add_routine(index, model, stem, suffix);
     for (int effect = 0; effect < ROUTINE_MAX_EFFECTS; effect++)
         if (routine->effects[effect].bytes == LIBRARY_ONE_REAL)
             routine->effects[effect].bytes = real_bytes;
@@ -49,28 +50,28 @@ static Routine *add_typed(Index *index, const Routine *model, const char *stem, 
 }
 
 /* Returns the float form. */
-static Routine *add_each_type(Index *index, const Routine *model, const char *stem)
+static LibraryRoutine *add_each_type(Index *index, const LibraryRoutine *model, const char *stem)
 {
-    Routine *longest = add_typed(index, model, stem, "l", LONG_DOUBLE_BYTES);
+    LibraryRoutine *longest = add_typed(index, model, stem, "l", LONG_DOUBLE_BYTES);
     longest->stack_argument_bytes = LONG_DOUBLE_BYTES * model->float_arguments;
     longest->float_arguments = 0;
     add_typed(index, model, stem, "", sizeof(double));
     return add_typed(index, model, stem, "f", sizeof(float));
 }
 
-static void add_real(Index *index, const Routine *model, const char *stem)
+static void add_real(Index *index, const LibraryRoutine *model, const char *stem)
 {
     add_each_type(index, model, stem);
 }
 
 /* Both halves of a complex float travel in one register. */
-static void add_complex(Index *index, const Routine *model, const char *stem)
+static void add_complex(Index *index, const LibraryRoutine *model, const char *stem)
 {
     add_each_type(index, model, stem)->float_arguments /= 2;
 }
 
 static void add_families(Index *index, const RoutineFamily *family,
-                         void (*add)(Index *, const Routine *, const char *))
+                         void (*add)(Index *, const LibraryRoutine *, const char *))
 {
     for (; family->names; family++) {
         g_auto(GStrv) names = g_strsplit(family->names, " ", -1);
@@ -120,10 +121,10 @@ static const char *plain_name(char *name)
 }
 
 /* libmvec's _ZGVdN4vv_pow is pow on vectors. One that takes vectors of pointers is not known. */
-static const Routine *vector_routine(const Index *index, const char *name)
+static const LibraryRoutine *vector_routine(const Index *index, const char *name)
 {
     const char *scalar_name = strchr(name + 1, '_');
-    const Routine *scalar =
+    const LibraryRoutine *scalar =
         scalar_name ? g_hash_table_lookup(index->by_name, scalar_name + 1) : NULL;
     bool takes_only_floats = scalar && scalar->float_arguments && !scalar->integer_arguments;
     return takes_only_floats ? scalar : NULL;
@@ -131,16 +132,16 @@ static const Routine *vector_routine(const Index *index, const char *name)
 
 /* With a recent glibc, clang checks printf and its kin in wrappers with names such as
  * _ZL6printfPKcU17pass_object_size1z. They take an extra argument, which only output can ignore. */
-static const Routine *wrapped_routine(const Index *index, const char *name)
+static const LibraryRoutine *wrapped_routine(const Index *index, const char *name)
 {
     char *rest;
     size_t length = g_ascii_strtoull(name + strlen("_ZL"), &rest, 10);
     g_autofree char *plain = g_strndup(rest, MIN(length, strlen(rest)));
-    const Routine *routine = g_hash_table_lookup(index->by_name, plain);
+    const LibraryRoutine *routine = g_hash_table_lookup(index->by_name, plain);
     return routine && routine->kind == ROUTINE_IO ? routine : NULL;
 }
 
-const Routine *library_routine(const char *symbol)
+const LibraryRoutine *library_routine(const char *symbol)
 {
     static GOnce once = G_ONCE_INIT;
     const Index *index = g_once(&once, build_index, NULL);
@@ -149,12 +150,12 @@ const Routine *library_routine(const char *symbol)
         return vector_routine(index, name);
     if (fnmatch("_ZL[0-9]*printf*pass_*object_size[01]z", name, 0) == 0)
         return wrapped_routine(index, name);
-    const Routine *routine = g_hash_table_lookup(index->by_name, name);
+    const LibraryRoutine *routine = g_hash_table_lookup(index->by_name, name);
     g_autofree char *copy = g_strdup(name);
     if (!routine)
         routine = g_hash_table_lookup(index->by_name, plain_name(copy));
     for (unsigned number = 0; !routine && number < index->patterns->len; number++) {
-        const Routine *pattern = g_ptr_array_index(index->patterns, number);
+        const LibraryRoutine *pattern = g_ptr_array_index(index->patterns, number);
         if (pattern->name[0] == name[0] && fnmatch(pattern->name, name, 0) == 0)
             routine = pattern;
     }

@@ -4,4 +4,4 @@
 #include "static/ir/routine.h"
 
 /* Looks a routine up by its symbol. NULL where the table does not know it. */
-const Routine *library_routine(const char *symbol);
+const LibraryRoutine *library_routine(const char *symbol);

@@ -6,7 +6,7 @@
 /* Routines that behave alike. Each table ends with a family that has no names. */
 typedef struct {
     const char *names; /* separated by spaces */
-    Routine routine;
+    LibraryRoutine routine;
 } RoutineFamily;
 
 extern const RoutineFamily library_families[];

@@ -185,7 +185,7 @@ typedef enum {
     FLOW_CALL, /* its operations leave the stack pointer alone, as do a return's */
     FLOW_RETURN,
     FLOW_STOP, /* a trap, or bytes that do not decode */
-} Flow;
+} ControlFlow;
 
 typedef struct {
     uint64_t address;

@@ -35,4 +35,4 @@ typedef struct {
     bool is_formatted; /* its last argument is a printf format, which says what else it reads */
     /* Complete except for ROUTINE_IO and ROUTINE_SYNCHRONISE, which may touch anything. */
     RoutineEffect effects[ROUTINE_MAX_EFFECTS];
-} Routine;
+} LibraryRoutine;

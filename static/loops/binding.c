@@ -1,3 +1,9 @@
+/* Each known register and stack slot gives the number of the SSA value that it holds at the sampled
+ * instruction. Additions, copies and scalings are then inverted to a fixed point, and other values
+ * are folded forwards on demand.
+ *
+ * Needs the graph's record of what each variable holds. A sample has no vector registers and no
+ * heap, so values that are only there stay unknown. */
 #include "static/loops/binding.h"
 
 #include "static/ir/abi.h"
@@ -30,7 +36,8 @@ static Fact *fact_about(const Binding *binding, ValueId id)
     return place ? &g_array_index(binding->facts, Fact, place - 1) : NULL;
 }
 
-/* Half of a register is enough: what is needed whole is also held whole. */
+/* Four known bytes are accepted for a wider value: where the program needs all eight, it holds all
+ * eight. */
 static void add_fact(Binding *binding, ValueId id, uint64_t bits, int size)
 {
     const Value *value = graph_value(binding->graph, id);
@@ -87,7 +94,8 @@ static bool evaluate_course(Binding *binding, ValueId phi, int depth, int64_t *s
     return *step != 0 && *step != -1 - INT64_MAX;
 }
 
-/* One counter of a loop around the sample tells the iteration, and so all the others. */
+/* One known induction variable of an enclosing loop gives the iteration number, and so the
+ * others. */
 static bool evaluate_counter(Binding *binding, ValueId phi, int depth, uint64_t *bits)
 {
     const Graph *graph = binding->graph;
@@ -176,7 +184,7 @@ static bool evaluate(Binding *binding, ValueId id, int depth, Evaluation how, ui
                          bits);
     if (!slot)
         return compute(binding, id, depth, how, bits);
-    /* What it was made from is likelier to be unchanged than a slot that other calls reuse. */
+    /* Recomputing comes first, since another call may have reused the slot since the sample. */
     const PromotedSlot *holder = graph_slot(binding->graph, slot - 1);
     return compute(binding, id, depth, holder->context == NO_CONTEXT ? how : EVALUATE_BY_RELOADING,
                    bits) ||

@@ -1,3 +1,6 @@
+/* Two marking passes over a loop's values: backwards from its stores, branches and live-out values,
+ * to find those that are needed; and forwards to a fixed point, to find those that vary by
+ * iteration or with data. Edges that the Instance has pruned are not followed. */
 #include "static/loops/dataflow.h"
 
 bool dataflow_is_ordered(const Dataflow *dataflow, ValueId id)
@@ -5,7 +8,8 @@ bool dataflow_is_ordered(const Dataflow *dataflow, ValueId id)
     const Value *value = graph_value(dataflow->instance->graph, id);
     if (value->op.opcode != OP_CALL)
         return value->op.opcode == OP_ORDERED;
-    const Routine *routine = dataflow->instance->inlined->blocks[value->block].call->callee.routine;
+    const LibraryRoutine *routine =
+        dataflow->instance->inlined->blocks[value->block].call->callee.routine;
     return routine && routine->kind > ROUTINE_RELEASE;
 }
 

@@ -9,7 +9,7 @@ typedef enum {
     USE_BY_ITERATION = 4, /* it may differ between two iterations of the instance's loop */
     USE_FROM_DATA = 8,    /* it depends on memory or a call that differs between iterations */
     USE_FREE = 16,        /* it is an induction or a reduction, and takes no time */
-} Use;
+} ValueUse;
 
 typedef struct {
     Instance *instance;
@@ -20,13 +20,13 @@ typedef struct {
 Dataflow *dataflow_new(Instance *instance);
 void dataflow_free(Dataflow *dataflow);
 
-static inline bool dataflow_has(const Dataflow *dataflow, ValueId id, Use use)
+static inline bool dataflow_has(const Dataflow *dataflow, ValueId id, ValueUse use)
 {
     const IndexRange values = dataflow->instance->values;
     return range_contains(values, id) && dataflow->uses[id - values.begin] & use;
 }
 
-static inline void dataflow_mark(Dataflow *dataflow, ValueId id, Use use)
+static inline void dataflow_mark(Dataflow *dataflow, ValueId id, ValueUse use)
 {
     dataflow->uses[id - dataflow->instance->values.begin] |= use;
 }

@@ -1,4 +1,9 @@
-/* Linear forms of values, and how far each can vary. Whatever is not linear is an atom. */
+/* Writes each integer value as a linear form, in the manner of scalar evolution, and bounds it by
+ * interval arithmetic. Whatever is not linear becomes an atom. After an inner loop, its induction
+ * variables are replaced by their final values.
+ *
+ * 32-bit arithmetic is taken not to wrap. A load from an invariant address is taken to be
+ * invariant, unless the Instance lists it as unstable. */
 #include "static/loops/instance.h"
 
 enum { MAX_RANGE_DEPTH = 6 };
@@ -35,7 +40,8 @@ bool instance_is_function(const Instance *instance, ValueId id)
         return !instance->unstable ||
                !g_hash_table_contains(instance->unstable, GINT_TO_POINTER(id));
     case OP_CALL: {
-        const Routine *routine = instance->inlined->blocks[value->block].call->callee.routine;
+        const LibraryRoutine *routine =
+            instance->inlined->blocks[value->block].call->callee.routine;
         return routine && routine->kind == ROUTINE_PURE;
     }
     case OP_PHI:
@@ -191,8 +197,8 @@ static Linear form_of_operation(Instance *instance, ValueId id, const Value *val
     return result;
 }
 
-/* Such a value is somewhere in the machine, though perhaps in a vector register, which no sample
- * has. */
+/* A value that the loop reads is still live, though perhaps in a vector register, which samples
+ * lack. */
 static bool is_read_inside(const Instance *instance, ValueId id)
 {
     const FlowGraph *users = &instance->graph->users;

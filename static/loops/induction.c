@@ -1,4 +1,8 @@
-/* Induction variables: header phis that grow by the same amount in every iteration. */
+/* Finds induction variables: header phis whose next value is their own plus a loop-invariant linear
+ * form. With a sample, it works out their starts from their present values.
+ *
+ * Needs linear forms. Geometric and polynomial sequences, and vectors of counters, are not found
+ * here. */
 #include "static/loops/instance.h"
 
 enum { MAX_REWIND_BITS = 40 };
@@ -146,10 +150,10 @@ typedef struct {
     Linear start; /* as the code gives it */
     bool is_seen;
     int64_t current;
-} Progress;
+} InductionProgress;
 
 /* How many iterations an induction variable says have run, or -1. */
-static int64_t iterations_run(Instance *instance, const Progress *progress, bool may_guess)
+static int64_t iterations_run(Instance *instance, const InductionProgress *progress, bool may_guess)
 {
     const Induction *induction = progress->induction;
     int64_t start = induction->start.constant, step = induction->step.constant;
@@ -164,14 +168,16 @@ static int64_t iterations_run(Instance *instance, const Progress *progress, bool
         start = as_counter(instance, progress->phi, bits);
     }
     __int128 distance = (__int128)progress->current - start, count = distance / step;
-    /* A guess that lands on the present value has probably read the variable itself. */
+    /* A guessed start that equals the present value was probably read from the variable itself, and
+     * is rejected. */
     return distance % step == 0 && count >= (induction->start.count > 0) &&
                    count >> MAX_REWIND_BITS == 0
                ? (int64_t)count
                : -1;
 }
 
-/* The sample may hold the variable only as it is further on, past a join that pruning removed. */
+/* An induction variable's value at the sample. A register may hold only a later phi of it, whose
+ * other arms were pruned. */
 static bool find_current(Instance *instance, ValueId phi, uint64_t *bits)
 {
     if (binding_evaluate(instance->binding, phi, EVALUATE_EXACTLY, bits))
@@ -194,7 +200,7 @@ static void set_starts(Instance *instance, const GArray *all, int64_t run, bool 
     instance->sampled_iteration = is_partial ? 0 : run;
     instance->is_partial = is_partial;
     for (guint i = 0; i < all->len; i++) {
-        const Progress *progress = &g_array_index(all, Progress, i);
+        const InductionProgress *progress = &g_array_index(all, InductionProgress, i);
         Induction *induction = progress->induction;
         uint64_t bits, travelled = (uint64_t)induction->step.constant * MAX(run, 0);
         if (progress->is_seen && (progress->start.count || is_partial))
@@ -232,15 +238,15 @@ static int64_t last_without_start(const Instance *instance)
 void instance_rewind(Instance *instance)
 {
     const Graph *graph = instance->graph;
-    g_autoptr(GArray) all = g_array_new(false, false, sizeof(Progress));
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(InductionProgress));
     bool lacks_start = false;
     for (ValueId phi = instance->values.begin; phi < instance->values.end; phi++) {
         if (graph_phi_loop(graph, phi) != instance->loop)
             break;
         if (!graph_value(graph, phi)->is_live)
             continue;
-        Progress progress = {.phi = phi,
-                             .induction = (Induction *)instance_induction(instance, phi)};
+        InductionProgress progress = {.phi = phi,
+                                      .induction = (Induction *)instance_induction(instance, phi)};
         progress.start = progress.induction->start;
         uint64_t bits = 0;
         if (!progress.induction->is_induction || progress.induction->step.count)
@@ -254,7 +260,7 @@ void instance_rewind(Instance *instance)
     int64_t run = -1;
     for (int may_guess = 0; may_guess < 2; may_guess++)
         for (guint i = 0; i < all->len && run < 0; i++)
-            run = iterations_run(instance, &g_array_index(all, Progress, i), may_guess);
+            run = iterations_run(instance, &g_array_index(all, InductionProgress, i), may_guess);
     set_starts(instance, all, run, run < 0 && lacks_start);
     if (!instance->is_partial)
         return;

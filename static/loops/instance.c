@@ -1,4 +1,8 @@
-/* Which blocks and edges of a loop can run. */
+/* Specialises a loop to a sample's values. One forward pass over its blocks prunes the edges whose
+ * conditions fold to constants, as in conditional constant propagation. The induction variables are
+ * found next, and trip counts on demand.
+ *
+ * Needs the SSA graph, and takes a Binding if there is one. Error paths count as dead. */
 #include "static/loops/instance.h"
 
 bool instance_block_is_live(const Instance *instance, int block)

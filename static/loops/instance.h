@@ -96,7 +96,8 @@ static inline ValueFacts *instance_facts(const Instance *instance, ValueId id)
     return &instance->facts[id - instance->values.begin];
 }
 
-/* Pruning asks about the loops that it has left behind, and must get no answer about the others. */
+/* Whether pruning has finished with a loop's blocks. Until then, the loop has no induction
+ * variables or trip count. */
 static inline bool instance_is_settled(const Instance *instance, int loop)
 {
     return instance->forest->loops[loop].end <= instance->settled;

@@ -1,3 +1,7 @@
+/* Computes the backward slice (Weiser, 1981) of a loop's branch conditions and addresses. It stops
+ * at values from before the loop, and notes the loads on the way.
+ *
+ * Gives up at a call that is neither inlined nor pure, and at an unknown instruction. */
 #include "static/loops/steering.h"
 
 #include "static/loops/linear.h"
@@ -8,23 +12,23 @@ typedef struct {
     const bool *blocks;
     GArray *pending; /* of ValueId */
     bool *is_met;
-} Slice;
+} BackwardSlice;
 
-static void meet(Slice *slice, ValueId id)
+static void meet(BackwardSlice *slice, ValueId id)
 {
     if (id != NO_VALUE && id != slice->steering->graph->undefined && !slice->is_met[id])
         g_array_append_val(slice->pending, id);
     slice->is_met[id] = true;
 }
 
-static bool has_block(const Slice *slice, int block)
+static bool has_block(const BackwardSlice *slice, int block)
 {
     const LoopForest *forest = slice->steering->graph->inlined->forest;
     return slice->blocks ? slice->blocks[block]
                          : loop_contains(forest, forest->loop_of[slice->head], block);
 }
 
-static bool is_in_loop(const Slice *slice, ValueId id)
+static bool is_in_loop(const BackwardSlice *slice, ValueId id)
 {
     return has_block(slice, graph_value(slice->steering->graph, id)->block);
 }
@@ -41,9 +45,9 @@ static bool add_load(Steering *steering, int block, int instruction)
     return !is_in_routine && code.binary == inlined_binary(inlined, 0);
 }
 
-/* The graph has a load where the machine keeps what it loaded before the loop, or last time round.
- */
-static bool add_restored_load(Slice *slice, ValueId id)
+/* For a load that graph_finish.c put in place of a header phi. The machine has its value in a
+ * register, from before the loop or from the previous iteration. */
+static bool add_restored_load(BackwardSlice *slice, ValueId id)
 {
     Steering *steering = slice->steering;
     ValueId address = graph_value(steering->graph, id)->arguments[ACCESS_ADDRESS];
@@ -57,7 +61,7 @@ static bool add_restored_load(Slice *slice, ValueId id)
     return !is_in_loop(slice, address);
 }
 
-static bool follow(Slice *slice, ValueId id)
+static bool follow(BackwardSlice *slice, ValueId id)
 {
     Steering *steering = slice->steering;
     const Value *value = graph_value(steering->graph, id);
@@ -66,7 +70,7 @@ static bool follow(Slice *slice, ValueId id)
     bool is_literal = opcode == OP_LOAD && value->instruction < 0 && value->block == 0;
     if (opcode == OP_CONSTANT || is_literal)
         return true;
-    /* At the entry it is its first value, and a binding knows it by this name. */
+    /* A binding at the loop's entry gives the phi's initial value under the phi's own id. */
     if (opcode == OP_PHI && value->block == slice->head) {
         g_array_append_val(steering->inputs, id);
         if (graph_phi_loop(steering->graph, id) != NO_LOOP)
@@ -91,7 +95,7 @@ static bool follow(Slice *slice, ValueId id)
                                    : add_load(steering, value->block, value->instruction));
 }
 
-static bool add_exposed_reads(const Slice *slice)
+static bool add_exposed_reads(const BackwardSlice *slice)
 {
     Steering *steering = slice->steering;
     const Graph *graph = steering->graph;
@@ -112,7 +116,7 @@ static bool add_exposed_reads(const Slice *slice)
     return true;
 }
 
-static bool start_at_block(Slice *slice, int block)
+static bool start_at_block(BackwardSlice *slice, int block)
 {
     const Graph *graph = slice->steering->graph;
     const InlinedBlock *inlined_block = &graph->inlined->blocks[block];
@@ -145,7 +149,7 @@ Steering *steering_new(const Graph *graph, int head, const bool *blocks)
                            g_array_new(false, false, sizeof(uint64_t)), true};
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(ValueId));
     g_autofree bool *is_met = g_new0(bool, graph->values->len);
-    Slice slice = {steering, head, blocks, pending, is_met};
+    BackwardSlice slice = {steering, head, blocks, pending, is_met};
     bool is_known = add_exposed_reads(&slice);
     for (int block = 0; is_known && block < graph->inlined->block_count; block++)
         is_known = !has_block(&slice, block) || start_at_block(&slice, block);

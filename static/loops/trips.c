@@ -1,4 +1,9 @@
-/* Trip counts, from the tests that end a loop. */
+/* Finds a trip count by solving an exit test whose two sides differ by a linear function of the
+ * iteration. The tightest such test that every path meets gives the count; an exit that depends on
+ * data is the early exit.
+ *
+ * Needs the induction variables, with constant steps. With two limits of unknown order, only an
+ * upper bound is found. */
 #include "static/loops/instance.h"
 
 #include <math.h>
@@ -211,9 +216,9 @@ static Trips find_trips(Instance *instance, int loop)
     const Loop *extent = &instance->forest->loops[loop];
     Trips best = {.exit_block = NO_BLOCK, .last_bound = UNBOUNDED};
     g_autoptr(GArray) copies = g_array_new(false, false, sizeof(int));
-    g_autoptr(GArray) rival_copies = g_array_new(false, false, sizeof(int));
+    g_autoptr(GArray) other_tests = g_array_new(false, false, sizeof(int));
     int early_exit = NO_BLOCK;
-    bool has_rival = false;
+    bool has_second_limit = false;
     for (int i = extent->begin; i < extent->end; i++) {
         int block = instance->forest->order[i];
         Trips exit = {.is_counted = true};
@@ -227,7 +232,7 @@ static Trips find_trips(Instance *instance, int loop)
             g_array_append_val(copies, block);
         } else if (is_counted &&
                    (!best.is_counted || (always_runs && exit.last_bound < best.last_bound))) {
-            has_rival |= best.is_counted && (best.numerator.count || exit.numerator.count);
+            has_second_limit |= best.is_counted && (best.numerator.count || exit.numerator.count);
             if (best.is_counted && !every_path_meets(instance, loop, &best, copies))
                 early_exit = best.exit_block;
             best = exit;
@@ -235,20 +240,20 @@ static Trips find_trips(Instance *instance, int loop)
             g_array_append_val(copies, block);
         } else if (always_runs &&
                    follows_counter(instance, instance->graph->blocks[block].decider, loop, 4)) {
-            has_rival |= !is_counted || best.numerator.count || exit.numerator.count;
+            has_second_limit |= !is_counted || best.numerator.count || exit.numerator.count;
         } else if (is_own &&
                    follows_counter(instance, instance->graph->blocks[block].decider, loop, 4) &&
-                   (!rival_copies->len ||
-                    is_same_test(instance, block, g_array_index(rival_copies, int, 0)))) {
-            g_array_append_val(rival_copies, block);
+                   (!other_tests->len ||
+                    is_same_test(instance, block, g_array_index(other_tests, int, 0)))) {
+            g_array_append_val(other_tests, block);
         } else {
             early_exit = block;
         }
     }
-    if (rival_copies->len && every_path_meets(instance, loop, NULL, rival_copies))
-        has_rival = true;
-    else if (rival_copies->len)
-        early_exit = g_array_index(rival_copies, int, 0);
+    if (other_tests->len && every_path_meets(instance, loop, NULL, other_tests))
+        has_second_limit = true;
+    else if (other_tests->len)
+        early_exit = g_array_index(other_tests, int, 0);
     if (best.is_counted && !every_path_meets(instance, loop, &best, copies))
         return (Trips){.exit_block = NO_BLOCK,
                        .counting_block = NO_BLOCK,
@@ -260,7 +265,7 @@ static Trips find_trips(Instance *instance, int loop)
     if (copies->len > 1)
         best.exit_block = NO_BLOCK;
     /* With a second limit that may come first, only the bound still holds. */
-    best.is_counted = best.is_counted && !has_rival;
+    best.is_counted = best.is_counted && !has_second_limit;
     return best;
 }
 

@@ -1,3 +1,6 @@
+/* Looks for a variable whose DWARF location is the phi's register or slot: at the loop's header, or
+ * else just after its first value was loaded. A variable that has no location there gets no
+ * name. */
 #include "static/recurrences/carried_name.h"
 
 #include "static/ir/abi.h"

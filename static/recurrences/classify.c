@@ -1,4 +1,8 @@
-/* Sorts what a loop carries in registers into counters, reductions and true dependences. */
+/* Classifies each header phi as harmless, an induction variable, a reduction, a last value or a
+ * true flow dependence. Then it finds the reductions into memory.
+ *
+ * Needs the loop's Dataflow, and its sites with `may_be_written` set. What no rule explains is a
+ * flow dependence. */
 #include "static/recurrences/classify.h"
 
 #include "static/accesses/lifetime.h"
@@ -33,7 +37,7 @@ static void note_running_stores(Finder *finder, const Closure *closure, Reductio
     for (guint i = 0; closure->loop == finder->instance->loop && i < closure->stores->len; i++) {
         AccessSite *site = site_of(finder, g_array_index(closure->stores, ValueId, i));
         if (site) {
-            site->total = kind;
+            site->found.running_total = kind;
         }
     }
 }
@@ -43,7 +47,7 @@ static void mark_reducing(const Finder *finder, const GArray *accesses, Reductio
     for (guint i = 0; i < accesses->len; i++) {
         AccessSite *site = site_of(finder, g_array_index(accesses, ValueId, i));
         if (site)
-            site->reduction = kind;
+            site->found.reduction = kind;
     }
 }
 
@@ -85,8 +89,8 @@ static bool is_reduction(Finder *finder, Closure *closure, Recurrence *recurrenc
     return true;
 }
 
-/* A source variable that is stored and loaded again may be a checkpoint, so it must have no name.
- */
+/* Only for a register that no source variable names: one that the source stores and loads again may
+ * be a checkpoint rather than a total. */
 static bool is_total_in_memory(Finder *finder, Recurrence *recurrence)
 {
     g_auto(Closure) closure;
@@ -102,7 +106,8 @@ static bool is_total_in_memory(Finder *finder, Recurrence *recurrence)
     return true;
 }
 
-/* A variable that is set in parts seems to keep the rest, even where its life has ended. */
+/* A partial store keeps the rest of a slot, so the slot looks carried even where its variable's
+ * life ends with each iteration. */
 static bool is_dead_between_iterations(const Finder *finder, ValueId phi)
 {
     int slot = graph_value(finder->graph, phi)->variable - LOCATION_COUNT;
@@ -133,7 +138,8 @@ static bool is_read_unspoilt(const Finder *finder, const Closure *closure, Value
     return is_read;
 }
 
-/* That a call may write or read a variable is the call's doubt, and no proof of a dependence. */
+/* Whether the value is carried only if an unresolved call reads it or leaves it alone. That call is
+ * reported as unresolved, so the phi is no dependence of its own. */
 static bool is_up_to_calls(const Finder *finder, const Closure *closure)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -176,7 +182,7 @@ static Recurrence classify(Finder *finder, ValueId phi, int loop)
         recurrence.kind = RECURRENCE_HARMLESS;
         return recurrence;
     }
-    /* A counter that nothing reads until the loop has ended is a sum to the programmer. */
+    /* A counter that is read only after the loop is a sum reduction in the source. */
     if (is_induction &&
         (loop != finder->instance->loop || !(dataflow_has(finder->dataflow, phi, USE_AFTER_LOOP) ||
                                              dataflow_has(finder->dataflow, next, USE_AFTER_LOOP))))
@@ -209,11 +215,12 @@ static void find_memory_reduction(Finder *finder, AccessSite *load)
     ReductionKind kind = reduction_of(&closure);
     if (kind == REDUCTION_NONE || closure.stores->len == 0 || closure.flag)
         return;
-    load->reduction = kind;
+    load->found.reduction = kind;
     mark_reducing(finder, closure.stores, kind);
 }
 
-/* A total that something else reads while it grows is no reduction, and neither are its fellows. */
+/* Cancels a reduction into memory that another access reads or overwrites during the loop, and then
+ * those that this in turn exposes. */
 static void cancel_observed_reductions(const Finder *finder)
 {
     const GArray *sites = finder->sites;
@@ -221,15 +228,15 @@ static void cancel_observed_reductions(const Finder *finder)
         has_cancelled = false;
         for (int i = 0; i < (int)sites->len; i++) {
             AccessSite *total = site_at(sites, i);
-            for (int j = 0; total->reduction != REDUCTION_NONE && j < (int)sites->len; j++) {
+            for (int j = 0; total->found.reduction != REDUCTION_NONE && j < (int)sites->len; j++) {
                 const AccessSite *other = site_at(sites, j);
                 bool is_observed =
                     total->is_write
-                        ? other->may_be_written
+                        ? other->found.may_be_written
                         : other->is_write && linear_equal(&other->address, &total->address);
-                if (is_observed && other->reduction == REDUCTION_NONE &&
+                if (is_observed && other->found.reduction == REDUCTION_NONE &&
                     sites_share_object(finder->graph, total, other)) {
-                    total->reduction = REDUCTION_NONE;
+                    total->found.reduction = REDUCTION_NONE;
                     has_cancelled = true;
                 }
             }
@@ -237,7 +244,8 @@ static void cancel_observed_reductions(const Finder *finder)
     }
 }
 
-/* A global that only follows the nameless register in which it is added up is the real total. */
+/* Where a compiler sums a global in an unnamed register and mirrors it in the global's slot, the
+ * reduction is reported under the global. */
 static void adopt_register_total(const Finder *finder, GArray *recurrences, Recurrence *global)
 {
     for (guint i = 0; i < recurrences->len; i++) {
@@ -267,7 +275,8 @@ GArray *recurrences_find(Dataflow *dataflow, GArray *sites, const LoopStatement 
             dataflow_mark(dataflow, id, USE_FREE);
         g_array_append_val(recurrences, recurrence);
     }
-    /* What sets a variable may since have turned out to be the test of a reduction. */
+    /* The condition under which a variable is set may since have been recognised as a reduction's
+     * comparison, so these are classified again. */
     for (guint i = 0; i < recurrences->len; i++) {
         Recurrence *found = &g_array_index(recurrences, Recurrence, i);
         if (found->kind == RECURRENCE_LAST_VALUE || found->reduction == REDUCTION_OR)
@@ -277,7 +286,7 @@ GArray *recurrences_find(Dataflow *dataflow, GArray *sites, const LoopStatement 
     }
     for (int i = 0; i < (int)sites->len; i++) {
         AccessSite *site = site_at(sites, i);
-        if (site->value && site->may_be_written && !site->is_local && !site->is_anywhere &&
+        if (site->value && site->found.may_be_written && !site->is_local && !site->is_recursive &&
             dataflow_has(dataflow, site->value, USE_NEEDED))
             find_memory_reduction(&finder, site);
     }

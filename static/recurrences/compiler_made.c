@@ -1,6 +1,7 @@
-/* A compiler both hides the program's dependences in registers and makes up carried values of its
- * own. The machine code of the two can be the same, so a value counts as the compiler's only where
- * the debug information shows that no source variable holds it. */
+/* Recognises the carried values that a compiler introduces, by strength reduction, predictive
+ * commoning or loop rotation. Their machine code can be the same as that of a dependence in the
+ * source, so a value counts as the compiler's only where the debug information shows that no source
+ * variable holds it. */
 #include "static/recurrences/finder.h"
 
 #include <math.h>
@@ -47,7 +48,8 @@ static bool is_same_array(const Graph *graph, const Value *left, const Value *ri
     return a.kind == b.kind && a.root == b.root && llabs(a.low - b.low) < NEARBY;
 }
 
-/* Loaded from the array, or stored there just before, which spares the compiler the load. */
+/* Whether a value was loaded from the same array as `load`, or stored there, which lets the
+ * compiler skip loading it. */
 static bool comes_from_array(const Graph *graph, ValueId id, const Value *load)
 {
     bool is_found = graph_value(graph, id)->op.opcode == OP_LOAD &&
@@ -70,8 +72,8 @@ static bool always_comes_from_array(const Graph *graph, ValueId id, const Value 
     return merges || comes_from_array(graph, id, load);
 }
 
-/* Whether `next` is to one iteration what `first` is to the one before the first: the same
- * computation on loads from an array that the loop leaves alone. */
+/* Recognises predictive commoning: `first` and `next` are the same computation on loads from an
+ * array that the loop does not write. */
 static bool repeats_start(Finder *finder, ValueId first, ValueId next, int loop, int depth)
 {
     const Graph *graph = finder->graph;
@@ -84,7 +86,7 @@ static bool repeats_start(Finder *finder, ValueId first, ValueId next, int loop,
         return repeats_start(finder, first, phi_argument(graph, next, PHI_NEXT), loop, depth - 1);
     if (step->op.opcode == OP_LOAD) {
         const AccessSite *site = site_of(finder, next);
-        if (site && site->may_be_written)
+        if (site && site->found.may_be_written)
             return false;
         return always_comes_from_array(graph, first, step, 3);
     }
@@ -121,8 +123,8 @@ static bool is_converted_counter(const Graph *graph, ValueId phi)
     return amount == rint(amount);
 }
 
-/* A masked load keeps the lanes that it leaves out. Where nothing ever set those, nothing wants
- * them. */
+/* A masked load merges into its register's old lanes. Where those were never initialised, the
+ * program cannot depend on them. */
 static bool is_unset_vector(const Graph *graph, ValueId phi)
 {
     ValueId first = phi_argument(graph, phi, PHI_INITIAL);

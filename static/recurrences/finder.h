@@ -1,4 +1,4 @@
-/* What the files that classify a loop's header phis share. */
+/* What the files of this folder share. */
 #pragma once
 
 #include "static/recurrences/carried_name.h"

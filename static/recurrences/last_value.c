@@ -1,4 +1,6 @@
-/* Variables that some iterations set: flags, last values, and what only looks like them. */
+/* Classifies a variable that some iterations set and none reads. If the data decides which
+ * iterations set it, it is a flag (an OR reduction) where the value set is invariant, and otherwise
+ * a last value. */
 #include "static/recurrences/finder.h"
 
 #include "static/ir/abi.h"

@@ -1,4 +1,5 @@
-/* A total is a reduction only while nothing depends on the order in which it grew. */
+/* Rules out a reduction whose partial totals can be observed: read back from memory, copied to
+ * another variable, or used after the loop. Their values depend on the order of the iterations. */
 #include "static/recurrences/finder.h"
 
 #include "static/recurrences/total_in_memory.h"
@@ -16,7 +17,7 @@ static bool is_read_back(const Finder *finder, const Closure *closure, Reduction
         const AccessSite *store = site_of(finder, g_array_index(closure->stores, ValueId, i));
         for (int j = 0; store && j < (int)finder->sites->len; j++) {
             const AccessSite *load = site_at(finder->sites, j);
-            if (load->may_be_written && !closure_has(closure, load->value) &&
+            if (load->found.may_be_written && !closure_has(closure, load->value) &&
                 dataflow_has(finder->dataflow, load->value, USE_NEEDED) &&
                 sites_share_object(finder->graph, store, load) &&
                 !only_goes_on_with_total(finder, load->value, kind))
@@ -44,7 +45,7 @@ static bool leaves_partial_total(const Finder *finder, const Closure *closure)
     return false;
 }
 
-/* A scratch register starts with whatever earlier code left in it. */
+/* Whether the first value is only what earlier code left in a scratch register. */
 static bool starts_unset(const Graph *graph, ValueId phi)
 {
     ValueId first = phi_argument(graph, phi, PHI_INITIAL);

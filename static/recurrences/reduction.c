@@ -1,3 +1,9 @@
+/* Takes the forward slice (the Closure) of a header phi or a load within the loop. It is a
+ * reduction if every member applies the same associative operator or only moves the value, and if
+ * the running value decides no address and no branch but that of a minimum or maximum.
+ *
+ * Needs the loop's Dataflow. Floating-point sums and products count as associative. A minimum with
+ * its position is not recognised. */
 #include "static/recurrences/reduction.h"
 
 #include "static/ir/reducing.h"
@@ -11,7 +17,7 @@ typedef struct {
     bool is_vector;
     ReductionKind kind;
     GHashTable *guarded; /* phis and stores that a comparison with the running value controls */
-} Check;
+} ReductionCheck;
 
 static bool reads(const Dataflow *dataflow, ValueId user, ValueId id)
 {
@@ -73,7 +79,7 @@ void closure_clear(Closure *closure)
     g_hash_table_unref(closure->is_member);
 }
 
-static bool applies(Check *check, ValueId id, ReductionKind kind)
+static bool applies(ReductionCheck *check, ValueId id, ReductionKind kind)
 {
     if (!check->closure->update)
         check->closure->update = id;
@@ -89,14 +95,14 @@ static ValueId unconverted(const Graph *graph, ValueId id)
     return value->op.opcode == OP_FLOAT_TO_FLOAT ? unconverted(graph, value->arguments[0]) : id;
 }
 
-static bool is_same_address(Check *check, const Value *left, const Value *right)
+static bool is_same_address(ReductionCheck *check, const Value *left, const Value *right)
 {
     Linear a = instance_form(check->instance, left->arguments[ACCESS_ADDRESS], left->block);
     Linear b = instance_form(check->instance, right->arguments[ACCESS_ADDRESS], right->block);
     return linear_equal(&a, &b);
 }
 
-static bool is_same_value(Check *check, ValueId left, ValueId right)
+static bool is_same_value(ReductionCheck *check, ValueId left, ValueId right)
 {
     left = unconverted(check->graph, left);
     right = unconverted(check->graph, right);
@@ -121,7 +127,7 @@ static bool asks_for_nan(const Value *test)
            test->arguments[0] == test->arguments[1];
 }
 
-static bool check_select(Check *check, ValueId id, const Value *select)
+static bool check_select(ReductionCheck *check, ValueId id, const Value *select)
 {
     const Closure *closure = check->closure;
     const Value *test =
@@ -144,9 +150,10 @@ static bool check_select(Check *check, ValueId id, const Value *select)
     return false;
 }
 
-/* A candidate's value replaces the running one on one side of a branch. */
-static bool check_replacement(Check *check, const Value *test, int branch, int block, int next,
-                              ValueId user, ValueId value)
+/* Checks that the value which replaces the running one, on one side of a branch, is the one that it
+ * was compared with. */
+static bool check_replacement(ReductionCheck *check, const Value *test, int branch, int block,
+                              int next, ValueId user, ValueId value)
 {
     const FlowGraph *flow = &check->instance->inlined->flow;
     int candidate = closure_has(check->closure, test->arguments[0]),
@@ -173,10 +180,10 @@ static ValueId carrier_of(const Graph *graph, ValueId kept, int loop)
     return NO_VALUE;
 }
 
-/* A global's promoted slot follows the register that a compiler keeps it in, and takes each new
- * extreme. Or the compiler sets a flag, so as to store the global only once, and only if it
+/* Accepts two more things that a new minimum or maximum may set: the promoted slot of the global
+ * that the register stands for, and a flag by which the compiler stores that global only if it
  * changed. */
-static bool mirrors_extreme(Check *check, const Value *test, ValueId kept, ValueId taken)
+static bool mirrors_extreme(ReductionCheck *check, const Value *test, ValueId kept, ValueId taken)
 {
     Closure *closure = check->closure;
     ValueId carrier = carrier_of(check->graph, kept, closure->loop);
@@ -190,7 +197,7 @@ static bool mirrors_extreme(Check *check, const Value *test, ValueId kept, Value
            is_same_value(check, taken, test->arguments[closure_has(closure, test->arguments[0])]);
 }
 
-static bool check_merge(Check *check, const Value *test, int branch, ValueId phi)
+static bool check_merge(ReductionCheck *check, const Value *test, int branch, ValueId phi)
 {
     const FlowGraph *from = &check->instance->inlined->predecessors;
     const Value *merge = graph_value(check->graph, phi);
@@ -214,7 +221,7 @@ static bool check_merge(Check *check, const Value *test, int branch, ValueId phi
     return true;
 }
 
-static bool check_store(Check *check, ValueId id)
+static bool check_store(ReductionCheck *check, ValueId id)
 {
     const Value *store = graph_value(check->graph, id);
     const Value *source = graph_value(check->graph, check->closure->source);
@@ -230,7 +237,7 @@ static bool check_store(Check *check, ValueId id)
 }
 
 /* The branch must choose between the running value and its candidate, and decide nothing else. */
-static bool check_branch(Check *check, const Value *test, int branch)
+static bool check_branch(ReductionCheck *check, const Value *test, int branch)
 {
     Instance *instance = check->instance;
     const LoopForest *forest = instance->forest;
@@ -263,7 +270,7 @@ static bool check_branch(Check *check, const Value *test, int branch)
     return true;
 }
 
-static bool check_test(Check *check, ValueId id, const Value *test)
+static bool check_test(ReductionCheck *check, ValueId id, const Value *test)
 {
     const FlowGraph *users = &check->graph->users;
     for (int edge = users->first[id]; edge < users->first[id + 1]; edge++) {
@@ -282,7 +289,7 @@ static bool moves_lanes(const Graph *graph, ValueId id)
     return opcode == OP_EXTRACT || opcode == OP_SHUFFLE || opcode == OP_CONCAT;
 }
 
-static bool check_operator(Check *check, ValueId id, const Value *value)
+static bool check_operator(ReductionCheck *check, ValueId id, const Value *value)
 {
     Opcode opcode = value->op.opcode;
     bool in_first = closure_has(check->closure, value->arguments[0]);
@@ -302,7 +309,7 @@ static bool check_operator(Check *check, ValueId id, const Value *value)
 }
 
 /* Whether nothing in the loop reads a header phi, other than to pass it on unchanged. */
-static bool is_only_read_after(const Check *check, ValueId phi)
+static bool is_only_read_after(const ReductionCheck *check, ValueId phi)
 {
     const Dataflow *dataflow = check->closure->dataflow;
     g_auto(Closure) passed;
@@ -320,7 +327,7 @@ static bool is_only_read_after(const Check *check, ValueId phi)
 }
 
 /* The upper part of an integer, other than to keep it while the lower part is written. */
-static bool takes_bit_field(const Check *check, ValueId id)
+static bool takes_bit_field(const ReductionCheck *check, ValueId id)
 {
     const Graph *graph = check->graph;
     const Value *whole = graph_value(graph, graph_value(graph, id)->arguments[0]);
@@ -346,7 +353,7 @@ static bool is_truncated(const Closure *closure, const Graph *graph)
     return false;
 }
 
-static bool check_member(Check *check, ValueId id)
+static bool check_member(ReductionCheck *check, ValueId id)
 {
     const Value *value = graph_value(check->graph, id);
     if (is_test(value))
@@ -380,8 +387,9 @@ static bool check_member(Check *check, ValueId id)
     }
 }
 
-/* A phi that may drop the running value starts the fold again, unless a comparison chose so. */
-static bool keeps_running_value(const Check *check, ValueId id)
+/* A merge with an arm that lacks the running value would restart the reduction, unless the
+ * comparison of a minimum or maximum chooses that arm. */
+static bool keeps_running_value(const ReductionCheck *check, ValueId id)
 {
     const Value *value = graph_value(check->graph, id);
     if (g_hash_table_contains(check->guarded, GINT_TO_POINTER(id)))
@@ -396,9 +404,9 @@ static bool keeps_running_value(const Check *check, ValueId id)
     return true;
 }
 
-/* A scratch register may hold the total on one path and anything on another, so only the members
- * that lead to a value are asked. */
-static bool is_never_dropped(const Check *check, ValueId id, GHashTable *seen)
+/* Checks only the members that `id` depends on, since a scratch register may hold the total on one
+ * path and anything on another. */
+static bool is_never_dropped(const ReductionCheck *check, ValueId id, GHashTable *seen)
 {
     if (id == check->closure->source || !g_hash_table_add(seen, GINT_TO_POINTER(id)))
         return true;
@@ -411,7 +419,8 @@ static bool is_never_dropped(const Check *check, ValueId id, GHashTable *seen)
     return keeps_running_value(check, id);
 }
 
-/* Lanes that a loop carries must each stay in place, or one variable could feed another. */
+/* Whether the running value is a vector. Its lanes may then not be shuffled, since each could be
+ * another variable of the source. */
 static bool carries_vector(const Closure *closure)
 {
     const Graph *graph = closure->dataflow->instance->graph;
@@ -428,7 +437,7 @@ static bool carries_vector(const Closure *closure)
     return true;
 }
 
-static bool reloads_total(Check *check, ValueId load)
+static bool reloads_total(ReductionCheck *check, ValueId load)
 {
     const GArray *stores = check->closure->stores;
     for (guint i = 0; i < stores->len; i++)
@@ -442,8 +451,8 @@ ReductionKind reduction_of(Closure *closure)
 {
     Instance *instance = closure->dataflow->instance;
     g_autoptr(GHashTable) guarded = g_hash_table_new(NULL, NULL);
-    Check check = {closure,        instance, instance->graph, carries_vector(closure),
-                   REDUCTION_NONE, guarded};
+    ReductionCheck check = {closure,        instance, instance->graph, carries_vector(closure),
+                            REDUCTION_NONE, guarded};
     if (closure->dataflow->decides[closure->source - instance->values.begin] ||
         is_truncated(closure, check.graph))
         return REDUCTION_NONE;

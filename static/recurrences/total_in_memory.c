@@ -1,3 +1,5 @@
+/* Walks back from a header phi through the merges that feed it, to the loads from loop-invariant
+ * addresses among them. */
 #include "static/recurrences/total_in_memory.h"
 
 enum { MAX_MERGES = 64 };

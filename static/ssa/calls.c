@@ -1,4 +1,6 @@
-/* Calls that stay calls: library routines by their listed effects, and the rest as unknown. */
+/* Models the calls that were not inlined. A library routine gets the loads and stores that its
+ * table entry lists. Any other call may read every argument register, and may read and write every
+ * slot whose address has escaped. */
 #include "static/ir/abi.h"
 #include "static/ir/format_string.h"
 #include "static/ssa/builder.h"
@@ -22,7 +24,7 @@ bool call_spoils_memory(const InlinedBlock *block)
 {
     if (block->ending != ENDS_IN_CALL)
         return false;
-    const Routine *routine = block->call->callee.routine;
+    const LibraryRoutine *routine = block->call->callee.routine;
     return !routine || routine->kind == ROUTINE_IO || routine->kind == ROUTINE_SYNCHRONISE;
 }
 
@@ -39,10 +41,10 @@ static void list_registers(Builder *builder, const uint8_t *registers, int count
     }
 }
 
-typedef enum { MENTION_NONE, MENTION_READ, MENTION_WRITE } Mention;
+typedef enum { MENTION_NONE, MENTION_READ, MENTION_WRITE } RegisterUse;
 
-/* To take the upper part of a register is how a write to the lower part keeps it. */
-static Mention mention_in(const Instruction *instruction, int location)
+/* OP_EXTRACT is no read here, since a write to part of a register uses it to keep the rest. */
+static RegisterUse mention_in(const Instruction *instruction, int location)
 {
     for (const MicroOp *op = instruction->ops; op < instruction->ops + instruction->op_count;
          op++) {
@@ -64,7 +66,7 @@ static bool takes_argument(const Cfg *cfg, int location)
     for (int i = 0; i < cfg->forest->order_count; i++) {
         int node = cfg->forest->order[i];
         const CfgBlock *code = &cfg->blocks[node];
-        Mention first = is_reached[node] ? MENTION_NONE : MENTION_WRITE;
+        RegisterUse first = is_reached[node] ? MENTION_NONE : MENTION_WRITE;
         for (int j = 0; j < code->instruction_count && first == MENTION_NONE; j++)
             first = mention_in(&code->instructions[j], location);
         if (first == MENTION_READ)
@@ -76,10 +78,10 @@ static bool takes_argument(const Cfg *cfg, int location)
     return false;
 }
 
-/* Compilers write no register in vain, so one that nothing reads before the call is for it. */
+/* A register that is written and not read again before a call is an argument of that call. */
 static bool is_passed(const InlinedBlock *block, int location)
 {
-    Mention last = MENTION_NONE;
+    RegisterUse last = MENTION_NONE;
     for (int i = block->call->instruction_count - 1; i >= 0 && last == MENTION_NONE; i--)
         last = mention_in(&block->call->instructions[i], location);
     return last == MENTION_WRITE || (block->callee && takes_argument(block->callee, location));
@@ -88,7 +90,7 @@ static bool is_passed(const InlinedBlock *block, int location)
 /* A bit for each of the listed arguments that a call surely reads. */
 static uint64_t sure_reads(const InlinedBlock *block, guint count)
 {
-    const Routine *routine = block->call->callee.routine;
+    const LibraryRoutine *routine = block->call->callee.routine;
     if (routine ? routine->kind < ROUTINE_IO : block->call_kind == CALL_RECURSIVE)
         return (UINT64_C(1) << count) - 1;
     uint64_t reads = 0;
@@ -102,7 +104,7 @@ static uint64_t sure_reads(const InlinedBlock *block, guint count)
 
 static void list_arguments(Builder *builder, const InlinedBlock *block, GArray *values)
 {
-    const Routine *routine = block->call->callee.routine;
+    const LibraryRoutine *routine = block->call->callee.routine;
     if (block->call_kind == CALL_RECURSIVE) {
         const Cfg *callee = builder->inlined->contexts[block->recursion_target].cfg;
         for (int i = 0; i < ABI_INTEGER_ARGUMENTS; i++)
@@ -169,7 +171,7 @@ static bool read_format(const Builder *builder, ValueId pointer, FormatArguments
     return binary_is_read_only(binary, address) && format_string_parse(text, available, taken);
 }
 
-static void list_formatted(Builder *builder, const Routine *routine, GArray *values)
+static void list_formatted(Builder *builder, const LibraryRoutine *routine, GArray *values)
 {
     int first = routine->integer_arguments;
     FormatArguments taken;
@@ -187,7 +189,8 @@ static void list_formatted(Builder *builder, const Routine *routine, GArray *val
     }
 }
 
-static ValueId as_operation(Builder *builder, const Routine *routine, const GArray *arguments)
+static ValueId as_operation(Builder *builder, const LibraryRoutine *routine,
+                            const GArray *arguments)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(operations); i++) {
         if (strcmp(routine->name, operations[i].name) != 0)
@@ -212,8 +215,8 @@ static void write_result(Builder *builder, int location, ValueId call)
     builder_write(builder, location, builder_share(builder, result));
 }
 
-/* gcc keeps values in scratch registers across a call to a function that it has seen, so after an
- * unknown callee each holds something that a sample may yet tell. */
+/* gcc keeps values in scratch registers across a call to a function that it has compiled. So after
+ * an unknown callee each general register is a new input, which a sample may bind. */
 static void spoil_registers(Builder *builder, uint64_t kept, bool follows_convention)
 {
     for (int location = 0; location < LOCATION_THREAD_POINTER; location++) {
@@ -230,7 +233,7 @@ static void spoil_registers(Builder *builder, uint64_t kept, bool follows_conven
 void builder_call(Builder *builder)
 {
     const InlinedBlock *block = &builder->inlined->blocks[builder->block];
-    const Routine *routine = block->call->callee.routine;
+    const LibraryRoutine *routine = block->call->callee.routine;
     g_autoptr(GArray) arguments = g_array_new(false, false, sizeof(ValueId));
     list_arguments(builder, block, arguments);
     ValueId operation = routine ? as_operation(builder, routine, arguments) : NO_VALUE;

@@ -1,4 +1,5 @@
-/* Gives back the plain step to loop counters that a compiler has disguised. */
+/* Restores the form `i + step` to loop counters that a compiler has disguised, by reloading them
+ * after a call or by folding the step into a constant on some paths. */
 #include "static/ssa/builder.h"
 
 enum { MAX_ITERATIONS_TRIED = 32 };

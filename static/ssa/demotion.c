@@ -1,6 +1,9 @@
-/* Machine code does not say where an object on the stack ends. The debug information does for
+/* Finds the objects that must stay in memory because they are indexed, and those whose address
+ * escapes.
+ *
+ * Machine code does not say where an object on the stack ends. The debug information does for
  * declared variables; anything else is taken to reach up to the next of those. Spill slots lie
- * below the objects of a frame, so they stay promoted slots either way. */
+ * below the objects of a frame, so they stay promoted either way. */
 #include "static/ir/abi.h"
 #include "static/ssa/builder.h"
 
@@ -11,7 +14,8 @@ static void describe_frame(Builder *builder, int block)
     Graph *graph = builder->graph;
     int context = builder->inlined->blocks[block].context;
     const Cfg *cfg = builder->inlined->contexts[context].cfg;
-    /* A function without loops is only asked for the arguments of its calls. */
+    /* A function without loops needs no stack objects: its graph serves only to find the arguments
+     * of its calls. */
     if (builder->inlined->forest->loop_count == 0 ||
         !g_hash_table_add(builder->described, (gpointer)cfg))
         return;

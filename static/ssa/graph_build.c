@@ -1,5 +1,9 @@
-/* Runs the inlined CFG's micro-operations symbolically, pass after pass, until the phis, promoted
- * slots and demotions that a pass assumed are the ones that it found. */
+/* Builds the SSA graph by running the inlined CFG's micro-operations symbolically. Each pass
+ * assumes a set of header phis, promoted slots and demotions, and passes repeat until one finds
+ * just what it assumed.
+ *
+ * Needs one entering edge and one back edge for each loop. A function that is too large, or that
+ * does not converge, gets a `problem` and no values. */
 #include "static/ir/abi.h"
 #include "static/ssa/builder.h"
 

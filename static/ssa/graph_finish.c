@@ -1,4 +1,6 @@
-/* Puts a built graph in block order, and indexes it. */
+/* The last steps of building a graph. It undoes some of the compiler's work on header phis
+ * (duplicates, reloads, `|` for `+`), renumbers the values in block order, and computes liveness,
+ * users and origins. */
 #include "static/ssa/builder.h"
 
 enum { RANKS = 3 };

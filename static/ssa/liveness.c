@@ -12,7 +12,7 @@ typedef uint64_t Bytes;
  * leaves out the bytes that a partial write left in place. */
 typedef struct {
     Bytes read, assumed;
-} Demand;
+} ByteDemand;
 
 static Bytes low_bytes(int count)
 {
@@ -95,30 +95,30 @@ static bool is_left_in_place(const Graph *graph, const Value *user, int index)
            graph_value(graph, rest->arguments[1])->constant >= user->op.lane;
 }
 
-static Demand demand_on(const Graph *graph, const Value *user, int index, Demand wanted)
+static ByteDemand demand_on(const Graph *graph, const Value *user, int index, ByteDemand wanted)
 {
     if (argument_is_assumed(user, index))
-        return (Demand){.assumed = ALL_BYTES};
-    return (Demand){
+        return (ByteDemand){.assumed = ALL_BYTES};
+    return (ByteDemand){
         bytes_read(graph, user, index, wanted.read),
         is_left_in_place(graph, user, index) ? 0 : bytes_read(graph, user, index, wanted.assumed)};
 }
 
-static bool is_wanted(Demand demand)
+static bool is_wanted(ByteDemand demand)
 {
     return demand.read || demand.assumed;
 }
 
-static void want(GArray *pending, Demand *wanted, ValueId id, Demand added)
+static void want(GArray *pending, ByteDemand *wanted, ValueId id, ByteDemand added)
 {
     if (id == NO_VALUE ||
         !((added.read & ~wanted[id].read) | (added.assumed & ~wanted[id].assumed)))
         return;
-    wanted[id] = (Demand){wanted[id].read | added.read, wanted[id].assumed | added.assumed};
+    wanted[id] = (ByteDemand){wanted[id].read | added.read, wanted[id].assumed | added.assumed};
     g_array_append_val(pending, id);
 }
 
-static void drop_unread_half(const Graph *graph, Value *joined, Demand wanted)
+static void drop_unread_half(const Graph *graph, Value *joined, ByteDemand wanted)
 {
     bool reads_low = is_wanted(demand_on(graph, joined, 0, wanted));
     bool reads_high = is_wanted(demand_on(graph, joined, 1, wanted));
@@ -134,9 +134,9 @@ static void drop_unread_half(const Graph *graph, Value *joined, Demand wanted)
 
 void graph_mark_live(Graph *graph)
 {
-    const Demand whole = {.read = ALL_BYTES};
+    const ByteDemand whole = {.read = ALL_BYTES};
     ValueId count = (ValueId)graph->values->len;
-    g_autofree Demand *wanted = g_new0(Demand, count);
+    g_autofree ByteDemand *wanted = g_new0(ByteDemand, count);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(ValueId));
     for (ValueId id = 1; id < count; id++)
         if (has_effect(graph_value(graph, id)))

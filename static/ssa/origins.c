@@ -1,4 +1,6 @@
-/* Traces each value to the object or pointer that it is an offset from. */
+/* Finds each address's base object (a frame, a global, an allocation or an unknown pointer) by
+ * forward propagation through additions, copies and phis. It does not follow pointers through
+ * memory: each load starts a new origin. */
 #include "static/ssa/builder.h"
 
 static const Origin number = {.kind = ORIGIN_NUMBER}, mixed = {.kind = ORIGIN_MIXED};
@@ -16,7 +18,7 @@ static Origin shifted(Origin origin, int64_t offset)
     return origin;
 }
 
-/* A number beside an address is a null pointer. */
+/* Where a number merges with an address, the number is taken for a null pointer. */
 static Origin either(Origin left, Origin right)
 {
     if (left.kind == ORIGIN_NUMBER || right.kind == ORIGIN_NUMBER)

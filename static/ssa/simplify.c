@@ -1,5 +1,6 @@
-/* The rewrites here remove what is particular to how an instruction set says a thing (flags,
- * partial registers, masks for selection), so that later passes see one spelling. */
+/* Folds constants, numbers equal values alike, and applies peephole rewrites as each value is made.
+ * The rewrites remove what is particular to an instruction set (flags, partial registers, masks for
+ * selection), so that later passes see one spelling. */
 #include "static/ssa/builder.h"
 
 #include <string.h>

@@ -1,6 +1,9 @@
-/* Promoted slots may overlap, since compilers reuse a slot at several widths and copy structures
- * whole. A store therefore updates every promoted slot that it touches, and those that nobody reads
- * stay dead. */
+/* Promotes memory at a fixed place in a frame, or in a small global, to an SSA variable. Slots may
+ * overlap, since compilers reuse one at several widths and copy structures whole, so a store
+ * updates every promoted slot that it touches.
+ *
+ * Promotion is optimistic: a pointer may still reach a slot. demotion.c and the dependence tests
+ * check for that. */
 #include "static/ir/abi.h"
 #include "static/ssa/builder.h"
 

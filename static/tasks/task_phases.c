@@ -1,5 +1,9 @@
-/* Phases depend on each other through memory, which the sites show, and through values, which are
- * followed from each phase's loops, loads and calls to whatever needs them. */
+/* Compares the phases of a function pairwise. They depend on each other through memory, which the
+ * overlap test on their sites shows, and through SSA values, which are followed forwards from each
+ * phase's loops, loads and calls.
+ *
+ * Needs a graph with every call inlined, and a sample's values to tell pointers apart. I/O and
+ * unknown calls leave a pair in doubt. */
 #include "static/tasks/task_phases.h"
 
 #include "static/tasks/task_scope.h"
@@ -25,9 +29,9 @@ typedef struct {
     TaskScope *scope;
     PhaseSet *needs; /* by value: the phases that it waits for */
     GArray *effects;
-} Comparison;
+} PhaseComparison;
 
-static int written_phase(const Comparison *comparison, Point point)
+static int written_phase(const PhaseComparison *comparison, Point point)
 {
     const InlinedCfg *inlined = comparison->graph->inlined;
     while (inlined->blocks[point.block].context != 0)
@@ -39,8 +43,8 @@ static int written_phase(const Comparison *comparison, Point point)
     return comparison->phases->phase_at(comparison->phases->data, code.address);
 }
 
-/* Code of no phase that the compiler put in the midst of one is taken as part of it. */
-static int phase_of(const Comparison *comparison, Point point)
+/* Code of no phase that the compiler scheduled inside one counts as part of that phase. */
+static int phase_of(const PhaseComparison *comparison, Point point)
 {
     int position = comparison->forest->position[point.block], around = NO_PHASE, count = 0;
     int phase = point.instruction < 0 ? NO_PHASE : written_phase(comparison, point);
@@ -51,7 +55,7 @@ static int phase_of(const Comparison *comparison, Point point)
     return count == 1 ? around : phase;
 }
 
-static void find_anchors(Comparison *comparison, bool *is_marked)
+static void find_anchors(PhaseComparison *comparison, bool *is_marked)
 {
     const InlinedCfg *inlined = comparison->graph->inlined;
     for (int i = 0; i < comparison->forest->order_count; i++) {
@@ -74,7 +78,7 @@ static void find_anchors(Comparison *comparison, bool *is_marked)
 }
 
 /* An inlined phase also has stores before its first loop and after its last. */
-static void mark_accesses(const Comparison *comparison, bool *is_marked)
+static void mark_accesses(const PhaseComparison *comparison, bool *is_marked)
 {
     for (ValueId id = 1; id < (ValueId)comparison->graph->values->len; id++) {
         const Value *value = graph_value(comparison->graph, id);
@@ -85,7 +89,7 @@ static void mark_accesses(const Comparison *comparison, bool *is_marked)
     }
 }
 
-static void find_successions(Comparison *comparison)
+static void find_successions(PhaseComparison *comparison)
 {
     const FlowGraph *flow = &comparison->graph->inlined->flow;
     const Loop *extent = &comparison->scope->forest.loops[comparison->scope->loop];
@@ -103,8 +107,10 @@ static void find_successions(Comparison *comparison)
     }
 }
 
-/* Something that belongs to `phase`, or lies at `position` in none, stands against `earlier`. */
-static void object(Comparison *comparison, int earlier, int phase, int position, Relation relation)
+/* Records that something in `phase`, or at `position` between phases, keeps `earlier` from running
+ * beside the later ones. */
+static void add_obstacle(PhaseComparison *comparison, int earlier, int phase, int position,
+                         Relation relation)
 {
     for (int later = 0; later < comparison->phases->count; later++) {
         Relation *known = &comparison->relations[earlier][later];
@@ -115,12 +121,12 @@ static void object(Comparison *comparison, int earlier, int phase, int position,
     }
 }
 
-static void object_to_needs(Comparison *comparison, PhaseSet needs, int phase, int block)
+static void add_needs(PhaseComparison *comparison, PhaseSet needs, int phase, int block)
 {
     for (int earlier = 0; earlier < comparison->phases->count; earlier++)
         if (needs >> earlier & 1 && earlier != phase)
-            object(comparison, earlier, phase, comparison->forest->position[block],
-                   RELATION_DEPENDS);
+            add_obstacle(comparison, earlier, phase, comparison->forest->position[block],
+                         RELATION_DEPENDS);
 }
 
 static Point point_of(const Value *value)
@@ -128,14 +134,14 @@ static Point point_of(const Value *value)
     return (Point){value->block, value->instruction};
 }
 
-static bool is_in_phase_body(const Comparison *comparison, int block)
+static bool is_in_phase_body(const PhaseComparison *comparison, int block)
 {
     return comparison->graph->inlined->blocks[block].context != 0 ||
            comparison->scope->forest.loop_of[block] != comparison->scope->loop;
 }
 
 /* Plain arithmetic is not a phase's own, since the compiler shares it between phases. */
-static PhaseSet needs_of(const Comparison *comparison, ValueId id)
+static PhaseSet needs_of(const PhaseComparison *comparison, ValueId id)
 {
     const Graph *graph = comparison->graph;
     const Value *value = graph_value(graph, id);
@@ -159,13 +165,13 @@ static PhaseSet needs_of(const Comparison *comparison, ValueId id)
     return needs;
 }
 
-static bool is_running(const Comparison *comparison, ValueId id)
+static bool is_running(const PhaseComparison *comparison, ValueId id)
 {
     const Value *value = graph_value(comparison->graph, id);
     return value->is_live && instance_block_is_live(comparison->scope->instance, value->block);
 }
 
-static void follow_values(Comparison *comparison)
+static void follow_values(PhaseComparison *comparison)
 {
     IndexRange values = comparison->scope->instance->values;
     for (bool has_changed = true; has_changed;) {
@@ -179,7 +185,7 @@ static void follow_values(Comparison *comparison)
 }
 
 /* Storing a phase's result, as in `x[0] = f()`, is part of that phase. */
-static int phase_of_value(const Comparison *comparison, ValueId id)
+static int phase_of_value(const PhaseComparison *comparison, ValueId id)
 {
     const Value *value = graph_value(comparison->graph, id);
     int phase = phase_of(comparison, point_of(value));
@@ -188,44 +194,44 @@ static int phase_of_value(const Comparison *comparison, ValueId id)
     return phase == NO_PHASE && stores_result ? g_bit_nth_lsf(needs, -1) : phase;
 }
 
-static void add_effect(Comparison *comparison, EffectKind kind, const AccessSite *site, int phase,
-                       int block)
+static void add_effect(PhaseComparison *comparison, EffectKind kind, const AccessSite *site,
+                       int phase, int block)
 {
     Effect effect = {kind, site, phase, comparison->forest->position[block],
                      comparison->graph->inlined->blocks[block].context != 0};
     g_array_append_val(comparison->effects, effect);
 }
 
-static void examine_value(Comparison *comparison, ValueId id)
+static void examine_value(PhaseComparison *comparison, ValueId id)
 {
     const Value *value = graph_value(comparison->graph, id);
     Opcode opcode = value->op.opcode;
     bool acts = value_is_access(value) || opcode == OP_CALL || opcode == OP_ALLOCATE;
-    /* A header may only pass on a register that nobody means; any real use is a value too. */
+    /* A header phi may only pass on a dead register. Any real use of it is examined as a value of
+     * its own. */
     bool computes = is_in_phase_body(comparison, value->block) &&
                     graph_phi_loop(comparison->graph, id) == NO_LOOP;
     if (comparison->needs[id] && (acts || computes))
-        object_to_needs(comparison, comparison->needs[id], phase_of_value(comparison, id),
-                        value->block);
+        add_needs(comparison, comparison->needs[id], phase_of_value(comparison, id), value->block);
     if (opcode == OP_ORDERED || opcode == OP_UNKNOWN)
         add_effect(comparison, EFFECT_ANYTHING, NULL, phase_of_value(comparison, id), value->block);
 }
 
 /* A branch on a phase's results must be its own, and be over before the next phase starts. */
-static void examine_branch(Comparison *comparison, int block, int phase)
+static void examine_branch(PhaseComparison *comparison, int block, int phase)
 {
     PhaseSet needs = comparison->needs[comparison->graph->blocks[block].decider];
     int join = comparison->graph->inlined->join[block];
-    object_to_needs(comparison, needs, phase, block);
+    add_needs(comparison, needs, phase, block);
     for (int later = 0; needs && phase != NO_PHASE && later < comparison->phases->count; later++)
         if (join == NO_BLOCK || comparison->forest->position[join] > comparison->spans[later].begin)
-            object(comparison, phase, later, 0, RELATION_DEPENDS);
+            add_obstacle(comparison, phase, later, 0, RELATION_DEPENDS);
 }
 
-static void examine_call(Comparison *comparison, int block, int phase)
+static void examine_call(PhaseComparison *comparison, int block, int phase)
 {
     const InlinedBlock *inlined_block = &comparison->graph->inlined->blocks[block];
-    const Routine *routine = inlined_block->call->callee.routine;
+    const LibraryRoutine *routine = inlined_block->call->callee.routine;
     if (routine ? routine->kind <= ROUTINE_RELEASE
                 : inlined_block->call_kind == CALL_RECURSIVE &&
                       recursion_only_reads(comparison->graph, block))
@@ -235,7 +241,7 @@ static void examine_call(Comparison *comparison, int block, int phase)
                phase, block);
 }
 
-static void add_slot_effects(Comparison *comparison, int block, GHashTable *slot_sites)
+static void add_slot_effects(PhaseComparison *comparison, int block, GHashTable *slot_sites)
 {
     const Graph *graph = comparison->graph;
     IndexRange accesses = graph->blocks[block].slot_accesses;
@@ -249,7 +255,7 @@ static void add_slot_effects(Comparison *comparison, int block, GHashTable *slot
     }
 }
 
-static void examine_scope(Comparison *comparison)
+static void examine_scope(PhaseComparison *comparison)
 {
     const TaskScope *scope = comparison->scope;
     g_autoptr(GHashTable) slot_sites = g_hash_table_new(NULL, NULL);
@@ -287,7 +293,7 @@ static bool is_slot(const AccessSite *site)
 }
 
 /* The function's own slots are reused like registers, so only their values order phases. */
-static Relation relate_effects(const Comparison *comparison, const Effect *first,
+static Relation relate_effects(const PhaseComparison *comparison, const Effect *first,
                                const Effect *second)
 {
     if (first->kind == EFFECT_ANYTHING || second->kind == EFFECT_ANYTHING)
@@ -308,7 +314,7 @@ static Relation relate_effects(const Comparison *comparison, const Effect *first
                                                                       : RELATION_IN_DOUBT;
 }
 
-static void compare_effects(Comparison *comparison)
+static void compare_effects(PhaseComparison *comparison)
 {
     const Effect *effects = (const Effect *)comparison->effects->data;
     for (guint i = 0; i < comparison->effects->len; i++) {
@@ -317,8 +323,8 @@ static void compare_effects(Comparison *comparison)
                                     ? RELATION_APART
                                     : relate_effects(comparison, &effects[i], &effects[j]);
             if (relation != RELATION_APART)
-                object(comparison, effects[i].phase, effects[j].phase, effects[j].position,
-                       relation);
+                add_obstacle(comparison, effects[i].phase, effects[j].phase, effects[j].position,
+                             relation);
         }
     }
 }
@@ -332,7 +338,7 @@ void phases_relate(const Graph *graph, Binding *binding, const Phases *phases,
     g_autofree bool *is_marked = g_new0(bool, inlined->block_count);
     g_autofree PhaseSet *needs = g_new0(PhaseSet, graph->values->len);
     g_autoptr(GArray) effects = g_array_new(false, false, sizeof(Effect));
-    Comparison comparison = {
+    PhaseComparison comparison = {
         graph,          inlined->forest,   phases, relations, .anchors = anchors,
         .needs = needs, .effects = effects};
     memset(relations, 0, MAX_PHASES * sizeof *relations);

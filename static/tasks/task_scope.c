@@ -1,3 +1,5 @@
+/* Adds a loop around the marked blocks to a private copy of the loop forest, so that the analysis
+ * of loops can be used on straight-line code. */
 #include "static/tasks/task_scope.h"
 
 enum { MAX_SITES = 2500, MAX_RESTARTS = 4 };

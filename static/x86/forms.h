@@ -54,7 +54,7 @@ enum { FIELD_LOW_BITS, FIELD_ANYWHERE };
 /* lift_control.c */
 void lift_unknown(Emitter *emitter);
 void lift_nothing(Emitter *emitter);
-void lift_transfer(Emitter *emitter); /* the variant is the Flow */
+void lift_transfer(Emitter *emitter); /* the variant is the ControlFlow */
 void lift_branch(Emitter *emitter);
 void lift_branch_on_count(Emitter *emitter); /* the variant is taken from the count first */
 void lift_unknown_branch(Emitter *emitter);

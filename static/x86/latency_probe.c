@@ -33,14 +33,14 @@ static const double cycles_by_core[LATENCY_CLASS_COUNT][CORE_COUNT] = {
 typedef struct {
     bool is_intel;
     unsigned family, model;
-} Processor;
+} CpuModel;
 
-static Processor identify(void)
+static CpuModel identify(void)
 {
     unsigned version = 0;
     unsigned unused = 0;
     __get_cpuid(1, &version, &unused, &unused, &unused);
-    return (Processor){
+    return (CpuModel){
         .is_intel = __builtin_cpu_is("intel"),
         .family = (version >> 8 & 0xf) + (version >> 20 & 0xff),
         .model = (version >> 4 & 0xf) | (version >> 12 & 0xf0),
@@ -49,7 +49,7 @@ static Processor identify(void)
 
 char *latency_processor_name(void)
 {
-    Processor processor = identify();
+    CpuModel processor = identify();
     return g_strdup_printf("%s-%x-%x", processor.is_intel ? "intel" : "amd", processor.family,
                            processor.model);
 }
@@ -57,7 +57,7 @@ char *latency_processor_name(void)
 Latencies latency_table(void)
 {
     enum { ZEN_3_FAMILY = 0x19, SAPPHIRE_RAPIDS_MODEL = 0x8f };
-    Processor processor = identify();
+    CpuModel processor = identify();
     Core core = processor.family >= ZEN_3_FAMILY ? CORE_ZEN_3 : CORE_ZEN;
     if (processor.is_intel)
         core = processor.family > 6 || processor.model >= SAPPHIRE_RAPIDS_MODEL ? CORE_GOLDEN_COVE

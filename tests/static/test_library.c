@@ -35,7 +35,7 @@ static const struct {
 START_TEST(routines_are_found_under_their_many_names)
 {
     for (size_t index = 0; index < G_N_ELEMENTS(known); index++) {
-        const Routine *routine = library_routine(known[index].symbol);
+        const LibraryRoutine *routine = library_routine(known[index].symbol);
         ck_assert_msg(routine && routine->kind == known[index].kind &&
                           routine->integer_arguments == known[index].integers &&
                           routine->float_arguments == known[index].floats,

@@ -61,7 +61,7 @@ static const char *shared_in(const WatchResult *result)
         .hints = {.classified = none, .index_stores = none, .index_names = no_names}};
     g_autoptr(GArray) obligations = obligations_new();
     sharing_classify(&(TracedLoop){.model = &model}, result,
-                     &(TraceScene){.name = name_by_megabyte}, obligations);
+                     &(NamingContext){.name = name_by_megabyte}, obligations);
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < obligations->len; i++) {
         const Dependence *found = &obligation_at(obligations, i)->dependence;

@@ -556,7 +556,7 @@ START_TEST(any_bytes_can_be_translated)
     for (size_t at = 0; at < sizeof bytes; at++) {
         if (!rewriter_scan(rewriter, (CodeSpan){bytes + at, MIN(sizeof bytes - at, 384), at}))
             continue;
-        Emitter out = {shared->code};
+        CodeWriter out = {shared->code};
         rewriter_write(rewriter, &out, 0, true);
         if (out.at - shared->code > MAX_TRANSLATION_BYTES)
             ck_abort_msg("the block at %zu is too long", at);

@@ -77,7 +77,7 @@ static void read_and_use(TraceWalk *walk, ByteRange range, SiteId site)
 /* The table gives no length for a string, so its first byte stands for the rest. */
 static void apply_effects(TraceWalk *walk, const Activation *routine, bool with_writes)
 {
-    const Routine *table = routine->routine->effects;
+    const LibraryRoutine *table = routine->routine->effects;
     for (int i = 0; table && i < ROUTINE_MAX_EFFECTS; i++) {
         const RoutineEffect *effect = &table->effects[i];
         if (effect->pointer >= (int)G_N_ELEMENTS(routine->arguments) ||
@@ -92,7 +92,8 @@ static void apply_effects(TraceWalk *walk, const Activation *routine, bool with_
     }
 }
 
-/* By the C library's header, which may have changed since the call. It is good for a doubt. */
+/* A block's size from glibc's chunk header, which may have changed since the call. It serves only
+ * to leave an obligation open, never for a witness. */
 static uint64_t likely_size(const TraceWalk *walk, uint64_t block)
 {
     const uint64_t flag_bits = 15, unmapped_bytes = 128 << 10; /* the least that it unmaps */

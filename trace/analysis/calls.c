@@ -67,7 +67,7 @@ static CallPair *pair_of(WatchResult *result, uint64_t first, uint64_t second)
 }
 
 /* Returns whether the call that has ended could have run beside those before it. */
-static bool judge_pair(Level *level, uint64_t site)
+static bool classify_pair(Level *level, uint64_t site)
 {
     CallState *calls = &level->calls;
     const Conflict *blocker = calls->flow.is_used || calls->flow.folds ? &calls->flow
@@ -101,7 +101,7 @@ void calls_end(TraceWalk *walk, int index, SiteId site, uint64_t written)
         return;
     }
     uint64_t address = trace_code_address(walk->code, site), span = work - calls->saved_in_call;
-    bool is_independent = calls->group->len > 0 && judge_pair(level, address);
+    bool is_independent = calls->group->len > 0 && classify_pair(level, address);
     calls->saved += calls->saved_in_call + (is_independent ? MIN(span, calls->group_span) : 0);
     calls->group_span = is_independent ? MAX(span, calls->group_span) : span;
     if (!is_independent)

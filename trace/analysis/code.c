@@ -141,7 +141,7 @@ static void add_checks(BlockNote *note, int index, GArray *probes)
 {
     const TraceAccess *access = &note->block->accesses[index];
     int width = access->size == 1 ? 0 : access->size == 4 ? 1 : access->size == 8 ? 2 : -1;
-    Check check = {access->offset, access->size, index, access->word, IS_IRREGULAR, false};
+    AccessCheck check = {access->offset, access->size, index, access->word, IS_IRREGULAR, false};
     for (int writes = 0; writes < 2; writes++) {
         if (!(access->flags & TOUCH_IS_IRREGULAR))
             check.kind = width < 0 ? READS_ANY + writes : (writes ? WRITES_1 : READS_1) + width;
@@ -178,7 +178,7 @@ bool trace_code_describe(TraceCode *code, const TraceBlock *block, BlockNote *no
         .marks = g_hash_table_lookup(code->marks, GSIZE_TO_POINTER(block->address)),
         .first_site = code->sites->len,
         .owner = code->map.owner(code->map.context, block->address),
-        .checks = g_new(Check, 2 * block->access_count),
+        .checks = g_new(AccessCheck, 2 * block->access_count),
     };
     if (block->shown & 1 << abi.integer_arguments[0])
         note->routine =

@@ -36,7 +36,7 @@ typedef enum {
 typedef struct {
     const char *name; /* interned */
     RoutineRole role;
-    const Routine *effects; /* or NULL */
+    const LibraryRoutine *effects; /* or NULL */
     /* An allocation has `bytes`, times each of these arguments that is not ROUTINE_NO_ARGUMENT. */
     uint16_t bytes;
     int8_t factors[2];
@@ -87,7 +87,7 @@ typedef struct {
     uint8_t word;
     uint8_t kind; /* CheckKind */
     bool writes;
-} Check;
+} AccessCheck;
 
 /* What every run of a block needs comes first, and is copied here to spare a cache miss. */
 typedef struct {
@@ -99,7 +99,7 @@ typedef struct {
     uint8_t exit;  /* BlockExit */
     uint8_t owner; /* CodeOwner */
     bool is_plain; /* it has no marks, no routine and no irregular access */
-    Check *checks;
+    AccessCheck *checks;
     uint64_t steering;           /* a bit for each instruction that steers some loop */
     const Marks *marks;          /* at its first instruction, or NULL */
     const RoutineModel *routine; /* that it enters, or NULL */

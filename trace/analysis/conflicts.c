@@ -1,10 +1,15 @@
-/* Checks each access against the shadow, and keeps one Conflict for each pair of instructions. */
+/* The conflict detector. Each shadow cell has the times of its last write and read. An access
+ * conflicts, at the level of some loop, with one that happened in the same entry of that loop but
+ * before its present iteration.
+ *
+ * Needs the levels' start times from levels.c. A cell keeps one reader, so an anti-dependence names
+ * only one of its sources. Iterations that the compiler has joined into one are not compared. */
 #include "trace/analysis/conflict_table.h"
 #include "trace/analysis/taint.h"
 
 enum { FOLLOWED_AFTER_USE = 64 }; /* enough to tell an induction variable */
 
-/* State outside memory has cells where no program has any. */
+/* State outside memory gets shadow cells at kernel addresses, which no program can touch. */
 #define OUTSIDE_MEMORY UINT64_C(0xffff800000000000)
 
 /* One access, on its way through the cells. */
@@ -12,7 +17,7 @@ typedef struct {
     uint64_t start;
     SiteId site;
     Taint *taint;
-} Access;
+} CellAccess;
 
 static inline int carrier_of(const TraceWalk *walk, Time time)
 {
@@ -22,7 +27,8 @@ static inline int carrier_of(const TraceWalk *walk, Time time)
     return NO_LEVEL;
 }
 
-/* The levels at which an earlier iteration read what the cell held before their entry. */
+/* A bit for each level at which an earlier iteration read the cell, where the value dates from
+ * before that level's entry. */
 static inline uint32_t earlier_reads(const TraceWalk *walk, const ShadowCell *cell)
 {
     int i = walk->level_count - 1;
@@ -44,7 +50,8 @@ static inline uint32_t earlier_reads(const TraceWalk *walk, const ShadowCell *ce
     return is_input ? levels | own : levels;
 }
 
-/* The frames of an iteration's calls end with it, and each thread has the libraries' variables. */
+/* Whether memory cannot carry a dependence: the frames of the iteration's calls, and the libraries'
+ * thread-local variables. */
 static inline bool is_unshared(const TraceWalk *walk, const Level *level, uint64_t address)
 {
     uint64_t frame = level->frame.stack_pointer;
@@ -56,7 +63,7 @@ static inline bool is_unshared(const TraceWalk *walk, const Level *level, uint64
 }
 
 static Conflict *note_for_calls(TraceWalk *walk, int index, DependenceKind kind, uint32_t mark,
-                                const Access *access, uint64_t address, bool was_read)
+                                const CellAccess *access, uint64_t address, bool was_read)
 {
     Conflict conflict = conflict_new(walk, &walk->levels[index], kind, mark & SITE_MASK,
                                      trace_code_address(walk->code, access->site));
@@ -66,8 +73,8 @@ static Conflict *note_for_calls(TraceWalk *walk, int index, DependenceKind kind,
     return calls_note_conflict(walk, index, &conflict);
 }
 
-/* Returns false where it has to be followed, and the access cannot be. */
-static bool note_flow(TraceWalk *walk, int index, const ShadowCell *cell, Access *access,
+/* Returns false where the value needs taint analysis, but the access has no Taint to fill. */
+static bool note_flow(TraceWalk *walk, int index, const ShadowCell *cell, CellAccess *access,
                       uint64_t address, uint64_t bytes)
 {
     const Level *level = &walk->levels[index];
@@ -130,7 +137,7 @@ static void note_read_after(TraceWalk *walk, const ShadowCell *cell, uint64_t ad
     }
 }
 
-static bool read_written_cell(TraceWalk *walk, const ShadowCell *cell, Access *access,
+static bool read_written_cell(TraceWalk *walk, const ShadowCell *cell, CellAccess *access,
                               uint64_t address, unsigned size)
 {
     uint64_t bytes = (1U << size) - 1;
@@ -154,8 +161,8 @@ static bool read_written_cell(TraceWalk *walk, const ShadowCell *cell, Access *a
     return true;
 }
 
-static inline bool read_cell(TraceWalk *walk, ShadowCell *cell, Access *access, uint64_t address,
-                             unsigned size)
+static inline bool read_cell(TraceWalk *walk, ShadowCell *cell, CellAccess *access,
+                             uint64_t address, unsigned size)
 {
     bool is_recent = cell->write_time >= walk->quiet_time;
     if (is_recent && cell->write_mark <= SITE_MASK) {
@@ -172,8 +179,8 @@ static inline bool read_cell(TraceWalk *walk, ShadowCell *cell, Access *access, 
     return true;
 }
 
-static void note_overwrite(TraceWalk *walk, int index, const ShadowCell *cell, const Access *access,
-                           uint64_t address, uint32_t mark)
+static void note_overwrite(TraceWalk *walk, int index, const ShadowCell *cell,
+                           const CellAccess *access, uint64_t address, uint32_t mark)
 {
     const Level *level = &walk->levels[index];
     if (is_unshared(walk, level, address))
@@ -197,7 +204,7 @@ static void note_overwrite(TraceWalk *walk, int index, const ShadowCell *cell, c
     }
 }
 
-static void note_antis(TraceWalk *walk, const ShadowCell *cell, const Access *access,
+static void note_antis(TraceWalk *walk, const ShadowCell *cell, const CellAccess *access,
                        uint64_t address)
 {
     FOR_EACH_BIT (index, earlier_reads(walk, cell) >> SITE_BITS) {
@@ -215,7 +222,7 @@ static void note_antis(TraceWalk *walk, const ShadowCell *cell, const Access *ac
     }
 }
 
-static inline void write_cell(TraceWalk *walk, ShadowCell *cell, const Access *access,
+static inline void write_cell(TraceWalk *walk, ShadowCell *cell, const CellAccess *access,
                               uint64_t address, uint32_t mark)
 {
     if (cell->write_time < walk->quiet_time) {
@@ -229,8 +236,8 @@ static inline void write_cell(TraceWalk *walk, ShadowCell *cell, const Access *a
     *cell = (ShadowCell){.write_time = walk->clock, .write_mark = access->site | mark};
 }
 
-static inline bool touch_cell(TraceWalk *walk, ShadowCell *cell, Access *access, uint64_t address,
-                              unsigned size, const uint32_t *mark)
+static inline bool touch_cell(TraceWalk *walk, ShadowCell *cell, CellAccess *access,
+                              uint64_t address, unsigned size, const uint32_t *mark)
 {
     if (!mark)
         return read_cell(walk, cell, access, address, size);
@@ -239,7 +246,7 @@ static inline bool touch_cell(TraceWalk *walk, ShadowCell *cell, Access *access,
 }
 
 /* A write has a `mark`. */
-static bool touch_range(TraceWalk *walk, ByteRange range, Access *access, const uint32_t *mark)
+static bool touch_range(TraceWalk *walk, ByteRange range, CellAccess *access, const uint32_t *mark)
 {
     for (uint64_t at = range.address, end = at + range.size; at < end;) {
         if (shadow_is_full(walk->shadow))
@@ -267,14 +274,14 @@ static bool touch_range(TraceWalk *walk, ByteRange range, Access *access, const 
 
 bool conflicts_read(TraceWalk *walk, ByteRange range, SiteId site, Taint *taint)
 {
-    return touch_range(walk, range, &(Access){range.address, site, taint}, NULL);
+    return touch_range(walk, range, &(CellAccess){range.address, site, taint}, NULL);
 }
 
 void conflicts_write(TraceWalk *walk, ByteRange range, SiteId site, uint32_t mark)
 {
     if (walk->is_screened)
         screen_expel(&walk->shadow->screen, range);
-    touch_range(walk, range, &(Access){.start = range.address, .site = site}, &mark);
+    touch_range(walk, range, &(CellAccess){.start = range.address, .site = site}, &mark);
 }
 
 static inline bool are_alike(const ShadowCell *first, const ShadowCell *second)
@@ -284,12 +291,13 @@ static inline bool are_alike(const ShadowCell *first, const ShadowCell *second)
            first->write_mark == second->write_mark && first->read_mark == second->read_mark;
 }
 
-/* The cells of one access are mostly alike, and then the first speaks for the rest. */
+/* Where all the cells of an access are equal, as is usual, the first is checked and copied to the
+ * rest. */
 static __attribute__((noinline)) bool touch_slowly(TraceWalk *walk, ByteRange range, SiteId site,
                                                    bool writes)
 {
     const uint32_t no_mark = 0, *mark = writes ? &no_mark : NULL;
-    Access access = {.start = range.address, .site = site};
+    CellAccess access = {.start = range.address, .site = site};
     unsigned offset = range.address % PAGE_BYTES, count = range.size / CELL_BYTES;
     ShadowPage *page = shadow_page(walk->shadow, range.address);
     ShadowCell *cells = &page->cells[offset / CELL_BYTES];
@@ -308,8 +316,8 @@ static __attribute__((noinline)) bool touch_slowly(TraceWalk *walk, ByteRange ra
     return true;
 }
 
-/* Each of the next two does an access that is in no conflict to a cell and its twin, which may be
- * the same; or gives false and does nothing. */
+/* The fast paths, for an access without a conflict. `twin` is the second cell of an 8-byte access,
+ * or else `cell`. They return false, and change nothing, where the slow path is needed. */
 static inline __attribute__((always_inline)) bool
 read_quietly(const TraceWalk *walk, ShadowCell *cell, ShadowCell *twin, SiteId site)
 {
@@ -354,10 +362,10 @@ touch_quietly(TraceWalk *walk, uint64_t address, SiteId site, unsigned size, boo
            (writes ? write_quietly(walk, cell, twin, site) : read_quietly(walk, cell, twin, site));
 }
 
-/* One instruction that adds to memory can take the old value nowhere else. Once it has often been
- * followed home, its meetings with itself need only be counted. */
+/* A read-modify-write instruction cannot leak the old value. Once the taint analysis has seen many
+ * of its updates, its further conflicts with itself are only counted. */
 static inline __attribute__((always_inline)) bool
-update_in_place(TraceWalk *walk, const Check *check, uint64_t address, SiteId site)
+update_in_place(TraceWalk *walk, const AccessCheck *check, uint64_t address, SiteId site)
 {
     enum { FOLLOWED_UPDATES = 4096, KINDS = TOUCH_READS | TOUCH_WRITES };
     if ((check->kind != READS_4 && check->kind != READS_8) || walk->level_count != 1 ||
@@ -385,7 +393,7 @@ static inline __attribute__((always_inline)) int check_block(TraceWalk *walk,
     const BlockNote *note = walk->note;
     SiteId first_site = walk_site(walk, 0),
            site_mask = first_site == note->first_site ? UINT16_MAX : 0;
-    for (const Check *check = note->checks, *end = check + note->check_count; check < end;
+    for (const AccessCheck *check = note->checks, *end = check + note->check_count; check < end;
          check++) {
         uint64_t address = record[check->word] + check->offset;
         SiteId site = first_site + (check->access & site_mask);
@@ -458,9 +466,9 @@ void conflicts_order(TraceWalk *walk, int number, const char *routine, bool is_n
 {
     uint64_t address = OUTSIDE_MEMORY + (uint64_t)number * CELL_BYTES;
     ShadowCell *cell = shadow_cell(walk->shadow, address);
-    Access access = {.site = walk->activation->routine
-                                 ? walk->activation->program_site
-                                 : walk_site(walk, walk->note->block->access_count)};
+    CellAccess access = {.site = walk->activation->routine
+                                     ? walk->activation->program_site
+                                     : walk_site(walk, walk->note->block->access_count)};
     int index = is_new ? NO_LEVEL : carrier_of(walk, cell->write_time);
     Conflict *conflict = NULL;
     if (index != NO_LEVEL && !walk->is_function[index])

@@ -1,6 +1,10 @@
-/* Follows each value that an iteration takes from an earlier one, byte by byte, until it is used,
- * dies, or goes back where it came from. Only a use makes it a dependence: a copied structure has
- * padding, and a total that only has terms added is a reduction. */
+/* A dynamic taint analysis. It follows each value that an iteration takes from an earlier one, byte
+ * by byte, until it is used, dies, or is stored back to its home, the address that it was loaded
+ * from. Only a use makes it a dependence: a copied structure has padding, and a total that only has
+ * terms added is a reduction.
+ *
+ * Needs the lifter's micro-operations. It follows at most MAX_TAGS values at once, and reports a
+ * loss beyond that. */
 #include "trace/analysis/taint.h"
 
 #include "binary/cfi/cfi.h"
@@ -25,7 +29,7 @@ static Taint read_argument(TraceWalk *walk, const Instruction *instruction, Argu
     return taint.bytes ? taint : (Taint){0};
 }
 
-static Taint spoil(Taint taint)
+static Taint taint_mixed(Taint taint)
 {
     return (Taint){.tags = taint.tags, .bytes = taint.tags ? UINT64_MAX : 0};
 }
@@ -46,7 +50,7 @@ static Taint fold(TraceWalk *walk, Taint taint, ReductionKind kind)
 static Taint combine(TraceWalk *walk, const MicroOp *op, Taint first, Taint second)
 {
     if (op->opcode == OP_SUB || op->opcode == OP_FLOAT_SUB)
-        second = spoil(second);
+        second = taint_mixed(second);
     Taint both = taint_join(first, second);
     both.folded &= ~(first.tags & second.tags);
     bool steps = (op->opcode == OP_ADD || op->opcode == OP_SUB) &&
@@ -61,7 +65,7 @@ static Taint compare(Follower *follower, Taint first, Taint second)
         follower->compared = first.tags && second.tags ? 0 : first.folded | second.folded;
         follower->is_first_compared = first.tags != 0;
     }
-    return spoil(taint_join(first, second));
+    return taint_mixed(taint_join(first, second));
 }
 
 /* The extreme that results from keeping the compared value when its condition holds, or fails. */
@@ -78,8 +82,8 @@ static Taint choose(TraceWalk *walk, const Taint in[3])
     Taint chosen = taint_join(in[1], in[2]);
     chosen.stepped = 0;
     if (!kept || extreme == REDUCTION_NONE)
-        return taint_join(chosen, spoil(in[0]));
-    return taint_join(fold(walk, chosen, extreme), spoil(taint_without(in[0], kept)));
+        return taint_join(chosen, taint_mixed(in[0]));
+    return taint_join(fold(walk, chosen, extreme), taint_mixed(taint_without(in[0], kept)));
 }
 
 static Taint transfer(TraceWalk *walk, const MicroOp *op, Taint in[3])
@@ -99,11 +103,11 @@ static Taint transfer(TraceWalk *walk, const MicroOp *op, Taint in[3])
     case OP_SHUFFLE:
         in[0] = taint_join(in[0], in[1]);
         in[0].bytes = in[0].tags ? UINT64_MAX : 0;
-        return taint_join(in[0], spoil(in[2]));
+        return taint_join(in[0], taint_mixed(in[2]));
     case OP_FLOAT_MUL_ADD:
     case OP_FLOAT_NEG_MUL_ADD:
         in[2].stepped = 0;
-        return taint_join(fold(walk, in[2], REDUCTION_SUM), spoil(taint_join(in[0], in[1])));
+        return taint_join(fold(walk, in[2], REDUCTION_SUM), taint_mixed(taint_join(in[0], in[1])));
     case OP_LANE_COMPARE:
         walk->follower.condition = op->condition;
         return compare(&walk->follower, in[0], in[1]);
@@ -112,7 +116,7 @@ static Taint transfer(TraceWalk *walk, const MicroOp *op, Taint in[3])
         return compare(&walk->follower, in[0], in[1]);
     case OP_CONDITION:
         walk->follower.condition = op->condition;
-        return spoil(taint_join(in[0], in[1]));
+        return taint_mixed(taint_join(in[0], in[1]));
     case OP_SELECT:
         return choose(walk, in);
     default:
@@ -120,7 +124,7 @@ static Taint transfer(TraceWalk *walk, const MicroOp *op, Taint in[3])
             return combine(walk, op, in[0], in[1]);
         if (op->result == LOCATION_FLAGS)
             walk->follower.compared = 0;
-        return spoil(taint_join(taint_join(in[0], in[1]), in[2]));
+        return taint_mixed(taint_join(taint_join(in[0], in[1]), in[2]));
     }
 }
 
@@ -175,7 +179,7 @@ static void decide(TraceWalk *walk, const Instruction *instruction, uint64_t tag
             continue;
         }
         tag->conflict->folds |= 1 << extreme_of(follower, guard->is_skipped_if_taken);
-        Update *update = follow_update(walk->levels[tag->level].result, guard->store);
+        CarriedUpdate *update = follow_update(walk->levels[tag->level].result, guard->store);
         update->folds |= tag->conflict->folds;
         update->only_steps = false;
         update->is_guarded = true;
@@ -189,7 +193,8 @@ static bool is_test(const MicroOp *op)
            op->result == LOCATION_FLAGS || op->result == LOCATION_CARRY;
 }
 
-/* What has been used and can no longer go home needs no more following. */
+/* Drops the tags that are already known as dependences, and can no longer be stored back as a
+ * reduction. */
 static Taint without_settled(const Follower *follower, Taint taint)
 {
     FOR_EACH_BIT (index, taint.tags & ~taint.folded)
@@ -236,7 +241,7 @@ Taint follow_instruction(TraceWalk *walk, const Instruction *instruction, Taint 
 static void send_home(TraceWalk *walk, const Tag *tag, uint64_t key, bool has_stepped)
 {
     const Level *level = &walk->levels[tag->level];
-    Update *update = follow_update(level->result, key);
+    CarriedUpdate *update = follow_update(level->result, key);
     tag->conflict->returns_home = true;
     update->folds |= tag->conflict->folds;
     update->only_steps &=
@@ -257,7 +262,8 @@ uint32_t follow_store(TraceWalk *walk, ByteRange range, bool is_slot, SiteId sit
         bool is_temporary = range.address >= walk->stack_bottom &&
                             (range.address < level->frame.stack_pointer ||
                              (is_slot && is_in_own_frame(walk, level, range.address)));
-        /* Between two calls, a result may be stored anywhere that the second does not look. */
+        /* For a function, a store between two calls is no use: the shadow shows whether the second
+         * reads it. */
         if (walk->is_function[tag->level] ? is_temporary || walk->depth == level->depth
                                           : is_temporary && range.address != tag->home)
             continue;

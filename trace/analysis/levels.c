@@ -4,7 +4,8 @@
 #include "binary/cfi/cfi.h"
 #include "trace/analysis/walk.h"
 
-/* A loop with so much behind it in this window is entered no more, which speeds up the others. */
+/* Once a loop has had this much of a window, its later entries are not analysed, which speeds up
+ * the others. */
 enum { AMPLE_INSTRUCTIONS = 2000000, AMPLE_ENTRIES = 8, MAX_STARTS = 1 << 20 };
 /* A shorter iteration repeats too little to pay for filling the screen. */
 enum { UNSCREENED_INSTRUCTIONS = 1000 };
@@ -123,7 +124,8 @@ void levels_abandon(TraceWalk *walk, int kept_count)
     levels_end(walk, kept_count, false);
 }
 
-/* Between two outermost entries, the past matters only for what the last one left. */
+/* Resets a large shadow between two outermost entries. That loses only the check for reads of what
+ * the last entry left behind. */
 static void forget_past(TraceWalk *walk)
 {
     const size_t ample_bytes = walk->ended.result ? walk->shadow->capacity / 2 : 64 << 20;

@@ -1,4 +1,6 @@
-/* The library routines whose instructions would mislead the analysis. All others are traced. */
+/* The library routines whose instructions would mislead the analysis, such as malloc's own
+ * bookkeeping. Their effects come from static/ir/library.h; this adds what only a trace needs, such
+ * as the size of an allocation. All other routines are traced like the program's code. */
 #include "trace/analysis/code.h"
 
 #include <string.h>
@@ -35,7 +37,7 @@ static const struct {
 };
 
 /* It looks for the end of a string, or a difference, and copies no counted bytes. */
-static bool scans(const Routine *routine)
+static bool scans(const LibraryRoutine *routine)
 {
     bool reads = false, writes = false, reads_string = false;
     for (int i = 0; i < ROUTINE_MAX_EFFECTS; i++) {
@@ -47,7 +49,7 @@ static bool scans(const Routine *routine)
     return reads_string || (reads && !writes);
 }
 
-static RoutineRole role_of(const Routine *routine)
+static RoutineRole role_of(const LibraryRoutine *routine)
 {
     switch (routine->kind) {
     case ROUTINE_RELEASE:
@@ -65,7 +67,7 @@ static RoutineRole role_of(const Routine *routine)
 
 RoutineModel routine_model(const char *symbol)
 {
-    const Routine *routine = library_routine(symbol);
+    const LibraryRoutine *routine = library_routine(symbol);
     const char *name = routine && !strchr(routine->name, '*') ? routine->name : symbol;
     g_autofree char *word = g_strconcat(" ", name, " ", NULL);
     RoutineModel model = {.role = routine ? role_of(routine) : ROLE_NONE};

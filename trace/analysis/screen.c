@@ -31,7 +31,8 @@ static inline void change(Screen *screen, ByteRange range, Plane plane, bool adm
         }
         uint64_t bytes = UINT64_MAX >> (64 - (stop - at)) << at % 64;
         bits += at % GRANULE_BYTES / 64 * sizeof bytes;
-        /* The first read after a write tells that the value was used. */
+        /* The first read after a write must reach the shadow, which notes that the value was
+         * used. */
         if (plane == PLANE_WRITE)
             change_bits(bits + PLANE_READ, bytes, 0);
         change_bits(bits + plane, bytes, admits ? bytes : 0);

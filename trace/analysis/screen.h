@@ -1,6 +1,6 @@
-/* A cache in front of the shadow: the bytes that the present iteration can read, or write, once
- * more without telling anything new. A long iteration mostly touches what it has touched before,
- * and one bit for each byte then answers for a whole group of a block's accesses. */
+/* A filter in front of the shadow memory: a bit map of the bytes that the present iteration can
+ * read, or write, again without changing the shadow. A long iteration mostly touches what it has
+ * touched before, and one test of the bits then clears a whole group of a block's accesses. */
 #pragma once
 
 #include "trace/translator/block.h"

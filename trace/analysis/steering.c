@@ -1,4 +1,5 @@
-/* Gathers the bytes that some chosen loads read during one entry of a loop. */
+/* Gathers the bytes that a loop's steering loads (static/loops/steering.h) read during one
+ * entry. */
 #include "trace/analysis/state.h"
 #include "trace/analysis/walk.h"
 

@@ -49,7 +49,8 @@ static void forget(Follower *follower, uint64_t tags, unsigned unread_levels)
     follower->live_tags &= ~tags;
 }
 
-/* Tags pile up where many carried values are folded into one total, and that uses them. */
+/* Frees tags where many have met in one register or spill. Several values of one conflict were then
+ * folded into one total, which counts as a use. */
 void tags_free_piled(TraceWalk *walk)
 {
     enum { PILE = 8 };
@@ -97,12 +98,12 @@ void follow_use(TraceWalk *walk, uint64_t tags)
     }
 }
 
-Update *follow_update(WatchResult *result, uint64_t instruction)
+CarriedUpdate *follow_update(WatchResult *result, uint64_t instruction)
 {
-    Update *update = g_hash_table_lookup(result->updates, GSIZE_TO_POINTER(instruction));
+    CarriedUpdate *update = g_hash_table_lookup(result->updates, GSIZE_TO_POINTER(instruction));
     if (!update) {
-        update = g_new(Update, 1);
-        *update = (Update){.only_steps = true};
+        update = g_new(CarriedUpdate, 1);
+        *update = (CarriedUpdate){.only_steps = true};
         g_hash_table_insert(result->updates, GSIZE_TO_POINTER(instruction), update);
     }
     return update;

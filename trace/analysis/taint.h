@@ -37,9 +37,9 @@ static inline Taint taint_without(Taint taint, uint64_t tags)
 
 static inline Taint taint_join(Taint first, Taint second)
 {
-    uint64_t spoilt = (first.tags & ~first.folded) | (second.tags & ~second.folded);
-    return (Taint){first.tags | second.tags, (first.folded | second.folded) & ~spoilt,
-                   (first.stepped | second.stepped) & ~spoilt, first.bytes | second.bytes, 0};
+    uint64_t mixed = (first.tags & ~first.folded) | (second.tags & ~second.folded);
+    return (Taint){first.tags | second.tags, (first.folded | second.folded) & ~mixed,
+                   (first.stepped | second.stepped) & ~mixed, first.bytes | second.bytes, 0};
 }
 
 static inline bool is_in_own_frame(const TraceWalk *walk, const Level *level, uint64_t address)
@@ -62,7 +62,7 @@ void follow_load_spill(TraceWalk *walk, ByteRange range, Taint *taint);
 /* Marks the conflicts of these tags as true dependences. */
 void follow_use(TraceWalk *walk, uint64_t tags);
 /* Finds or adds the record of a store. */
-Update *follow_update(WatchResult *result, uint64_t instruction);
+CarriedUpdate *follow_update(WatchResult *result, uint64_t instruction);
 /* Forgets a level's tags. */
 void follow_end_level(TraceWalk *walk, int index);
 

@@ -1,4 +1,5 @@
-/* Measures a loop's critical path, and each of its iterations', by time-stamping every value twice.
+/* Measures a loop's critical path, and each of its iterations', by giving every value two time
+ * stamps, as in Kremlin's hierarchical critical path analysis (Garcia et al., PLDI 2011).
  *
  * Each clock has a floor that is raised past all earlier stamps when its region starts, so older
  * values count as ready and nothing has to be cleared. Inductions, reductions and false dependences

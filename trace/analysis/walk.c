@@ -1,5 +1,9 @@
-/* Most blocks only have their addresses checked. One that touches a carried value
- * goes through its micro-operations as well. */
+/* The driver of the analysis, which goes through a trace block by block. Most blocks only have
+ * their addresses checked against the shadow memory (conflicts.c). One that touches a carried value
+ * goes through its micro-operations as well (follow.c).
+ *
+ * Needs the translator's description of each block. It sees one thread, and only the iterations in
+ * the window. */
 #include "trace/analysis/walk.h"
 #include "trace/analysis/taint.h"
 
@@ -126,8 +130,8 @@ static inline bool passes(const Screen *screen, const BlockNote *note, const uin
     return true;
 }
 
-/* Passes the blocks that only repeat what their iteration has done, or that nobody watches. Returns
- * the first record that tells something. */
+/* Skips the blocks whose accesses all hit the screen, and those of muted code. Returns the first
+ * record that needs the full analysis. */
 static __attribute__((noinline)) const uint64_t *skim(TraceWalk *walk, const uint64_t *record,
                                                       const uint64_t *end)
 {
@@ -154,7 +158,8 @@ static __attribute__((noinline)) const uint64_t *skim(TraceWalk *walk, const uin
     return record;
 }
 
-/* Code that streams through new memory is faster without the screen, and gets a rest from it. */
+/* Code that streams through new memory is faster without the screen, so many misses switch it off
+ * for a while. */
 static const uint64_t *use_screen(TraceWalk *walk, const uint64_t *record, const uint64_t *end)
 {
     if (!walk->is_screened)
@@ -271,7 +276,8 @@ GArray *trace_walk_inputs(const TraceWalk *walk, const Watch *watch)
 {
     GArray *inputs = g_array_new(false, false, sizeof(PageReads));
     int index = outermost_level(walk, watch);
-    /* The next owner of a freed block overwrites it, and the block's size is not known. */
+    /* A loop that frees its inputs reports none: their next owner would seem to overwrite them, and
+     * the blocks' sizes are not known. */
     if (index == NO_LEVEL || walk->levels[index].frees_inputs)
         return inputs;
     Time entry = walk->entry_time[index], iteration = walk->iteration_time[index];

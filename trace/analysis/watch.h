@@ -71,7 +71,7 @@ typedef struct {
     bool only_steps; /* by a constant, in the loop's own frame or code */
     bool is_guarded; /* it keeps an extreme, by running only when there is a new one */
     bool overwrites; /* it also stored something else over a carried value */
-} Update;
+} CarriedUpdate;
 
 /* One call of a function and the next that it made. */
 typedef struct {

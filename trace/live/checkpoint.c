@@ -2,7 +2,8 @@
 
 #include "trace/target/target.h"
 
-/* A thread must go straight from a way in to the header, and take that way at no other time. */
+/* Whether each instruction that enters the loop leads straight to the header, and runs at no other
+ * time. */
 static bool has_plain_entries(const TraceQuestion *question, const Watch *shape)
 {
     const Cfg *cfg = question->cfg;

@@ -13,15 +13,15 @@ typedef enum {
     CHECK_BY_TRACE,
 } CheckMode;
 
-/* One machine loop, recursive function or single instruction. */
+/* One machine loop, recursive function or single instruction to check. */
 typedef struct {
     CheckMode kind; /* the listener may change it to CHECK_NOTHING, or to CHECK_BY_TRACE */
     bool is_spare;  /* wanted only while it costs next to nothing */
     bool was_reached;
     const char *gap; /* why some of it ran unchecked, as an interned clause; or NULL */
 
-    /* The ELF addresses of the loads that steer it, or NULL; and whether `clears` wants to hear
-     * what they read in the entry that it has just declined. */
+    /* The ELF addresses of its steering loads (static/loops/steering.h), or NULL; and whether
+     * `clears` wants what they read in the entry that it has just declined. */
     const GArray *steering_loads;
     bool wants_steering;
 

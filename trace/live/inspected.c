@@ -3,68 +3,71 @@
 
 #include "trace/snapshot/family.h"
 
-bool post_stops_at(const Post *post, uint64_t address)
+bool placement_stops_at(const Placement *placement, uint64_t address)
 {
-    const Checkpoint *checkpoint = post->checkpoint;
+    const Checkpoint *checkpoint = placement->checkpoint;
     return checkpoint->kind == CHECK_AT_ENTRY
-               ? addresses_have(checkpoint->shape->entries, address - post->bias)
-               : checkpoint->kind != CHECK_NOTHING && address == checkpoint->address + post->bias;
+               ? addresses_have(checkpoint->shape->entries, address - placement->bias)
+               : checkpoint->kind != CHECK_NOTHING &&
+                     address == checkpoint->address + placement->bias;
 }
 
 void inspected_give_up_here(Inspected *inspected, const char *gap)
 {
     uint64_t address = snapshot_program_counter(inspected->process);
-    for (guint i = 0; i < inspected->posts->len; i++) {
-        const Post *post = inspected->posts->pdata[i];
-        if (checkpoint_is_traced(post->checkpoint) &&
-            (post_stops_at(post, address) || address == post->checkpoint->address + post->bias))
-            checkpoint_give_up(post->checkpoint, gap);
+    for (guint i = 0; i < inspected->placements->len; i++) {
+        const Placement *placement = inspected->placements->pdata[i];
+        if (checkpoint_is_traced(placement->checkpoint) &&
+            (placement_stops_at(placement, address) ||
+             address == placement->checkpoint->address + placement->bias))
+            checkpoint_give_up(placement->checkpoint, gap);
     }
 }
 
 void inspected_plant(const Inspected *inspected)
 {
-    for (guint i = 0; i < inspected->posts->len; i++) {
-        Post *post = inspected->posts->pdata[i];
-        Checkpoint *checkpoint = post->checkpoint;
-        if (post->planted == checkpoint->kind || checkpoint->kind == CHECK_NOTHING)
+    for (guint i = 0; i < inspected->placements->len; i++) {
+        Placement *placement = inspected->placements->pdata[i];
+        Checkpoint *checkpoint = placement->checkpoint;
+        if (placement->planted == checkpoint->kind || checkpoint->kind == CHECK_NOTHING)
             continue;
-        post->planted = checkpoint->kind;
+        placement->planted = checkpoint->kind;
         const GArray *entries =
             checkpoint->kind == CHECK_AT_ENTRY ? checkpoint->shape->entries : NULL;
         for (guint j = 0; j < (entries ? entries->len : 1); j++) {
             uint64_t address = entries ? g_array_index(entries, uint64_t, j) : checkpoint->address;
-            if (!family_plant(inspected->process, address + post->bias))
+            if (!family_plant(inspected->process, address + placement->bias))
                 checkpoint_give_up(checkpoint, "no breakpoint could be set in it");
         }
     }
 }
 
-static Post *post_of(Inspected *inspected, Checkpoint *checkpoint, uint64_t bias)
+static Placement *placement_of(Inspected *inspected, Checkpoint *checkpoint, uint64_t bias)
 {
-    for (guint i = 0; i < inspected->posts->len; i++)
-        if (((Post *)inspected->posts->pdata[i])->checkpoint == checkpoint)
-            return inspected->posts->pdata[i];
-    Post *post = g_memdup2(&(Post){.checkpoint = checkpoint, .bias = bias}, sizeof *post);
-    g_ptr_array_add(inspected->posts, post);
-    return post;
+    for (guint i = 0; i < inspected->placements->len; i++)
+        if (((Placement *)inspected->placements->pdata[i])->checkpoint == checkpoint)
+            return inspected->placements->pdata[i];
+    Placement *placement =
+        g_memdup2(&(Placement){.checkpoint = checkpoint, .bias = bias}, sizeof *placement);
+    g_ptr_array_add(inspected->placements, placement);
+    return placement;
 }
 
 void inspected_update_target(Inspected *inspected)
 {
     g_autoptr(GArray) none = g_array_new(false, false, sizeof(FreeInstruction));
     target_update(inspected->target, inspected->images, none);
-    for (guint i = 0; i < inspected->posts->len; i++) {
-        Post *post = inspected->posts->pdata[i];
-        if (post->watch || !checkpoint_is_traced(post->checkpoint))
+    for (guint i = 0; i < inspected->placements->len; i++) {
+        Placement *placement = inspected->placements->pdata[i];
+        if (placement->watch || !checkpoint_is_traced(placement->checkpoint))
             continue;
-        post->watch = target_watch(inspected->target, &post->checkpoint->request);
-        if (post->watch)
-            post->watch->is_wanted = true;
-        const GArray *loads = post->checkpoint->steering_loads;
+        placement->watch = target_watch(inspected->target, &placement->checkpoint->request);
+        if (placement->watch)
+            placement->watch->is_wanted = true;
+        const GArray *loads = placement->checkpoint->steering_loads;
         for (guint j = 0; loads && j < loads->len; j++)
             trace_code_set_steering(inspected->target->code,
-                                    g_array_index(loads, uint64_t, j) + post->bias);
+                                    g_array_index(loads, uint64_t, j) + placement->bias);
     }
 }
 
@@ -89,9 +92,9 @@ void inspected_scan(Inspected *inspected)
         uint64_t bias;
         if (!memory_bias(&layout, checkpoint->binary, &bias))
             continue;
-        Post *post = post_of(inspected, checkpoint, bias);
-        post->planted = CHECK_NOTHING; /* its library may have been loaded afresh */
-        if (post->bias != bias)
+        Placement *placement = placement_of(inspected, checkpoint, bias);
+        placement->planted = CHECK_NOTHING; /* its library may have been loaded afresh */
+        if (placement->bias != bias)
             checkpoint_give_up(checkpoint, "its library was loaded again at another address");
     }
     inspected_plant(inspected);

@@ -6,20 +6,20 @@
 
 #define NOT_PLANNED "it is not in the plan"
 
-/* A checkpoint in one process. */
+/* A checkpoint at its address in one process. */
 typedef struct {
     Checkpoint *checkpoint;
     uint64_t bias;
     Watch *watch;      /* NULL until the process is traced */
     CheckMode planted; /* what its breakpoints are for */
-} Post;
+} Placement;
 
 typedef struct {
     const InspectorOptions *options;
     Snapshot *process;
     GArray *images;
-    GPtrArray *posts;
-    Target *target;       /* NULL until it is traced */
+    GPtrArray *placements;
+    TraceTarget *target;  /* NULL until it is traced */
     uint64_t loader_hook; /* which the dynamic loader calls around each change; or 0 */
     int early_changes;    /* that are still to come before its libraries are loaded */
 } Inspected;
@@ -30,6 +30,6 @@ void inspected_scan(Inspected *inspected);
 void inspected_give_up_here(Inspected *inspected, const char *gap);
 /* Sets the breakpoints of the checkpoints whose mode has changed. */
 void inspected_plant(const Inspected *inspected);
-/* Tells its Target of its images and checkpoints. */
+/* Tells its TraceTarget of its images and checkpoints. */
 void inspected_update_target(Inspected *inspected);
-bool post_stops_at(const Post *post, uint64_t address);
+bool placement_stops_at(const Placement *placement, uint64_t address);

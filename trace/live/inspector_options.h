@@ -1,4 +1,4 @@
-/* The checkpoints of a run, and the callbacks that hear of them. */
+/* The checkpoints of a run, and the callbacks that receive their events. */
 #pragma once
 
 #include "trace/live/checkpoint.h"

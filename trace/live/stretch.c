@@ -18,97 +18,100 @@ enum {
 typedef struct {
     Inspected *inspected;
     TraceWalk *walk;
-    const Post *open; /* the outermost that is under way, or about to be */
-    bool has_lasted;  /* for a whole chunk */
-    bool looks_ahead; /* to learn whether the next entry follows closely */
-    bool is_spent;    /* the walk holds a loop that is no longer wanted, and so is never idle */
+    const Placement *open; /* the outermost that is under way, or about to be */
+    bool has_lasted;       /* for a whole chunk */
+    bool looks_ahead;      /* to learn whether the next entry follows closely */
+    bool is_spent; /* the walk holds a loop that is no longer wanted, and so is never idle */
     GArray *stops;
-    const Post *steered; /* whose entry has its steering noted, or NULL */
-    WatchResult before;  /* that entry */
-} Stretch;
+    const Placement *steered; /* whose entry has its steering noted, or NULL */
+    WatchResult before;       /* that entry */
+} LiveStretch;
 
-static Post *post_at(const Stretch *stretch, guint index)
+static Placement *placement_at(const LiveStretch *stretch, guint index)
 {
-    return stretch->inspected->posts->pdata[index];
+    return stretch->inspected->placements->pdata[index];
 }
 
-static bool is_open(const Stretch *stretch, const Post *post)
+static bool is_open(const LiveStretch *stretch, const Placement *placement)
 {
-    return post->watch && trace_walk_open_entry(stretch->walk, post->watch, &(OpenEntry){0});
+    return placement->watch &&
+           trace_walk_open_entry(stretch->walk, placement->watch, &(OpenEntry){0});
 }
 
-static const Post *find_open(Stretch *stretch)
+static const Placement *find_open(LiveStretch *stretch)
 {
     const Watch *outermost = trace_walk_outermost(stretch->walk);
-    for (guint i = 0; outermost && i < stretch->inspected->posts->len; i++)
-        if (post_at(stretch, i)->watch == outermost)
-            return post_at(stretch, i);
+    for (guint i = 0; outermost && i < stretch->inspected->placements->len; i++)
+        if (placement_at(stretch, i)->watch == outermost)
+            return placement_at(stretch, i);
     return NULL;
 }
 
-static void update_watches(Stretch *stretch)
+static void update_watches(LiveStretch *stretch)
 {
-    for (guint i = 0; i < stretch->inspected->posts->len; i++) {
-        const Post *post = post_at(stretch, i);
-        if (!post->watch)
+    for (guint i = 0; i < stretch->inspected->placements->len; i++) {
+        const Placement *placement = placement_at(stretch, i);
+        if (!placement->watch)
             continue;
-        if (post->watch->was_skipped && !post->checkpoint->gap)
-            post->checkpoint->gap = g_intern_static_string(
+        if (placement->watch->was_skipped && !placement->checkpoint->gap)
+            placement->checkpoint->gap = g_intern_static_string(
                 "it ran too deep in a recursion, or under a library's lock, to be traced");
-        if (post->checkpoint->gap && trace_walk_instructions(stretch->walk) > FUTILE_INSTRUCTIONS)
-            checkpoint_give_up(post->checkpoint, post->checkpoint->gap);
-        const WatchResult *result = trace_walk_result(stretch->walk, post->watch);
-        if (post->checkpoint->is_spare && result && result->instructions > SPARE_INSTRUCTIONS)
-            checkpoint_give_up(post->checkpoint, NOT_PLANNED);
-        post->watch->is_wanted = checkpoint_is_traced(post->checkpoint);
-        stretch->is_spent |= !post->watch->is_wanted && is_open(stretch, post);
+        if (placement->checkpoint->gap &&
+            trace_walk_instructions(stretch->walk) > FUTILE_INSTRUCTIONS)
+            checkpoint_give_up(placement->checkpoint, placement->checkpoint->gap);
+        const WatchResult *result = trace_walk_result(stretch->walk, placement->watch);
+        if (placement->checkpoint->is_spare && result && result->instructions > SPARE_INSTRUCTIONS)
+            checkpoint_give_up(placement->checkpoint, NOT_PLANNED);
+        placement->watch->is_wanted = checkpoint_is_traced(placement->checkpoint);
+        stretch->is_spent |= !placement->watch->is_wanted && is_open(stretch, placement);
     }
 }
 
-static void report(Stretch *stretch, bool is_interim)
+static void report(LiveStretch *stretch, bool is_interim)
 {
     const Inspected *inspected = stretch->inspected;
-    g_autofree TraceAnswer *answers = g_new(TraceAnswer, inspected->posts->len);
+    g_autofree TraceAnswer *answers = g_new(TraceAnswer, inspected->placements->len);
     TraceReport report = {answers,
                           0,
                           inspected->process,
                           (const LoadedImage *)inspected->images->data,
                           (int)inspected->images->len,
                           inspected->target->code->calls_made};
-    for (guint i = 0; i < inspected->posts->len; i++) {
-        const Post *post = post_at(stretch, i);
-        const WatchResult *result = trace_walk_result(stretch->walk, post->watch);
-        if (result && post->watch->is_wanted)
-            answers[report.answer_count++] =
-                (TraceAnswer){post->checkpoint->request.question.owner, result, post->bias, 0};
+    for (guint i = 0; i < inspected->placements->len; i++) {
+        const Placement *placement = placement_at(stretch, i);
+        const WatchResult *result = trace_walk_result(stretch->walk, placement->watch);
+        if (result && placement->watch->is_wanted)
+            answers[report.answer_count++] = (TraceAnswer){
+                placement->checkpoint->request.question.owner, result, placement->bias, 0};
     }
     if (report.answer_count)
         inspected->options->listen(inspected->options->context, &report, is_interim);
     update_watches(stretch);
 }
 
-static uint64_t tail_of(const Stretch *stretch)
+static uint64_t tail_of(const LiveStretch *stretch)
 {
     bool goes_on = stretch->looks_ahead || trace_walk_has_leftovers(stretch->walk);
     return goes_on && !stretch->is_spent ? TAIL_INSTRUCTIONS : 0;
 }
 
-static bool is_long(const Stretch *stretch)
+static bool is_long(const LiveStretch *stretch)
 {
     const WatchResult *result = trace_walk_result(stretch->walk, stretch->open->watch);
     return stretch->has_lasted || !result ||
            result->instructions >= LONG_INSTRUCTIONS * result->entries;
 }
 
-static void choose_stops(Stretch *stretch)
+static void choose_stops(LiveStretch *stretch)
 {
     g_array_set_size(stretch->stops, 0);
     if (stretch->open && (is_long(stretch) || !tail_of(stretch)))
         g_array_append_vals(stretch->stops, stretch->open->watch->exits->data,
                             stretch->open->watch->exits->len);
-    for (guint i = 0; !stretch->open && i < stretch->inspected->posts->len; i++)
-        if (post_at(stretch, i)->checkpoint->kind == CHECK_AT_ENTRY && post_at(stretch, i)->watch)
-            g_array_append_val(stretch->stops, post_at(stretch, i)->watch->header);
+    for (guint i = 0; !stretch->open && i < stretch->inspected->placements->len; i++)
+        if (placement_at(stretch, i)->checkpoint->kind == CHECK_AT_ENTRY &&
+            placement_at(stretch, i)->watch)
+            g_array_append_val(stretch->stops, placement_at(stretch, i)->watch->header);
 }
 
 static bool chunk_runs(const TraceChunk *chunk, uint64_t address)
@@ -120,13 +123,13 @@ static bool chunk_runs(const TraceChunk *chunk, uint64_t address)
 }
 
 /* `unread` is what the walk could not take, if anything. */
-static void give_up(Stretch *stretch, const char *gap, const TraceChunk *unread)
+static void give_up(LiveStretch *stretch, const char *gap, const TraceChunk *unread)
 {
-    for (guint i = 0; i < stretch->inspected->posts->len; i++) {
-        const Post *post = post_at(stretch, i);
-        if (is_open(stretch, post) ||
-            (post->watch && unread && chunk_runs(unread, post->watch->header)))
-            checkpoint_give_up(post->checkpoint, gap);
+    for (guint i = 0; i < stretch->inspected->placements->len; i++) {
+        const Placement *placement = placement_at(stretch, i);
+        if (is_open(stretch, placement) ||
+            (placement->watch && unread && chunk_runs(unread, placement->watch->header)))
+            checkpoint_give_up(placement->checkpoint, gap);
     }
     inspected_give_up_here(stretch->inspected, gap);
 }
@@ -137,7 +140,7 @@ static bool ends_thread(const SystemCall *call)
 }
 
 /* Returns false where the thread can go on only natively. */
-static bool advance(Stretch *stretch)
+static bool advance(LiveStretch *stretch)
 {
     Inspected *inspected = stretch->inspected;
     TraceChunk chunk;
@@ -168,16 +171,16 @@ static bool advance(Stretch *stretch)
 }
 
 /* Returns whether the thread stands at a header. `open` is then NULL if it may run natively. */
-static bool check_entry(Stretch *stretch)
+static bool check_entry(LiveStretch *stretch)
 {
     const Inspected *inspected = stretch->inspected;
     const InspectorOptions *options = inspected->options;
     bool is_at_header = false;
-    for (guint i = 0; i < inspected->posts->len; i++) {
-        const Post *post = post_at(stretch, i);
-        Checkpoint *checkpoint = post->checkpoint;
-        if (!checkpoint_is_traced(checkpoint) || !post->watch ||
-            post->watch->header != snapshot_program_counter(inspected->process))
+    for (guint i = 0; i < inspected->placements->len; i++) {
+        const Placement *placement = placement_at(stretch, i);
+        Checkpoint *checkpoint = placement->checkpoint;
+        if (!checkpoint_is_traced(checkpoint) || !placement->watch ||
+            placement->watch->header != snapshot_program_counter(inspected->process))
             continue;
         is_at_header = true;
         checkpoint->wants_steering = false;
@@ -185,8 +188,8 @@ static bool check_entry(Stretch *stretch)
             options->clears(options->context, checkpoint, inspected->process, inspected->images))
             continue;
         if (!stretch->open && checkpoint->wants_steering)
-            stretch->steered = post;
-        stretch->open = stretch->open ? stretch->open : post;
+            stretch->steered = placement;
+        stretch->open = stretch->open ? stretch->open : placement;
     }
     if (stretch->steered) {
         const WatchResult *result = trace_walk_result(stretch->walk, stretch->steered->watch);
@@ -197,24 +200,24 @@ static bool check_entry(Stretch *stretch)
 }
 
 /* Memory is as the entry left it only if the thread has stopped right at its end. */
-static void report_steering(Stretch *stretch)
+static void report_steering(LiveStretch *stretch)
 {
-    const Post *post = g_steal_pointer(&stretch->steered);
+    const Placement *placement = g_steal_pointer(&stretch->steered);
     const InspectorOptions *options = stretch->inspected->options;
-    const WatchResult *result = trace_walk_result(stretch->walk, post->watch);
+    const WatchResult *result = trace_walk_result(stretch->walk, placement->watch);
     g_autoptr(GArray) memory = trace_walk_take_steering(stretch->walk);
     if (result && result->entries == stretch->before.entries + 1 && !result->was_abandoned &&
         trace_walk_idle_instructions(stretch->walk) == 0)
-        options->steered(options->context, post->checkpoint, stretch->inspected->process, memory,
-                         result->instructions - stretch->before.instructions,
+        options->steered(options->context, placement->checkpoint, stretch->inspected->process,
+                         memory, result->instructions - stretch->before.instructions,
                          result->entry_trips - stretch->before.entry_trips);
 }
 
-static void run(Stretch *stretch, Checkpoint *first)
+static void run(LiveStretch *stretch, Checkpoint *first)
 {
     uint64_t review = FIRST_REVIEW_INSTRUCTIONS;
     for (bool is_first = true;; is_first = false) {
-        const Post *before = stretch->open;
+        const Placement *before = stretch->open;
         uint64_t passes = before ? before->watch->passes : 0;
         if (!advance(stretch))
             return;
@@ -227,7 +230,8 @@ static void run(Stretch *stretch, Checkpoint *first)
         if (stretch->steered && !stretch->open)
             report_steering(stretch);
         bool is_at_header = !stretch->open && check_entry(stretch);
-        /* A way in may be a branch that mostly goes elsewhere. */
+        /* The breakpoint may be on a branch that seldom enters the loop. Tracing from the header is
+         * then cheaper. */
         if (is_first && !is_at_header && first->kind == CHECK_AT_ENTRY &&
             ++first->bypasses > MOST_BYPASSES)
             first->kind = CHECK_BY_TRACE;
@@ -237,7 +241,7 @@ static void run(Stretch *stretch, Checkpoint *first)
     }
 }
 
-void stretch_run(Inspected *inspected, Shadow *shadow, Post *first)
+void stretch_run(Inspected *inspected, Shadow *shadow, Placement *first)
 {
     Checkpoint *checkpoint = first->checkpoint;
     WalkOptions options = target_walk_options(inspected->target, inspected->process,
@@ -246,11 +250,11 @@ void stretch_run(Inspected *inspected, Shadow *shadow, Post *first)
     g_autoptr(TraceWalk) walk = trace_walk_new(inspected->target->code, shadow, &options);
     g_autoptr(GArray) stops = g_array_new(false, false, sizeof(uint64_t));
     uint64_t count = ++checkpoint->stretches, passes = first->watch->passes;
-    Stretch stretch = {.inspected = inspected,
-                       .walk = walk,
-                       .open = checkpoint->kind == CHECK_BY_TRACE ? first : NULL,
-                       .looks_ahead = (count & (count - 1)) == 0,
-                       .stops = stops};
+    LiveStretch stretch = {.inspected = inspected,
+                           .walk = walk,
+                           .open = checkpoint->kind == CHECK_BY_TRACE ? first : NULL,
+                           .looks_ahead = (count & (count - 1)) == 0,
+                           .stops = stops};
     update_watches(&stretch);
     run(&stretch, checkpoint);
     report(&stretch, false);

@@ -5,4 +5,4 @@
 #include "trace/live/inspected.h"
 
 /* For a thread at one of `first`'s breakpoints. Leaves it in its own code. */
-void stretch_run(Inspected *inspected, Shadow *shadow, Post *first);
+void stretch_run(Inspected *inspected, Shadow *shadow, Placement *first);

@@ -30,7 +30,7 @@ bool family_seize(pid_t child, GError **error)
                     g_strerror(errno));
         return false;
     }
-    /* Its stops must wake the listener, which SA_NOCLDSTOP would prevent. */
+    /* The child's stops must wake the listener, which SA_NOCLDSTOP would prevent. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     return true;
 }

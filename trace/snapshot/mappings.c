@@ -15,20 +15,20 @@ typedef struct {
     ByteRange range;
     uint64_t rights;
     bool is_shared;
-} Mapping;
+} MapsLine;
 
 /* Reads "START-END rwxp ...". */
-static bool parse_mapping(const char *line, Mapping *mapping)
+static bool parse_mapping(const char *line, MapsLine *mapping)
 {
     char *at;
     uint64_t start = g_ascii_strtoull(line, &at, 16);
     if (*at != '-')
         return false;
     uint64_t end = g_ascii_strtoull(at + 1, &at, 16);
-    *mapping = (Mapping){{start, end - start},
-                         (at[1] == 'r' ? PROT_READ : 0) | (at[2] == 'w' ? PROT_WRITE : 0) |
-                             (at[3] == 'x' ? PROT_EXEC : 0),
-                         at[4] == 's'};
+    *mapping = (MapsLine){{start, end - start},
+                          (at[1] == 'r' ? PROT_READ : 0) | (at[2] == 'w' ? PROT_WRITE : 0) |
+                              (at[3] == 'x' ? PROT_EXEC : 0),
+                          at[4] == 's'};
     return true;
 }
 
@@ -40,7 +40,7 @@ static bool fence_off(Snapshot *copy, ByteRange range, uint64_t placement)
     return true;
 }
 
-static bool make_private(Snapshot *copy, const Mapping *mapping, uint64_t *allowance)
+static bool make_private(Snapshot *copy, const MapsLine *mapping, uint64_t *allowance)
 {
     ByteRange range = mapping->range;
     if (range.size > *allowance || !(mapping->rights & PROT_READ)) {
@@ -58,7 +58,7 @@ static bool make_private(Snapshot *copy, const Mapping *mapping, uint64_t *allow
 }
 
 /* `flags` are smaps' two-letter names. The vDSO expects to lose its droppable (dp) state. */
-static bool isolate(Snapshot *copy, const Mapping *mapping, const char *flags, uint64_t *allowance)
+static bool isolate(Snapshot *copy, const MapsLine *mapping, const char *flags, uint64_t *allowance)
 {
     bool is_device = strstr(flags, " io") || strstr(flags, " pf") || strstr(flags, " mm");
     if (mapping->is_shared ? is_device : strstr(flags, " wf") && !strstr(flags, " dp"))
@@ -71,7 +71,7 @@ bool mappings_isolate(Snapshot *copy, const char *program_maps)
     g_autofree char *smaps = proc_read("/proc/%d/smaps", copy->pid);
     g_autoptr(GArray) present = g_array_new(false, false, sizeof(ByteRange));
     uint64_t allowance = MOST_BYTES_COPIED;
-    Mapping mapping = {0};
+    MapsLine mapping = {0};
     char *rest;
     for (char *line = strtok_r(smaps, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         if (parse_mapping(line, &mapping))

@@ -54,7 +54,7 @@ static Stop explain_signal(Snapshot *copy, const siginfo_t *signal)
     return (Stop){.kind = STOP_SIGNAL, .signal = signal->si_signo, .fault_address = address};
 }
 
-/* To step is to run until the instruction is left, and then to give STOP_TIME. */
+/* With `is_step`, it runs one instruction and gives STOP_TIME. */
 static Stop resume(Snapshot *copy, bool is_step, int64_t deadline_us)
 {
     uint64_t start = copy->registers.rip;

@@ -12,7 +12,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-/* The lowest priority would starve a copy on a busy machine, and with it the thread that waits. */
+/* The period of the copy's timer. */
 enum { TICK_US = 1000 };
 
 static int open_in_proc(const Snapshot *copy, const char *name)
@@ -21,6 +21,8 @@ static int open_in_proc(const Snapshot *copy, const char *name)
     return open(path, O_RDWR | O_CLOEXEC);
 }
 
+/* It gets our priority. The lowest would starve it on a busy machine, and with it the thread that
+ * waits. */
 static bool make_expendable(Snapshot *copy)
 {
     sched_setscheduler(copy->pid, SCHED_OTHER, &(struct sched_param){0});

@@ -30,10 +30,10 @@ typedef struct {
     void *owner;
     const WatchResult *result;
     uint64_t bias;      /* of the function's image */
-    TraceStatus status; /* for the listener to set, from all that it has heard */
+    TraceStatus status; /* for the listener to set, from all its answers so far */
 } TraceAnswer;
 
-/* The snapshot stays stopped while this is heard. */
+/* The snapshot stays stopped while the listener has this. */
 typedef struct {
     TraceAnswer *answers;
     int answer_count;

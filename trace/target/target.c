@@ -2,7 +2,7 @@
 
 #include "static/ir/host_latency.h"
 
-static Memory layout_of(const Target *target)
+static Memory layout_of(const TraceTarget *target)
 {
     return (Memory){.images = &g_array_index(target->images, LoadedImage, 0),
                     .image_count = (int)target->images->len};
@@ -10,7 +10,7 @@ static Memory layout_of(const Target *target)
 
 static CodeOwner owner_at(void *context, uint64_t address)
 {
-    const Target *target = context;
+    const TraceTarget *target = context;
     Memory layout = layout_of(target);
     const LoadedImage *image = memory_image_at(&layout, address);
     return !image || image == layout.images ? OWNER_PROGRAM : target->owner_of(image->binary);
@@ -33,9 +33,9 @@ static const char *routine_name(void *context, uint64_t address, uint64_t slot)
     /* A program's own `read` is not the C library's, but its own `malloc` takes that one's place.
      */
     if (!target.name || !target.address || owner_at(context, address) >= OWNER_RUNTIME ||
-        target.name[0] == '_' || ((Target *)context)->is_static)
+        target.name[0] == '_' || ((TraceTarget *)context)->is_static)
         return target.name;
-    const Routine *routine = library_routine(target.name);
+    const LibraryRoutine *routine = library_routine(target.name);
     bool is_heap =
         routine && (routine->kind == ROUTINE_ALLOCATE || routine->kind == ROUTINE_RELEASE);
     return is_heap ? target.name : NULL;
@@ -43,7 +43,7 @@ static const char *routine_name(void *context, uint64_t address, uint64_t slot)
 
 static size_t read_code(void *context, uint64_t address, void *buffer, size_t size)
 {
-    return snapshot_read(((Target *)context)->snapshot, address, buffer, size);
+    return snapshot_read(((TraceTarget *)context)->snapshot, address, buffer, size);
 }
 
 static void clear_program(void *program)
@@ -56,10 +56,11 @@ void traced_program_unref(TracedProgram *program)
     g_atomic_rc_box_release_full(program, clear_program);
 }
 
-Target *target_new(TracedProgram *program, CodeOwner (*owner_of)(const Binary *), GError **error)
+TraceTarget *target_new(TracedProgram *program, CodeOwner (*owner_of)(const Binary *),
+                        GError **error)
 {
-    Target *target = g_new(Target, 1);
-    *target = (Target){
+    TraceTarget *target = g_new(TraceTarget, 1);
+    *target = (TraceTarget){
         .program = g_atomic_rc_box_acquire(program),
         .owner_of = owner_of,
         .code = trace_code_new(&(ProgramMap){routine_name, owner_at, read_code, target}),
@@ -71,7 +72,7 @@ Target *target_new(TracedProgram *program, CodeOwner (*owner_of)(const Binary *)
     return target;
 }
 
-void target_free(Target *target)
+void target_free(TraceTarget *target)
 {
     trace_code_free(target->code);
     translator_free(target->translator);
@@ -81,7 +82,7 @@ void target_free(Target *target)
     g_free(target);
 }
 
-void target_update(Target *target, GArray *images, const GArray *free_instructions)
+void target_update(TraceTarget *target, GArray *images, const GArray *free_instructions)
 {
     bool is_first = !target->images;
     g_array_ref(images);
@@ -99,21 +100,21 @@ void target_update(Target *target, GArray *images, const GArray *free_instructio
     }
 }
 
-uint64_t target_bias(const Target *target, const TraceRequest *request)
+uint64_t target_bias(const TraceTarget *target, const TraceRequest *request)
 {
     Memory layout = layout_of(target);
     uint64_t bias;
     return memory_bias(&layout, request->question.cfg->binary, &bias) ? bias : UINT64_MAX;
 }
 
-static void forget_each(Target *target, const GArray *addresses)
+static void forget_each(TraceTarget *target, const GArray *addresses)
 {
     for (guint i = 0; i < addresses->len; i++)
         translator_forget(target->translator,
                           (ByteRange){g_array_index(addresses, uint64_t, i), 1});
 }
 
-Watch *target_watch(Target *target, const TraceRequest *request)
+Watch *target_watch(TraceTarget *target, const TraceRequest *request)
 {
     Watch *watch = g_hash_table_lookup(target->watches, request);
     uint64_t bias = watch ? 0 : target_bias(target, request);
@@ -128,7 +129,8 @@ Watch *target_watch(Target *target, const TraceRequest *request)
     return watch;
 }
 
-static void find_thread_locals(const Target *target, uint64_t thread_pointer, WalkOptions *options)
+static void find_thread_locals(const TraceTarget *target, uint64_t thread_pointer,
+                               WalkOptions *options)
 {
     const uint64_t descriptor_bytes = 2304, padding_bytes = 64; /* glibc's */
     uint64_t size = 0;
@@ -142,7 +144,8 @@ static void find_thread_locals(const Target *target, uint64_t thread_pointer, Wa
     options->thread_locals = (ByteRange){thread_pointer - size, size + descriptor_bytes};
 }
 
-WalkOptions target_walk_options(const Target *target, const Snapshot *snapshot, bool is_main_thread)
+WalkOptions target_walk_options(const TraceTarget *target, const Snapshot *snapshot,
+                                bool is_main_thread)
 {
     const uint64_t main_stack_bytes = 100 << 20; /* the kernel keeps at least 128 MB free for it */
     WalkOptions options = {

@@ -20,17 +20,18 @@ typedef struct {
     guint free_count;    /* of the tracer's free instructions, those that it has been told */
     bool is_static;
     Snapshot *snapshot; /* the one being traced */
-} Target;
+} TraceTarget;
 
-Target *target_new(TracedProgram *program, CodeOwner (*owner_of)(const Binary *), GError **error);
-void target_free(Target *target);
+TraceTarget *target_new(TracedProgram *program, CodeOwner (*owner_of)(const Binary *),
+                        GError **error);
+void target_free(TraceTarget *target);
 
-void target_update(Target *target, GArray *images, const GArray *free_instructions);
+void target_update(TraceTarget *target, GArray *images, const GArray *free_instructions);
 /* NULL where the program does not have the request's code. */
-Watch *target_watch(Target *target, const TraceRequest *request);
-uint64_t target_bias(const Target *target, const TraceRequest *request);
+Watch *target_watch(TraceTarget *target, const TraceRequest *request);
+uint64_t target_bias(const TraceTarget *target, const TraceRequest *request);
 /* Options that say where a stopped thread's stack and thread-local variables lie. */
-WalkOptions target_walk_options(const Target *target, const Snapshot *snapshot,
+WalkOptions target_walk_options(const TraceTarget *target, const Snapshot *snapshot,
                                 bool is_main_thread);
 
 Watch *watch_new(const TraceQuestion *question, uint64_t bias);

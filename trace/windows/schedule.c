@@ -24,7 +24,7 @@ static int compare_hotter(const void *first, const void *second)
     return (left < right) - (left > right);
 }
 
-/* Its position is a guess, which gets less sure as it runs. */
+/* A visit's position is an estimate whose error grows as it runs, so the limit grows too. */
 static bool can_serve(const Visit *visit, const TraceRequest *request)
 {
     const Sightings *seen = &request->seen;
@@ -75,7 +75,8 @@ static bool is_waiting(const Tracer *tracer, const TraceRequest *request)
            request->due_ns <= request->seen.last_ns && has_time(tracer, request);
 }
 
-/* The next sample will tell whether it serves. */
+/* Whether a snapshot was taken since the request's last sample. The next sample will show whether
+ * that one can serve it. */
 static bool has_newer_visit(const Tracer *tracer, const Sightings *seen)
 {
     const Visit *newest =

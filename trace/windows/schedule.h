@@ -50,7 +50,7 @@ static inline double elapsed_seconds(const Tracer *tracer)
     return (double)(now_ns() - tracer->start_ns) * 1e-9;
 }
 
-/* What the thread goes by until it next looks. */
+/* A copy of the shared state, which the tracer's thread uses until it next takes the lock. */
 typedef struct {
     uint64_t horizon_ns, end_ns;
     bool is_crowded, must_quit;

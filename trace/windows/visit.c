@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-Visit *visit_new(Target *target, Snapshot *snapshot, pid_t tid, uint64_t time_ns)
+Visit *visit_new(TraceTarget *target, Snapshot *snapshot, pid_t tid, uint64_t time_ns)
 {
     Visit *visit = g_new(Visit, 1);
     *visit = (Visit){
@@ -27,7 +27,7 @@ void visit_free(Visit *visit)
 
 void visit_report(Visit *visit, const VisitHost *host, GPtrArray *results)
 {
-    Target *target = visit->target;
+    TraceTarget *target = visit->target;
     g_autofree TraceAnswer *answers = g_new(TraceAnswer, results->len);
     g_autofree TraceRequest **asked = g_new(TraceRequest *, results->len);
     TraceReport report = {answers,

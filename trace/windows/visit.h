@@ -1,5 +1,5 @@
-/* One snapshot on its way through the program: natively from one loop in question to the next, and
- * traced there. */
+/* A Visit is one snapshot as the tracer runs it: natively from one loop in question to the next,
+ * and traced there. */
 #pragma once
 
 #include "trace/target/target.h"
@@ -17,7 +17,7 @@ typedef struct {
 } VisitHost;
 
 typedef struct {
-    Target *target;
+    TraceTarget *target;
     Snapshot *snapshot;
     pid_t tid;
     uint64_t start_ns;
@@ -29,7 +29,7 @@ typedef struct {
 } Visit;
 
 /* Takes the snapshot over. */
-Visit *visit_new(Target *target, Snapshot *snapshot, pid_t tid, uint64_t time_ns);
+Visit *visit_new(TraceTarget *target, Snapshot *snapshot, pid_t tid, uint64_t time_ns);
 void visit_free(Visit *visit);
 
 /* What the snapshot and the calling thread have used. */
@@ -37,5 +37,5 @@ double visit_processor_seconds(const Visit *visit);
 
 /* Takes over an array of WatchResult. */
 void visit_report(Visit *visit, const VisitHost *host, GPtrArray *results);
-/* What can be told of a pursued entry that has ended. */
+/* The result for a long entry that has ended between windows. */
 WatchResult *visit_close_long_entry(Visit *visit, TraceRequest *request, uint64_t exit);

@@ -27,14 +27,14 @@ typedef struct {
     TraceWalk *walk;
     uint64_t active_instructions; /* when the focus was last seen at work */
     uint64_t iterations;
-} Window;
+} TraceWindow;
 
 static bool is_function(const TraceRequest *request)
 {
     return request->question.loop == NO_LOOP;
 }
 
-static void choose_watches(const Window *window, const VisitHost *host)
+static void choose_watches(const TraceWindow *window, const VisitHost *host)
 {
     Visit *visit = window->visit;
     for (guint i = 0; i < host->requests->len; i++) {
@@ -55,7 +55,7 @@ static void choose_watches(const Window *window, const VisitHost *host)
 }
 
 /* A library that the snapshot loaded for itself may lie elsewhere than the program's. */
-static bool has_same_code(const Window *window)
+static bool has_same_code(const TraceWindow *window)
 {
     uint8_t bytes[16];
     size_t size;
@@ -67,7 +67,7 @@ static bool has_same_code(const Window *window)
            memcmp(bytes, code, size) == 0;
 }
 
-static TraceWalk *start_walk(Window *window, const VisitHost *host)
+static TraceWalk *start_walk(TraceWindow *window, const VisitHost *host)
 {
     Visit *visit = window->visit;
     LongEntry *long_entry = g_hash_table_lookup(visit->long_entries, window->focus);
@@ -85,7 +85,7 @@ static TraceWalk *start_walk(Window *window, const VisitHost *host)
     return trace_walk_new(visit->target->code, host->shadow, &options);
 }
 
-static bool is_long_enough(Window *window, const VisitHost *host)
+static bool is_long_enough(TraceWindow *window, const VisitHost *host)
 {
     const TraceRequest *focus = window->focus;
     const WatchResult *result = trace_walk_result(window->walk, window->watch);
@@ -102,7 +102,8 @@ static bool is_long_enough(Window *window, const VisitHost *host)
     if (is_function(focus))
         return instructions >= FIRST_INSTRUCTIONS;
 
-    /* What cut an earlier window short may have come to nothing, as a lazily bound call does. */
+    /* An earlier window may have ended at a conflict that proved harmless, such as the lazy binding
+     * of a call. */
     bool was_cleared = focus->windows && focus->status == TRACE_OPEN;
     bool is_carried = (result->is_carried && !was_cleared) || window->watch->is_carried;
     bool finishes_entry = entry.is_from_start && !result->entries &&
@@ -118,13 +119,14 @@ static bool is_long_enough(Window *window, const VisitHost *host)
         return instructions >= (focus->status == TRACE_OPEN && !(is_carried && result->compared)
                                     ? FIRST_INSTRUCTIONS
                                     : LATER_INSTRUCTIONS);
-    /* A long iteration is cheaper to refute from a distance, so that is tried first. */
+    /* With long iterations, comparing memory with a frozen copy finds a conflict more cheaply than
+     * tracing on, so that is tried first. */
     if (window->long_entry)
         return instructions >= (uint64_t)MOST_INSTRUCTIONS >> MIN(focus->windows, 2);
     return instructions >= (uint64_t)FIRST_INSTRUCTIONS * (result->iterations ? 4 : 1);
 }
 
-static void run_window(Window *window, const VisitHost *host)
+static void run_window(TraceWindow *window, const VisitHost *host)
 {
     Visit *visit = window->visit;
     double start = visit_processor_seconds(visit);
@@ -138,7 +140,7 @@ static void run_window(Window *window, const VisitHost *host)
             trace_walk_system_call(window->walk, &stop.call);
         if (stop.kind == STOP_END)
             visit->end = stop.reason;
-        /* What was left unread may have ended any pursued entry. */
+        /* The part of the trace that was not analysed may have ended any long entry. */
         if (!goes_on)
             g_hash_table_remove_all(visit->long_entries), window->long_entry = NULL;
         goes_on =
@@ -169,7 +171,7 @@ static void close_passed_long_entries(Visit *visit, GPtrArray *results)
 
 /* A frozen base makes the snapshot copy each page that it writes, which the others would wait for.
  */
-static bool can_afford_long_entry(const Window *window, const VisitHost *host)
+static bool can_afford_long_entry(const TraceWindow *window, const VisitHost *host)
 {
     const double cheap_seconds = 0.05;
     for (guint i = 0; i < host->requests->len; i++) {
@@ -182,7 +184,7 @@ static bool can_afford_long_entry(const Window *window, const VisitHost *host)
     return true;
 }
 
-static void keep_long_entry(Window *window, const VisitHost *host)
+static void keep_long_entry(TraceWindow *window, const VisitHost *host)
 {
     Visit *visit = window->visit;
     const WatchResult *result = trace_walk_result(window->walk, window->watch);
@@ -206,8 +208,8 @@ static void keep_long_entry(Window *window, const VisitHost *host)
     long_entry->inputs = result->is_carried ? NULL : trace_walk_inputs(window->walk, window->watch);
 }
 
-/* Each gap is as long as all before it, or twice that, which spreads few windows far. */
-static void schedule(const Window *window, TraceRequest *request, const WatchResult *result)
+/* The gaps between windows grow geometrically, so that few windows cover a long run. */
+static void schedule(const TraceWindow *window, TraceRequest *request, const WatchResult *result)
 {
     enum { TELLING_ITERATIONS = 8 };
     uint64_t now = window->visit->position_ns;
@@ -220,7 +222,7 @@ static void schedule(const Window *window, TraceRequest *request, const WatchRes
     if (tells) {
         request->windows++;
         request->seek_seconds = 0;
-        /* What this window could not time, too long or too short, the next could not either. */
+        /* If this window could not time the loop, the next could not either. */
         request->is_timed |= is_focus && window->watch->is_carried;
         uint64_t age = now - MIN(now, request->seen.first_ns);
         request->due_ns = now + MAX(is_pursued ? age : 2 * age,
@@ -240,8 +242,8 @@ static void schedule(const Window *window, TraceRequest *request, const WatchRes
 
 void visit_trace_window(Visit *visit, const VisitHost *host, TraceRequest *focus)
 {
-    Target *target = visit->target;
-    Window window = {visit, focus, target_watch(target, focus), NULL, NULL, 0, 0};
+    TraceTarget *target = visit->target;
+    TraceWindow window = {visit, focus, target_watch(target, focus), NULL, NULL, 0, 0};
     if (!visit->is_attached && !translator_attach(target->translator, visit->snapshot))
         visit->end = "it had no room for the translated code";
     else if (!has_same_code(&window))

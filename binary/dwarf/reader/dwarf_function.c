@@ -43,7 +43,7 @@ static void read_scope(DebugFunction *function, Die die, int parent, int nesting
     }
 }
 
-DebugFunction *debug_function_read(Unit *unit, uint64_t offset)
+DebugFunction *debug_function_read(DwarfUnit *unit, uint64_t offset)
 {
     DebugFunction *function = g_new0(DebugFunction, 1);
     function->unit = unit;
@@ -100,7 +100,7 @@ static const char *read_function_name(Die die, GStringChunk *strings)
 }
 
 /* A function that is inlined in many places is named once. */
-static SourceFrame describe_callee(const Unit *unit, Die die)
+static SourceFrame describe_callee(const DwarfUnit *unit, Die die)
 {
     g_auto(Die) origin = die_reference(die, DW_AT_abstract_origin);
     Die callee = origin.handle ? origin : die;
@@ -119,7 +119,7 @@ const SourceFrame *debug_function_call(const DebugFunction *function, Scope *sco
     SourceFrame *call = &scope->call;
     if (call->function)
         return call;
-    const Unit *unit = function->unit;
+    const DwarfUnit *unit = function->unit;
     g_auto(Die) die = debug_function_entry(function, scope);
     *call = describe_callee(unit, die);
     /* Each split file counts its offsets from zero. */

@@ -15,14 +15,14 @@ typedef struct {
 } Scope;
 
 struct DebugFunction {
-    Unit *unit;
+    DwarfUnit *unit;
     Language language;
     GArray *scopes;    /* of Scope, parents first */
     GArray *ranges;    /* of AddressRange, owned by the index of a scope */
     GArray *variables; /* NULL until debug_variables.c reads them */
 };
 
-DebugFunction *debug_function_read(Unit *unit, uint64_t offset);
+DebugFunction *debug_function_read(DwarfUnit *unit, uint64_t offset);
 void debug_function_free(DebugFunction *function);
 Scope *debug_function_scope(const DebugFunction *function, int index);
 Die debug_function_entry(const DebugFunction *function, const Scope *scope);

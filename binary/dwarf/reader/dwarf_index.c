@@ -35,7 +35,7 @@ static void index_units(DebugInfo *debug)
 
 static void unit_free(void *data)
 {
-    Unit *unit = data;
+    DwarfUnit *unit = data;
     g_hash_table_unref(unit->functions);
     g_hash_table_unref(unit->callees);
     g_array_unref(unit->function_ranges);
@@ -106,7 +106,7 @@ static bool read_split_id(Die root, Dwarf_Sig8 *id)
 }
 
 /* The id tells a .dwo file from the one that a later build left in its place. */
-static Die open_split_file(Unit *unit, const char *path, const Dwarf_Sig8 *id)
+static Die open_split_file(DwarfUnit *unit, const char *path, const Dwarf_Sig8 *id)
 {
     DwarfFile *file = dwarf_file_open(debug_file_open(unit->debug->binary, path));
     Die root = file ? die_next_unit(file) : (Die){0};
@@ -126,7 +126,7 @@ static void *open_package(void *binary)
     return dwarf_file_open(debug_file_open(binary, path));
 }
 
-static Die find_split_contents(Unit *unit)
+static Die find_split_contents(DwarfUnit *unit)
 {
     DebugInfo *debug = unit->debug;
     Dwarf_Sig8 id;
@@ -173,7 +173,7 @@ static bool may_hold_functions(unsigned tag, bool include_nested)
     }
 }
 
-static void index_functions_under(Unit *unit, Die parent, int depth)
+static void index_functions_under(DwarfUnit *unit, Die parent, int depth)
 {
     for (g_auto(Die) die = die_first_child(parent); die.handle; die_advance(&die)) {
         unsigned tag = die_tag(die);
@@ -184,16 +184,16 @@ static void index_functions_under(Unit *unit, Die parent, int depth)
     }
 }
 
-static void index_functions(Unit *unit)
+static void index_functions(DwarfUnit *unit)
 {
     g_array_set_size(unit->function_ranges, 0);
     index_functions_under(unit, unit->contents, 0);
     address_array_sort(unit->function_ranges);
 }
 
-static Unit *read_unit(DebugInfo *debug, uint64_t offset)
+static DwarfUnit *read_unit(DebugInfo *debug, uint64_t offset)
 {
-    Unit *unit = g_new0(Unit, 1);
+    DwarfUnit *unit = g_new0(DwarfUnit, 1);
     unit->debug = debug;
     unit->root = die_at(debug->file, offset);
     unit->split_path = read_split_path(unit->root, debug->strings);
@@ -209,9 +209,9 @@ static Unit *read_unit(DebugInfo *debug, uint64_t offset)
     return unit;
 }
 
-Unit *debug_unit_with_root(DebugInfo *debug, uint64_t offset)
+DwarfUnit *debug_unit_with_root(DebugInfo *debug, uint64_t offset)
 {
-    Unit *unit = g_hash_table_lookup(debug->units, GSIZE_TO_POINTER(offset));
+    DwarfUnit *unit = g_hash_table_lookup(debug->units, GSIZE_TO_POINTER(offset));
     if (!unit) {
         unit = read_unit(debug, offset);
         g_hash_table_insert(debug->units, GSIZE_TO_POINTER(offset), unit);
@@ -219,13 +219,13 @@ Unit *debug_unit_with_root(DebugInfo *debug, uint64_t offset)
     return unit;
 }
 
-Unit *debug_unit_at(DebugInfo *debug, uint64_t address)
+DwarfUnit *debug_unit_at(DebugInfo *debug, uint64_t address)
 {
     const AddressRange *range = address_ranges_find(debug->unit_ranges, address);
     return range ? debug_unit_with_root(debug, range->owner) : NULL;
 }
 
-DebugFunction *unit_function_at(Unit *unit, uint64_t address)
+DebugFunction *unit_function_at(DwarfUnit *unit, uint64_t address)
 {
     if (!unit)
         return NULL;

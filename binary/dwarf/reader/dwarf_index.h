@@ -5,7 +5,7 @@
 
 /* Reads the index of units on first use. The caller unlocks `lock`. */
 DebugInfo *debug_info_lock(Binary *binary);
-Unit *debug_unit_with_root(DebugInfo *debug, uint64_t offset);
+DwarfUnit *debug_unit_with_root(DebugInfo *debug, uint64_t offset);
 /* These give NULL where no entry covers the address, and accept NULL. */
-Unit *debug_unit_at(DebugInfo *debug, uint64_t address);
-DebugFunction *unit_function_at(Unit *unit, uint64_t address);
+DwarfUnit *debug_unit_at(DebugInfo *debug, uint64_t address);
+DebugFunction *unit_function_at(DwarfUnit *unit, uint64_t address);

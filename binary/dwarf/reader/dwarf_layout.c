@@ -16,40 +16,40 @@ typedef struct {
     bool is_started;
     int is_read;                /* atomic */
     GArray *library_namespaces; /* of AddressRange, where the entry is a unit's root */
-} Entry;
+} TypeEntry;
 
 static unsigned hash_entry(const void *entry)
 {
-    return (unsigned)((const Entry *)entry)->offset;
+    return (unsigned)((const TypeEntry *)entry)->offset;
 }
 
 static gboolean entries_are_equal(const void *left, const void *right)
 {
-    const Entry *first = left;
-    const Entry *second = right;
+    const TypeEntry *first = left;
+    const TypeEntry *second = right;
     return first->offset == second->offset && first->file == second->file &&
            first->is_in_info_section == second->is_in_info_section;
 }
 
 static void entry_free(void *data)
 {
-    Entry *entry = data;
+    TypeEntry *entry = data;
     g_clear_pointer(&entry->type.members, g_array_unref);
     g_clear_pointer(&entry->type.links, g_array_unref);
     g_clear_pointer(&entry->library_namespaces, g_array_unref);
     g_free(entry);
 }
 
-static Entry *entry_for(DebugInfo *debug, Die die, Language language)
+static TypeEntry *entry_for(DebugInfo *debug, Die die, Language language)
 {
-    Entry key = {.type.language = language,
-                 .debug = debug,
-                 .file = die.file,
-                 .offset = die_offset(die),
-                 .is_in_info_section = die_is_in_info_section(die)};
+    TypeEntry key = {.type.language = language,
+                     .debug = debug,
+                     .file = die.file,
+                     .offset = die_offset(die),
+                     .is_in_info_section = die_is_in_info_section(die)};
     if (!debug->types)
         debug->types = g_hash_table_new_full(hash_entry, entries_are_equal, entry_free, NULL);
-    Entry *entry = g_hash_table_lookup(debug->types, &key);
+    TypeEntry *entry = g_hash_table_lookup(debug->types, &key);
     if (!entry) {
         entry = g_memdup2(&key, sizeof key);
         g_hash_table_add(debug->types, entry);
@@ -101,7 +101,7 @@ static GArray *list_library_namespaces(Die root, Language language)
     return ranges;
 }
 
-static bool is_library_class(const Entry *entry, Die die, const char *name)
+static bool is_library_class(const TypeEntry *entry, Die die, const char *name)
 {
     /* Slices, gfortran's polymorphic variables and FILE are in no namespace. */
     static const char *const prefixes[] = {"&", "*", "alloc::", "__class_", "_IO_", NULL};
@@ -115,7 +115,7 @@ static bool is_library_class(const Entry *entry, Die die, const char *name)
     g_auto(Die) root = die_unit_root(declared);
     if (!root.handle)
         return false;
-    Entry *unit = entry_for(entry->debug, root, language);
+    TypeEntry *unit = entry_for(entry->debug, root, language);
     if (!unit->library_namespaces)
         unit->library_namespaces = list_library_namespaces(root, language);
     return address_ranges_find(unit->library_namespaces, die_offset(declared)) != NULL;
@@ -169,7 +169,7 @@ static VectorBound bound_named(const char *name)
     return g_strv_contains(ends, name) ? BOUND_END : BOUND_NONE;
 }
 
-static bool read_member(Entry *record, Die die, bool is_closure, int depth, DataMember *member)
+static bool read_member(TypeEntry *record, Die die, bool is_closure, int depth, DataMember *member)
 {
     DataType *type = &record->type;
     const char *name = die_string(die, DW_AT_name);
@@ -202,7 +202,7 @@ static bool read_member(Entry *record, Die die, bool is_closure, int depth, Data
 }
 
 /* Gives the type of the first template argument. */
-static const DataType *read_members(Entry *entry, Die die, const char *name, int depth)
+static const DataType *read_members(TypeEntry *entry, Die die, const char *name, int depth)
 {
     DataType *type = &entry->type;
     const DataType *argument = NULL;
@@ -233,7 +233,7 @@ static const DataType *read_members(Entry *entry, Die die, const char *name, int
     return argument;
 }
 
-static void read_record(Entry *entry, Die die, int depth)
+static void read_record(TypeEntry *entry, Die die, int depth)
 {
     static const char *const views[] = {"&",     "span<",    "basic_string_view<", "reference_wrap",
                                         "Iter<", "IterMut<", "__normal_iterator<", NULL};
@@ -263,7 +263,7 @@ static void read_record(Entry *entry, Die die, int depth)
     }
 }
 
-static void read_array(Entry *entry, Die die, int depth)
+static void read_array(TypeEntry *entry, Die die, int depth)
 {
     /* gfortran's descriptor: the address of the elements, four more words, three for each rank. */
     enum { DESCRIPTOR_BYTES = 5 * WORD, DIMENSION_BYTES = 3 * WORD };
@@ -284,7 +284,7 @@ static void read_array(Entry *entry, Die die, int depth)
         link_to_itself(type, element ? DATA_ARRAY : DATA_POINTER, 0);
 }
 
-static void read_pointer(Entry *entry, Die die)
+static void read_pointer(TypeEntry *entry, Die die)
 {
     DataType *type = &entry->type;
     const char *name = die_string(die, DW_AT_name);
@@ -296,7 +296,7 @@ static void read_pointer(Entry *entry, Die die)
         link_to_itself(type, DATA_POINTER, 0);
 }
 
-static void read_entry(Entry *entry, int depth)
+static void read_entry(TypeEntry *entry, int depth)
 {
     g_auto(Die) die = die_in_section(entry->file, entry->offset, entry->is_in_info_section);
     int64_t size;
@@ -330,7 +330,7 @@ static void read_entry(Entry *entry, int depth)
 static const DataType *read_type(const DataType *type, int depth)
 {
     static const DataType opaque = {.kind = DATA_OPAQUE};
-    Entry *entry = (Entry *)type;
+    TypeEntry *entry = (TypeEntry *)type;
     if (entry && !entry->is_started && depth < DIE_DEPTH_LIMIT) {
         entry->is_started = true;
         read_entry(entry, depth);
@@ -341,7 +341,7 @@ static const DataType *read_type(const DataType *type, int depth)
 
 const DataType *data_type_read(const DataType *type)
 {
-    const Entry *entry = (const Entry *)type;
+    const TypeEntry *entry = (const TypeEntry *)type;
     if (!entry)
         return read_type(NULL, 0);
     if (type == read_type(NULL, 0) || g_atomic_int_get(&entry->is_read))

@@ -4,7 +4,7 @@
 
 /* One piece of an expression, as far as it has been read. */
 typedef struct {
-    Location location;
+    DwarfLocation location;
     bool is_started;
     bool is_indirect;
     bool is_from_frame_base;
@@ -13,25 +13,25 @@ typedef struct {
 typedef struct {
     unsigned code;
     uint64_t operand;
-} Operation;
+} DwarfOperation;
 
 /* Fails the cursor at an operation whose length we do not know. */
-static Operation decode_operation(Cursor *bytes)
+static DwarfOperation decode_operation(Cursor *bytes)
 {
     unsigned code = (unsigned)cursor_unsigned(bytes, 1);
     if (code == DW_OP_fbreg || code == DW_OP_consts ||
         (code >= DW_OP_breg0 && code <= DW_OP_breg31))
-        return (Operation){code, (uint64_t)cursor_sleb(bytes)};
+        return (DwarfOperation){code, (uint64_t)cursor_sleb(bytes)};
     switch (code) {
     case DW_OP_addr:
-        return (Operation){code, cursor_unsigned(bytes, 8)};
+        return (DwarfOperation){code, cursor_unsigned(bytes, 8)};
     case DW_OP_addrx:
     case DW_OP_GNU_addr_index:
     case DW_OP_constu:
     case DW_OP_piece:
     case DW_OP_plus_uconst:
     case DW_OP_regx:
-        return (Operation){code, cursor_uleb(bytes)};
+        return (DwarfOperation){code, cursor_uleb(bytes)};
     case DW_OP_const1u:
     case DW_OP_const1s:
     case DW_OP_const2u:
@@ -60,23 +60,24 @@ static Operation decode_operation(Cursor *bytes)
         if (code < DW_OP_lit0 || code > DW_OP_reg31)
             cursor_fail(bytes);
     }
-    return (Operation){code, 0};
+    return (DwarfOperation){code, 0};
 }
 
-static Location in_register(PlaceKind place, uint64_t number, uint64_t offset)
+static DwarfLocation in_register(PlaceKind place, uint64_t number, uint64_t offset)
 {
-    return (Location){.place = place, .dwarf_register = (int)number, .offset = (int64_t)offset};
+    return (DwarfLocation){
+        .place = place, .dwarf_register = (int)number, .offset = (int64_t)offset};
 }
 
-static void add_offset(Location *location, uint64_t offset)
+static void add_offset(DwarfLocation *location, uint64_t offset)
 {
     location->offset = (int64_t)((uint64_t)location->offset + offset);
 }
 
-static Location read_first_operation(const FrameLayout *layout, Operation operation)
+static DwarfLocation read_first_operation(const FrameLayout *layout, DwarfOperation operation)
 {
     unsigned code = operation.code;
-    Location location = layout->base;
+    DwarfLocation location = layout->base;
     if (code >= DW_OP_reg0 && code <= DW_OP_reg31)
         return in_register(PLACE_REGISTER, code - DW_OP_reg0, 0);
     if (code >= DW_OP_breg0 && code <= DW_OP_breg31)
@@ -85,7 +86,7 @@ static Location read_first_operation(const FrameLayout *layout, Operation operat
     case DW_OP_regx:
         return in_register(PLACE_REGISTER, operation.operand, 0);
     case DW_OP_call_frame_cfa:
-        return (Location){.place = PLACE_CFA};
+        return (DwarfLocation){.place = PLACE_CFA};
     case DW_OP_fbreg:
         add_offset(&location, operation.operand);
         return location;
@@ -94,16 +95,16 @@ static Location read_first_operation(const FrameLayout *layout, Operation operat
         operation.operand = address_table_entry(layout->root, operation.operand);
         G_GNUC_FALLTHROUGH;
     case DW_OP_addr:
-        return (Location){.place = operation.operand ? PLACE_STATIC : PLACE_NONE,
-                          .offset = (int64_t)operation.operand};
+        return (DwarfLocation){.place = operation.operand ? PLACE_STATIC : PLACE_NONE,
+                               .offset = (int64_t)operation.operand};
     default:
-        return (Location){.place = PLACE_NONE};
+        return (DwarfLocation){.place = PLACE_NONE};
     }
 }
 
-static void read_operation(const FrameLayout *layout, Piece *piece, Operation operation)
+static void read_operation(const FrameLayout *layout, Piece *piece, DwarfOperation operation)
 {
-    Location *location = &piece->location;
+    DwarfLocation *location = &piece->location;
     bool is_address = !piece->is_indirect && location->place != PLACE_REGISTER;
     if (!piece->is_started) {
         *location = read_first_operation(layout, operation);
@@ -140,7 +141,7 @@ static CfiRule body_rule(const GArray *rows)
     return best;
 }
 
-static void restate_from_cfa(Location *location, CfiRule cfa)
+static void restate_from_cfa(DwarfLocation *location, CfiRule cfa)
 {
     if (location->place != PLACE_RELATIVE)
         return;
@@ -162,7 +163,7 @@ static CfiRule rule_for(const FrameLayout *layout, AddressRange range)
 static void append_piece(const FrameLayout *layout, Piece piece, AddressRange range,
                          GArray *locations)
 {
-    Location location = piece.location;
+    DwarfLocation location = piece.location;
     if (location.place == PLACE_RELATIVE && !piece.is_from_frame_base)
         restate_from_cfa(&location, rule_for(layout, range));
     if (piece.is_indirect)
@@ -181,7 +182,7 @@ static void append_expression(const FrameLayout *layout, Cursor expression, Addr
     Piece piece = {0};
     uint64_t piece_offset = 0;
     while (expression.left > 0) {
-        Operation operation = decode_operation(&expression);
+        DwarfOperation operation = decode_operation(&expression);
         if (expression.failed)
             return;
         if (operation.code != DW_OP_piece) {
@@ -199,7 +200,7 @@ static void append_expression(const FrameLayout *layout, Cursor expression, Addr
 
 static GArray *read_locations(const FrameLayout *layout, Die die, Dwarf_Half name)
 {
-    GArray *locations = g_array_new(FALSE, FALSE, sizeof(Location));
+    GArray *locations = g_array_new(FALSE, FALSE, sizeof(DwarfLocation));
     AddressRange range = {.start = 0, .end = UINT64_MAX};
     Cursor expression;
     if (die_expression(die, name, &expression)) {
@@ -224,7 +225,7 @@ FrameLayout frame_layout_read(Binary *binary, Die root, Die function, uint64_t a
     g_autoptr(GArray) bases = read_locations(&layout, function, DW_AT_frame_base);
     if (bases->len != 1)
         return layout;
-    layout.base = g_array_index(bases, Location, 0);
+    layout.base = g_array_index(bases, DwarfLocation, 0);
     layout.base.is_in_frame = true;
     if (layout.base.place == PLACE_REGISTER)
         layout.base.place = PLACE_RELATIVE;

@@ -5,14 +5,14 @@ typedef struct {
     VariableKind kind;
     uint64_t size;
     Language language;
-} Type;
+} TypeSummary;
 
 /* A longer chain of pointers, arrays and typedefs is taken for a cycle. */
 enum { TYPE_DEPTH_LIMIT = 64 };
 
-static void describe_type(Die die, Type *type, int depth);
+static void describe_type(Die die, TypeSummary *type, int depth);
 
-static void describe_target(Die die, Type *type, int depth)
+static void describe_target(Die die, TypeSummary *type, int depth)
 {
     g_auto(Die) holder = die_holder_of(die, DW_AT_type);
     g_auto(Die) target = depth < TYPE_DEPTH_LIMIT ? die_reference(holder, DW_AT_type) : (Die){0};
@@ -51,7 +51,7 @@ uint64_t dwarf_array_extent(Die subrange, Language language)
     return upper >= lower ? (uint64_t)upper - (uint64_t)lower + 1 : 0;
 }
 
-static void describe_array(Die die, Type *type, int depth)
+static void describe_array(Die die, TypeSummary *type, int depth)
 {
     describe_target(die, type, depth);
     bool has_extent = false;
@@ -67,20 +67,20 @@ static void describe_array(Die die, Type *type, int depth)
     type->kind = VARIABLE_ARRAY;
 }
 
-static void describe_leaf(Die die, Type *type, VariableKind kind)
+static void describe_leaf(Die die, TypeSummary *type, VariableKind kind)
 {
     int64_t size;
     type->kind = kind;
     type->size = die_constant(die, DW_AT_byte_size, &size) && size > 0 ? (uint64_t)size : 0;
 }
 
-static void describe_record(Die die, Type *type)
+static void describe_record(Die die, TypeSummary *type)
 {
     g_auto(Die) definition = die_reference(die, DW_AT_signature);
     describe_leaf(definition.handle ? definition : die, type, VARIABLE_RECORD);
 }
 
-static void describe_type(Die die, Type *type, int depth)
+static void describe_type(Die die, TypeSummary *type, int depth)
 {
     switch (die_tag(die)) {
     case DW_TAG_typedef:
@@ -91,11 +91,11 @@ static void describe_type(Die die, Type *type, int depth)
         describe_target(die, type, depth);
         break;
     case DW_TAG_pointer_type:
-        *type = (Type){VARIABLE_POINTER, sizeof(uint64_t), type->language};
+        *type = (TypeSummary){VARIABLE_POINTER, sizeof(uint64_t), type->language};
         break;
     case DW_TAG_reference_type:
     case DW_TAG_rvalue_reference_type:
-        *type = (Type){VARIABLE_REFERENCE, sizeof(uint64_t), type->language};
+        *type = (TypeSummary){VARIABLE_REFERENCE, sizeof(uint64_t), type->language};
         break;
     case DW_TAG_array_type:
         describe_array(die, type, depth);
@@ -118,7 +118,7 @@ static void describe_type(Die die, Type *type, int depth)
 
 Variable dwarf_describe_variable(Die die, Language language, GStringChunk *strings)
 {
-    Type type = {.language = language};
+    TypeSummary type = {.language = language};
     describe_target(die, &type, 0);
     const char *name = die_string(die, DW_AT_name);
     return (Variable){

@@ -35,12 +35,12 @@ typedef struct {
     bool has_nested_functions_indexed;
     GHashTable *functions; /* that offset -> DebugFunction */
     GHashTable *callees;   /* unit_entry_key() -> SourceFrame, with no position */
-} Unit;
+} DwarfUnit;
 
 typedef struct DebugFunction DebugFunction;
 
 /* Tells apart the entries that a unit refers to, in its own file and in a shared one. */
-static inline void *unit_entry_key(const Unit *unit, Die die)
+static inline void *unit_entry_key(const DwarfUnit *unit, Die die)
 {
     return GSIZE_TO_POINTER(die_offset(die) * 2 + (die.file == unit->contents.file));
 }

@@ -17,7 +17,7 @@ typedef struct {
 } Landmark;
 
 /* A function of the project itself, and not of a library's header. */
-static Landmark find_landmark(const Unit *unit)
+static Landmark find_landmark(const DwarfUnit *unit)
 {
     const char *directory = die_string(unit->root, DW_AT_comp_dir);
     const char *name = die_string(unit->contents, DW_AT_name);
@@ -79,7 +79,7 @@ static size_t common_tail(const char *first, const char *second)
     return tail ? strlen(tail) : 0;
 }
 
-static void move_files(Unit *unit, const char *before, const char *after)
+static void move_files(DwarfUnit *unit, const char *before, const char *after)
 {
     size_t tail = common_tail(before, after);
     g_autofree char *old_root = g_strndup(before, tail ? strlen(before) - tail + 1 : 0);
@@ -96,7 +96,7 @@ static void move_files(Unit *unit, const char *before, const char *after)
     }
 }
 
-void source_tree_follow(Unit *unit)
+void source_tree_follow(DwarfUnit *unit)
 {
     const Binary *binary = unit->debug->binary;
     Landmark landmark = binary->opener.open ? (Landmark){0} : find_landmark(unit);

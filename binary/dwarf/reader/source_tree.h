@@ -4,4 +4,4 @@
 #include "binary/dwarf/reader/dwarf_unit.h"
 
 /* Renames the files in the unit's line table. Its functions must have been indexed. */
-void source_tree_follow(Unit *unit);
+void source_tree_follow(DwarfUnit *unit);

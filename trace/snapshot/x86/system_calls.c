@@ -28,42 +28,42 @@ typedef struct {
     uint64_t arguments[6];
     int64_t result;
     SystemCall effects;
-} Call;
+} ServedCall;
 
 /* Returns false if the copy cannot go on. */
-typedef bool Server(Call *call);
+typedef bool Server(ServedCall *call);
 
 static uint64_t whole_pages(uint64_t size)
 {
     return (size + PAGE_BYTES - 1) & ~(uint64_t)(PAGE_BYTES - 1);
 }
 
-static bool run(Call *call)
+static bool run(ServedCall *call)
 {
     if (!call->copy->family)
         call->result = copy_call(call->copy, call->number, call->arguments);
     return true;
 }
 
-static bool pretend(G_GNUC_UNUSED Call *call)
+static bool pretend(G_GNUC_UNUSED ServedCall *call)
 {
     return true;
 }
 
 /* For sigaction and the like: gives the old setting, and drops the new one. */
-static bool run_query(Call *call)
+static bool run_query(ServedCall *call)
 {
     call->arguments[call->number == SYS_sigaltstack ? 0 : 1] = 0;
     return run(call);
 }
 
-static bool run_prlimit(Call *call)
+static bool run_prlimit(ServedCall *call)
 {
     call->arguments[2] = 0;
     return run(call);
 }
 
-static bool tell_identity(Call *call)
+static bool tell_identity(ServedCall *call)
 {
     call->result = call->number == SYS_getpid    ? call->copy->program_pid
                    : call->number == SYS_getppid ? call->copy->program_parent
@@ -71,7 +71,7 @@ static bool tell_identity(Call *call)
     return true;
 }
 
-static bool tell_processors(Call *call)
+static bool tell_processors(ServedCall *call)
 {
     call->arguments[0] = 0;
     run(call);
@@ -81,7 +81,7 @@ static bool tell_processors(Call *call)
 }
 
 /* A program that works until a deadline would otherwise start its time again. */
-static bool tell_time(Call *call)
+static bool tell_time(ServedCall *call)
 {
     const uint64_t second_ns = 1000000000;
     clockid_t clock = (clockid_t)call->arguments[0];
@@ -96,7 +96,7 @@ static bool tell_time(Call *call)
     return copy_write(call->copy, call->arguments[1], &now, sizeof now);
 }
 
-static bool mask_signals(Call *call)
+static bool mask_signals(ServedCall *call)
 {
     uint64_t how = call->arguments[0], old = call->copy->signal_mask, set;
     if (call->arguments[1]) {
@@ -110,19 +110,19 @@ static bool mask_signals(Call *call)
 }
 
 /* No other thread is there to wake, or to end a wait. */
-static bool wake_futex(Call *call)
+static bool wake_futex(ServedCall *call)
 {
     int operation = (int)call->arguments[1] & FUTEX_CMD_MASK;
     return operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET;
 }
 
-static bool is_ordinary_memory(const Call *call)
+static bool is_ordinary_memory(const ServedCall *call)
 {
     return !ranges_overlap(call->copy->missing, call->arguments[0], call->arguments[1]) &&
            !ranges_overlap(call->copy->still_shared, call->arguments[0], call->arguments[1]);
 }
 
-static bool map(Call *call)
+static bool map(ServedCall *call)
 {
     /* Pages must come one fault at a time, for the check on spare memory to keep up. */
     call->arguments[3] &= ~(uint64_t)(MAP_TYPE | MAP_POPULATE | MAP_LOCKED);
@@ -136,7 +136,7 @@ static bool map(Call *call)
     return call->result != -EBADF;
 }
 
-static bool unmap(Call *call)
+static bool unmap(ServedCall *call)
 {
     /* The fence around missing memory stays up. */
     if (is_ordinary_memory(call) && run(call) && call->result == 0)
@@ -144,13 +144,13 @@ static bool unmap(Call *call)
     return true;
 }
 
-static bool protect(Call *call)
+static bool protect(ServedCall *call)
 {
     return is_ordinary_memory(call) && run(call);
 }
 
 /* A move counts as a copy to new memory. */
-static bool remap(Call *call)
+static bool remap(ServedCall *call)
 {
     uint64_t old = call->arguments[0];
     uint64_t old_size = whole_pages(call->arguments[1]), size = whole_pages(call->arguments[2]);
@@ -167,14 +167,14 @@ static bool remap(Call *call)
     return true;
 }
 
-static bool advise(Call *call)
+static bool advise(ServedCall *call)
 {
     if (call->arguments[2] == MADV_DONTNEED)
         return is_ordinary_memory(call) && unmap(call);
     return call->arguments[2] != MADV_REMOVE;
 }
 
-static bool move_break(Call *call)
+static bool move_break(ServedCall *call)
 {
     int64_t old = COPY_CALL(call->copy, SYS_brk, 0);
     run(call);
@@ -183,12 +183,12 @@ static bool move_break(Call *call)
     return true;
 }
 
-static void *descriptor_key(const Call *call)
+static void *descriptor_key(const ServedCall *call)
 {
     return GINT_TO_POINTER((int)call->arguments[0]);
 }
 
-static bool open_file(Call *call)
+static bool open_file(ServedCall *call)
 {
     bool is_at = call->number == SYS_openat;
     const uint64_t *path = &call->arguments[is_at];
@@ -198,40 +198,40 @@ static bool open_file(Call *call)
                             &call->result);
 }
 
-static bool duplicate(Call *call)
+static bool duplicate(ServedCall *call)
 {
     call->effects.opens = true;
     return run(call);
 }
 
-static bool close_file(Call *call)
+static bool close_file(ServedCall *call)
 {
     g_hash_table_remove(call->copy->outputs, descriptor_key(call));
     return run(call);
 }
 
 /* EBADF is from the handle that stands for a pipe, a terminal, a socket or an output. */
-static bool read_file(Call *call)
+static bool read_file(ServedCall *call)
 {
     return !g_hash_table_contains(call->copy->outputs, descriptor_key(call)) && run(call) &&
            call->result != -EBADF;
 }
 
-static bool seek(Call *call)
+static bool seek(ServedCall *call)
 {
     if (run(call) && call->result == -EBADF)
         call->result = call->arguments[2] == SEEK_SET ? (int64_t)call->arguments[1] : 0;
     return true;
 }
 
-static bool write_file(Call *call)
+static bool write_file(ServedCall *call)
 {
     g_hash_table_add(call->copy->outputs, descriptor_key(call));
     call->result = call->number == SYS_ftruncate ? 0 : (int64_t)call->arguments[2];
     return true;
 }
 
-static bool write_pieces(Call *call)
+static bool write_pieces(ServedCall *call)
 {
     G_STATIC_ASSERT(sizeof(ByteRange) == sizeof(struct iovec));
     uint64_t count = call->arguments[2], size = count * sizeof(ByteRange);
@@ -250,7 +250,7 @@ static bool write_pieces(Call *call)
     return true;
 }
 
-static bool control_file(Call *call)
+static bool control_file(ServedCall *call)
 {
     switch (call->arguments[1]) {
     case F_DUPFD:
@@ -274,7 +274,7 @@ static bool control_file(Call *call)
     }
 }
 
-static bool control_device(Call *call)
+static bool control_device(ServedCall *call)
 {
     uint32_t request = (uint32_t)call->arguments[1];
     if (request == FIOCLEX || request == FIONCLEX)
@@ -384,7 +384,7 @@ static const Rule RULES[] = {
     RULE(clock_nanosleep, pretend, 0, {3, sizeof(struct timespec)}),
 };
 
-static ByteRange locate(const Call *call, const uint64_t *arguments, Buffer buffer)
+static ByteRange locate(const ServedCall *call, const uint64_t *arguments, Buffer buffer)
 {
     uint64_t address = buffer.argument ? arguments[buffer.argument - 1] : 0;
     if (!address || (call->result < 0 && buffer.size != STRING))
@@ -415,17 +415,17 @@ bool system_calls_are_known(const struct __ptrace_syscall_info *entry)
            RULES[entry->entry.nr].serve;
 }
 
-static Call call_at(Snapshot *copy, const struct __ptrace_syscall_info *entry)
+static ServedCall call_at(Snapshot *copy, const struct __ptrace_syscall_info *entry)
 {
-    Call call = {.copy = copy,
-                 .number = (long)entry->entry.nr,
-                 .effects = {.name = RULES[entry->entry.nr].name, .descriptor = -1}};
+    ServedCall call = {.copy = copy,
+                       .number = (long)entry->entry.nr,
+                       .effects = {.name = RULES[entry->entry.nr].name, .descriptor = -1}};
     memcpy(call.arguments, entry->entry.args, sizeof call.arguments);
     return call;
 }
 
 /* `arguments` are the program's own. */
-static Stop describe(Call *call, const uint64_t *arguments)
+static Stop describe(ServedCall *call, const uint64_t *arguments)
 {
     const Rule *rule = &RULES[call->number];
     if (rule->read.argument)
@@ -449,7 +449,7 @@ Stop system_calls_describe(Snapshot *process, const struct __ptrace_syscall_info
         stop.kind = STOP_SYSTEM_CALL;
         return stop;
     }
-    Call call = call_at(process, entry);
+    ServedCall call = call_at(process, entry);
     call.result = (int64_t)process->registers.rax;
     Server *serve = RULES[call.number].serve;
     /* With the call already made, these only note what it did. */
@@ -466,7 +466,7 @@ Stop system_calls_serve(Snapshot *copy)
     ptrace(PTRACE_GET_SYSCALL_INFO, copy->pid, sizeof info, &info);
     if (!system_calls_are_known(&info))
         return refuse(copy, &info);
-    Call call = call_at(copy, &info);
+    ServedCall call = call_at(copy, &info);
     /* EFAULT may come of memory that only the copy lacks. */
     if (!RULES[call.number].serve(&call) || call.result == -EFAULT)
         return refuse(copy, &info);

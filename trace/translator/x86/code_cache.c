@@ -19,13 +19,13 @@ typedef struct {
     uint32_t stub, entry;
     bool has_pad;
     GSList *waiting; /* the distances of the jumps that go to its stub */
-} Site;
+} JumpTarget;
 
 struct CodeCache {
     SharedMemory *shared;
     Rewriter *rewriter;
     CodePages *pages;
-    Emitter out;
+    CodeWriter out;
     GHashTable *site_by_address;
     GPtrArray *sites;     /* by stub; the first stub is for computed jumps, and has none */
     GPtrArray *blocks;    /* by id */
@@ -35,7 +35,7 @@ struct CodeCache {
 static void site_free(void *site)
 {
     if (site)
-        g_slist_free(((Site *)site)->waiting);
+        g_slist_free(((JumpTarget *)site)->waiting);
     g_free(site);
 }
 
@@ -76,17 +76,17 @@ static bool has_room(const CodeCache *cache, size_t limit)
            cache->sites->len + STUBS_FOR_A_BLOCK <= STUB_BYTES;
 }
 
-static Site *find_site(const CodeCache *cache, uint64_t address)
+static JumpTarget *find_site(const CodeCache *cache, uint64_t address)
 {
     return g_hash_table_lookup(cache->site_by_address, GSIZE_TO_POINTER(address));
 }
 
-static Site *site_of(CodeCache *cache, uint64_t address)
+static JumpTarget *site_of(CodeCache *cache, uint64_t address)
 {
-    Site *site = find_site(cache, address);
+    JumpTarget *site = find_site(cache, address);
     if (!site) {
-        site = g_new(Site, 1);
-        *site = (Site){.address = address, .stub = cache->sites->len};
+        site = g_new(JumpTarget, 1);
+        *site = (JumpTarget){.address = address, .stub = cache->sites->len};
         cache->shared->code[site->stub] = OPCODE_TRAP;
         g_ptr_array_add(cache->sites, site);
         g_hash_table_insert(cache->site_by_address, GSIZE_TO_POINTER(address), site);
@@ -94,9 +94,9 @@ static Site *site_of(CodeCache *cache, uint64_t address)
     return site;
 }
 
-static Site *link_edge(CodeCache *cache, Edge edge)
+static JumpTarget *link_edge(CodeCache *cache, PendingJump edge)
 {
-    Site *site = site_of(cache, edge.address);
+    JumpTarget *site = site_of(cache, edge.address);
     emit_aim(edge.distance, cache->shared->code + (site->entry ? site->entry : site->stub));
     if (!site->entry)
         site->waiting = g_slist_prepend(site->waiting, edge.distance);
@@ -121,7 +121,7 @@ static TraceBlock *copy_block(const TraceBlock *block)
 }
 
 /* Where the last thing written is a jump to this site, its block can take that jump's place. */
-static void drop_jump_to(CodeCache *cache, Site *site)
+static void drop_jump_to(CodeCache *cache, JumpTarget *site)
 {
     if (site->waiting && site->waiting->data == cache->out.at - sizeof(uint32_t)) {
         site->waiting = g_slist_delete_link(site->waiting, site->waiting);
@@ -130,7 +130,7 @@ static void drop_jump_to(CodeCache *cache, Site *site)
 }
 
 /* Queues the sites that the block leads to, with the one that should follow it at the head. */
-static bool translate_block(CodeCache *cache, Snapshot *snapshot, Site *site, GQueue *ahead)
+static bool translate_block(CodeCache *cache, Snapshot *snapshot, JumpTarget *site, GQueue *ahead)
 {
     bool may_change;
     CodeSpan code = code_pages_read(cache->pages, snapshot, site->address, &may_change);
@@ -151,7 +151,7 @@ static bool translate_block(CodeCache *cache, Snapshot *snapshot, Site *site, GQ
 
     uint64_t end = block->address + block->length;
     for (int index = 0; index < result.edge_count; index++) {
-        Site *next = link_edge(cache, result.edges[index]);
+        JumpTarget *next = link_edge(cache, result.edges[index]);
         if (next->address == end)
             g_queue_push_head(ahead, next);
         else if (!next->entry)
@@ -167,7 +167,7 @@ static bool translate_block(CodeCache *cache, Snapshot *snapshot, Site *site, GQ
 uint32_t code_cache_entry(CodeCache *cache, Snapshot *snapshot, uint64_t address,
                           const char **reason)
 {
-    Site *site = find_site(cache, address);
+    JumpTarget *site = find_site(cache, address);
     if (site && site->entry)
         return site->entry;
     if (!has_room(cache, CODE_BYTES)) {
@@ -180,7 +180,7 @@ uint32_t code_cache_entry(CodeCache *cache, Snapshot *snapshot, uint64_t address
         *reason = "it came to a trap, or to code that cannot be traced";
     /* The second half is kept for code that is known to run. */
     for (int count = 0; count < BLOCKS_AHEAD && ahead.length && has_room(cache, CODE_BYTES / 2);) {
-        Site *next = g_queue_pop_head(&ahead);
+        JumpTarget *next = g_queue_pop_head(&ahead);
         count += !next->entry && translate_block(cache, snapshot, next, &ahead);
     }
     return site->entry;
@@ -190,7 +190,7 @@ bool code_cache_stub_address(const CodeCache *cache, uint64_t place, uint64_t *a
 {
     if (place == 0 || place >= cache->sites->len)
         return false;
-    *address = ((const Site *)cache->sites->pdata[place])->address;
+    *address = ((const JumpTarget *)cache->sites->pdata[place])->address;
     return true;
 }
 
@@ -232,8 +232,8 @@ void code_cache_forget(CodeCache *cache, ByteRange code)
             continue;
         translation->is_forgotten = true;
         site_of(cache, translation->original.address)->entry = 0;
-        Emitter entry = {cache->shared->code + translation->entry};
-        link_edge(cache, (Edge){emit_jump(&entry), translation->original.address});
+        CodeWriter entry = {cache->shared->code + translation->entry};
+        link_edge(cache, (PendingJump){emit_jump(&entry), translation->original.address});
     }
 }
 

@@ -18,18 +18,18 @@ static int number_of(ZydisRegister name)
     return name - (is_narrow(name) ? ZYDIS_REGISTER_EAX : ZYDIS_REGISTER_RAX);
 }
 
-void emit_bytes(Emitter *out, const void *bytes, size_t size)
+void emit_bytes(CodeWriter *out, const void *bytes, size_t size)
 {
     memcpy(out->at, bytes, size);
     out->at += size;
 }
 
-void emit_32(Emitter *out, uint32_t value)
+void emit_32(CodeWriter *out, uint32_t value)
 {
     emit_bytes(out, &value, sizeof value);
 }
 
-void emit_move(Emitter *out, Move move, ZydisRegister name, Memory memory)
+void emit_move(CodeWriter *out, Move move, ZydisRegister name, MemoryOperand memory)
 {
     int number = number_of(name), field = (number & 7) << 3;
     int base = memory.base ? number_of(memory.base) : NO_BASE;
@@ -60,30 +60,30 @@ void emit_move(Emitter *out, Move move, ZydisRegister name, Memory memory)
         emit_32(out, memory.displacement);
 }
 
-void emit_copy(Emitter *out, ZydisRegister to, ZydisRegister from)
+void emit_copy(CodeWriter *out, ZydisRegister to, ZydisRegister from)
 {
     int target = number_of(to), source = number_of(from);
     EMIT(out, REX_WIDE | target / 8 << 2 | source / 8, (uint8_t)LOAD,
          DIRECT | (target & 7) << 3 | (source & 7));
 }
 
-void emit_constant(Emitter *out, ZydisRegister to, uint64_t value)
+void emit_constant(CodeWriter *out, ZydisRegister to, uint64_t value)
 {
     EMIT(out, REX_WIDE | number_of(to) / 8, 0xb8 | (number_of(to) & 7));
     emit_bytes(out, &value, sizeof value);
 }
 
-void emit_push(Emitter *out, ZydisRegister name)
+void emit_push(CodeWriter *out, ZydisRegister name)
 {
     EMIT(out, REX | number_of(name) / 8, 0x50 | (number_of(name) & 7));
 }
 
-void emit_pop(Emitter *out, ZydisRegister name)
+void emit_pop(CodeWriter *out, ZydisRegister name)
 {
     EMIT(out, REX | number_of(name) / 8, 0x58 | (number_of(name) & 7));
 }
 
-void emit_jump_to_register(Emitter *out, ZydisRegister name)
+void emit_jump_to_register(CodeWriter *out, ZydisRegister name)
 {
     EMIT(out, REX | number_of(name) / 8, 0xff, 0xe0 | (number_of(name) & 7));
 }
@@ -93,7 +93,7 @@ static ZydisEncoderOperand register_operand(ZydisRegister name)
     return (ZydisEncoderOperand){.type = ZYDIS_OPERAND_TYPE_REGISTER, .reg.value = name};
 }
 
-static void encode(Emitter *out, ZydisEncoderRequest *request)
+static void encode(CodeWriter *out, ZydisEncoderRequest *request)
 {
     ZyanUSize length = ZYDIS_MAX_INSTRUCTION_LENGTH;
     request->machine_mode = ZYDIS_MACHINE_MODE_LONG_64;
@@ -102,7 +102,7 @@ static void encode(Emitter *out, ZydisEncoderRequest *request)
     out->at += length;
 }
 
-void emit_mask_copy(Emitter *out, ZydisMnemonic mnemonic, ZydisRegister to, ZydisRegister from)
+void emit_mask_copy(CodeWriter *out, ZydisMnemonic mnemonic, ZydisRegister to, ZydisRegister from)
 {
     if (mnemonic != ZYDIS_MNEMONIC_KMOVQ)
         to = ZYDIS_REGISTER_EAX + number_of(to);
@@ -111,7 +111,7 @@ void emit_mask_copy(Emitter *out, ZydisMnemonic mnemonic, ZydisRegister to, Zydi
                                        .operands = {register_operand(to), register_operand(from)}});
 }
 
-void emit_vector_store(Emitter *out, ZydisRegister vector, Memory memory)
+void emit_vector_store(CodeWriter *out, ZydisRegister vector, MemoryOperand memory)
 {
     int size = ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, vector) / 8;
     bool needs_evex = size == 64 || ZydisRegisterGetId(vector) >= 16;
@@ -126,7 +126,7 @@ void emit_vector_store(Emitter *out, ZydisRegister vector, Memory memory)
     encode(out, &request);
 }
 
-uint8_t *emit_jump(Emitter *out)
+uint8_t *emit_jump(CodeWriter *out)
 {
     EMIT(out, OPCODE_JUMP, 0, 0, 0, 0);
     return out->at - 4;

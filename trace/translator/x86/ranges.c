@@ -102,7 +102,7 @@ int trace_access_ranges(const TraceAccess *access, const uint64_t *record,
     }
     int lanes = access->shape[SHAPE_LANES];
     uint64_t mask = low_bits(words[1], lanes);
-    switch ((Shape)access->shape[SHAPE_KIND]) {
+    switch ((AccessShape)access->shape[SHAPE_KIND]) {
     case SHAPE_MASKED:
         return masked_ranges(access, range.address, mask, ranges);
     case SHAPE_INDEXED_32:

@@ -5,7 +5,7 @@
 
 #include "trace/translator/x86/shape.h"
 
-static Memory word_at(const RecordWriter *writer, int word)
+static MemoryOperand word_at(const RecordWriter *writer, int word)
 {
     return BASED(writer->cursor, word * sizeof(uint64_t));
 }
@@ -17,7 +17,7 @@ static int store_word(RecordWriter *writer, ZydisRegister value)
 }
 
 /* Returns the register that then has the linear address. */
-static ZydisRegister compute_address(RecordWriter *writer, Memory memory)
+static ZydisRegister compute_address(RecordWriter *writer, MemoryOperand memory)
 {
     ZydisRegister scratch = writer->scratch, segment = memory.segment;
     bool is_wide = memory.base >= ZYDIS_REGISTER_RAX;
@@ -33,14 +33,14 @@ static ZydisRegister compute_address(RecordWriter *writer, Memory memory)
               SHARED(segment == ZYDIS_REGISTER_FS ? &shared->fs_base : &shared->gs_base));
     if (memory.base)
         emit_move(writer->out, LOAD_ADDRESS, scratch,
-                  (Memory){.base = memory.base, .index = scratch});
+                  (MemoryOperand){.base = memory.base, .index = scratch});
     memory.base = scratch;
     if (memory.index || memory.displacement)
         emit_move(writer->out, LOAD_ADDRESS, scratch, memory);
     return scratch;
 }
 
-static RecordedSum *sum_of(RecordWriter *writer, Memory memory)
+static RecordedSum *sum_of(RecordWriter *writer, MemoryOperand memory)
 {
     for (RecordedSum *sum = writer->sums; sum < writer->sums + writer->sum_count; sum++)
         if (sum->base == memory.base && sum->index == memory.index && sum->scale == memory.scale &&
@@ -61,9 +61,9 @@ static RecordedSum *sum_of(RecordWriter *writer, Memory memory)
 static ZydisRegister store_address(RecordWriter *writer, const Scanned *scanned,
                                    const ZydisDecodedOperand *operand, TraceAccess *access)
 {
-    Memory memory = memory_of(operand);
+    MemoryOperand memory = memory_of(operand);
     if (operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
-        memory = (Memory){memory.segment, memory.base, .displacement = memory.displacement};
+        memory = (MemoryOperand){memory.segment, memory.base, .displacement = memory.displacement};
     ZydisRegister address = writer->scratch;
     uint64_t fixed;
     if (operand == scanned->relative && scanned_fixed_address(scanned, operand, &fixed))
@@ -74,7 +74,7 @@ static ZydisRegister store_address(RecordWriter *writer, const Scanned *scanned,
     return address;
 }
 
-static void set_shape(TraceAccess *access, Shape shape, int lanes, int elements)
+static void set_shape(TraceAccess *access, AccessShape shape, int lanes, int elements)
 {
     access->flags |= TOUCH_IS_IRREGULAR;
     access->shape[SHAPE_KIND] = shape;
@@ -249,7 +249,7 @@ static bool is_frame_register(ZydisRegister name)
     return name == ZYDIS_REGISTER_RSP || name == ZYDIS_REGISTER_RBP;
 }
 
-static void locate_by_sum(RecordWriter *writer, Memory memory, TraceAccess *access)
+static void locate_by_sum(RecordWriter *writer, MemoryOperand memory, TraceAccess *access)
 {
     const RecordedSum *sum = sum_of(writer, memory);
     access->word = sum->word;
@@ -270,7 +270,7 @@ static void record_operand(RecordWriter *writer, const Scanned *scanned,
     TraceAccess *access = add_access(writer, scanned, flags, operand->size / 8);
     if (record_irregular(writer, scanned, operand, access))
         return;
-    Memory memory = memory_of(operand);
+    MemoryOperand memory = memory_of(operand);
     uint64_t fixed;
     if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN && is_frame_register(memory.base)) {
         access->flags |= TOUCH_IS_PUSH;
@@ -278,12 +278,12 @@ static void record_operand(RecordWriter *writer, const Scanned *scanned,
     } else if (info->mnemonic == ZYDIS_MNEMONIC_XLAT) {
         access->word = store_word(writer, ZYDIS_REGISTER_RAX);
         emit_move(writer->out, LOAD_8, writer->scratch, word_at(writer, access->word));
-        Memory entry = {.base = ZYDIS_REGISTER_RBX, .index = writer->scratch};
+        MemoryOperand entry = {.base = ZYDIS_REGISTER_RBX, .index = writer->scratch};
         emit_move(writer->out, STORE, compute_address(writer, entry),
                   word_at(writer, access->word));
     } else if (scanned_fixed_address(scanned, operand, &fixed)) {
         const RecordedSum *start =
-            memory.segment ? sum_of(writer, (Memory){.segment = memory.segment}) : NULL;
+            memory.segment ? sum_of(writer, (MemoryOperand){.segment = memory.segment}) : NULL;
         access->word = start ? start->word : 0;
         access->offset = (int64_t)(start ? fixed : fixed - writer->id);
         access->flags |= scanned->transfer && !start ? TOUCH_IS_LINK : 0;

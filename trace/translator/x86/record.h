@@ -15,7 +15,7 @@ typedef struct {
 } RecordedSum;
 
 typedef struct {
-    Emitter *out;
+    CodeWriter *out;
     SharedMemory *shared;
     const Scanner *scanner;
     TraceBlock *block;

@@ -52,7 +52,7 @@ const TraceBlock *rewriter_scan(Rewriter *rewriter, CodeSpan code)
     return scanner_scan(&rewriter->scanner, code, &rewriter->block) ? &rewriter->block : NULL;
 }
 
-static void check_bytes(Rewriter *rewriter, Emitter *out)
+static void check_bytes(Rewriter *rewriter, CodeWriter *out)
 {
     const TraceBlock *block = &rewriter->block;
     int width = block->length < 4 ? 1 : 4;
@@ -69,12 +69,12 @@ static void check_bytes(Rewriter *rewriter, Emitter *out)
     emit_move(out, LOAD, RCX, SHARED(&rewriter->shared->rcx));
 }
 
-static void borrow_registers(Rewriter *rewriter, Emitter *out)
+static void borrow_registers(Rewriter *rewriter, CodeWriter *out)
 {
     const uint64_t *bit_of = rewriter->scanner.bit_of;
     uint64_t used = rewriter->block.reads | rewriter->block.writes;
     uint16_t spare = ~(used | bit_of[ZYDIS_REGISTER_RSP] | bit_of[CURSOR] | bit_of[SCRATCH]);
-    for (Role role = 0; role < ROLE_COUNT; role++) {
+    for (RegisterRole role = 0; role < ROLE_COUNT; role++) {
         ZydisRegister held = rewriter->roles[role] = held_registers[role];
         if (!(used & bit_of[held]))
             continue;
@@ -90,10 +90,10 @@ static void borrow_registers(Rewriter *rewriter, Emitter *out)
     rewriter->writer.scratch = rewriter->roles[ROLE_SCRATCH];
 }
 
-static void finish_record(Rewriter *rewriter, Emitter *out)
+static void finish_record(Rewriter *rewriter, CodeWriter *out)
 {
     const TraceBlock *block = &rewriter->block;
-    for (Role role = 0; role < ROLE_COUNT; role++) {
+    for (RegisterRole role = 0; role < ROLE_COUNT; role++) {
         ZydisRegister held = held_registers[role], borrowed = rewriter->roles[role];
         if (block->writes & rewriter->scanner.bit_of[held])
             emit_move(out, STORE, held, SHARED(&rewriter->shared->held[role]));
@@ -120,7 +120,7 @@ static void clear_base_extension(const ZydisDecodedInstruction *info, uint8_t *b
 }
 
 /* The cache may be out of reach of the data, so a register takes the place of rip. */
-static void copy_relative(Rewriter *rewriter, Emitter *out, const Scanned *scanned,
+static void copy_relative(Rewriter *rewriter, CodeWriter *out, const Scanned *scanned,
                           const uint8_t *bytes)
 {
     enum { MODRM_REGISTER_FIELD = 0x38, MODRM_DISPLACED_32 = 0x80 };
@@ -147,7 +147,7 @@ static void copy_relative(Rewriter *rewriter, Emitter *out, const Scanned *scann
     emit_copy(out, base, rewriter->roles[ROLE_SCRATCH]);
 }
 
-static void save_target(Rewriter *rewriter, Emitter *out, const Scanned *scanned)
+static void save_target(Rewriter *rewriter, CodeWriter *out, const Scanned *scanned)
 {
     const ZydisDecodedOperand *operand = &scanned->operands[0];
     ZydisRegister target = rewriter->roles[ROLE_SCRATCH];
@@ -161,7 +161,8 @@ static void save_target(Rewriter *rewriter, Emitter *out, const Scanned *scanned
         target = operand->reg.value;
     } else if (scanned_fixed_address(scanned, operand, &fixed)) {
         emit_constant(out, target, fixed);
-        emit_move(out, LOAD, target, (Memory){.segment = segment_of(operand), .base = target});
+        emit_move(out, LOAD, target,
+                  (MemoryOperand){.segment = segment_of(operand), .base = target});
     } else {
         emit_move(out, LOAD, target, memory_of(operand));
     }
@@ -169,7 +170,7 @@ static void save_target(Rewriter *rewriter, Emitter *out, const Scanned *scanned
 }
 
 /* All that an instruction does, but for going elsewhere. */
-static void write_effects(Rewriter *rewriter, Emitter *out, const Scanned *scanned)
+static void write_effects(Rewriter *rewriter, CodeWriter *out, const Scanned *scanned)
 {
     const TraceBlock *block = &rewriter->block;
     const uint8_t *bytes = block->code + (scanned->address - block->address);
@@ -190,34 +191,34 @@ static void write_effects(Rewriter *rewriter, Emitter *out, const Scanned *scann
         emit_constant(out, ZYDIS_REGISTER_RAX, 0); /* aborted, and not worth a retry */
 }
 
-static void write_lookup(SharedMemory *shared, Emitter *out)
+static void write_lookup(SharedMemory *shared, CodeWriter *out)
 {
     const int32_t table = (int)offsetof(SharedMemory, pads) - (int)offsetof(SharedMemory, code);
     emit_move(out, STORE, RCX, SHARED(&shared->rcx));
     emit_move(out, LOAD_16, RCX, SHARED(&shared->target));
     emit_move(out, LOAD_ADDRESS, SCRATCH, SHARED(shared->code));
     emit_move(out, LOAD_32, RCX,
-              (Memory){.base = SCRATCH, .index = RCX, .scale = 4, .displacement = table});
-    emit_move(out, LOAD_ADDRESS, SCRATCH, (Memory){.base = SCRATCH, .index = RCX});
+              (MemoryOperand){.base = SCRATCH, .index = RCX, .scale = 4, .displacement = table});
+    emit_move(out, LOAD_ADDRESS, SCRATCH, (MemoryOperand){.base = SCRATCH, .index = RCX});
     emit_jump_to_register(out, SCRATCH);
 }
 
-Edge rewriter_add_pad(Rewriter *rewriter, Emitter *out, uint64_t address)
+PendingJump rewriter_add_pad(Rewriter *rewriter, CodeWriter *out, uint64_t address)
 {
     SharedMemory *shared = rewriter->shared;
     uint32_t *chain = &shared->pads[(uint16_t)address], rest = *chain;
     *chain = out->at - shared->code;
     emit_move(out, LOAD, SCRATCH, SHARED(&shared->target));
     emit_constant(out, RCX, -address);
-    emit_move(out, LOAD_ADDRESS, RCX, (Memory){.base = RCX, .index = SCRATCH});
+    emit_move(out, LOAD_ADDRESS, RCX, (MemoryOperand){.base = RCX, .index = SCRATCH});
     EMIT(out, OPCODE_JRCXZ, JUMP_LENGTH);
     emit_aim(emit_jump(out), shared->code + rest);
     emit_move(out, LOAD, RCX, SHARED(&shared->rcx));
-    return (Edge){emit_jump(out), address};
+    return (PendingJump){emit_jump(out), address};
 }
 
 /* Returns the place of the taken edge's distance. */
-static uint8_t *write_branch(Emitter *out, const ZydisDecodedInstruction *info)
+static uint8_t *write_branch(CodeWriter *out, const ZydisDecodedInstruction *info)
 {
     enum { FIRST_LOOP = 0xe0, OPCODE_SHORT_JUMP = 0xeb, NEAR_BRANCH = 0x80, CONDITION = 0x0f };
     if (info->opcode < FIRST_LOOP) {
@@ -231,7 +232,7 @@ static uint8_t *write_branch(Emitter *out, const ZydisDecodedInstruction *info)
     return emit_jump(out);
 }
 
-static void write_exit(Rewriter *rewriter, Emitter *out, const Scanned *last, Rewritten *result)
+static void write_exit(Rewriter *rewriter, CodeWriter *out, const Scanned *last, Rewritten *result)
 {
     const TraceBlock *block = &rewriter->block;
     SharedMemory *shared = rewriter->shared;
@@ -244,17 +245,17 @@ static void write_exit(Rewriter *rewriter, Emitter *out, const Scanned *last, Re
     } else if (last->transfer == TRANSFER_NONE || last->transfer == TRANSFER_BRANCH) {
         if (last->transfer == TRANSFER_BRANCH)
             result->edges[result->edge_count++] =
-                (Edge){write_branch(out, &last->info), block->target};
+                (PendingJump){write_branch(out, &last->info), block->target};
         result->edges[result->edge_count++] =
-            (Edge){emit_jump(out), block->address + block->length};
+            (PendingJump){emit_jump(out), block->address + block->length};
     } else if (last->info.raw.imm[0].is_relative) {
-        result->edges[result->edge_count++] = (Edge){emit_jump(out), block->target};
+        result->edges[result->edge_count++] = (PendingJump){emit_jump(out), block->target};
     } else {
         write_lookup(shared, out);
     }
 }
 
-Rewritten rewriter_write(Rewriter *rewriter, Emitter *out, uint32_t id, bool may_change)
+Rewritten rewriter_write(Rewriter *rewriter, CodeWriter *out, uint32_t id, bool may_change)
 {
     RecordWriter *writer = &rewriter->writer;
     Rewritten result = {.entry = out->at};

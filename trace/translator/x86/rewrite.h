@@ -12,14 +12,14 @@ enum { MAX_TRANSLATION_BYTES = 16 << 10 };
 typedef struct {
     uint8_t *distance;
     uint64_t address;
-} Edge;
+} PendingJump;
 
 typedef struct {
     uint8_t *entry;
     uint8_t *body;  /* from which the program's own instructions may fault */
     uint8_t cursor; /* the ZydisRegister that then points at the record */
     uint8_t edge_count;
-    Edge edges[2]; /* the one that falls through is last */
+    PendingJump edges[2]; /* the one that falls through is last */
 } Rewritten;
 
 typedef struct Rewriter Rewriter;
@@ -31,9 +31,9 @@ void rewriter_free(Rewriter *rewriter);
 const TraceBlock *rewriter_scan(Rewriter *rewriter, CodeSpan code);
 /* Translates that block, and completes its description. If its bytes `may_change`, the translation
  * compares them at each entry, and traps where they differ. It may be resumed after the trap. */
-Rewritten rewriter_write(Rewriter *rewriter, Emitter *out, uint32_t id, bool may_change);
+Rewritten rewriter_write(Rewriter *rewriter, CodeWriter *out, uint32_t id, bool may_change);
 /* Lets returns and indirect jumps reach an address. */
-Edge rewriter_add_pad(Rewriter *rewriter, Emitter *out, uint64_t address);
+PendingJump rewriter_add_pad(Rewriter *rewriter, CodeWriter *out, uint64_t address);
 
 void registers_enter(struct user_regs_struct *registers, SharedMemory *shared, uint64_t cursor);
 /* Between blocks. */

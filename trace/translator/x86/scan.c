@@ -34,11 +34,11 @@ ZydisRegister segment_of(const ZydisDecodedOperand *operand)
     return has_base ? segment : ZYDIS_REGISTER_NONE;
 }
 
-Memory memory_of(const ZydisDecodedOperand *operand)
+MemoryOperand memory_of(const ZydisDecodedOperand *operand)
 {
     const ZydisDecodedOperandMem *memory = &operand->mem;
-    return (Memory){segment_of(operand), memory->base,       memory->index,
-                    memory->scale,       memory->disp.value, NULL};
+    return (MemoryOperand){segment_of(operand), memory->base,       memory->index,
+                           memory->scale,       memory->disp.value, NULL};
 }
 
 static bool is_relative(const ZydisDecodedOperand *operand)

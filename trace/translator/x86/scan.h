@@ -45,4 +45,4 @@ bool scanned_fixed_address(const Scanned *scanned, const ZydisDecodedOperand *op
                            uint64_t *address);
 /* fs, gs or none: the other segments start at zero. */
 ZydisRegister segment_of(const ZydisDecodedOperand *operand);
-Memory memory_of(const ZydisDecodedOperand *operand);
+MemoryOperand memory_of(const ZydisDecodedOperand *operand);

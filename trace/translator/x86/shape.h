@@ -19,4 +19,4 @@ typedef enum {
     SHAPE_BIT_STRING,      /* the bit's number */
     SHAPE_SAVED_STATE,     /* the components asked for, then XCOMP_BV, which gives the layout */
     SHAPE_COMPACTED_STATE, /* the components asked for */
-} Shape;
+} AccessShape;

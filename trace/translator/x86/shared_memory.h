@@ -15,7 +15,7 @@ enum {
     CODE_BYTES = 16 << 20,
 };
 
-typedef enum { ROLE_CURSOR, ROLE_SCRATCH, ROLE_COUNT } Role;
+typedef enum { ROLE_CURSOR, ROLE_SCRATCH, ROLE_COUNT } RegisterRole;
 
 typedef struct {
     uint64_t held[ROLE_COUNT];     /* the program's r11 and r10 */

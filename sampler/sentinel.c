@@ -1,5 +1,5 @@
-/* The witness leaves its signals pending until it is asked, so that they merge as ours do. */
-#include "sampler/witness.h"
+/* The sentinel leaves its signals pending until it is asked, so that they merge as ours do. */
+#include "sampler/sentinel.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -17,7 +17,7 @@ typedef struct {
     pid_t sender;
 } Question;
 
-pid_t witness_take_signal(int signal, int milliseconds)
+pid_t sentinel_take_signal(int signal, int milliseconds)
 {
     sigset_t set;
     sigemptyset(&set);
@@ -27,7 +27,7 @@ pid_t witness_take_signal(int signal, int milliseconds)
     return TEMP_FAILURE_RETRY(sigtimedwait(&set, &taken, &wait)) == signal ? taken.si_pid : -1;
 }
 
-/* Or `pkill kremperf` would reach it too, and pass for a signal to the group. */
+/* Under our name, `pkill kremperf` would reach it too, and look like a signal to the group. */
 static void take_other_name(void)
 {
     static const char name[] = "signal-witness";
@@ -52,14 +52,14 @@ G_GNUC_NORETURN static void answer_questions(int socket)
     for (Question question; read(STDIN_FILENO, &question, sizeof question) == sizeof question;) {
         pid_t sender;
         do
-            sender = witness_take_signal(question.signal, question.milliseconds);
+            sender = sentinel_take_signal(question.signal, question.milliseconds);
         while (sender >= 0 && sender != question.sender);
         send(STDIN_FILENO, &(char){sender >= 0}, 1, MSG_NOSIGNAL);
     }
     _exit(EXIT_SUCCESS);
 }
 
-bool witness_start(Witness *witness)
+bool sentinel_start(GroupSentinel *sentinel)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
@@ -73,30 +73,30 @@ bool witness_start(Witness *witness)
     if (pid < 0)
         close(ends[0]);
     else
-        *witness = (Witness){pid, ends[0]};
+        *sentinel = (GroupSentinel){pid, ends[0]};
     return pid > 0;
 }
 
-void witness_stop(Witness *witness)
+void sentinel_stop(GroupSentinel *sentinel)
 {
-    if (witness->pid == 0)
+    if (sentinel->pid == 0)
         return;
-    close(witness->socket);
-    kill(witness->pid, SIGKILL);
-    waitpid(witness->pid, NULL, 0);
-    witness->pid = 0;
+    close(sentinel->socket);
+    kill(sentinel->pid, SIGKILL);
+    waitpid(sentinel->pid, NULL, 0);
+    sentinel->pid = 0;
 }
 
-bool witness_saw(Witness *witness, int signal, pid_t sender, int milliseconds)
+bool sentinel_saw(GroupSentinel *sentinel, int signal, pid_t sender, int milliseconds)
 {
-    if (witness->pid == 0)
+    if (sentinel->pid == 0)
         return false;
     Question question = {signal, milliseconds, sender};
-    struct pollfd answer = {.fd = witness->socket, .events = POLLIN};
-    send(witness->socket, &question, sizeof question, MSG_NOSIGNAL);
+    struct pollfd answer = {.fd = sentinel->socket, .events = POLLIN};
+    send(sentinel->socket, &question, sizeof question, MSG_NOSIGNAL);
     /* It may have been stopped with the group, and not continued with us. */
     while (poll(&answer, 1, PATIENCE_MS) <= 0)
-        kill(witness->pid, SIGCONT);
+        kill(sentinel->pid, SIGCONT);
     char has_seen = false;
-    return read(witness->socket, &has_seen, 1) == 1 && has_seen;
+    return read(sentinel->socket, &has_seen, 1) == 1 && has_seen;
 }

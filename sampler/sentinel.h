@@ -9,13 +9,13 @@
 typedef struct {
     pid_t pid; /* 0 where there is none */
     int socket;
-} Witness;
+} GroupSentinel;
 
 /* Call it while there is one thread. Sets errno on failure. */
-bool witness_start(Witness *witness);
-void witness_stop(Witness *witness);
+bool sentinel_start(GroupSentinel *sentinel);
+void sentinel_stop(GroupSentinel *sentinel);
 /* Whether it has the signal from that sender too, or gets it within so many milliseconds. Each
- * signal is vouched for once. Safe in a signal handler. */
-bool witness_saw(Witness *witness, int signal, pid_t sender, int milliseconds);
+ * signal that it gets is reported once. Safe in a signal handler. */
+bool sentinel_saw(GroupSentinel *sentinel, int signal, pid_t sender, int milliseconds);
 /* Takes one blocked signal of that number, and gives its sender; -1 if none comes in time. */
-pid_t witness_take_signal(int signal, int milliseconds);
+pid_t sentinel_take_signal(int signal, int milliseconds);
