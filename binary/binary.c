@@ -84,7 +84,8 @@ void binary_close(Binary *binary)
 {
     if (!binary)
         return;
-    debug_info_free(binary->debug.retval);
+    if (binary->free_debug)
+        binary->free_debug(binary->debug.retval);
     frame_cache_free(binary->frames.retval);
     linkage_free(binary->linkage.retval);
     symbol_table_free(binary->symbols.retval);

@@ -7,6 +7,8 @@
 
 #include <sys/stat.h>
 
+typedef struct DebugInfo DebugInfo;
+
 struct Binary {
     ElfImage *image;
     int descriptor; /* -1 for an image from memory */
@@ -20,17 +22,16 @@ struct Binary {
     GOnce linkage;
     GOnce frames;
     GOnce debug;
+    void (*free_debug)(DebugInfo *debug); /* set with `debug` */
 };
 
 typedef struct SymbolTable SymbolTable;
 typedef struct Linkage Linkage;
 typedef struct FrameCache FrameCache;
-typedef struct DebugInfo DebugInfo;
 
 void symbol_table_free(SymbolTable *table);
 void linkage_free(Linkage *linkage);
 void frame_cache_free(FrameCache *cache);
-void debug_info_free(DebugInfo *debug);
 
 /* A demangled name without its template arguments and parameter lists. The caller frees it. */
 char *symbol_abbreviate(const char *name);

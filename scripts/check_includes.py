@@ -16,7 +16,7 @@ from collections.abc import Iterator
 MOST_FILES = 27
 
 # What each directory may include beside itself and common/: directories, or single headers.
-ALLOWED = {
+ALLOWED: dict[str, list[str]] = {
     "common": [],
     "bpf": [],
     "binary": [],

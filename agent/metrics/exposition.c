@@ -15,7 +15,7 @@ typedef struct {
     char *labels; /* those that every series of it has */
     Region sum;   /* its site, marks, own cost and finding */
     RunFacts run;
-    uint64_t parent_key, key;
+    uint64_t parent_key;
     uint64_t inclusive_samples;
     double measured[SERIES_MEASURE_COUNT], divided[SERIES_MEASURE_COUNT];
     bool holds_folded_finding;
@@ -130,7 +130,6 @@ static RegionSeries *find_entry(Exposition *exposition, const char *group, uint6
     entry = g_new(RegionSeries, 1);
     *entry = (RegionSeries){
         .labels = g_steal_pointer(&labels),
-        .key = key,
         .sum.finding = finding_unknown(NULL),
         .description = g_string_new(NULL),
         .finding = g_string_new(NULL),

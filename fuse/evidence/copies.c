@@ -8,7 +8,6 @@
 #include "sampler/thread_clock.h"
 
 typedef struct {
-    CfgCache *cfgs;
     SourceCache *sources;
     const Site *site;
     GArray *copies;
@@ -90,8 +89,8 @@ GArray *loop_copies_find(CfgCache *cfgs, SourceCache *sources, Binary *binary, c
         return NULL;
     g_autoptr(GHashTable) loops = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) instances = g_hash_table_new(NULL, NULL);
-    CopySearch search = {cfgs,  sources,  site, g_array_new(false, false, sizeof(LoopCopy)),
-                         loops, instances};
+    CopySearch search = {sources, site, g_array_new(false, false, sizeof(LoopCopy)), loops,
+                         instances};
     for (guint i = 0; i < 2 * addresses->len; i++) {
         uint64_t address = g_array_index(addresses, uint64_t, i % addresses->len);
         const Cfg *cfg = cfg_cache_get(cfgs, binary, address);

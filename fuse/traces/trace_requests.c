@@ -5,7 +5,6 @@
 static const double CORE_SHARE = 0.3, ENDLESS_CORE_SHARE = 0.001;
 
 struct TraceRequests {
-    TraceRequestsOptions options;
     Tracer *tracer; /* NULL where no snapshot may be taken */
     GMutex lock;
     GHashTable *loops;  /* TracedLoop by its header's CfgBlock, or by Cfg for a recursion */
@@ -85,7 +84,6 @@ CodeOwner trace_owner_of(const Binary *library)
 TraceRequests *trace_requests_new(const TraceRequestsOptions *options)
 {
     TraceRequests *requests = g_new0(TraceRequests, 1);
-    requests->options = *options;
     g_mutex_init(&requests->lock);
     requests->loops = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)traced_loop_free);
     requests->hinted = g_hash_table_new(NULL, NULL);

@@ -52,7 +52,7 @@ int walk_step_at(CodeWalk *walk, uint64_t address);
 /* Takes in the code at an address, if that may be a cold part that has lost its name. */
 void walk_take_in_if_cold(CodeWalk *walk, uint64_t address);
 
-/* cfg_indirect.c */
+/* indirect.c */
 /* Appends the steps that a jump table lists, and says whether there were any. */
 bool walk_read_jump_table(CodeWalk *walk, int jump, GArray *targets);
 /* Where an indirect call or jump goes, if that is certain. */
@@ -60,7 +60,7 @@ Callee walk_indirect_callee(CodeWalk *walk, int step);
 /* The constant that a step gets in a register, or 0. */
 uint64_t walk_constant_at(CodeWalk *walk, int step, Location location);
 
-/* cfg_handlers.c: returns an array of Handler. */
+/* handlers.c: returns an array of Handler. */
 GArray *walk_list_handlers(CodeWalk *walk);
 
 typedef enum { FRAME_NOT_SEEN, FRAME_HELD, FRAME_RELEASED } FrameState;

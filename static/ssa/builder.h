@@ -92,7 +92,6 @@ bool call_spoils_memory(const InlinedBlock *block);
 
 /* counters.c, liveness.c, origins.c and graph_finish.c. */
 void graph_restore_counters(Graph *graph);
-void graph_become_copy(Graph *graph, ValueId id, ValueId original);
 void graph_mark_live(Graph *graph);
 void graph_find_origins(Graph *graph);
 void graph_finish(Graph *graph);

@@ -185,3 +185,12 @@ ValueId graph_strip_lane_moves(const Graph *graph, ValueId id)
         id = value->arguments[opcode == OP_CONCAT];
     }
 }
+
+void graph_become_copy(Graph *graph, ValueId id, ValueId original)
+{
+    Value *value = &g_array_index(graph->values, Value, id);
+    *value = (Value){.op = {.opcode = OP_COPY, .size = value->op.size, .lane = value->op.size},
+                     .block = value->block,
+                     .instruction = -1,
+                     .arguments = {original}};
+}

@@ -217,3 +217,6 @@ const StackAnchor *graph_anchor(const Graph *graph, ValueId base);
 int graph_stack_place(const Graph *graph, int context, ValueId base, int64_t offset, Span *span);
 /* The declared variable that holds a place on the stack, or NULL. */
 const StackObject *graph_stack_object(const Graph *graph, const Span *span);
+
+/* For the passes of this folder: turns a value into a copy of another. */
+void graph_become_copy(Graph *graph, ValueId id, ValueId original);

@@ -263,15 +263,6 @@ static void restore_load(Graph *graph, ValueId phi, GHashTable *seen)
     g_array_index(graph->values, Value, phi) = load;
 }
 
-void graph_become_copy(Graph *graph, ValueId id, ValueId original)
-{
-    Value *value = &g_array_index(graph->values, Value, id);
-    *value = (Value){.op = scalar_operation(OP_COPY, value->op.size),
-                     .block = value->block,
-                     .instruction = -1,
-                     .arguments = {original}};
-}
-
 /* One value may be carried in two registers, or in a register and its variable's slot. */
 static void merge_twins(Graph *graph)
 {

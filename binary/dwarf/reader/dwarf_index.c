@@ -46,10 +46,27 @@ static void unit_free(void *data)
     g_free(unit);
 }
 
+static void debug_info_free(DebugInfo *debug)
+{
+    g_hash_table_unref(debug->frames);
+    g_hash_table_unref(debug->units);
+    g_array_unref(debug->unit_ranges);
+    g_array_unref(debug->unit_roots);
+    g_clear_pointer(&debug->types, g_hash_table_unref);
+    g_clear_pointer(&debug->statics, g_array_unref);
+    g_clear_pointer(&debug->units_with_statics, g_hash_table_unref);
+    dwarf_file_close(debug->package.retval);
+    dwarf_file_close(debug->file);
+    g_string_chunk_free(debug->strings);
+    g_mutex_clear(&debug->lock);
+    g_free(debug);
+}
+
 static void *load_debug_info(void *binary)
 {
     DebugInfo *debug = g_new0(DebugInfo, 1);
     debug->binary = binary;
+    debug->binary->free_debug = debug_info_free;
     g_mutex_init(&debug->lock);
     debug->unit_ranges = g_array_new(FALSE, FALSE, sizeof(AddressRange));
     debug->unit_roots = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -73,24 +90,6 @@ DebugInfo *debug_info_lock(Binary *binary)
     DebugInfo *debug = g_once(&binary->debug, load_debug_info, binary);
     g_mutex_lock(&debug->lock);
     return debug;
-}
-
-void debug_info_free(DebugInfo *debug)
-{
-    if (!debug)
-        return;
-    g_hash_table_unref(debug->frames);
-    g_hash_table_unref(debug->units);
-    g_array_unref(debug->unit_ranges);
-    g_array_unref(debug->unit_roots);
-    g_clear_pointer(&debug->types, g_hash_table_unref);
-    g_clear_pointer(&debug->statics, g_array_unref);
-    g_clear_pointer(&debug->units_with_statics, g_hash_table_unref);
-    dwarf_file_close(debug->package.retval);
-    dwarf_file_close(debug->file);
-    g_string_chunk_free(debug->strings);
-    g_mutex_clear(&debug->lock);
-    g_free(debug);
 }
 
 static bool read_split_id(Die root, Dwarf_Sig8 *id)
