@@ -15,19 +15,19 @@ enum { MAX_VISITS = 24, MAX_PROGRAMS = 256, EARLY_SNAPSHOTS = 6 };
 /* What snapshots may cost the program. */
 static const double PAUSE_SECONDS = 0.03, PAUSE_SHARE = 0.012, EARLY_PAUSE_SECONDS = 0.015;
 
-static void set_sightings(Sightings *sightings, Sightings value)
+static void set_history(SampleHistory *history, SampleHistory value)
 {
     if (value.program)
         g_atomic_rc_box_acquire(value.program);
-    g_clear_pointer(&sightings->program, traced_program_unref);
-    *sightings = value;
+    g_clear_pointer(&history->program, traced_program_unref);
+    *history = value;
 }
 
 static void request_free(void *data)
 {
     TraceRequest *request = data;
-    set_sightings(&request->shared, (Sightings){0});
-    set_sightings(&request->seen, (Sightings){0});
+    set_history(&request->shared, (SampleHistory){0});
+    set_history(&request->seen, (SampleHistory){0});
     g_free(request);
 }
 
@@ -85,17 +85,17 @@ static News read_news(Tracer *tracer)
     g_mutex_lock(&tracer->lock);
     News news = {tracer->horizon_ns, tracer->end_ns, tracer->is_crowded, tracer->must_quit};
     TracedProgram *newcomer = g_steal_pointer(&tracer->newcomer);
-    pid_t sighting_thread = tracer->sighting_thread;
+    pid_t feeding_thread = tracer->feeding_thread;
     tracer->is_news = false;
-    tracer->seconds = tracer->sighted_seconds;
+    tracer->seconds = tracer->sampled_seconds;
     for (guint i = 0; i < tracer->requests->len; i++) {
         TraceRequest *request = tracer->requests->pdata[i];
         if (!request->seen.program && request->shared.program)
             g_ptr_array_add(tracer->host.requests, request);
-        set_sightings(&request->seen, request->shared);
+        set_history(&request->seen, request->shared);
     }
     g_mutex_unlock(&tracer->lock);
-    follow_processors(tracer, sighting_thread);
+    follow_processors(tracer, feeding_thread);
     if (newcomer && take_snapshot(tracer, newcomer, newcomer->tid, EARLY_PAUSE_SECONDS)) {
         g_mutex_lock(&tracer->lock);
         newcomer->was_met = false;
@@ -110,7 +110,7 @@ static void take_wanted_snapshot(Tracer *tracer)
     uint64_t now = now_ns();
     for (guint i = 0; i < tracer->host.requests->len && tracer->visits->len < MAX_VISITS; i++) {
         TraceRequest *request = tracer->host.requests->pdata[i];
-        const Sightings *seen = &request->seen;
+        const SampleHistory *seen = &request->seen;
         if (!schedule_wants_snapshot(tracer, request, now))
             continue;
         /* A request that already has an answer gets half the budget, to leave some for those that
@@ -289,10 +289,10 @@ void tracer_add_free_instructions(Tracer *tracer, Binary *binary, const GArray *
     g_mutex_unlock(&tracer->lock);
 }
 
-static GArray *copy_images(const Sighting *sighting)
+static GArray *copy_images(const TracerSample *sample)
 {
-    return g_array_append_vals(g_array_new(false, false, sizeof(LoadedImage)), sighting->images,
-                               sighting->image_count);
+    return g_array_append_vals(g_array_new(false, false, sizeof(LoadedImage)), sample->images,
+                               sample->image_count);
 }
 
 static TracedProgram *add_program(Tracer *tracer, pid_t pid, pid_t tid)
@@ -306,29 +306,28 @@ static TracedProgram *add_program(Tracer *tracer, pid_t pid, pid_t tid)
     return program;
 }
 
-static TracedProgram *program_of(Tracer *tracer, const Sighting *sighting)
+static TracedProgram *program_of(Tracer *tracer, const TracerSample *sample)
 {
-    TracedProgram *program = g_hash_table_lookup(tracer->programs, GINT_TO_POINTER(sighting->pid));
+    TracedProgram *program = g_hash_table_lookup(tracer->programs, GINT_TO_POINTER(sample->pid));
     const LoadedImage *known =
         program && program->images->len ? &g_array_index(program->images, LoadedImage, 0) : NULL;
-    if (!program || (known && (known->binary != sighting->images->binary ||
-                               known->bias != sighting->images->bias)))
-        program = add_program(tracer, sighting->pid, sighting->tid);
-    if ((int)program->images->len != sighting->image_count) {
+    if (!program ||
+        (known && (known->binary != sample->images->binary || known->bias != sample->images->bias)))
+        program = add_program(tracer, sample->pid, sample->tid);
+    if ((int)program->images->len != sample->image_count) {
         g_array_unref(program->images);
-        program->images = copy_images(sighting);
+        program->images = copy_images(sample);
     }
     return program;
 }
 
-void tracer_meet(Tracer *tracer, const Sighting *sighting)
+void tracer_meet(Tracer *tracer, const TracerSample *sample)
 {
-    if (!tracer->options.starts_early || !sighting->is_live)
+    if (!tracer->options.starts_early || !sample->is_live)
         return;
     g_mutex_lock(&tracer->lock);
-    TracedProgram *program = sighting->image_count
-                                 ? program_of(tracer, sighting)
-                                 : add_program(tracer, sighting->pid, sighting->tid);
+    TracedProgram *program = sample->image_count ? program_of(tracer, sample)
+                                                 : add_program(tracer, sample->pid, sample->tid);
     if (program->was_met || tracer->newcomer || tracer->early_snapshots == EARLY_SNAPSHOTS) {
         g_mutex_unlock(&tracer->lock);
         return;
@@ -340,30 +339,30 @@ void tracer_meet(Tracer *tracer, const Sighting *sighting)
 }
 
 /* Where several threads run the code, one is followed until its samples stop. */
-static void note_sighting(Sightings *seen, TracedProgram *program, const Sighting *sighting)
+static void note_sample(SampleHistory *seen, TracedProgram *program, const TracerSample *sample)
 {
-    seen->seconds += sighting->seconds;
-    if (seen->program != program || seen->tid != sighting->tid) {
-        if (seen->program && seen->last_ns + FRESH_SIGHTING_NS > sighting->time_ns)
+    seen->seconds += sample->seconds;
+    if (seen->program != program || seen->tid != sample->tid) {
+        if (seen->program && seen->last_ns + FRESH_SAMPLE_NS > sample->time_ns)
             return;
-        set_sightings(
-            seen, (Sightings){program, sighting->tid, sighting->time_ns, 0, seen->seconds, false});
+        set_history(
+            seen, (SampleHistory){program, sample->tid, sample->time_ns, 0, seen->seconds, false});
     }
-    seen->last_ns = MAX(seen->last_ns, sighting->time_ns);
-    seen->is_live = sighting->is_live;
+    seen->last_ns = MAX(seen->last_ns, sample->time_ns);
+    seen->is_live = sample->is_live;
 }
 
-void tracer_sight(Tracer *tracer, const Sighting *sighting, TraceRequest *const *requests,
-                  int count)
+void tracer_add_sample(Tracer *tracer, const TracerSample *sample, TraceRequest *const *requests,
+                       int count)
 {
     g_mutex_lock(&tracer->lock);
     for (int i = 0; i < count; i++)
-        note_sighting(&requests[i]->shared, program_of(tracer, sighting), sighting);
-    tracer->horizon_ns = MAX(tracer->horizon_ns, sighting->time_ns);
-    tracer->sighted_seconds += sighting->seconds;
-    tracer->is_crowded = sighting->is_crowded;
-    if (!tracer->sighting_thread)
-        tracer->sighting_thread = gettid();
+        note_sample(&requests[i]->shared, program_of(tracer, sample), sample);
+    tracer->horizon_ns = MAX(tracer->horizon_ns, sample->time_ns);
+    tracer->sampled_seconds += sample->seconds;
+    tracer->is_crowded = sample->is_crowded;
+    if (!tracer->feeding_thread)
+        tracer->feeding_thread = gettid();
     if (tracer->requests->len)
         tell_and_unlock(tracer);
     else

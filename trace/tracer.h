@@ -25,14 +25,14 @@ typedef struct {
     int image_count;
     bool is_live;
     bool is_crowded; /* the program has work for every core */
-} Sighting;
+} TracerSample;
 
 /* Lets it take a first snapshot of a program that it has not met. One that has only just
  * started has no images yet. */
-void tracer_meet(Tracer *tracer, const Sighting *sighting);
+void tracer_meet(Tracer *tracer, const TracerSample *sample);
 /* `requests` are those whose code the sample is in. The caller's processors become the tracer's. */
-void tracer_sight(Tracer *tracer, const Sighting *sighting, TraceRequest *const *requests,
-                  int count);
+void tracer_add_sample(Tracer *tracer, const TracerSample *sample, TraceRequest *const *requests,
+                       int count);
 /* For when no more samples will come: returns once the snapshots have caught up, or a fraction of a
  * second after `end_ns`. */
 void tracer_finish(Tracer *tracer, uint64_t end_ns);

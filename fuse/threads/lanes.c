@@ -1,5 +1,5 @@
 /* A thread's work has two sources. Its own reports are exact, but come only when it next
- * synchronises. Readings of its clock fill in for a thread that is silent when a chapter or the
+ * synchronises. Readings of its clock fill in for a thread that is silent when a segment or the
  * run ends, and are all there is without the preloaded library. */
 #include "fuse/threads/lanes.h"
 
@@ -224,9 +224,9 @@ void lanes_fall_back_on_clocks(Lanes *lanes, int pid)
     }
 }
 
-void lanes_end_chapter(Lanes *lanes)
+void lanes_end_segment(Lanes *lanes)
 {
     for (guint i = 0; i < lanes->all->len; i++)
         log_silent_work(lanes, lanes->all->pdata[i]);
-    step_log_end_chapter(lanes->log, lanes->latest_time);
+    step_log_end_segment(lanes->log, lanes->latest_time);
 }

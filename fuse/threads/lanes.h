@@ -69,5 +69,5 @@ TraceStep *lanes_open_step(Lanes *lanes, Lane *lane);
 
 /* Takes a reading, and logs it if the thread does not report for itself. */
 void lanes_read_clock(Lanes *lanes, const ThreadClock *clock);
-/* Logs what the latest readings show beyond the threads' own reports, and ends a chapter. */
-void lanes_end_chapter(Lanes *lanes);
+/* Logs what the latest readings show beyond the threads' own reports, and ends a segment. */
+void lanes_end_segment(Lanes *lanes);

@@ -1,49 +1,49 @@
-/* Steps come in chapters of like size. Past a limit, of the two neighbours that are shortest and
+/* Steps come in segments of like size. Past a limit, of the two neighbours that are shortest and
  * most alike, one is dropped and the other stands for both. A phase with few steps makes a long
- * chapter unlike its neighbours, so it stays; so do the start and the end of the run. */
+ * segment unlike its neighbours, so it stays; so do the start and the end of the run. */
 #include "fuse/threads/step_log.h"
 
 #include <math.h>
 
-enum { CHAPTER_STEPS = 1 << 14, CHAPTER_LIMIT = 16 };
+enum { SEGMENT_STEPS = 1 << 14, SEGMENT_LIMIT = 16 };
 
 typedef struct {
     GArray *steps;
     uint32_t first_number;
     double start, end;
     double work;
-    double represented; /* its own wall time, and that of the chapters dropped for it */
-} Chapter;
+    double represented; /* its own wall time, and that of the segments dropped for it */
+} Segment;
 
 struct StepLog {
-    GArray *chapters; /* those that have ended */
-    Chapter current;
+    GArray *segments; /* those that have ended */
+    Segment current;
 };
 
-static Chapter begin_chapter(uint32_t first_number, double time)
+static Segment begin_segment(uint32_t first_number, double time)
 {
     GArray *steps = g_array_new(FALSE, FALSE, sizeof(TraceStep));
-    return (Chapter){.steps = steps, .first_number = first_number, .start = time};
+    return (Segment){.steps = steps, .first_number = first_number, .start = time};
 }
 
-static void clear_chapter(void *chapter)
+static void clear_segment(void *segment)
 {
-    g_array_unref(((Chapter *)chapter)->steps);
+    g_array_unref(((Segment *)segment)->steps);
 }
 
 StepLog *step_log_new(void)
 {
     StepLog *log = g_new(StepLog, 1);
-    log->chapters = g_array_new(FALSE, FALSE, sizeof(Chapter));
-    g_array_set_clear_func(log->chapters, clear_chapter);
-    log->current = begin_chapter(1, 0);
+    log->segments = g_array_new(FALSE, FALSE, sizeof(Segment));
+    g_array_set_clear_func(log->segments, clear_segment);
+    log->current = begin_segment(1, 0);
     return log;
 }
 
 void step_log_free(StepLog *log)
 {
-    g_array_unref(log->chapters);
-    clear_chapter(&log->current);
+    g_array_unref(log->segments);
+    clear_segment(&log->current);
     g_free(log);
 }
 
@@ -60,17 +60,17 @@ TraceStep *step_log_recent(StepLog *log, uint32_t number)
                                            : NULL;
 }
 
-bool step_log_is_chapter_full(const StepLog *log)
+bool step_log_is_segment_full(const StepLog *log)
 {
-    return log->current.steps->len >= CHAPTER_STEPS;
+    return log->current.steps->len >= SEGMENT_STEPS;
 }
 
-static double length_of(const Chapter *chapter)
+static double length_of(const Segment *segment)
 {
-    return fmax(chapter->end - chapter->start, 1e-9);
+    return fmax(segment->end - segment->start, 1e-9);
 }
 
-static double merging_cost(const Chapter *first, const Chapter *second)
+static double merging_cost(const Segment *first, const Segment *second)
 {
     double pace = log((first->steps->len + 1) / length_of(first) /
                       ((second->steps->len + 1) / length_of(second)));
@@ -78,31 +78,31 @@ static double merging_cost(const Chapter *first, const Chapter *second)
     return (first->represented + second->represented) * (0.1 + fabs(pace) + fabs(load));
 }
 
-static void drop_one_chapter(GArray *list)
+static void drop_one_segment(GArray *list)
 {
-    Chapter *chapters = (Chapter *)list->data;
+    Segment *segments = (Segment *)list->data;
     guint best = 1;
     for (guint i = 2; i + 2 < list->len; i++)
-        if (merging_cost(&chapters[i], &chapters[i + 1]) <
-            merging_cost(&chapters[best], &chapters[best + 1]))
+        if (merging_cost(&segments[i], &segments[i + 1]) <
+            merging_cost(&segments[best], &segments[best + 1]))
             best = i;
-    bool keeps_first = chapters[best].represented >= chapters[best + 1].represented;
+    bool keeps_first = segments[best].represented >= segments[best + 1].represented;
     guint kept = keeps_first ? best : best + 1, dropped = keeps_first ? best + 1 : best;
-    chapters[kept].represented += chapters[dropped].represented;
+    segments[kept].represented += segments[dropped].represented;
     g_array_remove_index(list, dropped);
 }
 
-void step_log_end_chapter(StepLog *log, double time)
+void step_log_end_segment(StepLog *log, double time)
 {
-    Chapter *chapter = &log->current;
-    chapter->end = fmax(time, chapter->start);
-    chapter->represented = length_of(chapter);
-    for (guint i = 0; i < chapter->steps->len; i++)
-        chapter->work += g_array_index(chapter->steps, TraceStep, i).work;
-    g_array_append_vals(log->chapters, chapter, 1);
-    *chapter = begin_chapter(chapter->first_number + chapter->steps->len, chapter->end);
-    if (log->chapters->len > CHAPTER_LIMIT)
-        drop_one_chapter(log->chapters);
+    Segment *segment = &log->current;
+    segment->end = fmax(time, segment->start);
+    segment->represented = length_of(segment);
+    for (guint i = 0; i < segment->steps->len; i++)
+        segment->work += g_array_index(segment->steps, TraceStep, i).work;
+    g_array_append_vals(log->segments, segment, 1);
+    *segment = begin_segment(segment->first_number + segment->steps->len, segment->end);
+    if (log->segments->len > SEGMENT_LIMIT)
+        drop_one_segment(log->segments);
 }
 
 static bool continues(const Window *window, const Window *next)
@@ -114,10 +114,10 @@ static bool continues(const Window *window, const Window *next)
 void step_log_finish(StepLog *log, ThreadTrace *trace)
 {
     GArray *windows = trace->windows;
-    while (log->chapters->len > 0) {
-        const Chapter *chapter = (const Chapter *)log->chapters->data;
-        Window window = {chapter->first_number, (int)chapter->steps->len, chapter->start,
-                         chapter->end, chapter->represented / length_of(chapter)};
+    while (log->segments->len > 0) {
+        const Segment *segment = (const Segment *)log->segments->data;
+        Window window = {segment->first_number, (int)segment->steps->len, segment->start,
+                         segment->end, segment->represented / length_of(segment)};
         Window *last = windows->len ? &g_array_index(windows, Window, windows->len - 1) : NULL;
         if (last && continues(last, &window)) {
             last->step_count += window.step_count;
@@ -125,7 +125,7 @@ void step_log_finish(StepLog *log, ThreadTrace *trace)
         } else {
             g_array_append_val(windows, window);
         }
-        g_array_append_vals(trace->steps, chapter->steps->data, chapter->steps->len);
-        g_array_remove_index(log->chapters, 0);
+        g_array_append_vals(trace->steps, segment->steps->data, segment->steps->len);
+        g_array_remove_index(log->segments, 0);
     }
 }

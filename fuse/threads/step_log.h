@@ -10,11 +10,11 @@ void step_log_free(StepLog *log);
 
 /* Returns the step's number, which is never 0. */
 uint32_t step_log_add(StepLog *log, const TraceStep *step);
-/* A step that may still be changed; NULL once its chapter has ended. */
+/* A step that may still be changed; NULL once its segment has ended. */
 TraceStep *step_log_recent(StepLog *log, uint32_t number);
 
-bool step_log_is_chapter_full(const StepLog *log);
-/* Every thread's work up to `time` should be in the log. This may drop an earlier chapter. */
-void step_log_end_chapter(StepLog *log, double time);
-/* Moves the chapters that have ended into a trace. */
+bool step_log_is_segment_full(const StepLog *log);
+/* Every thread's work up to `time` should be in the log. This may drop an earlier segment. */
+void step_log_end_segment(StepLog *log, double time);
+/* Moves the segments that have ended into a trace. */
 void step_log_finish(StepLog *log, ThreadTrace *trace);

@@ -123,8 +123,8 @@ static guint drain(ThreadRecorder *threads, bool is_last)
         if (event.kind == SYNC_PROCESS_START)
             watch_process(threads, event.pid);
         count++;
-        if (step_log_is_chapter_full(threads->lanes->log))
-            lanes_end_chapter(threads->lanes);
+        if (step_log_is_segment_full(threads->lanes->log))
+            lanes_end_segment(threads->lanes);
     }
     return count;
 }
@@ -137,8 +137,8 @@ static guint collect(ThreadRecorder *threads, bool is_last)
     guint count = drain(threads, is_last);
     if (clocks)
         log_clocks(threads, clocks);
-    if (is_last || step_log_is_chapter_full(threads->lanes->log))
-        lanes_end_chapter(threads->lanes);
+    if (is_last || step_log_is_segment_full(threads->lanes->log))
+        lanes_end_segment(threads->lanes);
     return count;
 }
 

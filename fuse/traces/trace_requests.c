@@ -9,7 +9,7 @@ struct TraceRequests {
     GMutex lock;
     GHashTable *loops;  /* TracedLoop by its header's CfgBlock, or by Cfg for a recursion */
     GHashTable *hinted; /* the set of headers whose free instructions the tracer has */
-    GPtrArray *sighted;
+    GPtrArray *running;
 };
 
 typedef struct {
@@ -87,7 +87,7 @@ TraceRequests *trace_requests_new(const TraceRequestsOptions *options)
     g_mutex_init(&requests->lock);
     requests->loops = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)traced_loop_free);
     requests->hinted = g_hash_table_new(NULL, NULL);
-    requests->sighted = g_ptr_array_new();
+    requests->running = g_ptr_array_new();
     if (options->most_snapshots != 0)
         requests->tracer = tracer_new(&(TracerOptions){
             .listen = listen,
@@ -107,7 +107,7 @@ void trace_requests_free(TraceRequests *requests)
     tracer_free(requests->tracer);
     g_hash_table_unref(requests->loops);
     g_hash_table_unref(requests->hinted);
-    g_ptr_array_unref(requests->sighted);
+    g_ptr_array_unref(requests->running);
     g_mutex_clear(&requests->lock);
     g_free(requests);
 }
@@ -163,10 +163,10 @@ void trace_requests_add_model(TraceRequests *requests, const Cfg *cfg, const Loo
         tracer_add_free_instructions(requests->tracer, cfg->binary, addresses);
 }
 
-void trace_requests_sight(TraceRequests *requests, const TracedLoop *traced)
+void trace_requests_note_running(TraceRequests *requests, const TracedLoop *traced)
 {
-    if (traced->request && !g_ptr_array_find(requests->sighted, traced->request, NULL))
-        g_ptr_array_add(requests->sighted, traced->request);
+    if (traced->request && !g_ptr_array_find(requests->running, traced->request, NULL))
+        g_ptr_array_add(requests->running, traced->request);
 }
 
 /* Until the program's own code runs, the loader may not have placed its libraries. */
@@ -179,27 +179,28 @@ static bool is_in_program(const Observation *observation)
     return false;
 }
 
-static Sighting sighting_of(const Observation *observation)
+static TracerSample tracer_sample_of(const Observation *observation)
 {
-    return (Sighting){observation->pid,     observation->tid,       observation->time_ns,
-                      observation->seconds, observation->images,    observation->image_count,
-                      observation->is_live, observation->is_crowded};
+    return (TracerSample){observation->pid,     observation->tid,       observation->time_ns,
+                          observation->seconds, observation->images,    observation->image_count,
+                          observation->is_live, observation->is_crowded};
 }
 
 void trace_requests_start_sample(TraceRequests *requests, const Observation *observation)
 {
-    Sighting sighting = sighting_of(observation);
+    TracerSample sample = tracer_sample_of(observation);
     if (requests->tracer && (observation->frame_count == 0 || is_in_program(observation)))
-        tracer_meet(requests->tracer, &sighting);
+        tracer_meet(requests->tracer, &sample);
 }
 
 void trace_requests_end_sample(TraceRequests *requests, const Observation *observation)
 {
-    Sighting sighting = sighting_of(observation);
+    TracerSample sample = tracer_sample_of(observation);
     if (requests->tracer && observation->image_count)
-        tracer_sight(requests->tracer, &sighting, (TraceRequest *const *)requests->sighted->pdata,
-                     (int)requests->sighted->len);
-    g_ptr_array_set_size(requests->sighted, 0);
+        tracer_add_sample(requests->tracer, &sample,
+                          (TraceRequest *const *)requests->running->pdata,
+                          (int)requests->running->len);
+    g_ptr_array_set_size(requests->running, 0);
 }
 
 void trace_requests_finish(TraceRequests *requests, uint64_t end_ns)

@@ -23,10 +23,10 @@ TracedLoop *trace_requests_recursion(TraceRequests *requests, const Cfg *cfg);
 TracedLoop *trace_requests_find(TraceRequests *requests, const Cfg *cfg, int loop);
 void trace_requests_add_model(TraceRequests *requests, const Cfg *cfg, const LoopModel *model);
 
-/* For each sample: start it before any slow work, sight it in each of its loops that has a request,
+/* For each sample: start it before any slow work, note each loop with a request that it is running,
  * and end it. */
 void trace_requests_start_sample(TraceRequests *requests, const Observation *observation);
-void trace_requests_sight(TraceRequests *requests, const TracedLoop *traced);
+void trace_requests_note_running(TraceRequests *requests, const TracedLoop *traced);
 void trace_requests_end_sample(TraceRequests *requests, const Observation *observation);
 void trace_requests_finish(TraceRequests *requests, uint64_t end_ns);
 

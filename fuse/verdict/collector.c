@@ -146,10 +146,10 @@ static void ask_for_trace(Collector *collector, const SampledLoop *sampled_loop)
     bool needs_whole_entry =
         (sampled_loop->entries.trip_entries == 0 && isnan(sampled_loop->model->trips)) ||
         obligations_have_provisional(sampled_loop->model->static_result.obligations);
-    trace_requests_sight(collector->traces,
-                         trace_requests_loop(collector->traces, sampled_loop->cfg,
-                                             sampled_loop->loop, &sampled_loop->statement,
-                                             sampled_loop->model, needs_whole_entry));
+    trace_requests_note_running(collector->traces,
+                                trace_requests_loop(collector->traces, sampled_loop->cfg,
+                                                    sampled_loop->loop, &sampled_loop->statement,
+                                                    sampled_loop->model, needs_whole_entry));
 }
 
 void collector_meet(Collector *collector, const Observation *observation)
@@ -176,9 +176,10 @@ void collector_observe_tasks(Collector *collector, SampledFunction *sampled_func
     TaskExaminer examiner = {collector->cfgs, collector->models};
     bool is_wanted = sampled_function_count(sampled_function, &examiner, observation, active);
     if (sampled_function_recursion(sampled_function))
-        trace_requests_sight(collector->traces,
-                             trace_requests_recursion(
-                                 collector->traces, sampled_function_recursion(sampled_function)));
+        trace_requests_note_running(
+            collector->traces,
+            trace_requests_recursion(collector->traces,
+                                     sampled_function_recursion(sampled_function)));
     if (!is_wanted || is_overspent(collector) ||
         collector->task_seconds >
             TASK_SECONDS + collector->allowance_scale * CHECK_SHARE * collector->seconds)

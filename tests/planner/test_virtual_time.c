@@ -23,8 +23,8 @@ static SyncTicket play(Tape *tape, int tid, double work, SyncEvent event)
     event.time_ns = (uint64_t)(tape->now * 1e9);
     event.times.work = (float)work;
     edges_add(tape->edges, &event, ++tape->ticket);
-    if (step_log_is_chapter_full(tape->lanes->log))
-        lanes_end_chapter(tape->lanes);
+    if (step_log_is_segment_full(tape->lanes->log))
+        lanes_end_segment(tape->lanes);
     return tape->ticket;
 }
 
@@ -48,7 +48,7 @@ static Tape start(int threads)
 static ThreadRecording *finish(Tape *tape)
 {
     act(tape, MAIN, 0, SYNC_PROCESS_EXIT, 0);
-    lanes_end_chapter(tape->lanes);
+    lanes_end_segment(tape->lanes);
     ThreadTrace *trace = thread_trace_new();
     trace->facts.has_edges = true;
     g_array_set_size(trace->threads, tape->lanes->all->len);

@@ -17,15 +17,15 @@ typedef struct {
     uint64_t first_ns, last_ns;
     double seconds;
     bool is_live;
-} Sightings;
+} SampleHistory;
 
 struct TraceRequest {
     TraceQuestion question;
-    Sightings shared; /* under the tracer's lock */
+    SampleHistory shared; /* under the tracer's lock */
     const char *obstacle;
 
     /* The tracer's thread has the rest to itself. */
-    Sightings seen;
+    SampleHistory seen;
     TraceStatus status;
     uint64_t due_ns;     /* when its next window should start */
     uint64_t retry_ns;   /* when it may next ask for a snapshot */

@@ -27,10 +27,10 @@ static int compare_hotter(const void *first, const void *second)
 /* A visit's position is an estimate whose error grows as it runs, so the limit grows too. */
 static bool can_serve(const Visit *visit, const TraceRequest *request)
 {
-    const Sightings *seen = &request->seen;
+    const SampleHistory *seen = &request->seen;
     return !visit->end && visit->target->program == seen->program && visit->tid == seen->tid &&
            visit->start_ns <= seen->last_ns &&
-           visit->position_ns <= 2 * seen->last_ns - visit->start_ns + FRESH_SIGHTING_NS;
+           visit->position_ns <= 2 * seen->last_ns - visit->start_ns + FRESH_SAMPLE_NS;
 }
 
 static Visit *visit_for(const Tracer *tracer, const TraceRequest *request)
@@ -77,7 +77,7 @@ static bool is_waiting(const Tracer *tracer, const TraceRequest *request)
 
 /* Whether a snapshot was taken since the request's last sample. The next sample will show whether
  * that one can serve it. */
-static bool has_newer_visit(const Tracer *tracer, const Sightings *seen)
+static bool has_newer_visit(const Tracer *tracer, const SampleHistory *seen)
 {
     const Visit *newest =
         tracer->visits->len ? tracer->visits->pdata[tracer->visits->len - 1] : NULL;
@@ -97,9 +97,9 @@ bool schedule_has_backlog(const Tracer *tracer, uint64_t horizon_ns)
 
 bool schedule_wants_snapshot(const Tracer *tracer, const TraceRequest *request, uint64_t now)
 {
-    const Sightings *seen = &request->seen;
+    const SampleHistory *seen = &request->seen;
     if (!is_waiting(tracer, request) || !seen->is_live || now < request->retry_ns ||
-        seen->last_ns + FRESH_SIGHTING_NS < now || has_newer_visit(tracer, seen))
+        seen->last_ns + FRESH_SAMPLE_NS < now || has_newer_visit(tracer, seen))
         return false;
     const Visit *visit = visit_for(tracer, request);
     if (!visit)

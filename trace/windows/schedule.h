@@ -7,7 +7,7 @@
 
 enum {
     MS = 1000000,
-    FRESH_SIGHTING_NS = 50 * MS,
+    FRESH_SAMPLE_NS = 50 * MS,
     DEADLINE_NS = 700 * MS, /* after the program's end, for loops that have had no window */
     HEAD_START_SECONDS = 3, /* of the tracer's own time, before `core_share` applies */
 };
@@ -25,8 +25,8 @@ struct Tracer {
     GArray *free_instructions;
     TracedProgram *newcomer;
     uint64_t horizon_ns, end_ns;
-    double sighted_seconds;
-    pid_t sighting_thread;
+    double sampled_seconds;
+    pid_t feeding_thread;
     bool is_crowded, is_news, must_quit;
     int early_snapshots, unreported_snapshots;
 
