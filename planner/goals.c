@@ -13,11 +13,9 @@ static bool can_be_verified(const Candidate *candidate)
     if (region->site.kind != REGION_LOOP)
         return candidate->finding.verdict == VERDICT_TASKS && region->is_recursive &&
                !region->site.is_inlined;
-    /* Only a wavefront is patched around what it carries; any other needs a rewrite first. */
-    if (candidate->finding.verdict == VERDICT_DOACROSS && !advice_is_ready(&candidate->advice))
+    if (verdict_is_carried(candidate->finding.verdict) && !advice_is_ready(&candidate->advice))
         return false;
-    return candidate->finding.verdict != VERDICT_SERIAL && !candidate->loops_before &&
-           !candidate->in_runtime;
+    return !candidate->loops_before && !candidate->in_runtime;
 }
 
 static bool is_inside(const Candidate *inner, const Candidate *outer)
@@ -49,10 +47,7 @@ static void add(GArray *goals, const Candidate *candidate, int outer)
 
 static void add_plan(GArray *goals, const Plan *plan, Scenario scenario, bool only_inner)
 {
-    const GPtrArray *candidates = plan->survey->candidates;
-    for (guint i = 0; i < candidates->len; i++)
-        if (choose_obstacle(plan->survey, &scenario, candidates->pdata[i]) == OBSTACLE_NONE)
-            plan_advise(plan, candidates->pdata[i]);
+    plan_advise_all(plan, &scenario);
     g_autoptr(GPtrArray) steps = choose_steps(plan->survey, &scenario);
     for (guint i = 0; i < steps->len; i++) {
         const Candidate *step = steps->pdata[i];
@@ -69,7 +64,8 @@ static void add_fallbacks(GArray *goals, const Plan *plan)
     for (guint i = 0; i < goals->len; i++) {
         const PlanGoal *goal = &g_array_index(goals, PlanGoal, i);
         Candidate *candidate = survey_context(plan->survey, goal->candidate->region)->candidate;
-        if (goal->outer < 0 && candidate->finding.evidence != EVIDENCE_PROVED) {
+        if (goal->outer < 0 &&
+            (candidate->finding.evidence != EVIDENCE_PROVED || candidate_is_rewritten(candidate))) {
             candidate->is_excluded = true;
             g_ptr_array_add(uncertain, candidate);
         }

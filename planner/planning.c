@@ -109,33 +109,84 @@ static bool ran_openmp(const Profile *profile)
     return false;
 }
 
-void plan_advise(const Plan *plan, Candidate *candidate)
+static Advice advice_on(const Plan *plan, const Candidate *candidate, const Finding *finding)
 {
     const Site *site = &candidate->region->site;
-    if (candidate->is_advised || site->kind != REGION_LOOP)
-        return;
-    candidate->is_advised = true;
     const char *problem = find_source_problem(plan->profile, candidate);
-    if (problem) {
-        candidate->advice = (Advice){.change = g_strdup(problem), .collapse = 1};
-        return;
-    }
+    if (problem)
+        return (Advice){.change = g_strdup(problem), .collapse = 1};
     g_autoptr(GArray) nested = list_nested_loops(plan->survey, candidate->region);
     g_autoptr(GArray) enclosing = list_enclosing_lines(candidate->region);
     const Context *context = survey_context(plan->survey, candidate->region);
     AdviceRequest request = {
         .file = site->file,
         .line = site->line,
-        .finding = &candidate->finding,
+        .finding = finding,
         .nested = (const NestedLoop *)nested->data,
         .nested_count = nested->len,
         .cores = plan->scenario.cores,
         .enclosing_lines = (const int *)enclosing->data,
         .entry_seconds = context->seconds / context->entries,
+        .iteration_seconds = context->seconds / context->iterations,
         .has_openmp = ran_openmp(plan->profile),
         .tile = predict_tile(plan->survey, &plan->scenario, candidate->region),
+        .profile = plan->profile,
+        .region = candidate->region,
     };
-    candidate->advice = adviser_advise(plan->adviser, &request);
+    return adviser_advise(plan->adviser, &request);
+}
+
+void plan_advise(const Plan *plan, Candidate *candidate)
+{
+    if (candidate->is_advised || candidate->region->site.kind != REGION_LOOP)
+        return;
+    candidate->is_advised = true;
+    candidate->advice = advice_on(plan, candidate, &candidate->finding);
+}
+
+void plan_advise_all(const Plan *plan, const Scenario *scenario)
+{
+    /* An edit to a colder loop is not worth its reading. */
+    const double least_edited_share = 0.02;
+    const Survey *survey = plan->survey;
+    for (guint i = 0; i < survey->candidates->len; i++) {
+        Candidate *candidate = g_ptr_array_index(survey->candidates, i);
+        Obstacle obstacle = choose_obstacle(survey, scenario, candidate);
+        bool may_be_edited =
+            (obstacle == OBSTACLE_VERDICT || obstacle == OBSTACLE_DEEP_DEPENDENCE) &&
+            verdict_is_carried(candidate->finding.verdict) &&
+            profile_share(plan->profile, candidate->total.seconds) >= least_edited_share;
+        if (obstacle == OBSTACLE_NONE || may_be_edited)
+            plan_advise(plan, candidate);
+    }
+}
+
+/* A wavefront is built around the dependences that it is known to carry. */
+static bool is_known(const Finding *finding, const Dependence *seen)
+{
+    for (guint i = 0; i < finding_dependence_count(finding); i++) {
+        const Dependence *known = finding_dependence(finding, i);
+        if (dependence_blocks(known) && known->kind == seen->kind &&
+            (known->name && seen->name ? known->name == seen->name
+                                       : known->sink.line == seen->sink.line))
+            return true;
+    }
+    return false;
+}
+
+bool plan_edits_cover(const Plan *plan, const Candidate *candidate, const Finding *finding)
+{
+    if (candidate->finding.verdict == VERDICT_DOACROSS && !candidate_is_rewritten(candidate)) {
+        for (guint i = 0; i < finding_dependence_count(finding); i++)
+            if (dependence_blocks(finding_dependence(finding, i)) &&
+                !is_known(&candidate->finding, finding_dependence(finding, i)))
+                return false;
+        return true;
+    }
+    Advice advice = advice_on(plan, candidate, finding);
+    bool is_rewritten = advice.rewrite.fixes != NULL;
+    advice_clear(&advice);
+    return is_rewritten;
 }
 
 const Step *plan_step_of(const Plan *plan, const Candidate *candidate)
@@ -217,9 +268,14 @@ static void describe_step(const Plan *plan, Step *step)
         step->region = region->finding.verdict != VERDICT_UNKNOWN || is_last ? region : NULL;
     }
     step->coverage = MIN(step->coverage, profile_share(plan->profile, candidate->total.seconds));
-    step->is_candidate =
-        !evidence_is_certain(candidate->finding.evidence) &&
-        (candidate->finding.verdict != VERDICT_DOACROSS || advice_is_ready(&candidate->advice));
+    const Finding *finding = &candidate->finding;
+    /* The evidence for a dependence says nothing of what else the loop shares. */
+    if (candidate_is_rewritten(candidate) && verdict_is_carried(finding->verdict))
+        step->is_candidate = !finding->is_checked_whole;
+    else
+        step->is_candidate =
+            !evidence_is_certain(finding->evidence) &&
+            (finding->verdict != VERDICT_DOACROSS || advice_is_ready(&candidate->advice));
     if (plan->scenario.nests && candidate->finding.verdict != VERDICT_DOACROSS) {
         step->change = wording_cilk_edit(&candidate->finding, &step->region->site);
         step->note = word_cautions(
@@ -248,16 +304,42 @@ static void forecast_patch(Plan *plan, bool with_candidates)
                                      ready->len);
 }
 
+/* In any other step, each thread would find a threadprivate variable as its own last use left it.
+ */
+static bool spoils(const Plan *plan, const Candidate *owner, const Candidate *other)
+{
+    const GPtrArray *names = owner->advice.rewrite.per_thread,
+                    *own = other->advice.rewrite.per_thread;
+    const Site *site = &other->region->site;
+    for (guint i = 0; names && i < names->len; i++)
+        if (!(own && g_ptr_array_find((GPtrArray *)own, names->pdata[i], NULL)) &&
+            adviser_may_use(plan->adviser, site->file, site->line, names->pdata[i]))
+            return true;
+    return false;
+}
+
+static GPtrArray *choose_compatible_steps(const Plan *plan)
+{
+    g_autoptr(GPtrArray) chosen = choose_steps(plan->survey, &plan->scenario);
+    for (guint later = 1; later < chosen->len; later++) {
+        Candidate *candidate = chosen->pdata[later];
+        for (guint i = 0; i < later && !plan->scenario.nests; i++) {
+            if (spoils(plan, chosen->pdata[i], candidate) ||
+                spoils(plan, candidate, chosen->pdata[i])) {
+                candidate->is_excluded = true;
+                return choose_compatible_steps(plan);
+            }
+        }
+    }
+    return g_steal_pointer(&chosen);
+}
+
 static void make_steps(Plan *plan)
 {
     const Survey *survey = plan->survey;
-    for (guint i = 0; i < survey->candidates->len; i++) {
-        Candidate *candidate = g_ptr_array_index(survey->candidates, i);
-        if (choose_obstacle(survey, &plan->scenario, candidate) == OBSTACLE_NONE)
-            plan_advise(plan, candidate);
-    }
+    plan_advise_all(plan, &plan->scenario);
     movement_estimate(plan->survey, plan->adviser);
-    g_autoptr(GPtrArray) chosen = choose_steps(survey, &plan->scenario);
+    g_autoptr(GPtrArray) chosen = choose_compatible_steps(plan);
     Candidate *const *candidates = (Candidate *const *)chosen->pdata;
     g_autoptr(GHashTable) step_of = g_hash_table_new(NULL, NULL);
     g_array_set_size(plan->steps, 0);

@@ -114,6 +114,8 @@ void obligations_add(GArray *obligations, const Obligation *added)
     }
     if (added->status != OBLIGATION_REFUTED || witnesses < MAX_LISTED_WITNESSES)
         g_array_append_val(obligations, *added);
+    else
+        obligations_add_open(obligations, OBLIGATION_MEMORY, "it shares too much to list", 0);
 }
 
 void obligations_add_open(GArray *obligations, ObligationKind kind, const char *note, double share)

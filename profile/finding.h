@@ -66,6 +66,7 @@ typedef struct {
 /* An unknown verdict with nothing known. */
 Finding finding_unknown(const char *reason);
 void finding_clear(Finding *finding);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Finding, finding_clear)
 Finding finding_copy(const Finding *finding);
 /* True for a region that no analysis looked at. */
 bool finding_is_blank(const Finding *finding);

@@ -41,7 +41,7 @@ bool dependence_is_same(const Dependence *a, const Dependence *b)
            a->sink.column == b->sink.column;
 }
 
-static void merge_dependence(Finding *finding, const Dependence *other)
+void finding_merge_dependence(Finding *finding, const Dependence *other)
 {
     for (guint i = 0; i < finding_dependence_count(finding); i++) {
         Dependence *known = &g_array_index(finding->dependences, Dependence, i);
@@ -91,7 +91,7 @@ static void absorb(Finding *finding, const Finding *lesser, double share)
     /* Past the limit, a list is taken whole: a duplicate does no harm, but a loss would. */
     for (guint i = 0; i < finding_dependence_count(lesser); i++) {
         if (i < MOST_DEPENDENCES && finding_dependence_count(finding) < MOST_DEPENDENCES)
-            merge_dependence(finding, finding_dependence(lesser, i));
+            finding_merge_dependence(finding, finding_dependence(lesser, i));
         else
             finding_add_dependence(finding, finding_dependence(lesser, i));
     }

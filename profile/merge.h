@@ -16,3 +16,5 @@ bool dependence_is_same(const Dependence *a, const Dependence *b);
 void run_merge(RunFacts *run, const RunFacts *other);
 /* Takes over the other's marks and its reach in the source. True where that changes anything. */
 bool region_merge_marks(Region *region, const Region *other);
+/* Adds one, or widens the one that is the same. */
+void finding_merge_dependence(Finding *finding, const Dependence *other);

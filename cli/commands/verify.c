@@ -59,6 +59,11 @@ static bool parse_options(Verification *verification, int *argc, char ***argv, G
     return *argc > 1 || command_misuse(error, "give the program to run, with its arguments");
 }
 
+static bool tolerates(void *plan, const void *candidate, const Finding *seen)
+{
+    return plan_edits_cover(plan, candidate, seen);
+}
+
 static bool choose_goals(Verification *verification, GError **error)
 {
     if (!(verification->profile = profile_load(verification->path, NULL, error)) ||
@@ -72,8 +77,14 @@ static bool choose_goals(Verification *verification, GError **error)
     for (guint i = 0; i < planned->len; i++) {
         const PlanGoal *goal = &g_array_index(planned, PlanGoal, i);
         const Candidate *candidate = goal->candidate;
-        g_array_append_vals(
-            goals, &(VerifyGoal){&candidate->region->site, &candidate->finding, goal->outer}, 1);
+        VerifyGoal added = {.site = &candidate->region->site,
+                            .finding = &candidate->finding,
+                            .outer = goal->outer,
+                            .is_wavefront = !candidate_is_rewritten(candidate),
+                            .tolerates = tolerates,
+                            .context = verification->plan,
+                            .subject = candidate};
+        g_array_append_val(goals, added);
     }
     verification->verifier =
         verifier_new(verification->profile, (const VerifyGoal *)goals->data, goals->len);
@@ -117,6 +128,8 @@ static void report(const Verification *verification, bool is_cut_short)
             continue;
         counts[outcome.status]++;
         g_autofree char *location = lookup_location(goal->site);
+        if (outcome.status == VERIFY_PASSED && outcome.reason)
+            terminal_note("%s needs an edit, which the plan now has: %s", location, outcome.reason);
         if (outcome.status == VERIFY_REFUTED ||
             (outcome.status == VERIFY_UNCHECKED && !is_cut_short))
             terminal_note("%s is %s: %s", location,

@@ -119,8 +119,11 @@ bool obligations_confirm(const GArray *obligations, const Finding *finding)
 {
     for (guint i = 0; i < obligations->len; i++) {
         const Obligation *one = obligation_at(obligations, i);
+        /* Only a trace lists every place where iterations meet in memory. */
+        bool is_expected = finding->verdict == VERDICT_DOACROSS ||
+                           (finding->verdict == VERDICT_SERIAL && one->kind != OBLIGATION_MEMORY);
         if (one->status == OBLIGATION_OPEN || (one->is_provisional && !reduces_array(finding)) ||
-            (one->status == OBLIGATION_REFUTED && finding->verdict != VERDICT_DOACROSS))
+            (one->status == OBLIGATION_REFUTED && !is_expected))
             return false;
     }
     return true;

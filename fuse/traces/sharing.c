@@ -251,6 +251,10 @@ static void classify_object(const Sorter *sorter, const ConflictGroup *object)
             add(sorter, object, conflict, conflict->kind, false);
         else if (use == FLOW_REDUCES && worst == FLOW_REDUCES)
             add(sorter, object, conflict, DEPENDENCE_REDUCTION, false);
+        else if (worst == FLOW_BLOCKS && sorter->traced->is_exhaustive &&
+                 !object->storage.is_iteration_local)
+            add(sorter, object, conflict, conflict->kind,
+                false); /* an edit must know of them all */
         else if (worst == FLOW_BLOCKS || object->storage.is_iteration_local)
             continue;
         else if (is_private && (conflict->kind == DEPENDENCE_OUTPUT || use == FLOW_RESTORED))

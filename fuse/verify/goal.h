@@ -12,11 +12,18 @@ typedef struct {
     /* The goal that it lies in and would stand in for, or NO_GOAL. Until that one is refuted, this
      * one is checked only while it costs next to nothing. */
     int outer;
+    /* A wavefront is planned around the conflicts that the code alone shows. */
+    bool is_wavefront;
+    /* Whether the loop can still be patched if it has the dependences of `seen`; may be NULL. */
+    bool (*tolerates)(void *context, const void *subject, const Finding *seen);
+    void *context;
+    const void *subject;
 } VerifyGoal;
 
 typedef enum { VERIFY_UNCHECKED, VERIFY_PASSED, VERIFY_REFUTED } VerifyStatus;
 
 typedef struct {
     VerifyStatus status;
-    const char *reason; /* a clause that outlasts the verifier; NULL where it passed */
+    const char
+        *reason; /* an interned clause; where it passed, NULL or a new dependence for an edit */
 } VerifyOutcome;

@@ -4,6 +4,7 @@
 #include "fuse/verify/goal_check.h"
 
 #include "fuse/verdict/conclusion.h"
+#include "profile/merge.h"
 
 #include <math.h>
 
@@ -13,22 +14,44 @@ typedef struct {
     const Obligation *witness, *open;
     const char *gap; /* why it is not verified, or NULL */
     bool is_proved;
+    const Obligation *carried; /* the first dependence, whether or not an edit deals with it */
     uint64_t entries;
     double trips;
 } Summary;
 
-/* A wavefront is planned around the dependences that it is known to carry. */
-static bool is_expected(const Finding *finding, const Dependence *seen)
+GoalCheck goal_check_new(const VerifyGoal *goal)
 {
-    for (guint i = 0; finding->verdict == VERDICT_DOACROSS && i < finding_dependence_count(finding);
-         i++) {
-        const Dependence *known = finding_dependence(finding, i);
-        if (dependence_blocks(known) && known->kind == seen->kind &&
-            (known->name && seen->name ? known->name == seen->name
-                                       : known->sink.line == seen->sink.line))
-            return true;
+    GoalCheck goal_check = {*goal, *goal->finding,
+                            .checks =
+                                g_ptr_array_new_with_free_func((GDestroyNotify)copy_check_free)};
+    if (goal->finding->verdict == VERDICT_DOACROSS && !goal->is_wavefront)
+        goal_check.expected.verdict = VERDICT_SERIAL;
+    return goal_check;
+}
+
+/* The first dependence that no edit deals with, or NULL. */
+static const Obligation *find_witness(GoalCheck *goal_check, const GArray *obligations)
+{
+    const VerifyGoal *goal = &goal_check->goal;
+    g_auto(Finding) seen = finding_copy(goal->finding);
+    const Obligation *witness = NULL;
+    for (guint i = 0; i < obligations->len; i++) {
+        const Obligation *one = obligation_at(obligations, i);
+        if (one->status == OBLIGATION_OPEN || !one->has_dependence)
+            continue;
+        guint known = finding_dependence_count(&seen);
+        finding_merge_dependence(&seen, &one->dependence);
+        bool is_new = finding_dependence_count(&seen) > known;
+        if (one->status == OBLIGATION_REFUTED && (!witness || is_new))
+            witness = witness && !verdict_is_carried(goal->finding->verdict) ? witness : one;
     }
-    return false;
+    seen.verdict = VERDICT_SERIAL;
+    if (!witness || finding_dependence_count(&seen) == goal_check->tolerated_count)
+        return NULL;
+    if (!goal->tolerates || !goal->tolerates(goal->context, goal->subject, &seen))
+        return witness;
+    goal_check->tolerated_count = finding_dependence_count(&seen);
+    return NULL;
 }
 
 static Summary summarise(const GoalCheck *goal_check)
@@ -50,10 +73,10 @@ static Summary summarise(const GoalCheck *goal_check)
         const Obligation *one = obligation_at(summary.obligations, i);
         if (one->status == OBLIGATION_OPEN && !summary.open)
             summary.open = one;
-        if (one->status == OBLIGATION_REFUTED && !summary.witness &&
-            !is_expected(goal_check->goal.finding, &one->dependence))
-            summary.witness = one;
+        if (one->status == OBLIGATION_REFUTED && !summary.carried)
+            summary.carried = one;
     }
+    summary.witness = find_witness((GoalCheck *)goal_check, summary.obligations);
     if (summary.open)
         summary.gap = summary.open->note;
     if (!summary.gap && !(has_repeated && goal_check->is_loaded))
@@ -110,6 +133,8 @@ VerifyOutcome goal_check_outcome(const GoalCheck *goal_check)
     g_auto(Summary) summary = summarise(goal_check);
     if (summary.witness)
         return (VerifyOutcome){VERIFY_REFUTED, reason_for_witness(&summary.witness->dependence)};
+    if (summary.carried && !summary.gap && !verdict_is_carried(goal_check->goal.finding->verdict))
+        return (VerifyOutcome){VERIFY_PASSED, reason_for_witness(&summary.carried->dependence)};
     return (VerifyOutcome){summary.gap ? VERIFY_UNCHECKED : VERIFY_PASSED, summary.gap};
 }
 
@@ -177,10 +202,12 @@ void goal_check_revise(const GoalCheck *goal_check, Finding *finding)
     g_auto(Summary) run = summarise(goal_check);
     bool is_whole = !run.gap && !run.witness;
     bool was_carried = verdict_is_carried(finding->verdict);
-    if (finding->verdict == VERDICT_SERIAL ||
-        (!run.witness && (was_carried ? goal_check->goal.finding->verdict != VERDICT_DOACROSS
-                                      : !is_whole && finding->verdict == VERDICT_UNKNOWN)))
+    if (!is_whole && !run.carried && !run.open && !verdict_is_parallel(finding->verdict))
         return;
+    if (!is_whole && !run.carried && finding->verdict == VERDICT_UNKNOWN)
+        return;
+    finding->is_checked_whole =
+        is_whole || (finding->is_checked_whole && !run.witness && !run.open);
     g_autoptr(GArray) obligations = obligations_new();
     const char *note = !run.gap || evidence_is_certain(evidence_after(&run, finding->evidence))
                            ? NULL
@@ -206,7 +233,7 @@ void goal_check_revise(const GoalCheck *goal_check, Finding *finding)
     if (isnan(finding->trip_count) && run.entries)
         finding->trip_count = run.trips / (double)run.entries;
     /* A chain that was not timed is taken to be the whole iteration. */
-    if (run.witness)
+    if (run.witness || (run.carried && !verdict_is_carried(goal_check->goal.finding->verdict)))
         finding->self_parallelism = 1;
     else if (!was_carried)
         finding->self_parallelism = goal_check->goal.finding->self_parallelism;

@@ -6,12 +6,15 @@
 
 typedef struct GoalCheck {
     VerifyGoal goal;
+    Finding expected;  /* borrows from the goal's: what an entry may show and need no trace */
     GPtrArray *checks; /* of CopyCheck */
     bool is_loaded;    /* its own build was */
     bool is_refuted;
+    guint tolerated_count; /* of the dependences that its edits were last found to deal with */
     const char *gap;
 } GoalCheck;
 
+GoalCheck goal_check_new(const VerifyGoal *goal);
 /* Whether what has been seen so far overturns the goal's finding, or settles it as carried. */
 bool goal_check_finds_witness(const GoalCheck *goal_check);
 /* Why no further trace could make it pass, or NULL. */

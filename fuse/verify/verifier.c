@@ -37,8 +37,7 @@ Verifier *verifier_new(const Profile *profile, const VerifyGoal *goals, guint co
                            .checkpoints = g_ptr_array_new()};
     verifier->models = model_cache_new(verifier->cfgs);
     for (guint i = 0; i < count; i++)
-        verifier->goal_checks[i] = (GoalCheck){
-            goals[i], .checks = g_ptr_array_new_with_free_func((GDestroyNotify)copy_check_free)};
+        verifier->goal_checks[i] = goal_check_new(&goals[i]);
     return verifier;
 }
 
@@ -106,7 +105,7 @@ static void add_checks(Verifier *verifier, GoalCheck *goal_check, Binary *binary
             loop_copies_find(verifier->cfgs, verifier->sources, binary, site, G_MAXDOUBLE);
         for (guint i = 0; i < copies->len; i++)
             copy_checks_add(goal_check->checks, &g_array_index(copies, LoopCopy, i), copies,
-                            goal_check->goal.finding, verifier->models, images);
+                            &goal_check->expected, verifier->models, images);
     } else if (is_own_build(goal_check, binary) && !known) {
         const Cfg *cfg = cfg_cache_get(verifier->cfgs, binary, site->address);
         if (cfg)
@@ -169,8 +168,8 @@ static bool clears(void *context, Checkpoint *checkpoint, Snapshot *process, con
 {
     Verifier *verifier = context;
     CopyCheck *check = checkpoint->request.question.owner;
-    bool is_clear = copy_check_clears(check, check->goal_check->goal.finding, verifier->models,
-                                      process, images);
+    bool is_clear =
+        copy_check_clears(check, &check->goal_check->expected, verifier->models, process, images);
     verifier->checked_entries += is_clear;
     return is_clear;
 }

@@ -50,7 +50,12 @@ static const Argument *argument_for(const Call *call, const Symbol *parameter, g
 static void bind_parameters(Walker *walker, const Call *call, const Routine *routine)
 {
     bool is_fortran = dialect_is_fortran(routine->unit->dialect);
-    RoutineEntry entry = {routine, walker->frame->caller->routine, walker_site(walker), 0};
+    RoutineEntry entry = {routine,
+                          walker->frame->caller->routine,
+                          call->call,
+                          walker_site(walker),
+                          walker_via(walker),
+                          0};
     for (guint index = 0; index < routine->parameters->len; index++) {
         const Symbol *parameter = g_ptr_array_index(routine->parameters, index);
         const Argument *argument = argument_for(call, parameter, index);

@@ -161,6 +161,7 @@ static void record_call(Walker *walker, const Call *call, bool is_method, bool i
         .expression = call->call,
         .statement = walker->statement,
         .site = walker_site(walker),
+        .via = walker_via(walker),
         .handled = handled_types(walker),
         .is_method = is_method,
         .is_opaque = is_opaque,

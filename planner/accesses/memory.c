@@ -26,9 +26,21 @@ bool walker_enter(Walker *walker)
 const Statement *walker_site(const Walker *walker)
 {
     const Statement *site = walker->statement;
-    for (const Frame *frame = walker->frame; frame->caller; frame = frame->caller)
+    for (const Frame *frame = walker->frame; frame->caller; frame = frame->caller) {
+        /* A destructor is walked as a callee of its constructor, with the same call. */
+        if (!frame->call || frame->call == frame->caller->call)
+            return walker->loop;
         site = frame->site;
+    }
     return site;
+}
+
+const Expression *walker_via(const Walker *walker)
+{
+    const Expression *via = NULL;
+    for (const Frame *frame = walker->frame; frame->caller; frame = frame->caller)
+        via = frame->call;
+    return via;
 }
 
 bool walker_in_fortran(const Walker *walker)
@@ -177,6 +189,7 @@ void walker_use(Walker *walker, const Term *place, Use use)
     use.position = statement->position;
     use.statement = statement;
     use.site = walker_site(walker);
+    use.via = walker_via(walker);
     use.end_line = statement->body ? statement->body->position.line : statement->end_line;
     use.is_uniform =
         !walker->varying_conditions && !walker->has_diverged && place->target_count == 1;

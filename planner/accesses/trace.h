@@ -35,6 +35,7 @@ typedef struct {
     int end_line;
     const Statement *statement; /* the innermost that holds it */
     const Statement *site;      /* likewise, in the loop's own routine */
+    const Expression *via;      /* the call there that led to it; NULL for none */
     const Expression *target;   /* as written, for a write or an update; may be NULL */
     const char *operation;      /* of an update */
     const Expression *step;     /* of an update that adds or subtracts just this */
@@ -63,17 +64,21 @@ typedef struct {
     const char *name;
     const Expression *expression;
     const Statement *statement, *site; /* as in a Use */
+    const Expression *via;
     const char *handled; /* the types that handlers inside the iteration catch, with spaces */
     bool is_method;
     bool is_opaque;  /* it is not the library's */
     bool is_uniform; /* every iteration makes it, or none does */
+    bool is_ordered; /* an edit keeps it in the order of the iterations */
 } ForeignCall;
 
 /* One way into a routine whose text is at hand. */
 typedef struct {
     const Routine *routine, *caller;
+    const Expression *call;
     const Statement *site; /* as in a Use */
-    uint64_t varying;      /* a bit for each parameter that may differ between iterations */
+    const Expression *via;
+    uint64_t varying; /* a bit for each parameter that may differ between iterations */
 } RoutineEntry;
 
 typedef struct {

@@ -102,8 +102,11 @@ typedef struct {
 void walker_obstacle(Walker *walker, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Counts a step and one more level of `depth`, or returns false where either is spent. */
 bool walker_enter(Walker *walker);
-/* The statement of the loop's own routine that is running. */
+/* The statement of the loop's own routine that is running. For code that the text does not call,
+ * such as a destructor, it is the loop itself. */
 const Statement *walker_site(const Walker *walker);
+/* The call in that statement which is running, or NULL. */
+const Expression *walker_via(const Walker *walker);
 bool walker_in_fortran(const Walker *walker);
 Frame *walker_frame(Walker *walker, const Routine *routine, const Expression *call);
 /* The cell of the current frame for a symbol or an allocation. */

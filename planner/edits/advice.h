@@ -2,7 +2,7 @@
 #pragma once
 
 #include "planner/edits/line_edit.h"
-#include "profile/finding.h"
+#include "profile/profile.h"
 
 typedef struct {
     int line;
@@ -23,10 +23,28 @@ typedef struct {
     int cores;
     /* The lines of the loops around it in the same function, then 0; NULL where not known. */
     const int *enclosing_lines;
-    double entry_seconds; /* as measured; 0 where not known */
-    bool has_openmp;      /* the recorded program is known to be built with it */
-    Tile tile;            /* that would suit a wavefront; zeros where none would */
+    double entry_seconds;     /* as measured; 0 where not known */
+    double iteration_seconds; /* likewise; without it there is no rewrite */
+    bool has_openmp;          /* the recorded program is known to be built with it */
+    Tile tile;                /* that would suit a wavefront; zeros where none would */
+    /* Where the loop's time goes, in its hottest context; both NULL where that is not known. */
+    const Profile *profile;
+    const Region *region;
 } AdviceRequest;
+
+/* How an edit deals with one thing that iterations share. The strings are interned. */
+typedef struct {
+    const char *name; /* NULL where it has none */
+    const char *text; /* a clause */
+} Fix;
+
+/* Edits after which a loop is parallel, though its iterations share something. */
+typedef struct {
+    GArray *fixes;         /* of Fix; NULL where there is no rewrite */
+    GPtrArray *per_thread; /* the interned names that become threadprivate in the whole program */
+    double serial_share;   /* of the loop's time, what only one thread can do at once */
+    bool is_ordered;
+} Rewrite;
 
 /* A pragma is one line, except where Fortran's limit on length forces continuation lines. */
 typedef struct {
@@ -34,6 +52,7 @@ typedef struct {
     char *change;       /* why there is no pragma, and what to do; NULL where there is one */
     GArray *edits;      /* of LineEdit, what a patch does beside the pragma; may be NULL */
     char *note;         /* a caution that goes with the pragma, or NULL */
+    Rewrite rewrite;    /* what those edits achieve, unless they make a wavefront */
     int collapse;       /* the loops that the pragma spreads over threads: 1 or more */
     bool balanced;      /* its iterations are even, or its schedule evens them out */
     bool scatters;      /* each iteration stores to a shared cell that data picks */

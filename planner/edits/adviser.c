@@ -8,6 +8,9 @@
 #include "planner/edits/pragma.h"
 #include "planner/edits/readings.h"
 #include "planner/edits/remedy.h"
+#include "planner/edits/rewrite/rewrite.h"
+#include "planner/edits/schedule.h"
+#include "planner/edits/sentences.h"
 #include "planner/edits/split.h"
 #include "planner/edits/wavefront/head.h"
 #include "planner/edits/wavefront/wavefront.h"
@@ -16,11 +19,6 @@
 #include <math.h>
 #include <string.h>
 
-/* With this many chunks each, threads finish within a few percent of each other. */
-enum { CHUNKS_PER_THREAD = 32 };
-/* A shorter chunk is not worth fetching from a queue, and its data from another core's cache. */
-static const double LEAST_DYNAMIC_CHUNK_SECONDS = 2e-5;
-static const double NOTABLE_IMBALANCE = 0.1;
 static const double GOOD_EFFICIENCY = 0.85;
 
 struct Adviser {
@@ -47,26 +45,9 @@ void adviser_add_source(Adviser *adviser, const char *path, const char *text, si
     sources_add(adviser->sources, path, text, length);
 }
 
-static void append_sentence(GString *text, const char *clause)
-{
-    g_string_append_printf(text, "%s%c%s.", text->len ? " " : "", g_ascii_toupper(clause[0]),
-                           clause + 1);
-}
-
-/* Returns NULL where there are none. */
-static char *sentences_of(const GPtrArray *clauses)
-{
-    GString *text = g_string_new(NULL);
-    for (guint index = 0; index < clauses->len; index++)
-        append_sentence(text, g_ptr_array_index(clauses, index));
-    return g_string_free(text, clauses->len == 0);
-}
-
 static Advice change(const char *clause)
 {
-    GString *text = g_string_new(NULL);
-    append_sentence(text, clause);
-    return (Advice){.change = g_string_free(text, FALSE), .collapse = 1};
+    return (Advice){.change = sentence_of(clause), .collapse = 1};
 }
 
 /* What all the loops at a line inside the request's loop agree on, or NULL. */
@@ -150,25 +131,6 @@ static Collapse choose_collapse(Sources *sources, const AdviceRequest *request,
     return collapse;
 }
 
-/* Returns NULL where equal blocks will do. */
-static char *choose_schedule(const AdviceRequest *request, const Trace *trace, double trips)
-{
-    const Finding *finding = request->finding;
-    bool is_sloped = isnan(finding->imbalance) ? trace->is_triangular
-                                               : fabs(finding->imbalance) > NOTABLE_IMBALANCE;
-    /* Where the text shows that all iterations do the same, what the samples show is noise. */
-    if (!trace->may_be_uneven || (!is_sloped && !finding->irregular))
-        return NULL;
-    if (isnan(trips))
-        return g_strdup(is_sloped ? "schedule(static,1)" : "schedule(guided)");
-    double chunk = exp2(floor(log2(fmax(1, trips / (request->cores * CHUNKS_PER_THREAD)))));
-    double chunk_seconds = request->entry_seconds * chunk / trips;
-    bool is_dynamic =
-        finding->irregular && !(chunk_seconds > 0 && chunk_seconds < LEAST_DYNAMIC_CHUNK_SECONDS);
-    return g_strdup_printf("schedule(%s,%.0f)", is_dynamic ? "dynamic" : "static",
-                           fmin(chunk, G_MAXINT));
-}
-
 static bool scatters_stores(const Trace *trace, const Sharing *sharing)
 {
     for (guint index = 0; index < trace->variables->len; index++) {
@@ -216,10 +178,11 @@ static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, con
     Collapse collapse = choose_collapse(sources, request, loop, trace, &sharing);
     g_autofree char *collapsed =
         collapse.depth > 1 ? g_strdup_printf("collapse(%d)", collapse.depth) : NULL;
-    g_autofree char *schedule = choose_schedule(request, trace, collapse.trips);
+    g_autofree char *schedule = schedule_choose(request, trace, collapse.trips, false);
     const char *extras[] = {collapsed, schedule, NULL};
     return (Advice){
-        .pragma = pragma_format(loop->routine->unit->dialect, sharing.clauses, extras + !collapsed),
+        .pragma =
+            pragma_format(loop->routine->unit->dialect, true, sharing.clauses, extras + !collapsed),
         .note = sentences_of(sharing.notes),
         .collapse = collapse.depth,
         .balanced = schedule || !trace->may_be_uneven,
@@ -248,7 +211,7 @@ static Advice advise_wavefront(Sources *sources, const AdviceRequest *request)
                                 ? only_loop_at(sources, request->file, request->line)
                                 : NULL;
     g_autoptr(GArray) edits = loop ? wavefront_edits(sources, loop, request) : NULL;
-    if (!edits || !readings_allow_wavefront(sources, request, loop, edits))
+    if (!edits || !readings_agree(sources, request, loop, edits, wavefront_edits))
         return (Advice){0};
     Counter counter;
     counter_of_loop(loop, &counter);
@@ -263,11 +226,30 @@ static Advice advise_wavefront(Sources *sources, const AdviceRequest *request)
     };
 }
 
-static Advice advise(Adviser *adviser, const AdviceRequest *request)
+static GArray *edits_of_rewrite(Sources *sources, const Statement *loop,
+                                const AdviceRequest *request)
 {
-    Advice wavefront = advise_wavefront(adviser->sources, request);
-    if (wavefront.edits)
-        return wavefront;
+    Advice advice = rewrite_loop(sources, request, loop);
+    GArray *edits = g_steal_pointer(&advice.edits);
+    advice_clear(&advice);
+    return edits;
+}
+
+static Advice advise_rewrite(Sources *sources, const AdviceRequest *request)
+{
+    const Statement *loop = only_loop_at(sources, request->file, request->line);
+    if (!loop || request->finding->verdict == VERDICT_UNKNOWN || !(request->iteration_seconds > 0))
+        return (Advice){0};
+    g_autoptr(GPtrArray) loops = sources_loops_at(sources, request->file, request->line);
+    Advice advice =
+        loop_match_doubt(request, loops) ? (Advice){0} : rewrite_loop(sources, request, loop);
+    if (advice.edits && !readings_agree(sources, request, loop, advice.edits, edits_of_rewrite))
+        advice_clear(&advice);
+    return advice;
+}
+
+static Advice advise_as_written(Adviser *adviser, const AdviceRequest *request)
+{
     if (!verdict_is_parallel(request->finding->verdict) ||
         (request->file && g_str_has_suffix(request->file, ".rs"))) {
         g_autofree char *remedy = verdict_is_parallel(request->finding->verdict)
@@ -286,6 +268,19 @@ static Advice advise(Adviser *adviser, const AdviceRequest *request)
     if (doubt)
         return change(doubt);
     return advise_on_loop(adviser->sources, request, g_ptr_array_index(loops, 0));
+}
+
+static Advice advise(Adviser *adviser, const AdviceRequest *request)
+{
+    Advice written = advise_as_written(adviser, request);
+    if (written.pragma)
+        return written;
+    Advice edited = advise_wavefront(adviser->sources, request);
+    edited = edited.edits ? edited : advise_rewrite(adviser->sources, request);
+    if (!edited.edits)
+        return written;
+    advice_clear(&written);
+    return edited;
 }
 
 Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
@@ -322,6 +317,20 @@ Objection adviser_object(Adviser *adviser, const char *file, int line, const Fin
     g_autoptr(Trace) trace = trace_loop(adviser->sources, loop);
     g_auto(Sharing) sharing = sharing_decide(adviser->sources, loop, trace, finding);
     return (Objection){sharing.hidden_dependence, sharing.total};
+}
+
+bool adviser_may_use(Adviser *adviser, const char *file, int line, const char *name)
+{
+    const Statement *loop = only_loop_at(adviser->sources, file, line);
+    if (!loop)
+        return true;
+    g_autoptr(Trace) trace = trace_loop(adviser->sources, loop);
+    for (guint index = 0; index < trace->variables->len; index++) {
+        const TracedVariable *variable = trace->variables->pdata[index];
+        if (variable->is_shared && variable->symbol->name == name)
+            return true;
+    }
+    return trace->obstacle != NULL;
 }
 
 GArray *adviser_splits(Adviser *adviser, const char *file, int line)

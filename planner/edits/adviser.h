@@ -25,5 +25,7 @@ typedef struct {
 
 Objection adviser_object(Adviser *adviser, const char *file, int line, const Finding *finding);
 
+/* Whether the loop at a line may use a shared variable of that interned name. */
+bool adviser_may_use(Adviser *adviser, const char *file, int line, const char *name);
 /* The Splits of the loop at a line, in an array that the caller unrefs. */
 GArray *adviser_splits(Adviser *adviser, const char *file, int line);

@@ -156,7 +156,7 @@ static const char *kind_change(const Statement *loop)
                : "OpenMP needs the number of trips at the start: write this as a counted `for`";
 }
 
-char *loop_form_head_change(const Statement *loop)
+char *loop_form_place_change(const Statement *loop)
 {
     if (loop->directive)
         return g_strdup_printf("the directive `%s` already applies here: build with -fopenmp if it "
@@ -167,10 +167,15 @@ char *loop_form_head_change(const Statement *loop)
             return g_strdup_printf("a pure, elemental or constexpr routine can hold no directive: "
                                    "remove that word from `%s`",
                                    routine->name);
-    const char *change = kind_change(loop);
-    if (!change && !loop->starts_line)
-        change = "put the loop at the start of a line of its own, so that a pragma can go above it";
-    return g_strdup(change);
+    return loop->starts_line ? NULL
+                             : g_strdup("put the loop at the start of a line of its own, so that a "
+                                        "pragma can go above it");
+}
+
+char *loop_form_head_change(const Statement *loop)
+{
+    char *change = loop_form_place_change(loop);
+    return change ? change : g_strdup(kind_change(loop));
 }
 
 char *loop_form_body_change(const Trace *trace)

@@ -70,27 +70,40 @@ static char *continued(const char *text, bool is_fixed)
     return g_string_free(lines, FALSE);
 }
 
-char *pragma_format(Dialect dialect, const GArray *clauses, const char *const *extras)
+static char *directive_of(Dialect dialect, const char *words)
 {
     bool is_fortran = dialect_is_fortran(dialect);
-    g_autoptr(GString) text =
-        g_string_new(is_fortran ? "!$omp parallel do" : "#pragma omp parallel for");
+    g_autofree char *text = g_strconcat(is_fortran ? "!$omp " : "#pragma omp ", words, NULL);
+    return is_fortran ? continued(text, dialect == DIALECT_FIXED_FORTRAN) : g_steal_pointer(&text);
+}
+
+char *pragma_format_region(Dialect dialect, const char *clauses)
+{
+    g_autofree char *words = g_strconcat("parallel", clauses, NULL);
+    return directive_of(dialect, words);
+}
+
+char *pragma_format(Dialect dialect, bool opens_region, const GArray *clauses,
+                    const char *const *extras)
+{
+    g_autoptr(GString) text = g_string_new(opens_region ? "parallel " : "");
+    g_string_append(text, dialect_is_fortran(dialect) ? "do" : "for");
     for (ClauseKind kind = CLAUSE_PRIVATE; kind <= CLAUSE_REDUCTION; kind++)
         for (guint index = 0; index < clauses->len; index++)
             if (g_array_index(clauses, Clause, index).kind == kind)
                 append_clause(text, dialect, clauses, index);
     for (; *extras; extras++)
         g_string_append_printf(text, " %s", *extras);
-    return is_fortran ? continued(text->str, dialect == DIALECT_FIXED_FORTRAN)
-                      : g_strdup(text->str);
+    return directive_of(dialect, text->str);
 }
 
 const char *pragma_defined_word(const Sources *sources, const char *text)
 {
     static const char KEYWORDS[] =
         "omp parallel for private firstprivate lastprivate conditional linear reduction min max "
-        "collapse schedule static dynamic guided ordered depend sink source";
-    const char *directive = strstr(text, "omp ");
+        "collapse schedule static dynamic guided ordered depend sink source monotonic critical "
+        "atomic threadprivate copyin";
+    const char *directive = text ? strstr(text, "omp ") : NULL;
     for (size_t length = 0; directive && *directive; directive += MAX(length, 1)) {
         for (length = 0; g_ascii_isalnum(directive[length]) || directive[length] == '_';)
             length++;

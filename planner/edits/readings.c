@@ -4,7 +4,6 @@
 #include "planner/accesses/iteration.h"
 #include "planner/edits/hazard/hazard.h"
 #include "planner/edits/loop_form.h"
-#include "planner/edits/wavefront/wavefront.h"
 
 #include <string.h>
 
@@ -150,20 +149,20 @@ static bool edits_equal(const GArray *one, const GArray *other)
 {
     bool holds = other && one->len == other->len;
     for (guint index = 0; holds && index < one->len; index++)
-        holds = strcmp(g_array_index(one, LineEdit, index).text,
-                       g_array_index(other, LineEdit, index).text) == 0;
+        holds = g_strcmp0(g_array_index(one, LineEdit, index).text,
+                          g_array_index(other, LineEdit, index).text) == 0;
     return holds;
 }
 
-bool readings_allow_wavefront(Sources *sources, const AdviceRequest *request, const Statement *loop,
-                              const GArray *edits)
+bool readings_agree(Sources *sources, const AdviceRequest *request, const Statement *loop,
+                    const GArray *edits, EditMaker *make_edits)
 {
     g_autoptr(Trace) trace = trace_loop(sources, loop);
     g_autoptr(GArray) readings = readings_of(sources, loop, trace);
     for (guint index = 0; index < readings->len; index++) {
         const Reading *reading = &g_array_index(readings, Reading, index);
         g_autoptr(GArray) others =
-            reading->loop ? wavefront_edits(reading->sources, reading->loop, request) : NULL;
+            reading->loop ? make_edits(reading->sources, reading->loop, request) : NULL;
         if (!edits_equal(edits, others))
             return false;
     }

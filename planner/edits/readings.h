@@ -6,5 +6,10 @@
 
 /* Adds a change to the sharing where its clauses do not. */
 void readings_check(const Review *review);
-bool readings_allow_wavefront(Sources *sources, const AdviceRequest *request, const Statement *loop,
-                              const GArray *edits);
+
+/* Returns LineEdits, or NULL where it can make none. */
+typedef GArray *EditMaker(Sources *sources, const Statement *loop, const AdviceRequest *request);
+
+/* Whether every reading leads to the same edits. */
+bool readings_agree(Sources *sources, const AdviceRequest *request, const Statement *loop,
+                    const GArray *edits, EditMaker *make_edits);

@@ -21,7 +21,8 @@ static const double EDIT_HANDICAP = 1.15;
 
 static bool is_pipeline(const Scenario *scenario, const Candidate *candidate)
 {
-    return candidate->finding.verdict == VERDICT_DOACROSS && candidate != scenario->freed;
+    return candidate->finding.verdict == VERDICT_DOACROSS && candidate != scenario->freed &&
+           !candidate_is_rewritten(candidate);
 }
 
 static double focus_seconds(const Survey *survey)
@@ -50,7 +51,10 @@ static bool carries_through_callee(const Finding *finding)
 
 Obstacle choose_obstacle(const Survey *survey, const Scenario *scenario, const Candidate *candidate)
 {
-    Verdict verdict = candidate == scenario->freed ? VERDICT_DOALL : candidate->finding.verdict;
+    Verdict verdict =
+        candidate == scenario->freed || (candidate_is_rewritten(candidate) && !scenario->nests)
+            ? VERDICT_DOALL
+            : candidate->finding.verdict;
     if (!candidate->in_focus)
         return OBSTACLE_OUT_OF_FOCUS;
     if (candidate->is_excluded)

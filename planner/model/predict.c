@@ -147,7 +147,11 @@ static Shape shape_of(const Survey *survey, const Scenario *scenario, const Regi
     const Finding *all = &candidate->finding;
     const Finding *own = region->finding.verdict == all->verdict ? &region->finding : all;
     Shape shape = {context->seconds, context->entries, own->self_parallelism, false, own};
-    if (candidate == scenario->freed || verdict_is_parallel(all->verdict)) {
+    if (candidate_is_rewritten(candidate) && !verdict_is_parallel(all->verdict) &&
+        !scenario->nests) {
+        shape.is_discrete = true;
+        shape.width = round(context->iterations / context->entries);
+    } else if (candidate == scenario->freed || verdict_is_parallel(all->verdict)) {
         shape.is_discrete = true;
         shape.width = own->trip_count > 0 || candidate == scenario->freed ? own->trip_count
                                                                           : own->self_parallelism;
@@ -309,6 +313,18 @@ static void add_wavefront_costs(const MachineModel *machine, const Wavefront *wa
                                          tile_overhead(machine, wavefront->tile.rows);
 }
 
+/* What one thread does at a time bounds the whole, and holds the others up well before that. In an
+ * ordered loop a thread also waits for any longer iteration before its own. */
+static void add_rewrite_costs(const Rewrite *rewrite, const Shape *shape, double spread,
+                              Estimate *estimate)
+{
+    double serial = rewrite->serial_share * shape->seconds;
+    estimate->seconds[LIMIT_OVERHEAD] += hypot(spread, serial) - spread;
+    if (rewrite->is_ordered && shape->finding->irregular)
+        estimate->seconds[LIMIT_IMBALANCE] +=
+            spread * IRREGULAR_STRAGGLING * log2(shape->seconds / spread);
+}
+
 static Estimate predict_on(const Survey *survey, const Scenario *scenario, const Region *region,
                            double cores)
 {
@@ -317,8 +333,9 @@ static Estimate predict_on(const Survey *survey, const Scenario *scenario, const
     if (cores <= 1 || region->already_parallel)
         return (Estimate){.seconds[LIMIT_CORES] = shape.seconds};
 
-    bool is_pipeline =
-        candidate->finding.verdict == VERDICT_DOACROSS && candidate != scenario->freed;
+    bool is_rewritten = candidate_is_rewritten(candidate) && !scenario->nests;
+    bool is_pipeline = candidate->finding.verdict == VERDICT_DOACROSS &&
+                       candidate != scenario->freed && !is_rewritten;
     Wavefront wavefront = is_pipeline && candidate->advice.edits
                               ? wavefront_of(survey, region, cores)
                               : (Wavefront){0};
@@ -344,7 +361,9 @@ static Estimate predict_on(const Survey *survey, const Scenario *scenario, const
                            outlining,
         [LIMIT_MOVEMENT] = movement_seconds(survey, &machine, region, &shape, threads),
     }};
-    if (wavefront.bands > 0)
+    if (is_rewritten)
+        add_rewrite_costs(&candidate->advice.rewrite, &shape, spread, &estimate);
+    else if (wavefront.bands > 0)
         add_wavefront_costs(&machine, &wavefront, &shape, spread, &estimate);
     else if (is_pipeline)
         add_doacross_costs(&machine, &shape, &candidate->finding, cores, &estimate);

@@ -74,17 +74,22 @@ static void share_wall_time(Survey *survey)
     survey->seconds = survey->contexts[0].seconds;
 }
 
+/* The hottest child is taken to run in every iteration, and its share scales it up. */
+static double least_body_seconds(const Region *region, const double *least)
+{
+    const Region *child = region->first_child;
+    return child && child->total.seconds > region->total.seconds / 4
+               ? least[child->id] * region->total.seconds / child->total.seconds
+               : 0;
+}
+
 /* The least time that one entry to each region can take; 0 where nothing is known. */
 static double *find_least_entry_seconds(const Profile *profile)
 {
     double *least = g_new0(double, profile->regions->len);
     for (guint id = profile->regions->len - 1; id > 0; id--) {
         const Region *region = profile_region_at(profile, id);
-        /* The hottest child is taken to run in every iteration, and its share scales it up. */
-        const Region *child = region->first_child;
-        double body = child && child->total.seconds > region->total.seconds / 4
-                          ? least[child->id] * region->total.seconds / child->total.seconds
-                          : 0;
+        double body = least_body_seconds(region, least);
         if (region->site.kind == REGION_LOOP && region->finding.trip_count > 0)
             body = region->finding.trip_count * fmax(body, LEAST_ITERATION_SECONDS);
         least[id] = fmax(body, region->finding.entry_seconds);
@@ -149,6 +154,10 @@ static void estimate_entries(Survey *survey)
             context->entries = fmin(context->entries, count_entries_from_beside(region));
         }
         context->entries = fmax(context->entries, 1);
+        context->iterations = region->finding.trip_count > 0
+                                  ? context->entries * region->finding.trip_count
+                                  : region->total.seconds / fmax(least_body_seconds(region, least),
+                                                                 LEAST_ITERATION_SECONDS);
     }
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     double seconds;          /* of the wall time, with its descendants */
     double parallel_seconds; /* the processor time in it that already ran in parallel */
     double entries;          /* measured or estimated */
+    double iterations;       /* of a loop, over all its entries; measured or estimated */
     double moving_share;     /* of its data, what the loops beside it divide otherwise */
     bool entries_are_guessed;
     bool in_focus;
@@ -41,6 +42,12 @@ typedef struct {
     Context *contexts;     /* by region id */
     GPtrArray *candidates; /* of Candidate, hottest first */
 } Survey;
+
+/* Whether its iterations can run at once after the edits that its advice has. */
+static inline bool candidate_is_rewritten(const Candidate *candidate)
+{
+    return candidate->advice.rewrite.fixes != NULL;
+}
 
 Survey *survey_new(const Profile *profile, const MachineModel *machine);
 void survey_free(Survey *survey);

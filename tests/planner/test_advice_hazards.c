@@ -1,10 +1,11 @@
 /* Loops whose iterations are independent, and that a pragma could still break.
  *
  * Each file in tests/programs/hazards holds small programs. One begins with a line
- *     == FILE [openmp] [trips=N] [sum=BYTES] [heap] gives: TEXT | needs: TEXT
+ *     == FILE [openmp] [trips=N] [sum=BYTES] [heap] [edited] gives: TEXT | needs: TEXT
  * where TEXT is part of the pragma and its note, or of the change. `-- FILE` begins a further file
  * of that program. The line of the loop ends in `<-`. With `sum`, the machine code shows a sum of
- * that size in `s`; with `heap`, scratch on the heap. */
+ * that size in `s`; with `heap`, scratch on the heap. With `edited`, a rewrite does what no
+ * pragma can. */
 #include "planner/edits/adviser.h"
 #include "tests/support/harness.h"
 
@@ -71,6 +72,13 @@ static const char *check_program(const char *program)
         advice.pragma ? format_text("%s; %s", advice.pragma, advice.note ? advice.note : "no note")
                       : format_text("%s", advice.change);
     const char *wanted = strstr(heading, advice.pragma ? " gives: " : " needs: ");
+    bool is_hazard = !advice.pragma;
+    advice_clear(&advice);
+    /* No edit gets round a hazard, unless the heading says that one does. */
+    request.iteration_seconds = 1;
+    advice = adviser_advise(adviser, &request);
+    if (is_hazard && advice_is_ready(&advice) != (strstr(heading, " edited ") != NULL))
+        said = format_text("with edits: %s", advice.change), wanted = NULL;
     advice_clear(&advice);
     finding_clear(&finding);
     return wanted && strstr(said, wanted + strlen(" gives: "))

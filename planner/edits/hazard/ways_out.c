@@ -157,8 +157,11 @@ void check_ways_out(const Review *review)
     bool is_cxx = review->loop->routine->unit->dialect == DIALECT_CXX;
     const ForeignCall *failure = NULL;
     const ForeignCall *thrower = NULL;
+    const ForeignCall *output = NULL;
     for (guint index = 0; index < review->trace->calls->len; index++) {
         const ForeignCall *call = traced_call(review->trace, index);
+        if (!output && !call->is_method && !call->is_ordered && word_in(call->name, OUTPUT))
+            output = call;
         if (check_call(review, call) && !failure)
             failure = call;
         if (is_cxx && may_throw_out(call) && (!thrower || !word_in(thrower->name, "throw")))
@@ -166,7 +169,6 @@ void check_ways_out(const Review *review)
     }
     if (thrower && check_handlers(review, thrower) && !failure && word_in(thrower->name, "throw"))
         failure = thrower;
-    const ForeignCall *output = review_call(review, OUTPUT);
     if (failure)
         review_note(review, "if %s ends the program, later iterations may already have run",
                     review_place(review, failure->statement->position));

@@ -13,7 +13,7 @@ struct Claims {
 typedef enum { FIT_NONE, FIT_INDEXED, FIT_ONE_LINE, FIT_BOTH_LINES, FIT_NAME } Fit;
 
 /* Symbols spell a variable as `name.0`, `space::name` or `__module_MOD_name`. */
-static bool has_name(const TracedVariable *variable, const char *name)
+bool claim_names(const TracedVariable *variable, const char *name)
 {
     static const char *const QUALIFIERS[] = {"::", "_MOD_"};
     for (size_t index = 0; name && index < G_N_ELEMENTS(QUALIFIERS); index++) {
@@ -24,7 +24,7 @@ static bool has_name(const TracedVariable *variable, const char *name)
     return name && *own && g_str_has_prefix(name, own) && strchr(".[", name[strlen(own)]);
 }
 
-static bool is_at(const Use *use, const SourcePosition *position)
+bool claim_is_at(const Use *use, const SourcePosition *position)
 {
     return use->position.line <= position->line && position->line <= use->end_line &&
            (!position->file || g_strcmp0(position->file, use->position.file) == 0);
@@ -53,10 +53,10 @@ static Fit fit_of(const TracedVariable *variable, const Dependence *dependence)
         bool fits = could_be(use, variable, dependence);
         is_written |= fits;
         may_collide |= fits && use->variation != VARIATION_INDEXED;
-        at_source |= is_at(use, &dependence->source);
-        at_sink |= is_at(use, &dependence->sink);
+        at_source |= claim_is_at(use, &dependence->source);
+        at_sink |= claim_is_at(use, &dependence->sink);
     }
-    if (is_written && has_name(variable, dependence->name))
+    if (is_written && claim_names(variable, dependence->name))
         return FIT_NAME;
     if (!is_written || !(at_source || at_sink))
         return FIT_NONE;

@@ -20,3 +20,7 @@ typedef struct {
 Claim claims_on(const Claims *claims, const TracedVariable *variable);
 /* A dependence in memory that matched no variable, or NULL. */
 const Dependence *claims_unmatched(const Claims *claims);
+
+/* Whether a dependence's name, or one of its ends, could be that of the variable or the use. */
+bool claim_names(const TracedVariable *variable, const char *name);
+bool claim_is_at(const Use *use, const SourcePosition *position);

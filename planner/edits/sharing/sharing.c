@@ -201,6 +201,7 @@ Sharing sharing_decide(Sources *sources, const Statement *loop, const Trace *tra
     Sharing sharing = {
         .clauses = g_array_new(FALSE, FALSE, sizeof(Clause)),
         .changes = g_ptr_array_new_with_free_func(g_free),
+        .refused = g_ptr_array_new(),
         .notes = g_ptr_array_new_with_free_func(g_free),
     };
     g_autoptr(Claims) claims = claims_match(finding, trace);
@@ -222,7 +223,10 @@ Sharing sharing_decide(Sources *sources, const Statement *loop, const Trace *tra
         subject.own = use_summary(variable, false);
         subject.pointed = use_summary(variable, true);
         guint earlier = sharing.clauses->len;
+        guint refusals = sharing.changes->len;
         decide(&subject);
+        if (sharing.changes->len > refusals)
+            g_ptr_array_add(sharing.refused, (gpointer)variable);
         if (is_total(&subject, earlier))
             sharing.total = g_intern_string(subject.name);
         has_doubtful_store |=
@@ -241,5 +245,6 @@ void sharing_clear(Sharing *sharing)
 {
     g_clear_pointer(&sharing->clauses, g_array_unref);
     g_clear_pointer(&sharing->changes, g_ptr_array_unref);
+    g_clear_pointer(&sharing->refused, g_ptr_array_unref);
     g_clear_pointer(&sharing->notes, g_ptr_array_unref);
 }

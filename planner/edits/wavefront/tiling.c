@@ -65,7 +65,7 @@ GArray *tiling_edits(Sources *sources, const Nest *nest, const GArray *clauses, 
         return NULL;
     /* One thread takes a whole row of tiles, so a tile need wait only for the one above. */
     const char *extras[] = {"ordered(2)", "schedule(static,1)", NULL};
-    g_autofree char *pragma = pragma_format(outer->routine->unit->dialect, clauses, extras);
+    g_autofree char *pragma = pragma_format(outer->routine->unit->dialect, true, clauses, extras);
     LineEdit edits[] = {
         {outer->position.line, EDIT_REPLACE,
          .text = g_strdup_printf("%s\n%s\n%s {\n#pragma omp ordered depend(sink: %s %c %d, %s)\n%s",
@@ -73,7 +73,8 @@ GArray *tiling_edits(Sources *sources, const Nest *nest, const GArray *clauses, 
                                  nest->counters[0].subtracts ? '+' : '-', tile.rows,
                                  columns.tile_index, rows.narrowed)},
         {inner->position.line, EDIT_REPLACE, .text = g_strdup(columns.narrowed)},
-        {outer->end_line, EDIT_BELOW, .text = g_strdup("#pragma omp ordered depend(source)\n}")},
+        {outer->end_line, EDIT_BELOW, .text = g_strdup("#pragma omp ordered depend(source)\n}"),
+         .indent_line = outer->position.line},
     };
     return line_edits_new(edits, G_N_ELEMENTS(edits));
 }

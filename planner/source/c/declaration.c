@@ -235,6 +235,7 @@ static const Type *deduced_type(CParser *parser, const Type *declared, const Exp
 static Statement *declaration_of(CParser *parser, Symbol *symbol, Expression *initial)
 {
     Statement *declaration = statement_new(parser->unit, STATEMENT_DECLARATION, symbol->position);
+    declaration->routine = parser->routine;
     declaration->symbol = symbol;
     declaration->value = initial;
     symbol->initial = initial;
@@ -288,6 +289,8 @@ Statement *c_parse_declaration(CParser *parser)
     TokenCursor *cursor = &parser->cursor;
     TextPosition position = cursor_peek(cursor, 0)->position;
     StatementList list = {.block = statement_new(parser->unit, STATEMENT_BLOCK, position)};
+    list.block->routine = parser->routine;
+    list.block->starts_line = cursor_peek(cursor, 0)->starts_line;
     Specifiers specifiers = c_parse_specifiers(parser);
     if (specifiers.is_auto && token_is(cursor_peek(cursor, cursor_at(cursor, "& &&")), "[")) {
         parse_bindings(parser, &specifiers, &list);

@@ -1,0 +1,9 @@
+/* Rewrites a loop whose iterations share something, so that it runs in parallel and keeps its
+ * output. */
+#pragma once
+
+#include "planner/edits/advice.h"
+#include "planner/source/sources.h"
+
+/* The advice has no `edits` unless they deal with all that the finding and the text show. */
+Advice rewrite_loop(Sources *sources, const AdviceRequest *request, const Statement *loop);
