@@ -191,7 +191,9 @@ static void rest(Tracer *tracer)
         g_clear_pointer(&tracer->host.shadow, shadow_free);
     gint64 limit = g_get_monotonic_time() + (tracer->visits->len ? 1 : 100) * G_TIME_SPAN_SECOND;
     g_mutex_lock(&tracer->lock);
-    while (!tracer->is_news && g_cond_wait_until(&tracer->has_news, &tracer->lock, limit))
+    /* goes_on() may have read the news of the end, and none follows that. */
+    while (!tracer->is_news && !tracer->end_ns && !tracer->must_quit &&
+           g_cond_wait_until(&tracer->has_news, &tracer->lock, limit))
         continue;
     g_mutex_unlock(&tracer->lock);
 }
