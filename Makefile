@@ -77,7 +77,7 @@ $(TESTS): $(BUILD)/tests/test_%: $$(call test_object,$$*) $(BUILD)/libsupport.a 
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) $(TEST_LIBRARIES)
 
 run-tests: all $(TESTS) $(FUZZERS:=.o)
-	@scripts/run-tests $(TESTS)
+	@JOBS=$(JOBS) scripts/run-tests $(TESTS)
 
 test-%: all $(BUILD)/tests/test_%
 	@$(BUILD)/tests/test_$*

@@ -83,6 +83,8 @@ static bool can_avoid(Instance *instance, int loop, int avoided)
 bool instance_always_runs(Instance *instance, int block, int loop)
 {
     const LoopForest *forest = instance->forest;
+    if (!loop_contains(forest, loop, block))
+        return false;
     for (int around = forest->loop_of[block];; around = forest->loops[around].parent) {
         if (!node_dominates(forest, block, inlined_latch(instance->inlined, around)) &&
             can_avoid(instance, around, block))

@@ -6,6 +6,7 @@
  * does not converge, gets a `problem` and no values. */
 #include "static/ir/abi.h"
 #include "static/ssa/builder.h"
+#include "static/ssa/verifier.h"
 
 enum { MAX_PASSES = 24, MAX_BLOCKS = 12000, MAX_VALUES = 1000000 };
 
@@ -300,5 +301,8 @@ Graph *graph_new(const Cfg *root, const InliningRequest *request, const GArray *
         graph->problem = "its function is too large to analyse";
     if (!graph->problem)
         build(graph, demoted);
+    char *flaw = g_getenv(VERIFY_SSA_VARIABLE) ? graph_flaw(graph) : NULL;
+    if (flaw)
+        g_error("the SSA form of %s is broken at %s", root->symbol->name, flaw);
     return graph;
 }

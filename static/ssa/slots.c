@@ -119,10 +119,15 @@ static ValueId load_through_choice(Builder *builder, Operation op, ValueId addre
     if (!has_slot)
         return NO_VALUE;
     const FlowGraph *from = &builder->inlined->predecessors;
+    const LoopForest *forest = builder->inlined->forest;
     for (int i = 0; i < 2; i++) {
-        loaded[i] = builder_load(builder, op, addresses[i], NO_VALUE);
-        if (!node_dominates(builder->inlined->forest, builder_value(builder, loaded[i])->block,
-                            from->targets[from->first[choice.block] + i]))
+        /* An address that only its own path computes cannot be loaded from here. */
+        loaded[i] =
+            node_dominates(forest, builder_value(builder, addresses[i])->block, builder->block)
+                ? builder_load(builder, op, addresses[i], NO_VALUE)
+                : load_through_choice(builder, op, addresses[i]);
+        if (!loaded[i] || !node_dominates(forest, builder_value(builder, loaded[i])->block,
+                                          from->targets[from->first[choice.block] + i]))
             return NO_VALUE;
     }
     choice.op = scalar_operation(OP_PHI, op.size);

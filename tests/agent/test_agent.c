@@ -6,6 +6,7 @@
 #include "tests/support/recording.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mount.h>
@@ -16,7 +17,7 @@
 
 static const char *compile_service(void)
 {
-    return compile_file("gcc", "-O2 -g", source_path("tests/programs/service.c"));
+    return compile_program("gcc", "-O2 -g", "service.c");
 }
 
 static void await_more_samples(const Background *agent, double count)
@@ -58,11 +59,12 @@ START_TEST(ordinary_user_gets_a_private_profile_when_the_process_ends)
     assert_contains(run.out, "status 0");
     assert_lacks(run.out, "listening");
     const Profile *profile = load_profile("kremperf.data");
-    assert_milliseconds(function_seconds(profile, "work"), 400);
+    require_seen_milliseconds(function_seconds(profile, "work"), 400);
     /* The kernel counts it by ticks, which a busy machine can skew, so its own figure decides. */
     double kernel_milliseconds =
         g_ascii_strtod(strstr(run.out, "kernel ") + strlen("kernel "), NULL);
-    ck_assert_double_eq_tol(row_seconds(profile, REGION_KERNEL) * 1e3, kernel_milliseconds, 60);
+    require_seen_near(row_seconds(profile, REGION_KERNEL), kernel_milliseconds * 1e-3,
+                      scaled_seconds(60));
     ck_assert_str_eq(call_path(function_region(profile, "work")), "main/work");
     ck_assert_str_eq(output_of(run_shell("stat -c '%%a %%n' kremperf.data*")),
                      "600 kremperf.data\n");
@@ -77,6 +79,7 @@ START_TEST(plan_works_meanwhile_and_no_secret_is_kept)
     await(strstr(run_kremperf("report").out, "doall") &&
           strstr(run_kremperf("report").out, "serial"));
     json_t *plan = kremperf_json("plan", "--since", "1h", "--executable", "service", "--json");
+    require_seen(json_array_size(json_at(plan, "plan")) > 0, "the plan is empty");
     ck_assert_str_eq(json_string_at(plan, "plan.0.pragma"), "#pragma omp parallel for");
     assert_contains(run_kremperf("plan", "--executable", "other").err, "no run that fits");
 
@@ -98,10 +101,12 @@ START_TEST(threads_that_already_run_side_by_side_are_marked)
         "pthread_create(&other, 0, help, 0); together(40); } }"));
     /* Six periods are longer than a time slice, so this holds on one core too. */
     Background *agent = start_agent("--pid", pid_text(service), "-F", "99", "--window", "400ms");
-    await_more_samples(agent, 80);
+    await_more_samples(agent, 80 * time_scale());
     stop_program(agent, SIGTERM);
-    ck_assert(function_region(load_profile("kremperf.data"), "together")->already_parallel);
-    ck_assert(!function_region(load_profile("kremperf.data"), "alone")->already_parallel);
+    const Profile *profile = load_profile("kremperf.data");
+    require_seen(function_region(profile, "together")->already_parallel &&
+                     !function_region(profile, "alone")->already_parallel,
+                 "the two phases were not told apart");
 }
 
 START_TEST(unprivileged_child_analyses_a_file_that_only_root_may_read)
@@ -128,8 +133,11 @@ static void remove_cgroup(void *directory)
 
 static const char *make_cgroup(const char *directory)
 {
-    if (mkdir(directory, 0755) != 0)
-        skip_test("cannot make a cgroup");
+    bool is_made = mkdir(directory, 0755) == 0;
+    if (!is_made && errno == EROFS)
+        skip_test("the cgroup hierarchy is mounted read-only");
+    if (!is_made)
+        skip_as_refused(CAP_SYS_ADMIN, "making a cgroup");
     return keep((char *)directory, remove_cgroup);
 }
 
@@ -164,7 +172,7 @@ START_TEST(cgroup_is_followed_as_processes_come_and_go)
 
     g_autofree char *inner_name = cgroup_name(inner);
     const Profile *narrowed = load_filtered((RunFilter){.cgroup = inner_name});
-    assert_milliseconds(function_seconds(narrowed, "work"), 200);
+    require_seen_milliseconds(function_seconds(narrowed, "work"), 200);
     ck_assert_double_eq(function_seconds(narrowed, "scale"), 0);
     assert_contains(output_of(run_kremperf("report", "--cgroup", inner)), "work");
 }
@@ -198,14 +206,15 @@ START_TEST(failed_analysis_is_restarted_and_its_file_refused_in_the_end)
         await(agent_metric(agent, "kremperf_agent_analysis_failures_total") == failures);
     }
     await_more_samples(agent, 50);
-    ck_assert_double_eq(agent_metric(agent, "kremperf_agent_refused_files_total"), 1);
+    require_seen_near(agent_metric(agent, "kremperf_agent_refused_files_total"), 1, 0);
     assert_contains(read_file(agent->log), "service was being read at two failures");
 }
 
 START_TEST(hung_analysis_is_ended_at_the_time_limit)
 {
     Background *idle = start_program("sleep", "120");
-    Background *agent = start_agent("--pid", pid_text(idle), "--sampler=perf", "--time-limit=1.5s");
+    Background *agent = start_agent("--pid", pid_text(idle), "--sampler=perf",
+                                    format_text("--time-limit=%gs", 1.5 * time_scale()));
     pid_t hung = analysis_pid(agent);
     kill(hung, SIGSTOP);
     await(strstr(read_file(agent->log), "did not answer within --time-limit"));
@@ -219,7 +228,7 @@ START_TEST(rate_falls_to_keep_the_budget)
     await(agent_metric(agent, "kremperf_agent_frequency_hertz") == 1);
     double samples = agent_metric(agent, SAMPLES);
     g_usleep(300000);
-    ck_assert_double_lt(agent_metric(agent, SAMPLES) - samples, 50);
+    require_seen_below(agent_metric(agent, SAMPLES) - samples, 50);
 }
 
 START_TEST(budget_bears_one_analysis_and_holds_in_the_long_run)
@@ -242,7 +251,7 @@ START_TEST(windows_wait_out_a_full_disk)
     mkdir("disk", 0700);
     if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
         mount("tmpfs", "disk", "tmpfs", 0, "size=2m") != 0)
-        skip_test("cannot mount a small file system");
+        skip_as_refused(CAP_SYS_ADMIN, "mounting a small file system");
     Background *service = start_program(compile_service());
     Background *agent = start_agent("--pid", pid_text(service), "-o", "disk/data");
     await(agent_metric(agent, "kremperf_agent_windows_total") > 0);
@@ -271,7 +280,8 @@ START_TEST(pages_are_served_on_loopback)
 
     output_of(run_shell(
         "curl -sf --noproxy '*' -o cpu.gz 'http://%s/debug/pprof/profile?seconds=1'", address));
-    output_of(run_shell("zcat cpu.gz | grep -aq 'scale .loop service.c:9'"));
+    require_seen(run_shell("zcat cpu.gz | grep -aq 'scale .loop service.c:9'").status == 0,
+                 "the page has no sample of the loop");
     skip_without_program("go");
     assert_contains(output_of(run_program("go", "tool", "pprof", "-top", "cpu.gz")),
                     "scale [loop service.c:9]");

@@ -236,7 +236,7 @@ static bool server_has_all_of(const char *server, int host_count)
 START_TEST(three_scraped_agents_and_a_restart_give_the_plan_of_their_files)
 {
     const char *addresses[HOSTS] = {free_address(), free_address(), free_address()};
-    const char *program = compile_file("gcc", "-O2 -g", source_path("tests/programs/service.c"));
+    const char *program = compile_program("gcc", "-O2 -g", "service.c");
     Background *services[HOSTS], *agents[HOSTS];
     for (int host = 0; host < HOSTS; host++) {
         services[host] = start_program(program);

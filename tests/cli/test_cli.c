@@ -59,9 +59,12 @@ START_TEST(colour_needs_a_terminal_and_no_objection)
 START_TEST(progress_shows_once_work_is_long_and_is_erased)
 {
     int screen = attach_terminal();
+    gint64 start = g_get_monotonic_time();
     Progress progress = progress_start("working");
+    ck_assert_int_gt(progress.next_microseconds, start + G_USEC_PER_SEC / 10);
+    progress.next_microseconds += G_TIME_SPAN_HOUR;
     progress_update(&progress, 1, 4);
-    g_usleep(G_USEC_PER_SEC * 6 / 10);
+    progress.next_microseconds = start;
     progress_update(&progress, 3, 4);
     progress_finish(&progress);
     fputc('.', stderr);

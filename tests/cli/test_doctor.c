@@ -53,7 +53,7 @@ START_TEST(snapshots_are_tried)
     json_t *check = check_named(kremperf_json("doctor", "--json"), "snapshots");
     assert_lacks(json_string_at(check, "finding"), "not running");
     if (!g_str_equal(json_string_at(check, "status"), "ok"))
-        skip_test("snapshots are refused here");
+        skip_as_refused(CAP_SYS_PTRACE, "a snapshot");
     scmp_filter_ctx filter = keep(seccomp_init(SCMP_ACT_ALLOW), seccomp_release);
     seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ptrace), 0);
     ck_assert_int_eq(seccomp_load(filter), 0);

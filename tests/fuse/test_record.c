@@ -113,9 +113,10 @@ static const char *const endless =
 START_TEST(attaching_sees_old_threads_and_leaves_the_program_running)
 {
     compile_burner("endless.c", "", endless);
-    output_of(run_script("mkfifo ready; ./endless >ready & read line <ready;"
-                         "\"$kremperf\" record -p $! --duration 300ms; recorded=$?;"
-                         "kill $! && exit $recorded"));
+    output_of(
+        run_script("mkfifo ready; ./endless >ready & read line <ready;"
+                   "\"$kremperf\" record -p $! --duration $((200 * TIME_SCALE))ms; recorded=$?;"
+                   "kill $! && exit $recorded"));
     const Profile *profile = load_profile("kremperf.data");
     ck_assert_str_eq(call_path(function_region(profile, "work")), "run/work");
     ck_assert(profile->run.interrupted);
@@ -134,7 +135,7 @@ START_TEST(termination_is_passed_on_and_keeps_the_profile)
     Run run = run_script("mkfifo ready; \"$kremperf\" record ./endless >ready &"
                          "read line <ready; kill $!; wait $!");
     ck_assert_int_eq(run.status, 128 + SIGTERM);
-    ck_assert_double_gt(function_seconds(load_profile("kremperf.data"), "work"), 0.01);
+    require_seen_above(function_seconds(load_profile("kremperf.data"), "work"), 0.01);
 }
 
 static void await_text(int terminal, const char *text)
@@ -179,7 +180,7 @@ START_TEST(job_control_and_ctrl_c_work_on_a_terminal)
     type_then_await(terminal, "\003", "written to");
     type_then_await(terminal, "echo status=$?; exit\n", "status=130");
     waitpid(shell, NULL, 0);
-    ck_assert_double_gt(function_seconds(load_profile("kremperf.data"), "work"), 0.02);
+    require_seen_above(function_seconds(load_profile("kremperf.data"), "work"), 0.02);
 }
 
 START_TEST(setuid_program_is_refused)
@@ -228,7 +229,7 @@ START_TEST(rings_shrink_to_the_locked_memory_limit_or_it_is_named)
                     "setpriv --reuid=%d --regid=65534 --clear-groups ./copy record",
                     100000 + getpid());
     output_of(run_script(format_text("%s -F 200 ./small", record)));
-    assert_milliseconds(function_seconds(load_profile("kremperf.data"), "work"), 60);
+    require_seen_milliseconds(function_seconds(load_profile("kremperf.data"), "work"), 60);
 
     Run nested = run_script(format_text("%s ./copy record -o inner touch ran", record));
     ck_assert_int_eq(nested.status, 125);

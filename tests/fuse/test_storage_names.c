@@ -37,7 +37,7 @@ static pid_t run_until_stopped(const char *program, const char *output)
     int status;
     waitpid(pid, &status, 0);
     if (!WIFSTOPPED(status))
-        skip_test("ptrace is refused");
+        skip_as_refused(CAP_SYS_PTRACE, "ptrace");
     ptrace(PTRACE_SETOPTIONS, pid, NULL, PTRACE_O_EXITKILL);
     ptrace(PTRACE_CONT, pid, NULL, NULL);
     waitpid(pid, &status, 0);

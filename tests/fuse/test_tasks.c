@@ -26,9 +26,9 @@ static const struct {
 static json_t *plan_for(int index, const char *definitions)
 {
     skip_without_sampling();
-    const char *program = compile_file(programs[index].compiler,
-                                       format_text("%s -g %s", programs[index].flags, definitions),
-                                       source_path("tests/programs/tasks.c"));
+    const char *program =
+        compile_program(programs[index].compiler,
+                        format_text("%s -g %s", programs[index].flags, definitions), "tasks.c");
     output_of(run_kremperf("record", program, programs[index].function));
     return kremperf_json("plan", "--cilk", "--cores", "8", "--json");
 }
@@ -43,21 +43,21 @@ static json_t *function_in(json_t *plan, const char *name)
             (!hottest || json_number_at(region, "coverage") > json_number_at(hottest, "coverage")))
             hottest = region;
     }
-    ck_assert_msg(hottest, "%s was not sampled", name);
+    require_seen(hottest, "%s was not sampled", name);
     return hottest;
 }
 
 START_TEST(independent_parts_are_tasks)
 {
     json_t *plan = plan_for(_i, ""), *region = function_in(plan, programs[_i].function);
-    ck_assert_msg(strcmp(json_string_at(region, "verdict"), "tasks") == 0, "%s: %s",
-                  programs[_i].function, json_string_at(region, "reason"));
-    ck_assert_double_ge(json_number_at(region, "self_parallelism"), programs[_i].least);
-    ck_assert_double_le(json_number_at(region, "self_parallelism"), programs[_i].most);
+    require_seen(strcmp(json_string_at(region, "verdict"), "tasks") == 0, "%s: %s",
+                 programs[_i].function, json_string_at(region, "reason"));
+    require_seen_between(json_number_at(region, "self_parallelism"), programs[_i].least,
+                         programs[_i].most);
     ck_assert_double_gt(json_number_at(region, "tasks.0.line"), json_number_at(region, "line"));
     if (programs[_i].task_count)
         ck_assert_uint_eq(json_array_size(json_at(region, "tasks")), programs[_i].task_count);
-    ck_assert_double_gt(json_number_at(plan, "speedup"), 1.05);
+    require_seen_above(json_number_at(plan, "speedup"), 1.05);
 }
 END_TEST
 
@@ -69,8 +69,8 @@ START_TEST(dependent_twins_are_not)
         return;
     }
     ck_assert_str_eq(json_string_at(region, "verdict"), "unknown");
-    assert_contains(json_string_at(region, "reason"),
-                    programs[_i].twin_reason ? programs[_i].twin_reason : "overwrites");
+    const char *reason = programs[_i].twin_reason ? programs[_i].twin_reason : "overwrites";
+    require_seen_part(json_string_at(region, "reason"), reason);
 }
 END_TEST
 

@@ -124,7 +124,8 @@ static const struct {
 
 START_TEST(the_program_runs_as_usual_and_each_scene_is_judged)
 {
-    build();
+    source = source_path("tests/programs/verified.c");
+    program = compile_program("gcc", "-O2 -g -pthread", "verified.c");
     plan_loop(SCENES[_i].loop);
     const char *command = format_text("'%s' %s", program, SCENES[_i].arguments);
     Run bare = run_shell("ulimit -c 0; echo input | %s", command);

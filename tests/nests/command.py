@@ -8,9 +8,12 @@ from __future__ import annotations
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from statistics import fmean
 
 from bench.harness import scratch
 from tests.nests.code import Nest
@@ -46,6 +49,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--record", default="-F 2000", metavar="OPTIONS", help="options for kremperf record")
     add("--jobs", type=int, default=max((os.cpu_count() or 1) // 2, 1), help="two cores each")
     add("--settled", type=float, default=0, metavar="SHARE", help="fail where fewer are settled")
+    add("--rounds", type=int, default=1, help="until then, run the rest again for twice as long")
     return parser.parse_args()
 
 
@@ -59,16 +63,37 @@ def batches(options: argparse.Namespace) -> list[tuple[list[Nest], str]]:
     return [(nests, options.build or BUILDS[key % len(BUILDS)]) for key, nests in groups.items()]
 
 
+def settled_share(outcomes: Collection[Outcome]) -> float:
+    """A loop that the compiler erased does not count, but one that was never sampled does."""
+    return fmean([each.is_settled for each in outcomes if each.verdict != "erased"] or [0])
+
+
+def weight(outcome: Outcome) -> tuple[bool, ...]:
+    """Of two recordings of a loop, a fault stands, and otherwise the one that saw more."""
+    is_unsafe = miss_of(outcome) == "unsafe"
+    is_sampled = outcome.verdict != "unsampled"
+    return is_unsafe, outcome.is_wrongly_proved, outcome.is_settled, outcome.is_seen, is_sampled
+
+
 def compare_all(workshop: Workshop, options: argparse.Namespace) -> list[Outcome]:
-    shown: Sequence[str] = MISSES if options.show == "all" else options.show.split(",")
-    outcomes = []
+    outcomes: dict[tuple[int, int], Outcome] = {}
     with ThreadPoolExecutor(options.jobs) as pool:
-        for batch in pool.map(lambda work: workshop.compare(*work), batches(options)):
-            outcomes += batch
-            for outcome in batch:
-                if options.only is not None or miss_of(outcome) in shown:
-                    print(describe(outcome), flush=True)
-    return outcomes
+        built = list(pool.map(lambda work: workshop.build(*work), batches(options)))
+        seeds = {nest.seed for batch in built for nest in batch.nests}
+        for doublings in range(options.rounds):
+            milliseconds = options.milliseconds * 2**doublings
+            record = partial(workshop.compare, seeds=seeds, milliseconds=milliseconds)
+            for outcome in chain.from_iterable(pool.map(record, built)):
+                place = outcome.nest.seed, outcome.line
+                outcomes[place] = max(outcome, outcomes.get(place, outcome), key=weight)
+            if settled_share(outcomes.values()) >= options.settled:
+                break
+            seeds = {
+                each.nest.seed
+                for each in outcomes.values()
+                if miss_of(each) in ("unknown", "unsampled")
+            }
+    return list(outcomes.values())
 
 
 def main() -> None:
@@ -79,14 +104,18 @@ def main() -> None:
     with scratch() as temporary:
         directory = (options.keep or temporary).resolve()
         directory.mkdir(parents=True, exist_ok=True)
-        workshop = Workshop(directory, options.milliseconds, options.record.split())
+        workshop = Workshop(directory, options.record.split())
         workshop.prepare()
         outcomes = compare_all(workshop, options)
+    shown = MISSES if options.show == "all" else options.show.split(",")
+    for outcome in outcomes:
+        if options.only is not None or miss_of(outcome) in shown:
+            print(describe(outcome))
     if options.only is None:
         print_summary(outcomes)
     if any(miss_of(each) == "unsafe" for each in outcomes):
         sys.exit("A loop was wrongly called parallel.")
     if any(each.is_wrongly_proved for each in outcomes):
         sys.exit("A parallel loop was proved to carry a dependence.")
-    if sum(each.is_settled for each in outcomes) < options.settled * len(outcomes):
+    if settled_share(outcomes) < options.settled:
         sys.exit(f"Fewer than {options.settled:.0%} of the loops were settled.")

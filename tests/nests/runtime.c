@@ -1,8 +1,11 @@
-/* Data and timing for generated nests. NEST_MILLISECONDS is how long each one runs. */
+/* Data and timing for generated nests. NEST_MILLISECONDS is how long each one runs. Where
+ * NEST_SEEDS lists some, as in ",3,17,", the others run only once. */
 #include "tests/nests/runtime.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 enum { MAX_BLOCKS = 64, NEARBY = 8 };
@@ -18,12 +21,20 @@ static double milliseconds_on(clockid_t clock)
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
+static bool is_wanted(unsigned seed)
+{
+    const char *seeds = getenv("NEST_SEEDS");
+    char listed[16];
+    snprintf(listed, sizeof listed, ",%u,", seed);
+    return !seeds || strstr(seeds, listed);
+}
+
 void nest_begin(unsigned seed)
 {
     while (block_count > 0)
         free(blocks[--block_count]);
     srand48(seed);
-    const char *milliseconds = getenv("NEST_MILLISECONDS");
+    const char *milliseconds = is_wanted(seed) ? getenv("NEST_MILLISECONDS") : NULL;
     next_look = 0;
     deadline =
         milliseconds_on(CLOCK_THREAD_CPUTIME_ID) + (milliseconds ? strtod(milliseconds, NULL) : 0);

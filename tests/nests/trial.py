@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from operator import attrgetter, itemgetter
 from pathlib import Path
@@ -81,11 +81,21 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Batch:
+    """Nests that were built as one program."""
+
+    nests: Sequence[Nest]
+    build: str
+    program: Program
+    executable: Path
+    truths: dict[tuple[int, int], Truth]
+
+
+@dataclass(frozen=True)
 class Workshop:
     """A directory in which batches are built and recorded."""
 
     directory: Path
-    milliseconds: float
     record_options: Sequence[str]
 
     def prepare(self) -> None:
@@ -111,16 +121,26 @@ class Workshop:
             for seed, loop, verdict, parallelism, rate in rows
         }
 
-    def _regions(self, executable: Path) -> list[dict[str, Any]]:
-        profile = executable.with_suffix(".data")
-        record = [str(KREMPERF), "record", "-o", str(profile), *self.record_options]
-        run(["env", f"NEST_MILLISECONDS={self.milliseconds}", *record, "--", executable])
-        return list(json.loads(run([KREMPERF, "plan", "-i", profile, "--json"]).output)["regions"])
-
-    def compare(self, nests: Sequence[Nest], build: str) -> list[Outcome]:
+    def build(self, nests: Sequence[Nest], build: str) -> Batch:
         program = Program(nests)
         executable = self._compile(f"nests_{nests[0].seed}", program, f"{build} -g")
-        regions = self._regions(executable)
+        return Batch(nests, build, program, executable, self.truths(nests))
+
+    def _regions(self, executable: Path, settings: Sequence[str]) -> list[dict[str, Any]]:
+        profile = executable.with_suffix(".data")
+        record = [str(KREMPERF), "record", "-o", str(profile), *self.record_options]
+        run(["env", *settings, *record, "--", executable])
+        return list(json.loads(run([KREMPERF, "plan", "-i", profile, "--json"]).output)["regions"])
+
+    def compare(self, batch: Batch, seeds: Collection[int], milliseconds: float) -> list[Outcome]:
+        """Records a batch, in which the nests with these seeds repeat, and scores those."""
+        by_seed = {nest.seed: nest for nest in batch.nests if nest.seed in seeds}
+        if not by_seed:
+            return []
+        program, executable = batch.program, batch.executable
+        listed = ",".join(map(str, by_seed))
+        settings = [f"NEST_MILLISECONDS={milliseconds}", f"NEST_SEEDS=,{listed},"]
+        regions = self._regions(executable, settings)
         sampled = {region["function"] for region in regions}
         at_line = defaultdict(list)
         for region in regions:
@@ -129,21 +149,22 @@ class Workshop:
 
         def outcome(nest: Nest, line: int, truth: Truth) -> Outcome:
             """Where a loop shows up more than once, an unsafe or wrongly proved verdict counts."""
-            place = (nest, build, line, truth)
+            place = (nest, batch.build, line, truth)
             fields = itemgetter("verdict", "self_parallelism", "evidence", "reason")
             hottest_first = sorted(at_line[line], key=itemgetter("coverage"), reverse=True)
             candidates = [Outcome(*place, *fields(region)) for region in hottest_first]
             absent = Outcome(*place, "erased" if f"nest_{nest.seed}" in sampled else "unsampled")
             return max(candidates, key=attrgetter("is_unsafe", "is_wrongly_proved"), default=absent)
 
-        by_seed = {nest.seed: nest for nest in nests}
         outcomes = [
             outcome(by_seed[seed], program.loop_lines[seed][loop], truth)
-            for (seed, loop), truth in self.truths(nests).items()
+            for (seed, loop), truth in batch.truths.items()
+            if seed in by_seed
         ]
         # The repeating loop is not scored, but it must not get the verdict of the loop inside it.
         repeats = [
             outcome(by_seed[seed], line, Truth("serial", 1, 1))
             for seed, line in program.repeat_lines.items()
+            if seed in by_seed
         ]
         return outcomes + [each for each in repeats if each.is_unsafe]

@@ -219,7 +219,7 @@ START_TEST(short_naps_between_calls_are_no_work)
     g_setenv("GLIBC_TUNABLES", sequence_settings[_i], TRUE);
     double own_seconds = g_ascii_strtod(output_of(record(program)), NULL);
     json_t *answer = kremperf_json("threads", "--json");
-    ck_assert_double_lt(json_number_at(answer, "threads.0.busy_seconds"), own_seconds + 0.02);
+    require_seen_below(json_number_at(answer, "threads.0.busy_seconds"), own_seconds + 0.02);
 }
 END_TEST
 

@@ -11,8 +11,7 @@ static const double tolerance = 0.08;
 
 static const char *known_loss(const char *compiler, const char *flags)
 {
-    return compile_file(compiler, format_text("-O2 -g -pthread %s", flags),
-                        source_path("tests/programs/known_loss.c"));
+    return compile_program(compiler, format_text("-O2 -g -pthread %s", flags), "known_loss.c");
 }
 
 static void use_one_core(void)
@@ -44,8 +43,8 @@ static json_t *expect(const char *what, const char *path, double share)
 {
     json_t *answer = on_two_cores();
     double found = json_number_at(answer, path);
-    ck_assert_msg(found > share - tolerance && found < share + tolerance, "%s: %s is %g, not %g",
-                  what, path, found, share);
+    require_seen(found > share - tolerance && found < share + tolerance, "%s: %s is %g, not %g",
+                 what, path, found, share);
     return answer;
 }
 
@@ -66,15 +65,15 @@ START_TEST(each_known_loss_is_named_and_measured)
     json_t *answer = expect("imbalance", "lost.load_imbalance", 1.0 / 3);
     ck_assert(json_is_null(json_at(answer, "lost.communication")));
     ck_assert(json_is_null(json_at(answer, "lost.contention")));
-    ck_assert_str_eq(json_string_at(answer, "charges.load_imbalance.0.function"), "work");
+    require_seen_text(json_string_at(answer, "charges.load_imbalance.0.function"), "work");
 
     record(program, "serial", "2", "30", "600000");
     expect("serial", "lost.insufficient_parallelism", 1.0 / 3);
     record(program, "lock", "2", "20", "400000");
     answer = expect("lock", "lost.synchronization", 3.0 / 8);
-    ck_assert_str_eq(json_string_at(answer, "charges.synchronization.0.kind"), "lock");
+    require_seen_text(json_string_at(answer, "charges.synchronization.0.kind"), "lock");
     if (!*runtimes[_i].flags)
-        ck_assert_str_eq(json_string_at(answer, "charges.synchronization.0.lock"), "table_lock");
+        require_seen_text(json_string_at(answer, "charges.synchronization.0.lock"), "table_lock");
 }
 END_TEST
 
@@ -83,11 +82,11 @@ START_TEST(pieces_shorter_than_a_time_slice_are_shared_out)
     const char *program = known_loss(_i ? "clang" : "gcc", "-fopenmp");
     use_one_core();
     record(program, "dynamic", "2", "80", "50000");
-    ck_assert_double_gt(json_number_at(on_two_cores(), "useful"), 0.8);
+    require_seen_above(json_number_at(on_two_cores(), "useful"), 0.8);
     record(program, "dynamic", "2", "5", "700000");
-    ck_assert_double_gt(json_number_at(on_two_cores(), "useful"), 0.8);
+    require_seen_above(json_number_at(on_two_cores(), "useful"), 0.8);
     record(program, "tasks", "2", "80", "50000");
-    ck_assert_double_gt(json_number_at(on_two_cores(), "useful"), 0.8);
+    require_seen_above(json_number_at(on_two_cores(), "useful"), 0.8);
 }
 END_TEST
 
@@ -106,8 +105,7 @@ START_TEST(the_waits_of_cxx_make_edges)
         {"writers", "lost.synchronization", 0.5},
         {"semaphore", "lost.insufficient_parallelism", 0},
     };
-    const char *program =
-        compile_file("g++", "-std=c++20 -O1 -pthread", source_path("tests/programs/waits.cpp"));
+    const char *program = compile_program("g++", "-std=c++20 -O1 -pthread", "waits.cpp");
     use_one_core();
     for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
         record(program, ways[i].way, "30", "600000");
@@ -115,7 +113,7 @@ START_TEST(the_waits_of_cxx_make_edges)
     }
     record(program, "spin", "20", "600000");
     json_t *answer = on_two_cores();
-    ck_assert_double_gt(json_number_at(answer, "lost.synchronization"), 0.1);
+    require_seen_above(json_number_at(answer, "lost.synchronization"), 0.1);
     assert_contains(output_of(run_kremperf("threads")), "own spin loops");
 }
 END_TEST
@@ -128,10 +126,10 @@ START_TEST(a_faster_serial_phase_shortens_the_run)
     json_t *answer = kremperf_json("threads", "--cores", "2", "--what-if", "prepare", "--json");
     double ratio =
         json_number_at(answer, "what_if.seconds") / json_number_at(answer, "predicted_seconds");
-    ck_assert_double_eq_tol(ratio, 2.0 / 3, 0.12);
-    ck_assert_double_eq_tol(json_number_at(answer, "balance"), 2.0 / 3, tolerance);
+    require_seen_near(ratio, 2.0 / 3, 0.12);
+    require_seen_near(json_number_at(answer, "balance"), 2.0 / 3, tolerance);
     const char *text = output_of(run_kremperf("threads", "--cores", "16"));
-    assert_contains(text, "in work, from prepare");
+    require_seen_part(text, "in work, from prepare");
     assert_contains(text, "keeps 2 threads busy");
 }
 END_TEST
@@ -141,30 +139,25 @@ START_TEST(sleep_is_kept_and_a_shell_around_the_program_is_not)
     const char *program = known_loss("gcc", "");
     use_one_core();
     record("sh", "-c", format_text("%s none 2 30 1500000; true", program));
-    ck_assert_double_gt(json_number_at(on_two_cores(), "useful"), 0.7);
+    require_seen_above(json_number_at(on_two_cores(), "useful"), 0.7);
     record("sleep", "0.2");
     json_t *answer = on_two_cores();
     ck_assert_double_gt(json_number_at(answer, "predicted_seconds"), 0.19);
-    ck_assert_str_eq(json_string_at(answer, "charges.insufficient_parallelism.0.kind"), "outside");
+    require_seen_text(json_string_at(answer, "charges.insufficient_parallelism.0.kind"), "outside");
 }
 END_TEST
 
-START_TEST(growth_on_a_shared_cache_line_is_communication)
+/* tests/fuse/test_made_samples.c tells communication from contention. */
+START_TEST(growth_over_a_plain_baseline_is_lost)
 {
     const char *program = known_loss("gcc", "");
     use_one_core();
-    /* One core has no such stalls, so a smaller job stands in for the faster baseline. */
-    record("-o", "baseline.data", program, "sharing", "1", "1", "10000000");
-    record(program, "sharing", "2", "1", "40000000");
-    json_t *answer = kremperf_json("threads", "--baseline", "baseline.data", "--json");
-    ck_assert_double_gt(json_number_at(answer, "lost.communication"), 0.5);
-    ck_assert_str_eq(json_string_at(answer, "charges.communication.0.function"), "sharing");
-
+    /* One core has no stalls to add, so a smaller job stands in for the faster baseline. */
     output_of(run_kremperf("record", "-o", "plain.data", program, "none", "1", "20", "1000000"));
     record(program, "none", "2", "40", "1000000");
-    answer = kremperf_json("threads", "--baseline", "plain.data", "--json");
-    ck_assert_double_gt(json_number_at(answer, "lost.contention"), 0.5);
-    ck_assert_double_lt(json_number_at(answer, "lost.communication"), 0.1);
+    json_t *answer = kremperf_json("threads", "--baseline", "plain.data", "--json");
+    require_seen_above(json_number_at(answer, "lost.contention"), 0.5);
+    require_seen_below(json_number_at(answer, "lost.communication"), 0.1);
 }
 END_TEST
 
@@ -174,7 +167,7 @@ static void expect_no_edges(void)
     ck_assert(json_is_false(json_at(answer, "run.has_edges")));
     ck_assert(json_is_null(json_at(answer, "predicted_seconds")));
     ck_assert(json_is_null(json_at(answer, "lost.load_imbalance")));
-    ck_assert_double_gt(json_number_at(answer, "useful"), 0);
+    require_seen_above(json_number_at(answer, "useful"), 1e-9);
     assert_contains(json_string_at(answer, "notes.0"), "-p or a static binary");
 }
 
@@ -223,7 +216,7 @@ START_TEST(the_timeline_exports_and_joins_the_report)
         waits += g_str_has_prefix(json_string_at(event, "name"), "wait: call at known_loss.c") &&
                  json_number_at(event, "dur") > 0;
     }
-    ck_assert_uint_ge(waits, 20);
+    require_seen_above(waits, 20);
 
     output_of(run_kremperf("report", "--html", "report.html"));
     const char *page = read_file("report.html");
@@ -244,7 +237,7 @@ START_TEST(a_sweep_fits_a_model_beyond_the_cores_at_hand)
     /* A round takes three units on any number of cores. */
     double ratio = json_number_at(model, "predictions.0.seconds") /
                    json_number_at(model, "points.8.recorded_seconds");
-    ck_assert_msg(ratio > 1 && ratio < 4, "twice the size takes %g times as long", ratio);
+    require_seen(ratio > 1 && ratio < 4, "twice the size takes %g times as long", ratio);
 
     Run few = run_kremperf("model", "kremperf-sweep/n5-p1.data", "kremperf-sweep/n5-p2.data");
     ck_assert_int_eq(few.status, 1);
@@ -283,7 +276,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_waits_of_cxx_make_edges);
     tcase_add_test(tests, a_faster_serial_phase_shortens_the_run);
     tcase_add_test(tests, sleep_is_kept_and_a_shell_around_the_program_is_not);
-    tcase_add_test(tests, growth_on_a_shared_cache_line_is_communication);
+    tcase_add_test(tests, growth_over_a_plain_baseline_is_lost);
     tcase_add_test(tests, static_and_running_programs_say_what_they_lack);
     tcase_add_test(tests, an_ordinary_user_can_record_threads);
     tcase_add_test(tests, the_timeline_exports_and_joins_the_report);

@@ -20,8 +20,7 @@ static uint64_t samples_in(const char *path)
 
 static Background *start_agent_with_history(uint64_t *samples)
 {
-    Background *service =
-        start_program(compile_file("gcc", "-O2 -g", source_path("tests/programs/service.c")));
+    Background *service = start_program(compile_program("gcc", "-O2 -g", "service.c"));
     Background *agent = start_agent("--pid", pid_text(service), "--sampler", "perf");
     await((*samples = samples_in("kremperf.data")) >= 20);
     return agent;

@@ -40,6 +40,8 @@ static Background *start_prying_program(void)
 static void assert_only_its_own_text_is_read(void)
 {
     Profile *profile = (Profile *)load_profile("kremperf.data");
+    function_region(profile, "main");
+    function_region(profile, "other");
     if (profile->sources->len == 0)
         source_collect(profile);
     ck_assert_uint_eq(profile->sources->len, 2);
@@ -53,14 +55,15 @@ static void assert_only_its_own_text_is_read(void)
 
 START_TEST(attaching_reads_as_the_user_of_the_process)
 {
-    output_of(run_kremperf("record", "-p", pid_text(start_prying_program()), "--duration", "0.5s"));
+    output_of(run_kremperf("record", "-p", pid_text(start_prying_program()), "--duration",
+                           format_text("%gs", scaled_seconds(300))));
     assert_only_its_own_text_is_read();
 }
 
 START_TEST(launcher_that_leaves_root_is_followed)
 {
     compile_prying_program();
-    run_kremperf("record", "prlimit", "--cpu=1", AS_STRANGER, "./pry");
+    run_kremperf("record", "timeout", format_text("%g", scaled_seconds(500)), AS_STRANGER, "./pry");
     assert_only_its_own_text_is_read();
 }
 
@@ -129,7 +132,7 @@ START_TEST(stored_owner_has_no_more_rights_than_whoever_could_write_the_profile)
 {
     save_profile_of_root("sub/p.data", true);
     if (run_program("unshare", "--mount", "true").status != 0)
-        skip_test("it needs a mount namespace");
+        skip_as_refused(CAP_SYS_ADMIN, "a mount namespace");
     const char *script =
         format_text("%s; exec \"$0\" explain -i sub/p.data secret:10", authors[_i].setting);
     const char *text =

@@ -1,5 +1,7 @@
 /* For programs that must use a known amount of processor time, however busy the machine is. */
 #define _GNU_SOURCE
+#include "time_scale.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -14,6 +16,13 @@
 
 #define NOINLINE __attribute__((noinline, noclone))
 
+static double burn_scale;
+
+__attribute__((constructor)) static void read_scale(void)
+{
+    burn_scale = time_scale();
+}
+
 static NOINLINE double used_milliseconds(void)
 {
     struct timespec now;
@@ -21,9 +30,9 @@ static NOINLINE double used_milliseconds(void)
     return now.tv_sec * 1e3 + now.tv_nsec * 1e-6;
 }
 
-/* Repeats a statement for so many milliseconds. */
+/* Repeats a statement for so many milliseconds, times the scale. */
 #define FOR_MILLISECONDS(milliseconds) \
-    for (double end = used_milliseconds() + (milliseconds); used_milliseconds() < end;)
+    for (double end = used_milliseconds() + burn_scale * (milliseconds); used_milliseconds() < end;)
 
 #define SPIN(milliseconds)         \
     FOR_MILLISECONDS(milliseconds) \

@@ -4,6 +4,8 @@
  *
  * GRAIN is the iterations in a unit of work. It prints its wall time and its threads' time at work.
  * On two threads, `imbalance` and `serial` lose 1/3 of the cores' time, and `lock` 3/8. */
+#include "time_scale.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -167,7 +169,7 @@ int main(int argc, char **argv)
     if (!one_round)
         return 2;
     thread_count = atoi(argv[2]);
-    rounds = atoi(argv[3]);
+    rounds = atoi(argv[3]) * time_scale();
     grain = atol(argv[4]);
     stream = one_round == bandwidth ? calloc(STREAM_WORDS, sizeof *stream) : NULL;
     double start = now(), at_work = 0;

@@ -1,5 +1,7 @@
 /* Functions whose calls are independent. With -DTWIN, each gets a dependence. The argument names
- * the one to run, which is repeated for a quarter of a second. */
+ * the one to run, which is repeated for a tenth of a second. */
+#include "time_scale.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -186,7 +188,7 @@ int main(int count, char **arguments)
     double *others = cells + EITHER(CELLS, CELLS / 2) * one;
     Node *tree = grow(strcmp(name, "tree_sum") == 0 ? 16 : 0);
     int board[QUEENS] = {0};
-    while (clock() < CLOCKS_PER_SEC / 4) {
+    for (clock_t end = CLOCKS_PER_SEC / 10 * time_scale(); clock() < end;) {
         if (strcmp(name, "merge_sort") == 0)
             shuffle(), merge_sort(keys, spare, 0, KEYS * one);
         else if (strcmp(name, "quicksort") == 0)

@@ -1,6 +1,8 @@
 // Threads that wait for each other in the ways that C++ programs do.
 //
 //   waits WAY ROUNDS GRAIN
+#include "time_scale.h"
+
 #include <atomic>
 #include <barrier>
 #include <condition_variable>
@@ -142,7 +144,7 @@ static void semaphore_lock()
 
 int main(int, char **argv)
 {
-    rounds = std::stoi(argv[2]);
+    rounds = std::stoi(argv[2]) * time_scale();
     grain = std::stol(argv[3]);
     const std::map<std::string, void (*)()> ways = {
         {"barrier", standard_barrier},

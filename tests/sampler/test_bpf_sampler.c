@@ -56,12 +56,12 @@ START_TEST(most_samples_are_counted_in_the_kernel_under_the_right_callers)
                        "NOINLINE void right(){leaf(100); after++;}"
                        "int main(){ if (fork() == 0) { left(); return 0; } right(); wait(0); }"),
         true);
-    ck_assert_uint_gt(outcome.counted, outcome.passed / 2);
+    require_seen_above(outcome.counted, (double)outcome.passed / 2);
     ck_assert_uint_eq(outcome.profile->run.samples + outcome.profile->run.lost,
                       outcome.counted + outcome.passed);
-    ck_assert_str_eq(call_path(function_region(outcome.profile, "leaf")), "main/left/leaf");
-    assert_milliseconds(function_seconds(outcome.profile, "left"), 300);
-    assert_milliseconds(function_seconds(outcome.profile, "right"), 100);
+    require_seen_text(call_path(function_region(outcome.profile, "leaf")), "main/left/leaf");
+    require_seen_milliseconds(function_seconds(outcome.profile, "left"), 300);
+    require_seen_milliseconds(function_seconds(outcome.profile, "right"), 100);
 }
 
 START_TEST(kernel_supplies_callers_beyond_the_copy_of_the_stack)
@@ -73,8 +73,9 @@ START_TEST(kernel_supplies_callers_beyond_the_copy_of_the_stack)
             "NOINLINE void large(){volatile char a[1 << 20]; a[0] = 1; leaf(500); a[1] = 1;}"
             "int main(){large(); return 0;}"),
         false);
-    ck_assert_str_eq(call_path(function_region(outcome.profile, "leaf")), "main/large/leaf");
-    ck_assert_uint_lt(outcome.profile->run.incomplete_stacks, outcome.profile->run.samples / 3);
+    require_seen_text(call_path(function_region(outcome.profile, "leaf")), "main/large/leaf");
+    require_seen_below(outcome.profile->run.incomplete_stacks,
+                       (double)outcome.profile->run.samples / 3);
 }
 
 START_TEST(exec_at_the_same_addresses_starts_afresh)
@@ -84,8 +85,8 @@ START_TEST(exec_at_the_same_addresses_starts_afresh)
         compile_burner("first.c", "-no-pie",
                        "BURNER(first) int main(){first(150); execl(\"./second\", \"\", NULL);}"),
         true);
-    assert_milliseconds(function_seconds(outcome.profile, "first"), 150);
-    assert_milliseconds(function_seconds(outcome.profile, "second"), 150);
+    require_seen_milliseconds(function_seconds(outcome.profile, "first"), 150);
+    require_seen_milliseconds(function_seconds(outcome.profile, "second"), 150);
 }
 
 START_TEST(ordinary_user_is_told_what_it_takes)

@@ -25,15 +25,15 @@ static void preload_mock(const char *faults)
              compile_file("gcc", "-shared -fPIC", source_path("tests/programs/mock_pmu.c")), true);
 }
 
-/* To the mock, this runs one instruction a millisecond. At SIGUSR1 it starts a child that runs
- * far more. */
+/* To the mock, this runs one instruction a scaled millisecond. At SIGUSR1 it starts a child that
+ * runs far more. */
 static const char *compile_faulter(void)
 {
     return compile_burner(
         "faults.c", "",
         "void fault(){ volatile char *p = mmap(0, 1, 3, MAP_PRIVATE | MAP_ANON, -1, 0);"
         "*p = 1; munmap((void *)p, 1); }"
-        "void forks(int signal){ if (!fork()) { FOR_MILLISECONDS(100) fault(); _exit(0); } }"
+        "void forks(int signal){ if (!fork()) { FOR_MILLISECONDS(50) fault(); _exit(0); } }"
         "int main(){ signal(SIGUSR1, forks); SPIN(1); fputs(\"started\", stderr);"
         "for (;;) { fault(); SPIN(1); } }");
 }
@@ -73,29 +73,29 @@ static Cost count_faults(const char *faults, bool with_ignored_child)
     ck_assert_ptr_nonnull(source);
     if (with_ignored_child)
         kill(program->pid, SIGUSR1);
-    while (sum.samples < 300)
+    while (sum.seconds < scaled_seconds(150))
         perf_source_poll(source, NULL, 0);
     perf_source_stop(source);
     perf_source_close(source);
     return sum;
 }
 
-static void assert_counts_of_faulter(Cost sum)
+static void require_counts_of_faulter(Cost sum)
 {
-    ck_assert_double_eq_tol(sum.cycles * 1e-9, sum.seconds, sum.seconds / 2);
-    ck_assert_double_eq_tol(sum.instructions / sum.cycles, 1e-6, 0.5e-6);
+    require_seen_near(sum.cycles * 1e-9, sum.seconds, sum.seconds / 2);
+    require_seen_near(sum.instructions / sum.cycles * time_scale(), 1e-6, 0.5e-6);
 }
 
 static const char *const machines[] = {"", "before-6.12", "silent", "no-period", "processors=40"};
 
 START_TEST(each_sample_gets_its_share_of_the_counts)
 {
-    assert_counts_of_faulter(count_faults(machines[_i], false));
+    require_counts_of_faulter(count_faults(machines[_i], false));
 }
 
 START_TEST(ignored_child_is_not_counted)
 {
-    assert_counts_of_faulter(count_faults(machines[_i], true));
+    require_counts_of_faulter(count_faults(machines[_i], true));
 }
 
 START_TEST(misses_are_counted_only_where_they_mean_memory_traffic)
@@ -188,9 +188,9 @@ static const char *compile_half_in_kernel(void)
 {
     return compile_burner("half.c", "",
                           "#include <sys/times.h>\n"
-                          "BURNER(work) char bytes[1 << 20]; int main(){ usleep(1); work(300);"
+                          "BURNER(work) char bytes[1 << 20]; int main(){ usleep(1); work(150);"
                           "int zero = open(\"/dev/zero\", 0);"
-                          "FOR_MILLISECONDS(300) if (read(zero, bytes, sizeof bytes) < 0) return 1;"
+                          "FOR_MILLISECONDS(150) if (read(zero, bytes, sizeof bytes) < 0) return 1;"
                           "struct tms used; times(&used); printf(\"%ld\", used.tms_stime * 10); }");
 }
 
@@ -213,14 +213,13 @@ START_TEST(recorded_times_are_right_on_any_pmu)
         skip_without_root();
     preload_mock(timings[_i].faults);
     double by_ticks =
-        g_ascii_strtod(output_of(run_kremperf("record", timings[_i].option, program)), NULL);
+        g_ascii_strtod(output_of(run_kremperf("record", timings[_i].option, program)), NULL) * 1e-3;
     const Profile *profile = load_profile("kremperf.data");
-    ck_assert_str_eq(profile->run.event, timings[_i].event);
+    require_seen_text(profile->run.event, timings[_i].event);
     /* The kernel's count by ticks bounds its row, and a busy machine can skew that count. */
-    double kernel = row_seconds(profile, REGION_KERNEL);
-    ck_assert_double_gt(kernel * 1e3, fmin(300, by_ticks) - 100);
-    ck_assert_double_lt(kernel * 1e3, fmax(300, by_ticks) + 100);
-    ck_assert_double_eq_tol(function_seconds(profile, "work") + kernel, 0.6, 0.1);
+    double kernel = row_seconds(profile, REGION_KERNEL), each = scaled_seconds(150);
+    require_seen_between(kernel, fmin(each, by_ticks) - each / 3, fmax(each, by_ticks) + each / 3);
+    require_seen_near(function_seconds(profile, "work") + kernel, 2 * each, each / 3);
     ck_assert((profile->root->total.cycles == 0) == g_str_has_suffix(timings[_i].option, "clock"));
 }
 
@@ -233,7 +232,8 @@ START_TEST(pmu_that_never_interrupts_is_reported)
     assert_contains(run.err, "cycles cannot be sampled");
     assert_contains(run_kremperf("record", "--event=misses", "true").err, "cycles or cpu-clock");
     g_setenv("MOCK_PMU", "", true);
-    assert_contains(output_of(run_kremperf("doctor")), "sample of cycles was taken");
+    const char *checkup = output_of(run_kremperf("doctor"));
+    require_seen_part(checkup, "sample of cycles was taken");
 }
 
 static const char *const agent_machines[] = {"cold", "cold processors=40", "paranoid"};
@@ -245,13 +245,13 @@ START_TEST(agent_takes_seconds_from_the_clock)
     Background *program = start_program(
         compile_burner("later.c", "",
                        "BURNER(work) int main(){ while (access(\"go\", 0)) usleep(10000);"
-                       "work(600); }"));
+                       "work(300); }"));
     preload_mock(agent_machines[_i]);
     Background *agent = start_agent("--pid", pid_text(program));
     write_file("go", "");
     ck_assert_int_eq(stop_program(agent, 0), 0);
     const Profile *profile = load_profile("kremperf.data");
-    assert_milliseconds(function_seconds(profile, "work"), 600);
+    require_seen_milliseconds(function_seconds(profile, "work"), 300);
     ck_assert_double_gt(profile->root->total.cycles, 0);
 }
 
@@ -282,13 +282,13 @@ START_TEST(probing_agent_counts_a_thread_that_starts_later)
     Background *agent = start_agent("--pid", pid_text(program), "--probe");
     write_file("go", "");
     await(strstr(run_kremperf("report").out, "work") &&
-          function_region(load_profile("kremperf.data"), "work")->total.seconds > 1);
+          function_region(load_profile("kremperf.data"), "work")->total.seconds >
+              scaled_seconds(600));
     ck_assert_int_eq(stop_program(agent, SIGTERM), 0);
     Cost sum = function_region(load_profile("kremperf.data"), "work")->total;
     ck_assert_double_gt(sum.cycles, 0);
     /* A snapshot makes the program fault on each page that it writes. */
-    ck_assert_double_gt(sum.instructions / sum.cycles, 0.5e-6);
-    ck_assert_double_lt(sum.instructions / sum.cycles, 5e-6);
+    require_seen_between(sum.instructions / sum.cycles * time_scale(), 0.5e-6, 5e-6);
 }
 
 static int open_descriptors(void)
@@ -329,7 +329,7 @@ START_TEST(hardware_gives_a_region_its_instructions_a_cycle)
         skip_test("this machine has no hardware counters");
     const Cost *cost = &function_region(record_profile(program), "divide")->total;
     /* Some five instructions wait for a division of 13 to 20 cycles. */
-    ck_assert_double_eq_tol(cost->instructions / cost->cycles, 0.45, 0.35);
+    require_seen_near(cost->instructions / cost->cycles, 0.45, 0.35);
 }
 
 /* Entries of 4 trips each, oldest last. */

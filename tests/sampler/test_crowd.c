@@ -42,10 +42,10 @@ START_TEST(rings_are_emptied_while_their_reader_is_away)
     write_file("go", "");
     subject_await(subject);
     perf_source_stop(source);
-    ck_assert_int_gt(counts.samples_with_stacks, 300);
-    ck_assert_uint_lt(counts.lost, 100);
     perf_source_close(source);
     subject_free(subject);
+    require_seen_above(counts.samples_with_stacks, 300 * time_scale());
+    require_seen_below(counts.lost, 100 * time_scale());
 }
 
 START_TEST(root_is_not_told_to_lock_more_memory)
@@ -61,7 +61,7 @@ START_TEST(root_is_not_told_to_lock_more_memory)
      */
     Run run = run_shell("ulimit -l 64; '%s' record --probe-budget 0 -F 4000 ./stopper",
                         build_path("kremperf"));
-    assert_contains(run.err, "were lost");
+    require_seen_part(run.err, "were lost");
     assert_lacks(run.err, "ulimit");
 }
 

@@ -4,7 +4,7 @@
 
 static void make_initial_files(void)
 {
-    const char *service = compile_file("gcc", "-O2 -g", source_path("tests/programs/service.c"));
+    const char *service = compile_program("gcc", "-O2 -g", "service.c");
     output_of(run_shell(
         "set -e; mkdir root; cd root; mkdir -p bin usr/bin proc sys dev work;"
         "cp '%s' init; cp '%s' service; cp '%s' $(command -v busybox) bin;"

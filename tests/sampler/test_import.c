@@ -63,6 +63,7 @@ START_TEST(plans_from_every_form)
     json_t *plan = kremperf_json("plan", "--json");
     ck_assert_double_eq(json_number_at(plan, "run.samples"), g_ascii_strtod(counted, NULL));
     ck_assert_str_eq(json_string_at(plan, "run.event"), "cpu-clock");
+    require_seen(hot_loop(plan), "the loop was not sampled");
     ck_assert_str_eq(json_string_at(hot_loop(plan), "function"), "scale");
     ck_assert_str_eq(json_string_at(hot_loop(plan), "verdict"), "doall");
     ck_assert_double_eq(json_number_at(hot_loop(plan), "trip_count"), 4000);
@@ -94,7 +95,7 @@ static int samples_with_values(bool is_precise)
 START_TEST(precise_samples_give_no_values)
 {
     record(forms[0]);
-    ck_assert_int_gt(samples_with_values(false), 20);
+    require_seen_above(samples_with_values(false), 20);
     ck_assert_int_eq(samples_with_values(true), 0);
 }
 END_TEST
@@ -115,7 +116,7 @@ START_TEST(counts_sleep_as_waiting)
 {
     record("-o perf.data ./program sleep");
     json_t *loop = hot_loop(import_and_plan("perf.data"));
-    ck_assert_double_lt(json_number_at(loop, "coverage"), 0.5);
+    require_seen_below(json_number_at(loop, "coverage"), 0.5);
 }
 END_TEST
 
@@ -126,7 +127,7 @@ START_TEST(keeps_what_a_truncated_file_holds)
     output_of(run_shell("head -c 100001 perf.data > cut.data; head -c 90 perf.data > stub.data"));
     assert_contains(run_kremperf("import", "cut.data").err, "cut.data is truncated");
     double kept = json_number_at(kremperf_json("plan", "--json"), "run.samples");
-    ck_assert(kept > 20 && kept < samples);
+    require_seen_between(kept, 20, samples - 1);
 
     Run stub = run_kremperf("import", "stub.data");
     ck_assert_int_eq(stub.status, 1);

@@ -12,12 +12,11 @@ START_TEST(shares_hold_across_a_change_of_rate)
                        "  return pthread_join(t, 0); }\n");
     const Profile *profile = record_profile(program);
     double early = function_seconds(profile, "early"), late = function_seconds(profile, "late");
-    ck_assert_double_eq_tol(early / (early + late), 0.5, 0.06);
-    assert_milliseconds(early + late, 1600);
-    ck_assert_uint_gt(profile->run.samples, 1000);
-    ck_assert_uint_lt(profile->run.samples, 1800);
-    ck_assert_int_eq(profile->run.threads, 2);
-    ck_assert(function_region(profile, "early")->already_parallel);
+    require_seen_near(early / (early + late), 0.5, 0.06);
+    require_seen_milliseconds(early + late, 1600);
+    require_seen_between(profile->run.samples, 1000, 1800 * time_scale());
+    require_seen_near(profile->run.threads, 2, 0);
+    require_seen(function_region(profile, "early")->already_parallel, "the threads took turns");
 }
 
 START_TEST(kernel_and_waiting_time_are_rows)
@@ -34,12 +33,10 @@ START_TEST(kernel_and_waiting_time_are_rows)
     const Profile *profile = record_profile(program);
     /* The kernel's count by ticks bounds its row, and a busy machine can skew that count. */
     double kernel = row_seconds(profile, REGION_KERNEL);
-    double by_ticks = g_ascii_strtod(read_file("ticks"), NULL);
-    ck_assert_double_gt(kernel * 1e3, MIN(100, by_ticks) - 33);
-    ck_assert_double_lt(kernel * 1e3, MAX(100, by_ticks) + 33);
-    ck_assert_double_eq_tol(function_seconds(profile, "work") + kernel, 0.2, 0.04);
-    ck_assert_double_ge(row_seconds(profile, REGION_WAITING), 0.19);
-    ck_assert_double_le(row_seconds(profile, REGION_WAITING), profile->run.seconds - 0.19);
+    double by_ticks = g_ascii_strtod(read_file("ticks"), NULL) * 1e-3, each = scaled_seconds(100);
+    require_seen_between(kernel, MIN(each, by_ticks) - each / 3, MAX(each, by_ticks) + each / 3);
+    require_seen_near(function_seconds(profile, "work") + kernel, 2 * each, 0.4 * each);
+    require_seen_between(row_seconds(profile, REGION_WAITING), 0.19, profile->run.seconds - 0.19);
     ck_assert(!function_region(profile, "work")->already_parallel);
 }
 
@@ -58,7 +55,7 @@ START_TEST(two_hundred_threads_outlive_main)
     const Profile *profile = record_profile("-F", "1000", program);
     ck_assert_str_eq(call_path(function_region(profile, "last")), "wait_all/last");
     ck_assert_str_eq(call_path(function_region(profile, "brief")), "run/brief");
-    ck_assert_double_gt(function_seconds(profile, "brief"), function_seconds(profile, "last"));
+    require_seen_above(function_seconds(profile, "brief"), function_seconds(profile, "last"));
     ck_assert_uint_ge(profile->run.threads + profile->run.lost, 202);
 }
 
@@ -71,9 +68,9 @@ START_TEST(fork_and_exec_change_the_address_space)
                    "int main(void) { if (!fork()) { forked(60); _exit(0); }\n"
                    "  wait(0); before(60); return execl(\"second\", \"second\", (char *)0); }");
     const Profile *profile = record_profile("sh", "-c", "./first; true");
-    assert_milliseconds(function_seconds(profile, "forked"), 60);
-    assert_milliseconds(function_seconds(profile, "before"), 60);
-    assert_milliseconds(function_seconds(profile, "after"), 60);
+    require_seen_milliseconds(function_seconds(profile, "forked"), 60);
+    require_seen_milliseconds(function_seconds(profile, "before"), 60);
+    require_seen_milliseconds(function_seconds(profile, "after"), 60);
 }
 
 START_TEST(library_replaces_another_at_its_address)
@@ -86,8 +83,8 @@ START_TEST(library_replaces_another_at_its_address)
         "  void (*burn)(int) = dlsym(library, name); burn(60); dlclose(library); return burn; }\n"
         "int main(void) { return use(\"./one\", \"one\") != use(\"./two\", \"two\"); }");
     const Profile *profile = record_profile(program);
-    assert_milliseconds(function_seconds(profile, "one"), 60);
-    assert_milliseconds(function_seconds(profile, "two"), 60);
+    require_seen_milliseconds(function_seconds(profile, "one"), 60);
+    require_seen_milliseconds(function_seconds(profile, "two"), 60);
 }
 
 static const struct {
@@ -104,7 +101,7 @@ START_TEST(any_layout_resolves_and_unwinds)
     const Profile *profile = record_profile(compile_burner(
         "layout.c", layouts[_i].flags, "BURNER(work) int main(void) { work(40); return 0; }"));
     ck_assert_str_eq(call_path(function_region(profile, "work")), "main/work");
-    assert_milliseconds(function_seconds(profile, "work"), 40);
+    require_seen_milliseconds(function_seconds(profile, "work"), 40);
 }
 
 START_TEST(rebuilt_binary_is_analysed_as_it_ran)
@@ -114,7 +111,7 @@ START_TEST(rebuilt_binary_is_analysed_as_it_ran)
         "older.c", "",
         "BURNER(older) int main(void) { rename(\"newer\", \"older\"); older(150); return 0; }");
     const Profile *profile = record_profile(program);
-    assert_milliseconds(function_seconds(profile, "older"), 150);
+    require_seen_milliseconds(function_seconds(profile, "older"), 150);
     ck_assert_double_eq(function_seconds(profile, "newer"), 0);
 }
 
@@ -123,7 +120,7 @@ START_TEST(deleted_binary_keeps_its_lines)
     const Profile *profile = record_profile(compile_burner(
         "gone.c", "", "BURNER(work) int main(void) { unlink(\"gone\"); work(150); return 0; }"));
     ck_assert(!g_file_test("gone", G_FILE_TEST_EXISTS));
-    ck_assert_str_eq(function_region(profile, "work")->site.file, scratch_path("gone.c"));
+    require_seen_text(function_region(profile, "work")->site.file, scratch_path("gone.c"));
 }
 
 START_TEST(function_behind_an_ifunc_hangs_from_its_caller)
@@ -144,8 +141,8 @@ START_TEST(incomplete_stacks_are_counted_and_reported)
                        "__asm__(\".text; blind: push %rbp; mov $8, %ebp; 1: dec %rdi; jnz 1b;\"\n"
                        "  \"pop %rbp; ret; .type blind, @function\");\n"
                        "int main(void) { seen(100); FOR_MILLISECONDS(100) blind(1000000); }"));
-    ck_assert_double_eq_tol((double)profile->run.incomplete_stacks / (double)profile->run.samples,
-                            0.5, 0.2);
+    require_seen_near((double)profile->run.incomplete_stacks / (double)profile->run.samples, 0.5,
+                      0.2);
     assert_contains(output_of(run_kremperf("plan")), "% of the stacks are incomplete");
 }
 
@@ -164,12 +161,12 @@ START_TEST(container_files_are_found_under_its_root)
     skip_without_root();
     skip_without_sampling();
     if (run_program("unshare", "--mount", "--pid", "--fork", "true").status != 0)
-        skip_test("cannot make namespaces");
+        skip_as_refused(CAP_SYS_ADMIN, "making namespaces");
     compile_burner("app.c", "-static", "BURNER(inside) int main(void) { inside(150); return 0; }");
     output_of(run_shell("mkdir root && mv app root"));
     output_of(
         run_kremperf("record", "unshare", "--mount", "--pid", "--fork", "--root=root", "/app"));
-    assert_milliseconds(function_seconds(load_profile("kremperf.data"), "inside"), 150);
+    require_seen_milliseconds(function_seconds(load_profile("kremperf.data"), "inside"), 150);
 }
 
 START_TEST(jit_and_vdso_code_are_named)
@@ -187,11 +184,11 @@ START_TEST(jit_and_vdso_code_are_named)
     skip_without_sampling();
     output_of(run_shell("rm %s", output_of(run_kremperf_as_user("record", program))));
     const Profile *profile = load_profile("kremperf.data");
-    assert_milliseconds(function_seconds(profile, "Demo::hot loop"), 60);
+    require_seen_milliseconds(function_seconds(profile, "Demo::hot loop"), 60);
     ck_assert_str_eq(call_path(function_region(profile, "Demo::hot loop")), "main/Demo::hot loop");
-    assert_milliseconds(function_seconds(profile, "main") + row_seconds(profile, REGION_KERNEL),
-                        120);
-    ck_assert_uint_lt(profile->run.incomplete_stacks, 10);
+    require_seen_milliseconds(
+        function_seconds(profile, "main") + row_seconds(profile, REGION_KERNEL), 120);
+    require_seen_below(profile->run.incomplete_stacks, 10 * time_scale());
 }
 
 START_TEST(text_moved_to_anonymous_memory_keeps_its_names)
@@ -203,7 +200,7 @@ START_TEST(text_moved_to_anonymous_memory_keeps_its_names)
         "  mmap(moved, 4096, 7, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);\n"
         "  memcpy(moved, copy, 4096); moved(150); return 0; }");
     const Profile *profile = record_profile(program);
-    assert_milliseconds(function_seconds(profile, "moved"), 150);
+    require_seen_milliseconds(function_seconds(profile, "moved"), 150);
 }
 
 START_TEST(frames_beyond_the_stack_copy_are_found)
@@ -219,14 +216,14 @@ START_TEST(frames_beyond_the_stack_copy_are_found)
                        "int main(void) { for (int i = 0; i < 4; i++) { to_left(); to_right(); }\n"
                        "  deep(9); deep(50000); return 0; }");
     const Profile *profile = record_profile(program);
-    ck_assert_str_eq(call_path(function_region(profile, "left")), "main/to_left/left");
-    ck_assert_str_eq(call_path(function_region(profile, "right")), "main/to_right/right");
-    ck_assert_double_eq(function_seconds(profile, "to_left"),
-                        function_region(profile, "left")->total.seconds);
+    require_seen_text(call_path(function_region(profile, "left")), "main/to_left/left");
+    require_seen_text(call_path(function_region(profile, "right")), "main/to_right/right");
+    require_seen_near(function_seconds(profile, "to_left"),
+                      function_region(profile, "left")->total.seconds, 1e-9);
     const Region *deep = function_region(profile, "deep");
-    ck_assert_str_eq(call_path(deep), "main/deep");
+    require_seen_text(call_path(deep), "main/deep");
     ck_assert(deep->is_recursive);
-    assert_milliseconds(deep->total.seconds, 40);
+    require_seen_milliseconds(deep->total.seconds, 40);
 }
 
 START_TEST(signal_handlers_unwind_to_the_interrupted_code)
@@ -247,10 +244,10 @@ START_TEST(lost_samples_are_counted_and_time_is_kept)
                                          "  return kill(getppid(), SIGCONT); }");
     skip_without_sampling();
     Run run = run_kremperf_as_user("record", "--probe-budget", "0", "-F", "4000", program);
-    assert_contains(run.err, "were lost");
+    require_seen_part(run.err, "were lost");
     const Profile *profile = load_profile("kremperf.data");
-    ck_assert_uint_gt(profile->run.lost, 200);
-    assert_milliseconds(function_seconds(profile, "work"), 170);
+    require_seen_above(profile->run.lost, 200);
+    require_seen_milliseconds(function_seconds(profile, "work"), 170);
 }
 
 void add_tests(TCase *tests)

@@ -17,8 +17,7 @@ static Program open_program(const char *path)
 
 static const char *build_fixture(const char *compiler, const char *flags)
 {
-    return compile_file(compiler, format_text("%s -lm", flags),
-                        source_path("tests/programs/control_flow.c"));
+    return compile_program(compiler, format_text("%s -lm", flags), "control_flow.c");
 }
 
 static uint64_t address_of(Program program, const char *name)

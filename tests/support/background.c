@@ -101,8 +101,9 @@ void skip_without_bpf(void)
     g_autoptr(GError) error = NULL;
     BpfFilter *filter = bpf_filter_new((BpfPassing){1, 1}, 0, &error);
     /* Any other failure to load is a fault of ours, which the test then shows. */
-    if (!filter &&
-        (strstr(error->message, "needs root") || access("/sys/kernel/btf/vmlinux", R_OK)))
+    if (!filter && access("/sys/kernel/btf/vmlinux", R_OK) != 0)
         skip_test("%s", error->message);
+    if (!filter && strstr(error->message, "needs root"))
+        skip_as_refused(CAP_SYS_ADMIN, "BPF");
     bpf_filter_free(filter);
 }

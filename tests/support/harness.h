@@ -3,18 +3,25 @@
  * the test. */
 #pragma once
 
+#include "tests/support/rounds.h"
+
 #include <check.h>
 #include <glib.h>
 #include <jansson.h>
+#include <linux/capability.h>
 #include <stdbool.h>
 
 /* Each tests/test_*.c defines this, and calls tcase_add_test and its relatives in it. */
 void add_tests(TCase *tests);
 
-/* Ends the test, which is listed and counted as skipped. */
+/* Ends the test, which is listed and counted as skipped. For what this machine cannot have. */
 #define SKIP_MARK "skipped: "
 #define skip_test(...) ck_abort_msg(SKIP_MARK __VA_ARGS__)
+/* Under CI=true this fails instead, since packages.txt installs every program. */
 void skip_without_program(const char *name);
+/* For something that was refused. Under CI=true it fails instead, where this process has the
+ * capability that should allow it. */
+void skip_as_refused(int capability, const char *what);
 void skip_without_root(void);
 /* Skips where the kernel refuses perf_event to this user. */
 void skip_without_sampling(void);
@@ -63,5 +70,8 @@ const char *json_string_at(json_t *root, const char *path);
  * in the test's directory. `flags` come last, so they may name libraries. Skips the test where
  * the compiler is missing. */
 const char *compile_file(const char *compiler, const char *flags, const char *source);
+/* The same for a file of tests/programs that needs no other. All the tests of a file share the
+ * compilation, and each gets a copy. */
+const char *compile_program(const char *compiler, const char *flags, const char *name);
 #define compile_text(compiler, flags, name, text) \
     compile_file(compiler, flags, write_file(name, text))

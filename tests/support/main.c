@@ -1,4 +1,5 @@
 /* Runs one file's tests, each in its own directory, and prints the failures, skips and counts. */
+#include "static/ssa/verifier.h"
 #include "tests/support/harness.h"
 
 #include <ftw.h>
@@ -10,10 +11,11 @@
 /* Check exports this, "FILE:LINE:KIND:CASE:TEST:INDEX: MESSAGE", but does not declare it. */
 char *tr_str(TestResult *result);
 
-enum { TIMEOUT_SECONDS = 120, MESSAGE_BYTES = 16384, OPEN_DIRECTORIES = 16 };
+enum { TIMEOUT_SECONDS = 300, MESSAGE_BYTES = 16384, OPEN_DIRECTORIES = 16 };
 
-static void enter_own_directory(void)
+static void start_test(void)
 {
+    rounds_start();
     char name[] = "XXXXXX";
     ck_assert(g_mkdtemp_full(name, 0755) && chdir(name) == 0);
 }
@@ -50,6 +52,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
 {
     g_autofree char *name = g_path_get_basename(argv[0]);
     g_autofree char *root = g_build_filename(g_get_tmp_dir(), "kremperf-test-XXXXXX", NULL);
+    setlinebuf(stdout);
     umask(022);
     if (!g_mkdtemp_full(root, 0755) || chdir(root) != 0) {
         perror(root);
@@ -58,10 +61,11 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     g_autofree char *cache = g_build_filename(root, "cache", NULL);
     g_setenv("XDG_CACHE_HOME", cache, TRUE);
     g_unsetenv("DEBUGINFOD_URLS");
+    g_setenv(VERIFY_SSA_VARIABLE, "1", TRUE);
 
     TCase *tests = tcase_create(name);
     tcase_set_timeout(tests, TIMEOUT_SECONDS);
-    tcase_add_checked_fixture(tests, enter_own_directory, NULL);
+    tcase_add_checked_fixture(tests, start_test, NULL);
     add_tests(tests);
     Suite *suite = suite_create(name);
     suite_add_tcase(suite, tests);

@@ -3,17 +3,35 @@
 
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <stdio.h>
+#include <sys/capability.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { NOBODY = 65534, STATUS_SIGNALLED = 128 };
 
+static void skip_unless_avoidable(bool is_avoidable, const char *reason)
+{
+    if (is_avoidable && g_strcmp0(g_getenv("CI"), "true") == 0)
+        ck_abort_msg("%s, which CI=true does not allow", reason);
+    skip_test("%s", reason);
+}
+
 void skip_without_program(const char *name)
 {
     g_autofree char *path = g_find_program_in_path(name);
     if (!path)
-        skip_test("%s is not installed", name);
+        skip_unless_avoidable(true, format_text("%s is not installed", name));
+}
+
+void skip_as_refused(int capability, const char *what)
+{
+    cap_t own = cap_get_proc();
+    cap_flag_value_t is_held = CAP_CLEAR;
+    cap_get_flag(own, capability, CAP_EFFECTIVE, &is_held);
+    cap_free(own);
+    skip_unless_avoidable(is_held == CAP_SET, format_text("%s is refused", what));
 }
 
 void skip_without_root(void)
@@ -29,8 +47,10 @@ void skip_without_sampling(void)
                                          .config = PERF_COUNT_SW_CPU_CLOCK,
                                          .exclude_kernel = 1};
     int descriptor = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
+    if (descriptor < 0 && (errno == ENOSYS || errno == ENOENT))
+        skip_test("the kernel has no perf_event");
     if (descriptor < 0)
-        skip_test("the kernel refuses perf_event: %s", g_strerror(errno));
+        skip_as_refused(CAP_SYS_ADMIN, format_text("perf_event (%s)", g_strerror(errno)));
     close(descriptor);
 }
 
@@ -77,16 +97,33 @@ const char *output_of(Run run)
     return run.out;
 }
 
-const char *compile_file(const char *compiler, const char *flags, const char *source)
+static const char *program_for(const char *source)
 {
-    skip_without_program(compiler);
     g_autofree char *name = g_path_get_basename(source);
     char *suffix = strrchr(name, '.');
     ck_assert_ptr_nonnull(suffix);
     *suffix = '\0';
-    const char *program = scratch_path(name);
+    return scratch_path(name);
+}
+
+const char *compile_file(const char *compiler, const char *flags, const char *source)
+{
+    skip_without_program(compiler);
+    const char *program = program_for(source);
     g_autofree char *quoted_source = g_shell_quote(source);
     g_autofree char *quoted_program = g_shell_quote(program);
     output_of(run_shell("%s %s -o %s %s", compiler, quoted_source, quoted_program, flags));
     return program;
+}
+
+const char *compile_program(const char *compiler, const char *flags, const char *name)
+{
+    const char *source = source_path(format_text("tests/programs/%s", name));
+    g_autofree char *key = g_compute_checksum_for_string(
+        G_CHECKSUM_SHA256, format_text("%s %s %s", compiler, flags, name), -1);
+    const char *shared = format_text("../%s", key);
+    if (access(shared, X_OK) != 0)
+        ck_assert_int_eq(rename(compile_file(compiler, flags, source), shared), 0);
+    output_of(run_program("cp", shared, program_for(source)));
+    return program_for(source);
 }

@@ -32,7 +32,7 @@ const Region *function_region(const Profile *profile, const char *function)
             (!hottest || region->total.seconds > hottest->total.seconds))
             hottest = region;
     }
-    ck_assert_msg(hottest, "the profile has no function %s", function);
+    require_seen(hottest, "the profile has no function %s", function);
     return hottest;
 }
 

@@ -14,7 +14,7 @@ const Profile *load_profile(const char *path);
     (skip_without_sampling(), output_of(run_kremperf_as_user("record", __VA_ARGS__)), \
      load_profile("kremperf.data"))
 
-/* The hottest region of a function, which must exist. */
+/* The hottest region of a function, which must be seen. */
 const Region *function_region(const Profile *profile, const char *function);
 /* The time in a function and its callees, over all its contexts. */
 double function_seconds(const Profile *profile, const char *function);
@@ -23,6 +23,8 @@ double row_seconds(const Profile *profile, RegionKind kind);
 /* The functions from the root down to a region, as in "main/solve/step". */
 const char *call_path(const Region *region);
 
-/* Sampled time is right to within a third, on a busy virtual machine too. */
-#define assert_milliseconds(seconds, expected) \
-    ck_assert_double_eq_tol((seconds)*1e3, expected, (expected) / 3.0)
+/* What burn.h makes of so many milliseconds in this round. */
+#define scaled_seconds(milliseconds) ((milliseconds)*1e-3 * time_scale())
+/* To within a third. */
+#define require_seen_milliseconds(seconds, expected) \
+    require_seen_near(seconds, scaled_seconds(expected), scaled_seconds(expected) / 3)

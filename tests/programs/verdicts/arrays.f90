@@ -72,11 +72,16 @@ contains
 
   ! True for a set processor time, then false once.
   logical function goes_on()
-    real(8), save :: start = -1
+    real(8), save :: start = -1, times = 1
     real(8) :: now
+    character(8) :: scale
     call cpu_time(now)
-    if (start < 0) start = now
-    goes_on = now - start < 0.06d0
+    if (start < 0) then
+      start = now
+      call get_environment_variable('TIME_SCALE', scale)
+      if (scale /= '') read (scale, *) times
+    end if
+    goes_on = now - start < 0.04d0 * times
     if (.not. goes_on) start = -1
   end function goes_on
 end module kernels

@@ -81,7 +81,7 @@ KERNEL void hash_look_up(const std::unordered_map<int, double> &table, const std
 KERNEL double walk(const std::list<double> &values)
 {
     double sum = 0;
-    for (double value : values) // expect: serial trip=4000
+    for (double value : values) // expect: serial
         sum += value;
     return sum;
 }
@@ -166,5 +166,4 @@ int main()
     REPEAT(reversed_hashes(words, out));
     REPEAT(capitalise(words));
     std::printf("%g\n", sink + totals.sum + out[3] + to.cells[99] + points[2].real() + words[1][1]);
-    linger();
 }

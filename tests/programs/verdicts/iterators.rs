@@ -1,6 +1,4 @@
 // Model-labelled loops over Rust ranges, slices and iterators.
-use std::hint::black_box;
-use std::time::Instant;
 #[inline(never)]
 fn zip_add(a: &mut [f64], b: &[f64]) {
     for (x, y) in a.iter_mut().zip(b.iter()) { // expect: doall trip=40000
@@ -99,9 +97,19 @@ fn survivors(n: usize, a: &[u8], b: &mut [u8]) {
         b[i] = (around == 2 || around + a[i / 2] == 3) as u8;
     }
 }
+// std::hint has this only from Rust 1.66.
+fn black_box<T>(value: T) -> T {
+    let copy = unsafe { std::ptr::read_volatile(&value) };
+    std::mem::forget(value);
+    copy
+}
+extern "C" {
+    fn clock() -> i64;
+}
 fn rep(mut f: impl FnMut()) {
-    let t = Instant::now();
-    while t.elapsed().as_millis() < 60 {
+    let scale: i64 = std::env::var("TIME_SCALE").map_or(1, |text| text.parse().unwrap());
+    let end = unsafe { clock() } + 40_000 * scale;
+    while unsafe { clock() } < end {
         f();
     }
 }

@@ -181,5 +181,4 @@ int main()
     REPEAT(note_spikes(n * (LONG_RUN / SIZE), in.data(), out.data(), &memory));
     REPEAT(differentiate(n / 5000, n / 4, numbers.data(), out.data(), differ));
     printf("%g\n", sink + memory);
-    linger();
 }

@@ -28,7 +28,8 @@ KERNEL void reverse(int n, double *a)
     }
 }
 
-KERNEL void mirror(int n, double *a)
+/* Unless it is weak, gcc 12 takes it to have no effect, and drops its calls. */
+__attribute__((weak)) KERNEL void mirror(int n, double *a)
 {
     for (int i = 0; i < n; i++) // expect: doacross
         a[i] = 0.5 * a[n - 1 - i] + 1;
@@ -42,7 +43,7 @@ KERNEL void odd_from_even(int n, double *a)
 
 KERNEL void halve_index(int n, double *a, const double *b)
 {
-    for (int i = 0; i < n; i++) // expect: carried
+    for (int i = 0; i < n; i++) // expect: not-parallel
         a[i / 2] = 0.5 * a[i / 2] + b[i];
 }
 
@@ -227,5 +228,4 @@ int main(void)
     REPEAT(scatter_far_twins(side * side, twins, a, b));
     REPEAT(apply(side * side, function, b));
     printf("%g %d\n", b[5] + work[3], out[7]);
-    linger();
 }

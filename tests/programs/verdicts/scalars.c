@@ -159,7 +159,7 @@ KERNEL void some_into_global(int n, const int *keys)
 KERNEL double sum_with_snapshot(int n)
 {
     double sum = 0;
-    for (int i = 0; i < n; i++) // expect: carried
+    for (int i = 0; i < n; i++) // expect: not-parallel
         if (key[i] & 1)
             scratch = sum += x[i];
     return sum;
@@ -306,5 +306,4 @@ int main(void)
     REPEAT(chained_pair_sums(size / 100));
     REPEAT(pure_recursion(size / 100));
     printf("%g %g\n", sink + sum, total + scratch);
-    linger();
 }
