@@ -3,6 +3,7 @@
 
 #include "planner/edits/rewrite/draft.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare
 #define FOR_EACH_VARIABLE(variable, trace)                                                 \
     for (TracedVariable **each_ = (TracedVariable **)(trace)->variables->pdata, *variable; \
          each_ < (TracedVariable **)(trace)->variables->pdata + (trace)->variables->len && \
@@ -11,6 +12,7 @@
 #define FOR_EACH_USE(use, variable)                            \
     for (const Use *use = (const Use *)(variable)->uses->data; \
          use && use < (const Use *)(variable)->uses->data + (variable)->uses->len; use++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 typedef bool UseTest(const TracedVariable *variable, const Use *use, const void *context);
 
