@@ -231,7 +231,7 @@ static int copy_of_block_at(const InlinedCfg *inlined, int context, uint64_t add
 static void examine_handlers(LoopAnalysis *analysis, int context)
 {
     Instance *instance = analysis->instance;
-    const Context *copy = &instance->inlined->contexts[context];
+    const InlinedContext *copy = &instance->inlined->contexts[context];
     for (guint i = 0; i < copy->cfg->handlers->len; i++) {
         const Handler *handler = &g_array_index(copy->cfg->handlers, Handler, i);
         int call = copy_of_block_at(instance->inlined, context, handler->call);

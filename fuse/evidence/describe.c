@@ -12,7 +12,7 @@ enum { MAX_CHAIN = 48 };
 SourcePosition describe_point(const Graph *graph, Point point, const LoopStatement *statement)
 {
     for (SourcePosition position = {0};;) {
-        const Context *context =
+        const InlinedContext *context =
             &graph->inlined->contexts[graph->inlined->blocks[point.block].context];
         CodeAddress code = graph_code_address(graph, point.block, point.instruction);
         bool is_root = context->parent == NO_CONTEXT;

@@ -127,8 +127,8 @@ static void hint_at_indices(TraceHints *hints, const LoopAnalysis *analysis)
     Instance *instance = analysis->instance;
     const Graph *graph = instance->graph;
     const LoopStatement *statement = &analysis->statement;
-    for (guint i = 0; i < graph->holdings->len; i++) {
-        const Holding *store = &g_array_index(graph->holdings, Holding, i);
+    for (guint i = 0; i < graph->definitions->len; i++) {
+        const Definition *store = &g_array_index(graph->definitions, Definition, i);
         if (store->variable < LOCATION_COUNT || store->instruction < 0 ||
             instance->forest->loop_of[store->block] != instance->loop ||
             !is_counter(instance, store->value, store->block))

@@ -25,9 +25,9 @@ typedef struct {
 /* A context's blocks: its entry, its return, the function's own, then two for each loop. */
 enum { RETURN_OFFSET = 1, CODE_OFFSET = 2 };
 
-static Context *context_at(const Copier *copier, int context)
+static InlinedContext *context_at(const Copier *copier, int context)
 {
-    return &g_array_index(copier->contexts, Context, context);
+    return &g_array_index(copier->contexts, InlinedContext, context);
 }
 
 static InlinedBlock *block_at(const Copier *copier, int block)
@@ -48,13 +48,13 @@ static void add_edge(Copier *copier, int from, int to)
     g_array_append_val(copier->edges, edge);
 }
 
-static int preheader_of(const Context *context, int loop)
+static int preheader_of(const InlinedContext *context, int loop)
 {
     return context->entry + CODE_OFFSET + context->cfg->block_count + 2 * loop;
 }
 
 /* Edges to a loop's header go by way of its preheader or its latch. */
-static int routed(const Context *context, int from, int to)
+static int routed(const InlinedContext *context, int from, int to)
 {
     const LoopForest *forest = context->cfg->forest;
     int loop = forest->loop_of[to];
@@ -181,7 +181,7 @@ static void copy_root_call(Copier *copier, int block, int next)
 
 static void connect_block(Copier *copier, int index, int node)
 {
-    const Context context = *context_at(copier, index);
+    const InlinedContext context = *context_at(copier, index);
     const FlowGraph *flow = &context.cfg->flow;
     const CfgBlock *code = &context.cfg->blocks[node];
     int block = context.entry + CODE_OFFSET + node, leave = context.entry + RETURN_OFFSET;
@@ -216,7 +216,7 @@ static void copy_function(Copier *copier, const Cfg *cfg, int parent, int call_b
 {
     int index = (int)copier->contexts->len, deepest = 0;
     const LoopForest *forest = cfg->forest;
-    Context context = {.cfg = cfg, .parent = parent, .call_block = call_block};
+    InlinedContext context = {.cfg = cfg, .parent = parent, .call_block = call_block};
     context.entry = add_block(copier, index, NULL);
     int leave = add_block(copier, index, NULL);
     block_at(copier, leave)->ending = ENDS_IN_RETURN;
@@ -387,7 +387,7 @@ InlinedCfg *inlined_cfg_new(const Cfg *root, const InliningRequest *request)
 {
     Copier copier = {
         .request = request,
-        .contexts = g_array_new(false, false, sizeof(Context)),
+        .contexts = g_array_new(false, false, sizeof(InlinedContext)),
         .blocks = g_array_new(false, false, sizeof(InlinedBlock)),
         .edges = g_array_new(false, false, sizeof(InlinedEdge)),
         .budget = request->budget,
@@ -398,7 +398,7 @@ InlinedCfg *inlined_cfg_new(const Cfg *root, const InliningRequest *request)
     inlined->context_count = (int)copier.contexts->len;
     inlined->block_count = (int)copier.blocks->len;
     inlined->flow = flow_of(copier.edges, inlined->block_count);
-    inlined->contexts = (Context *)g_array_free(copier.contexts, false);
+    inlined->contexts = (InlinedContext *)g_array_free(copier.contexts, false);
     inlined->blocks = (InlinedBlock *)g_array_free(copier.blocks, false);
     g_array_unref(copier.edges);
     inlined->forest = loop_forest_new(&inlined->flow);

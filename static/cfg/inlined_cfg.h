@@ -26,7 +26,7 @@ typedef struct {
     int call_block;
     int entry, end;
     bool is_tail_call;
-} Context;
+} InlinedContext;
 
 typedef enum {
     ENDS_PLAINLY,
@@ -59,7 +59,7 @@ typedef struct {
 
 typedef struct {
     int context_count, block_count;
-    Context *contexts;
+    InlinedContext *contexts;
     InlinedBlock *blocks;
     FlowGraph flow;
     FlowGraph predecessors; /* a header's are its entering edge, then its back edge */

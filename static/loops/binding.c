@@ -265,19 +265,19 @@ static void draw_conclusions(Binding *binding)
 }
 
 /* Returns a table from each promoted slot to its value at the point, and fills in the registers. */
-static GHashTable *holdings_at(Binding *binding, Point point)
+static GHashTable *definitions_at(Binding *binding, Point point)
 {
     GHashTable *slots = g_hash_table_new(NULL, NULL);
-    IndexRange range = binding->graph->blocks[point.block].holdings;
+    IndexRange range = binding->graph->blocks[point.block].definitions;
     for (int i = range.begin; i < range.end; i++) {
-        const Holding *holding = &g_array_index(binding->graph->holdings, Holding, i);
-        if (holding->instruction >= point.instruction)
+        const Definition *definition = &g_array_index(binding->graph->definitions, Definition, i);
+        if (definition->instruction >= point.instruction)
             break;
-        if (holding->variable < LOCATION_GENERAL_COUNT)
-            binding->registers[holding->variable] = holding->value;
+        if (definition->variable < LOCATION_GENERAL_COUNT)
+            binding->registers[definition->variable] = definition->value;
         else
-            g_hash_table_insert(slots, GINT_TO_POINTER(holding->variable - LOCATION_COUNT),
-                                GINT_TO_POINTER(holding->value));
+            g_hash_table_insert(slots, GINT_TO_POINTER(definition->variable - LOCATION_COUNT),
+                                GINT_TO_POINTER(definition->value));
     }
     return slots;
 }
@@ -323,7 +323,7 @@ Binding *binding_new(const Graph *graph, Memory *memory, Point point, const uint
     binding->facts = g_array_sized_new(false, false, sizeof(Fact), 64);
     binding->index = g_hash_table_new(NULL, NULL);
     binding->late = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) slots = holdings_at(binding, point);
+    g_autoptr(GHashTable) slots = definitions_at(binding, point);
     for (int location = 0; location < LOCATION_GENERAL_COUNT; location++)
         if (known >> location & 1 && binding->registers[location])
             add_fact(binding, binding->registers[location], registers[location], 8);
@@ -371,9 +371,9 @@ Memory *binding_memory(const Binding *binding)
 
 void binding_inherit(Binding *callee, Binding *caller)
 {
-    IndexRange inputs = callee->graph->blocks[0].holdings;
+    IndexRange inputs = callee->graph->blocks[0].definitions;
     for (int i = inputs.begin; i < inputs.end; i++) {
-        const Holding *input = &g_array_index(callee->graph->holdings, Holding, i);
+        const Definition *input = &g_array_index(callee->graph->definitions, Definition, i);
         for (int argument = 0; argument < ABI_INTEGER_ARGUMENTS; argument++) {
             uint64_t bits;
             if (input->variable == abi.integer_arguments[argument] &&

@@ -65,7 +65,7 @@ static bool changes_only_unseen(const Graph *graph, ValueId phi)
 {
     const Value *next = graph_value(graph, phi_argument(graph, phi, PHI_NEXT));
     int count;
-    return value_is_spoilt(next) && value_arguments(graph, next, &count)[0] == phi;
+    return value_is_clobbered(next) && value_arguments(graph, next, &count)[0] == phi;
 }
 
 /* The difference of a test's arguments, as its value at the start and its growth per iteration. */

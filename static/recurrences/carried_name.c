@@ -60,9 +60,9 @@ const char *carried_name(const Graph *graph, ValueId phi, const LoopStatement *s
     }
     CodeAddress header = inlined_entry_address(graph->inlined, value->block);
     const char *name = name_of_holder(graph, header, value->variable, statement);
-    IndexRange holdings = graph->blocks[value->block].holdings;
-    for (int i = holdings.begin; !name && i < holdings.end; i++) {
-        const Holding *twin = &g_array_index(graph->holdings, Holding, i);
+    IndexRange definitions = graph->blocks[value->block].definitions;
+    for (int i = definitions.begin; !name && i < definitions.end; i++) {
+        const Definition *twin = &g_array_index(graph->definitions, Definition, i);
         if (twin->instruction < 0 && graph_strip_copies(graph, twin->value) == phi)
             name = name_of_holder(graph, header, twin->variable, statement);
     }

@@ -123,7 +123,7 @@ static bool is_dead_between_iterations(const Finder *finder, ValueId phi)
 }
 
 /* Whether the loop's own code reads a value before any call may have replaced it. */
-static bool is_read_unspoilt(const Finder *finder, const Closure *closure, ValueId id,
+static bool is_read_unclobbered(const Finder *finder, const Closure *closure, ValueId id,
                              GHashTable *seen)
 {
     const FlowGraph *users = &finder->graph->users;
@@ -133,7 +133,7 @@ static bool is_read_unspoilt(const Finder *finder, const Closure *closure, Value
         if (closure_has(closure, user) && graph_surely_reads(finder->graph, user, id) &&
             g_hash_table_add(seen, GINT_TO_POINTER(user)))
             is_read = graph_value(finder->graph, user)->op.opcode != OP_PHI ||
-                      is_read_unspoilt(finder, closure, user, seen);
+                      is_read_unclobbered(finder, closure, user, seen);
     }
     return is_read;
 }
@@ -143,14 +143,14 @@ static bool is_read_unspoilt(const Finder *finder, const Closure *closure, Value
 static bool is_up_to_calls(const Finder *finder, const Closure *closure)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) spoilt =
+    g_autoptr(GArray) clobbered =
         graph_handed_on(finder->graph, closure->loop, closure->source, NO_VALUE);
-    if (spoilt)
-        return spoilt->len > 0;
+    if (clobbered)
+        return clobbered->len > 0;
     for (guint i = 0; i < closure->members->len; i++)
-        if (value_is_spoilt(
+        if (value_is_clobbered(
                 graph_value(finder->graph, g_array_index(closure->members, ValueId, i))))
-            return !is_read_unspoilt(finder, closure, closure->source, seen);
+            return !is_read_unclobbered(finder, closure, closure->source, seen);
     return false;
 }
 

@@ -14,7 +14,7 @@ static unsigned reads_through_merges(const Finder *finder, ValueId id, int holde
         const Value *value = graph_value(graph, user);
         if (range_contains(finder->instance->values, user))
             continue;
-        if (value->op.opcode == OP_PHI || value_is_spoilt(value)) {
+        if (value->op.opcode == OP_PHI || value_is_clobbered(value)) {
             reads |= depth > 0 ? reads_through_merges(finder, user, holder, depth - 1) : 0;
         } else if (graph_surely_reads(graph, user, id)) {
             reads |= READ_SURELY;
@@ -83,7 +83,7 @@ RecurrenceKind kind_of_setting(Finder *finder, const Closure *closure, Recurrenc
             value->op.opcode == OP_PHI && graph_phi_loop(finder->graph, id) != closure->loop;
         is_read |= later_reads(finder, id, closure->source) & (READ_SURELY | READ_AS_RESULT);
         if (finder->dataflow->decides[id - finder->instance->values.begin] ||
-            (i > 0 && !selects && !merges && !value_is_spoilt(value) &&
+            (i > 0 && !selects && !merges && !value_is_clobbered(value) &&
              value->op.opcode != OP_COPY && value->op.opcode != OP_SIGN_EXTEND &&
              value->op.opcode != OP_EXTRACT && value->op.opcode != OP_CONCAT))
             return RECURRENCE_FLOW;

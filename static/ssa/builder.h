@@ -73,7 +73,7 @@ ValueId builder_read(Builder *builder, int variable);
 ValueId builder_read_at_exit(Builder *builder, int variable, int block);
 void builder_write(Builder *builder, int variable, ValueId value);
 void builder_close_headers(Builder *builder);
-void builder_list_holdings(Builder *builder);
+void builder_list_definitions(Builder *builder);
 void builder_forget_variables(Builder *builder);
 
 /* slots.c: memory accesses, which become variables where their place is fixed. */
@@ -88,7 +88,7 @@ void builder_find_demotions(Builder *builder);
 /* calls.c: calls that were not copied in. */
 void builder_call(Builder *builder);
 void builder_return(Builder *builder);
-bool call_spoils_memory(const InlinedBlock *block);
+bool call_clobbers_memory(const InlinedBlock *block);
 
 /* counters.c, liveness.c, origins.c and graph_finish.c. */
 void graph_restore_counters(Graph *graph);

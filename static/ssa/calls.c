@@ -20,7 +20,7 @@ static const struct {
     {"fma", OP_FLOAT_MUL_ADD, 8}, {"fmaf", OP_FLOAT_MUL_ADD, 4},
 };
 
-bool call_spoils_memory(const InlinedBlock *block)
+bool call_clobbers_memory(const InlinedBlock *block)
 {
     if (block->ending != ENDS_IN_CALL)
         return false;
@@ -217,7 +217,7 @@ static void write_result(Builder *builder, int location, ValueId call)
 
 /* gcc keeps values in scratch registers across a call to a function that it has compiled. So after
  * an unknown callee each general register is a new input, which a sample may bind. */
-static void spoil_registers(Builder *builder, uint64_t kept, bool follows_convention)
+static void clobber_registers(Builder *builder, uint64_t kept, bool follows_convention)
 {
     for (int location = 0; location < LOCATION_THREAD_POINTER; location++) {
         if (kept >> location & 1 || location == abi.stack_pointer)
@@ -238,7 +238,7 @@ void builder_call(Builder *builder)
     list_arguments(builder, block, arguments);
     ValueId operation = routine ? as_operation(builder, routine, arguments) : NO_VALUE;
     if (operation) {
-        spoil_registers(builder, abi.preserved, true);
+        clobber_registers(builder, abi.preserved, true);
         builder_write(builder, abi.float_results[0], operation);
         return;
     }
@@ -254,7 +254,7 @@ void builder_call(Builder *builder)
         here(builder, routine && routine->kind == ROUTINE_ALLOCATE ? OP_ALLOCATE : OP_CALL);
     node.latency = LATENCY_LIBRARY_CALL;
     node.sure_reads = sure_reads(block, arguments->len);
-    if (call_spoils_memory(block))
+    if (call_clobbers_memory(block))
         builder_list_shared_slots(builder, arguments);
     ValueId call =
         builder_append_listed(builder, node, (ValueId *)arguments->data, (int)arguments->len);
@@ -264,12 +264,12 @@ void builder_call(Builder *builder)
     for (int i = 0; routine && i < ROUTINE_MAX_EFFECTS; i++)
         if (routine->effects[i].writes)
             access_of(builder, &routine->effects[i], OP_STORE, stored);
-    if (call_spoils_memory(block))
+    if (call_clobbers_memory(block))
         builder->memory_version = builder->graph->values->len;
 
     ValueId first_argument = builder_read(builder, abi.integer_arguments[0]);
     uint64_t kept = abi.preserved | block->spared;
-    spoil_registers(builder, kept, routine != NULL);
+    clobber_registers(builder, kept, routine != NULL);
     for (int i = 0; i < 2; i++) {
         if (!(kept >> abi.integer_results[i] & 1))
             write_result(builder, abi.integer_results[i], call);

@@ -22,10 +22,10 @@ static bool ends_loop(const Graph *graph, int loop, ValueId counter, ValueId nex
  * change it. */
 static void keep_across_calls(Graph *graph, int loop, ValueId counter, ValueId next)
 {
-    g_autoptr(GArray) spoilt =
+    g_autoptr(GArray) clobbered =
         graph_handed_on(graph, loop, graph_value(graph, next)->arguments[0], counter);
-    for (guint i = 0; spoilt && i < spoilt->len; i++) {
-        ValueId kept = g_array_index(spoilt, ValueId, i);
+    for (guint i = 0; clobbered && i < clobbered->len; i++) {
+        ValueId kept = g_array_index(clobbered, ValueId, i);
         graph_become_copy(graph, kept, phi_argument(graph, kept, 0));
     }
 }

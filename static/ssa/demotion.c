@@ -146,7 +146,7 @@ static void examine(Builder *builder, ValueId id)
         return;
     }
     const InlinedBlock *block = &builder->inlined->blocks[value.block];
-    bool gives_away = (value.op.opcode == OP_CALL && call_spoils_memory(block)) ||
+    bool gives_away = (value.op.opcode == OP_CALL && call_clobbers_memory(block)) ||
                       value.op.opcode == OP_CONCAT ||
                       (value.op.opcode != OP_SUB && graph->origins[id].kind == ORIGIN_MIXED);
     int count;

@@ -5,7 +5,7 @@ static void graph_clear(void *data)
     Graph *graph = data;
     inlined_cfg_free(graph->inlined);
     GArray *arrays[] = {graph->values,   graph->pool,    graph->slots,        graph->slot_accesses,
-                        graph->holdings, graph->anchors, graph->stack_objects};
+                        graph->definitions, graph->anchors, graph->stack_objects};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_free(graph->blocks);
@@ -85,7 +85,7 @@ bool graph_surely_reads(const Graph *graph, ValueId user, ValueId id)
     const ValueId *arguments = value_arguments(graph, value, &count);
     for (int i = 0; i < count; i++)
         if (arguments[i] == id && !argument_is_assumed(value, i))
-            return !value_is_spoilt(value);
+            return !value_is_clobbered(value);
     return false;
 }
 
@@ -99,28 +99,28 @@ ValueId graph_strip_copies(const Graph *graph, ValueId id)
     }
 }
 
-static bool hands_on(const Graph *graph, int loop, ValueId id, GHashTable *seen, GArray *spoilt)
+static bool hands_on(const Graph *graph, int loop, ValueId id, GHashTable *seen, GArray *clobbered)
 {
     id = graph_strip_copies(graph, id);
     const Value *value = graph_value(graph, id);
     if (id == graph->undefined || !g_hash_table_add(seen, GINT_TO_POINTER(id)))
         return true;
-    if (value_is_spoilt(value))
-        g_array_append_val(spoilt, id);
+    if (value_is_clobbered(value))
+        g_array_append_val(clobbered, id);
     bool is_handed_on = loop_contains(graph->inlined->forest, loop, value->block) &&
-                        (value->op.opcode == OP_PHI || value_is_spoilt(value));
+                        (value->op.opcode == OP_PHI || value_is_clobbered(value));
     int first = graph_phi_loop(graph, id) == loop ? PHI_NEXT : 0;
     for (int i = first; is_handed_on && i < value->list.count; i++)
-        is_handed_on = hands_on(graph, loop, phi_argument(graph, id, i), seen, spoilt);
+        is_handed_on = hands_on(graph, loop, phi_argument(graph, id, i), seen, clobbered);
     return is_handed_on;
 }
 
 GArray *graph_handed_on(const Graph *graph, int loop, ValueId id, ValueId start)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) spoilt = g_array_new(false, false, sizeof(ValueId));
+    g_autoptr(GArray) clobbered = g_array_new(false, false, sizeof(ValueId));
     g_hash_table_add(seen, GINT_TO_POINTER(start));
-    return hands_on(graph, loop, id, seen, spoilt) ? g_steal_pointer(&spoilt) : NULL;
+    return hands_on(graph, loop, id, seen, clobbered) ? g_steal_pointer(&clobbered) : NULL;
 }
 
 CodeAddress graph_code_address(const Graph *graph, int block, int instruction)

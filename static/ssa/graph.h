@@ -89,14 +89,14 @@ typedef struct {
 typedef struct {
     int block, instruction, variable;
     ValueId value;
-} Holding;
+} Definition;
 
 typedef struct {
     int begin, end;
 } IndexRange;
 
 typedef struct {
-    IndexRange values, holdings, slot_accesses;
+    IndexRange values, definitions, slot_accesses;
     ValueId decider; /* the condition of a branch, or the target of a dispatch */
 } GraphBlock;
 
@@ -112,10 +112,10 @@ typedef struct {
     GArray *values;      /* of Value */
     GArray *pool;        /* of ValueId */
     GArray *slots;       /* of PromotedSlot */
-    GArray *slot_accesses, *holdings, *stack_objects, *anchors;
+    GArray *slot_accesses, *definitions, *stack_objects, *anchors;
     GraphBlock *blocks;
     ValueId *entry_stack; /* each context's stack pointer on entry */
-    ValueId undefined;    /* what a register holds once a call has spoilt it */
+    ValueId undefined;    /* what a register holds once a call has clobbered it */
     Origin *origins;
     FlowGraph users; /* the live users of each value */
 } Graph;
@@ -156,7 +156,7 @@ static inline bool value_is_access(const Value *value)
 
 /* What a promoted slot holds after a call that may have written it. Its argument is what it held
  * before. */
-static inline bool value_is_spoilt(const Value *value)
+static inline bool value_is_clobbered(const Value *value)
 {
     return value->op.opcode == OP_INPUT && value->is_listed;
 }
@@ -207,7 +207,7 @@ ValueId graph_strip_copies(const Graph *graph, ValueId id);
 /* Also looks through what only moves a value between the lanes of a vector. */
 ValueId graph_strip_lane_moves(const Graph *graph, ValueId id);
 /* Where a loop's own code only hands a value on, from `start` or from the iteration before: an
- * array of the spoilt values on the way, which the caller unrefs. Otherwise NULL. */
+ * array of the clobbered values on the way, which the caller unrefs. Otherwise NULL. */
 GArray *graph_handed_on(const Graph *graph, int loop, ValueId id, ValueId start);
 /* The instruction that made a value, or the start of its block. */
 CodeAddress graph_code_address(const Graph *graph, int block, int instruction);

@@ -177,7 +177,7 @@ static uint64_t version_on_entry(const Builder *builder, int block)
 static void run_block(Builder *builder, int index)
 {
     const InlinedBlock *block = &builder->inlined->blocks[index];
-    const Context *context = &builder->inlined->contexts[block->context];
+    const InlinedContext *context = &builder->inlined->contexts[block->context];
     int pushed = block->context == 0 || context->is_tail_call ? 0 : abi.return_address_bytes;
     builder->block = index;
     builder->instruction = -1;
@@ -216,7 +216,7 @@ static void run_pass(Builder *builder)
 {
     Graph *graph = builder->graph;
     const LoopForest *forest = builder->inlined->forest;
-    GArray *emptied[] = {graph->values, graph->pool, graph->holdings, graph->slot_accesses,
+    GArray *emptied[] = {graph->values, graph->pool, graph->definitions, graph->slot_accesses,
                          graph->anchors};
     for (size_t i = 0; i < G_N_ELEMENTS(emptied); i++)
         g_array_set_size(emptied[i], 0);
@@ -277,7 +277,7 @@ static void build(Graph *graph, const GArray *demoted)
             graph->problem = "its function's variables are too entangled to analyse";
     } while (builder.needs_another_pass && !graph->problem);
     if (!graph->problem) {
-        builder_list_holdings(&builder);
+        builder_list_definitions(&builder);
         graph_finish(graph);
     }
     builder_forget_variables(&builder);
@@ -291,7 +291,7 @@ Graph *graph_new(const Cfg *root, const InliningRequest *request, const GArray *
     graph->pool = g_array_new(false, false, sizeof(ValueId));
     graph->slots = g_array_new(false, false, sizeof(PromotedSlot));
     graph->slot_accesses = g_array_new(false, false, sizeof(SlotAccess));
-    graph->holdings = g_array_new(false, false, sizeof(Holding));
+    graph->definitions = g_array_new(false, false, sizeof(Definition));
     graph->stack_objects = g_array_new(false, false, sizeof(StackObject));
     graph->anchors = g_array_new(false, false, sizeof(StackAnchor));
     graph->blocks = g_new0(GraphBlock, graph->inlined->block_count);

@@ -52,13 +52,13 @@ static void sort_values(Graph *graph)
     rename_all(graph->entry_stack, graph->inlined->context_count, sizeof(ValueId), renamed);
     rename_all(&graph->blocks->decider, graph->inlined->block_count, sizeof(GraphBlock), renamed);
     RENAME_FIELD(graph->slots, PromotedSlot, base, renamed);
-    RENAME_FIELD(graph->holdings, Holding, value, renamed);
+    RENAME_FIELD(graph->definitions, Definition, value, renamed);
     RENAME_FIELD(graph->anchors, StackAnchor, base, renamed);
 }
 
 static int by_block_and_instruction(const void *left, const void *right)
 {
-    const Holding *a = left, *b = right;
+    const Definition *a = left, *b = right;
     return a->block != b->block ? a->block - b->block : a->instruction - b->instruction;
 }
 
@@ -71,9 +71,9 @@ static void extend_run(IndexRange *run, int index)
 
 static void index_blocks(Graph *graph)
 {
-    g_array_sort(graph->holdings, by_block_and_instruction);
-    for (int i = 0; i < (int)graph->holdings->len; i++)
-        extend_run(&graph->blocks[g_array_index(graph->holdings, Holding, i).block].holdings, i);
+    g_array_sort(graph->definitions, by_block_and_instruction);
+    for (int i = 0; i < (int)graph->definitions->len; i++)
+        extend_run(&graph->blocks[g_array_index(graph->definitions, Definition, i).block].definitions, i);
     for (int i = 0; i < (int)graph->slot_accesses->len; i++)
         extend_run(
             &graph->blocks[g_array_index(graph->slot_accesses, SlotAccess, i).block].slot_accesses,

@@ -52,7 +52,7 @@ static Bytes unmasked_bytes(const Graph *graph, ValueId mask)
 static Bytes bytes_read(const Graph *graph, const Value *user, int index, Bytes wanted)
 {
     Operation op = user->op;
-    if (!wanted || op.opcode == OP_PHI || value_is_spoilt(user))
+    if (!wanted || op.opcode == OP_PHI || value_is_clobbered(user))
         return wanted;
     if (op.opcode == OP_STORE && index == ACCESS_VALUE)
         return low_bytes(op.size);

@@ -9,7 +9,7 @@ static const PromotedSlot *slot_of(const Builder *builder, int variable)
     return variable < LOCATION_COUNT ? NULL : graph_slot(builder->graph, variable - LOCATION_COUNT);
 }
 
-static const Context *scope_of(const Builder *builder, int variable)
+static const InlinedContext *scope_of(const Builder *builder, int variable)
 {
     const PromotedSlot *slot = slot_of(builder, variable);
     return &builder->inlined->contexts[slot ? MAX(slot->context, 0) : 0];
@@ -21,7 +21,7 @@ static VariableTable table_of(Builder *builder, int variable)
         g_array_set_size(builder->tables, variable + 1);
     VariableTable *table = &g_array_index(builder->tables, VariableTable, variable);
     if (!table->at_entry) {
-        const Context *scope = scope_of(builder, variable);
+        const InlinedContext *scope = scope_of(builder, variable);
         size_t count = scope->end - scope->entry;
         ValueId *both = g_new0(ValueId, 2 * count);
         *table = (VariableTable){scope->entry, both, both + count};
@@ -105,10 +105,10 @@ ValueId builder_read(Builder *builder, int variable)
 ValueId builder_read_at_exit(Builder *builder, int variable, int block)
 {
     const PromotedSlot *slot = slot_of(builder, variable);
-    if (!slot || !slot->escapes || !call_spoils_memory(&builder->inlined->blocks[block]))
+    if (!slot || !slot->escapes || !call_clobbers_memory(&builder->inlined->blocks[block]))
         return value_in_block(builder, variable, block);
     ValueId last = value_in_block(builder, variable, block);
-    if (value_is_spoilt(builder_value(builder, last)) &&
+    if (value_is_clobbered(builder_value(builder, last)) &&
         builder_value(builder, last)->block == block)
         return last;
     VariableTable table = table_of(builder, variable);
@@ -117,18 +117,18 @@ ValueId builder_read_at_exit(Builder *builder, int variable, int block)
 }
 
 /* A sample holds the general registers and the stack, so only those are worth listing. */
-static void hold(Builder *builder, Holding holding)
+static void add_definition(Builder *builder, Definition definition)
 {
-    const PromotedSlot *slot = slot_of(builder, holding.variable);
-    if (slot ? slot->span.end - slot->span.begin <= 8 : holding.variable < LOCATION_GENERAL_COUNT)
-        g_array_append_val(builder->graph->holdings, holding);
+    const PromotedSlot *slot = slot_of(builder, definition.variable);
+    if (slot ? slot->span.end - slot->span.begin <= 8 : definition.variable < LOCATION_GENERAL_COUNT)
+        g_array_append_val(builder->graph->definitions, definition);
 }
 
 void builder_write(Builder *builder, int variable, ValueId value)
 {
     VariableTable table = table_of(builder, variable);
     table.at_exit[builder->block - table.first_block] = value;
-    hold(builder, (Holding){builder->block, builder->instruction, variable, value});
+    add_definition(builder, (Definition){builder->block, builder->instruction, variable, value});
 }
 
 void builder_close_headers(Builder *builder)
@@ -152,7 +152,7 @@ void builder_close_headers(Builder *builder)
     g_array_set_size(builder->open_headers, 0);
 }
 
-void builder_list_holdings(Builder *builder)
+void builder_list_definitions(Builder *builder)
 {
     for (int variable = 0; variable < (int)builder->tables->len; variable++) {
         VariableTable table = g_array_index(builder->tables, VariableTable, variable);
@@ -162,7 +162,7 @@ void builder_list_holdings(Builder *builder)
             const InlinedBlock *inlined_block = &builder->inlined->blocks[block];
             if (table.at_entry[i] && table.at_entry[i] != builder->graph->undefined &&
                 (inlined_block->code || block == 0))
-                hold(builder, (Holding){block, -2, variable, table.at_entry[i]});
+                add_definition(builder, (Definition){block, -2, variable, table.at_entry[i]});
         }
     }
 }

@@ -21,7 +21,7 @@ static const char *calls_of(const InlinedCfg *inlined)
         [CALL_UNREADABLE] = "unreadable", [CALL_OUTSIDE_LOOPS] = "outside loops"};
     const char *list = "";
     for (int i = 1; i < inlined->context_count; i++) {
-        const Context *copy = &inlined->contexts[i];
+        const InlinedContext *copy = &inlined->contexts[i];
         list = list_with(list,
                          format_text("%s>%s%s", inlined->contexts[copy->parent].cfg->symbol->name,
                                      copy->cfg->symbol->name, copy->is_tail_call ? " (tail)" : ""));

@@ -28,8 +28,8 @@ static const char *expression(const Graph *graph, ValueId id, ValueId open_phi)
     const Value *value = graph_value(graph, id);
     if (id == open_phi)
         return "self";
-    if (value_is_spoilt(value))
-        return "spoilt";
+    if (value_is_clobbered(value))
+        return "clobbered";
     if (!names[value->op.opcode])
         return text_of_form(graph, linear_atom(id));
     const char *list = "";
@@ -68,7 +68,7 @@ static const struct {
     {"mov [rsp - 8], rdi;" IN_LOOP("add qword ptr [rsp - 8], 3") "mov rax, [rsp - 8]",
      "add(phi(rdi, add(self, 3)), 3)"},
     {"mov [total], rdi; mov rax, [total]", "rdi"},
-    {"mov [total], rdi; call rsi; mov rax, [total]", "spoilt"},
+    {"mov [total], rdi; call rsi; mov rax, [total]", "clobbered"},
     {"push rdi; call rsi; pop rax", "rdi"},
     /* A load from one of two addresses */
     {"mov [rsp - 8], rdi; mov [rsp - 16], rsi; lea rcx, [rsp - 8]; test edx, edx; jz 1f;"
@@ -181,7 +181,7 @@ START_TEST(the_verifier_names_each_kind_of_damage)
         &graph->blocks[0].decider,
         &editable(graph, sum)->block,
         &graph->blocks[0].values.end,
-        &g_array_index(graph->holdings, Holding, 0).value};
+        &g_array_index(graph->definitions, Definition, 0).value};
     const int damage[] = {arm, sum, 1, arm, arm, 0, 1, arm};
     for (size_t i = 0; i < G_N_ELEMENTS(flaws); i++) {
         int sound = *places[i];
