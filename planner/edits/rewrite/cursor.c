@@ -284,7 +284,7 @@ bool count_items(Draft *draft)
     if (dialect_is_fortran(draft->dialect) || !find_step(&walk) ||
         !spelling_of_head(draft->sources, loop, &head))
         return false;
-    g_auto(GStrv) parts = head.parts;
+    G_GNUC_UNUSED g_auto(GStrv) owned_parts = head.parts;
     const Statement *first = loop->body->kind == STATEMENT_BLOCK ? loop->body->body : loop->body;
     SyntaxVisitor visitor = {note_setup, note_head_part, &walk};
     if (walk.step) {
