@@ -225,8 +225,9 @@ static void schedule(const TraceWindow *window, TraceRequest *request, const Wat
         /* If this window could not time the loop, the next could not either. */
         request->is_timed |= is_focus && window->watch->is_carried;
         uint64_t age = now - MIN(now, request->seen.first_ns);
-        request->due_ns = now + MAX(is_pursued ? age : 2 * age,
-                                    (uint64_t)LEAST_GAP_NS << MIN(request->windows - 1, 8));
+        uint64_t gap = MAX(2 * age, (uint64_t)LEAST_GAP_NS << MIN(request->windows - 1, 8));
+        /* Gaps that doubled could leave all of a long entry's second half unseen. */
+        request->due_ns = now + (is_pursued ? MAX(age / 2, LEAST_GAP_NS) : gap);
         request->has_iterations |= result->compared > 0;
         if (is_pursued && !request->has_iterations)
             request->due_ns = now;
