@@ -27,9 +27,9 @@ static Replay start_replay(const char *program)
 {
     Replay replay = {recorder_new(&(RecorderOptions){.is_live = false}), MILLISECOND_NS};
     feed(&replay, (Event){.kind = EVENT_NAME, .name = {"made", .is_exec = true}});
-    feed(&replay,
-         (Event){.kind = EVENT_MAPPING,
-                 .mapping = {LOAD_ADDRESS, 1 << 20, .path = program, .recorded_time = G_MAXINT64}});
+    feed(&replay, (Event){.kind = EVENT_MAPPING,
+                          .mapping = {LOAD_ADDRESS, 1 << 20, .path = program,
+                                      .recorded_time = G_MAXDOUBLE}});
     return replay;
 }
 
