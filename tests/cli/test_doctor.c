@@ -6,6 +6,7 @@
 #include <math.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <sys/ptrace.h>
 #include <unistd.h>
 
 static json_t *check_named(json_t *report, const char *name)
@@ -55,9 +56,9 @@ START_TEST(snapshots_are_tried)
     if (!g_str_equal(json_string_at(check, "status"), "ok"))
         skip_as_refused(CAP_SYS_PTRACE, "a snapshot");
     scmp_filter_ctx filter = keep(seccomp_init(SCMP_ACT_ALLOW), seccomp_release);
-    seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ptrace), 0);
+    seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ptrace), 1,
+                     SCMP_A0(SCMP_CMP_EQ, PTRACE_SEIZE, 0));
     ck_assert_int_eq(seccomp_load(filter), 0);
-    g_setenv("ASAN_OPTIONS", "detect_leaks=0", TRUE); /* which needs ptrace too */
     check = check_named(kremperf_json("doctor", "--json"), "snapshots");
     ck_assert_str_eq(json_string_at(check, "status"), "limited");
     assert_contains(json_string_at(check, "remedy"), "SYS_PTRACE");

@@ -147,14 +147,14 @@ int made_block(MadeTrace *trace, uint64_t address, const char *hex)
 void made_run_words(MadeTrace *trace, int id, const uint64_t *words, size_t count)
 {
     const TraceBlock *block = trace->blocks->pdata[id];
-    const uint64_t *extras = words + block->access_count;
     bool is_routine = block->shown & 1 << abi.integer_arguments[0];
     ck_assert_uint_eq(count, block->access_count + is_routine + (block->exit == LEAVES_BY_RETURN));
     g_array_append_vals(trace->words, &(uint64_t){id}, 1);
     for (int number = 0; number < LOCATION_GENERAL_COUNT; number++) {
-        uint64_t value = is_routine && number == abi.integer_arguments[0] ? extras[0]
-                         : number == CFI_STACK_POINTER                    ? trace->stack_pointer
-                                                                          : 0;
+        uint64_t value = is_routine && number == abi.integer_arguments[0]
+                             ? words[block->access_count]
+                         : number == CFI_STACK_POINTER ? trace->stack_pointer
+                                                       : 0;
         g_array_append_vals(trace->words, &value, block->shown >> number & 1);
     }
     g_array_append_vals(trace->words, words, block->access_count);
