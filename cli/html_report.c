@@ -3,7 +3,7 @@
 
 #include "cli/document.h"
 #include "cli/output.h"
-#include "cli/plan_json.h"
+#include "cli/plan/json.h"
 #include "profile/source.h"
 
 /* The assembler copies files from cli/html/ into the program, each as one string. */

@@ -29,6 +29,7 @@ void planning_clear(Planning *planning)
     g_free(planning->machine_path);
     g_free(planning->only);
     g_strfreev(planning->excluded);
+    g_strfreev(planning->assumed);
 }
 
 /* A file with no run that fits is an error only where every file is like it. */
@@ -125,6 +126,7 @@ Plan *planning_run(const Planning *planning, Profile *profile, GError **error)
     PlanOptions options = {
         .personality = planning->cilk ? PERSONALITY_CILK : PERSONALITY_OPENMP,
         .excluded = (const char *const *)planning->excluded,
+        .assumed = (const char *const *)planning->assumed,
         .only = planning->only,
         .patches_candidates = planning->unverified,
     };

@@ -39,7 +39,7 @@ bool inputs_parse_parameter(const char *option, const char *text, Parameter *par
 typedef struct {
     gboolean openmp, cilk, unverified;
     char *cores, *machine_path, *only;
-    char **excluded;
+    char **excluded, **assumed;
 } Planning;
 
 // clang-format off
@@ -54,6 +54,8 @@ typedef struct {
      "Take the machine model from a JSON file", "FILE"},                                        \
     {"exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(planning).excluded,                        \
      "Plan without this rank, FILE:LINE or function; may be repeated", "REGION"},               \
+    {"assume", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(planning).assumed,                          \
+     "Plan as if this shared thing were dealt with; may be repeated", "NAME"},                  \
     {"only", 0, 0, G_OPTION_ARG_FILENAME, &(planning).only,                                     \
      "Keep only this function or FILE:LINE, and what it calls", "REGION"}
 // clang-format on

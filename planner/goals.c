@@ -1,5 +1,6 @@
 #include "planner/goals.h"
 
+#include "planner/advising.h"
 #include "planner/model/choose.h"
 #include "planner/planning.h"
 
@@ -10,6 +11,8 @@ static const double HOT_SHARE = 0.05;
 static bool can_be_verified(const Candidate *candidate)
 {
     const Region *region = candidate->region;
+    if (candidate->advice.rewrite.is_assumed)
+        return false;
     if (region->site.kind != REGION_LOOP)
         return candidate->finding.verdict == VERDICT_TASKS && region->is_recursive &&
                !region->site.is_inlined;

@@ -11,7 +11,7 @@ static const double LEAST_LEFTOVER = 0.01, LEAST_FUNCTION_LEFTOVER = 0.05;
 static const double LEAST_BLOCKER_GAIN = 1.05;
 
 /* The step around a candidate's hottest context or, failing that, the first one inside it. */
-static const Step *find_rival(const Plan *plan, const Candidate *candidate, bool *is_around)
+static const Step *find_nested_step(const Plan *plan, const Candidate *candidate, bool *is_around)
 {
     const Step *inside = NULL;
     for (guint i = 0; i < plan->steps->len; i++) {
@@ -32,9 +32,9 @@ static char *why_not_worthwhile(const Plan *plan, const Candidate *candidate)
 {
     const Context *context = survey_context(plan->survey, candidate->region);
     bool is_around = false;
-    const Step *rival = find_rival(plan, candidate, &is_around);
-    if (rival) {
-        long rank = rival - (const Step *)plan->steps->data + 1;
+    const Step *nested = find_nested_step(plan, candidate, &is_around);
+    if (nested) {
+        long rank = nested - (const Step *)plan->steps->data + 1;
         return is_around ? g_strdup_printf("it runs inside step %ld", rank)
                          : g_strdup_printf("step %ld, inside it, is the better gain for the effort",
                                            rank);
@@ -226,6 +226,19 @@ static bool is_better_blocker(const Blocker *trial, const Blocker *best)
             region_is_inside(trial->candidate->region, best->candidate->region));
 }
 
+double leftovers_speedup_if_freed(const Plan *plan, const Candidate *candidate)
+{
+    Scenario scenario = plan->scenario;
+    scenario.freed = candidate;
+    if (choose_obstacle(plan->survey, &scenario, candidate) != OBSTACLE_NONE)
+        return NAN;
+    g_autoptr(GPtrArray) chosen = choose_steps(plan->survey, &scenario);
+    Estimate run =
+        predict_run(plan->survey, &scenario, (Candidate *const *)chosen->pdata, chosen->len);
+    double speedup = predict_speedup(plan->survey, &run);
+    return speedup >= plan->forecast.speedup * LEAST_BLOCKER_GAIN ? speedup : NAN;
+}
+
 Blocker leftovers_find_blocker(const Plan *plan)
 {
     const Survey *survey = plan->survey;
@@ -241,13 +254,9 @@ Blocker leftovers_find_blocker(const Plan *plan)
             choose_obstacle(survey, &scenario, candidate) != OBSTACLE_NONE)
             continue;
         trials++;
-        g_autoptr(GPtrArray) chosen = choose_steps(survey, &scenario);
-        Estimate run =
-            predict_run(survey, &scenario, (Candidate *const *)chosen->pdata, chosen->len);
-        trial.speedup = predict_speedup(survey, &run);
+        trial.speedup = leftovers_speedup_if_freed(plan, candidate);
         trial.others = count_other_blockers(&candidate->finding, trial.dependence);
-        if (trial.speedup >= plan->forecast.speedup * LEAST_BLOCKER_GAIN &&
-            is_better_blocker(&trial, &best))
+        if (isfinite(trial.speedup) && is_better_blocker(&trial, &best))
             best = trial;
     }
     return best;

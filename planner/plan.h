@@ -12,6 +12,7 @@ typedef struct {
     MachineModel machine;
     const char *const *excluded; /* ranks or lookup_candidates() names, ending in NULL; or NULL */
     const char *only;            /* the same for the subtree to keep, or NULL */
+    const char *const *assumed;  /* the names of shared things to take as dealt with; likewise */
     bool patches_candidates;
 } PlanOptions;
 
@@ -44,6 +45,24 @@ typedef struct {
     double speedup; /* of the whole program, planned anew */
 } Blocker;
 
+/* One thing that a loop's iterations share. Its strings are interned. */
+typedef struct {
+    const char *name; /* NULL where it has none */
+    SharingClass class;
+    GArray *places;         /* of SourcePosition, by file and line */
+    double iteration_share; /* of those that were traced, how many met at it; NAN where not known */
+    const Dependence *witness; /* NULL unless the machine code shows that it orders iterations */
+    const char *fix;           /* a clause */
+    bool is_patched;           /* `--patch` writes the fix, once all else is dealt with */
+    bool changes_results;
+} SharedThing;
+
+typedef struct {
+    const Candidate *candidate;
+    GArray *things; /* of SharedThing */
+    double speedup; /* of the whole program once all are fixed; NAN where that gains nothing */
+} SharedList;
+
 enum { PLAN_CURVE_POINTS = 7 }; /* 2, 4, ... 128 cores */
 
 typedef struct {
@@ -51,8 +70,10 @@ typedef struct {
     Survey *survey;
     Scenario scenario;
     Adviser *adviser;
-    GArray *steps;     /* of Step */
-    GArray *leftovers; /* of Leftover, hottest first */
+    GArray *steps;              /* of Step */
+    GArray *leftovers;          /* of Leftover, hottest first */
+    GArray *shared;             /* of SharedList */
+    const char *const *assumed; /* as in the options */
     Forecast forecast;
     Forecast patched; /* of the steps that are ready, without the others */
     guint ready_count;
@@ -63,3 +84,6 @@ typedef struct {
     GPtrArray *notes;     /* sentences */
     char *verify_command; /* for the caller to set; it is freed with the plan */
 } Plan;
+
+/* The step for a candidate, or NULL. */
+const Step *plan_step_of(const Plan *plan, const Candidate *candidate);

@@ -1,6 +1,7 @@
 /* Makes a plan: narrows the survey, asks for advice, chooses the steps and forecasts them. */
 #include "planner/planning.h"
 
+#include "planner/advising.h"
 #include "planner/alignment.h"
 #include "planner/edits/adviser.h"
 #include "planner/leftovers.h"
@@ -8,9 +9,9 @@
 #include "planner/model/choose.h"
 #include "planner/model/movement.h"
 #include "planner/remarks.h"
+#include "planner/shared.h"
 #include "planner/text_check.h"
 #include "planner/wording.h"
-#include "profile/source.h"
 
 #include <string.h>
 
@@ -33,6 +34,7 @@ void plan_free(Plan *plan)
         return;
     g_array_unref(plan->steps);
     g_array_unref(plan->leftovers);
+    g_array_unref(plan->shared);
     g_ptr_array_unref(plan->notes);
     g_free(plan->why_empty);
     g_free(plan->verify_command);
@@ -50,151 +52,6 @@ static Adviser *adviser_of(const Profile *profile)
             adviser_add_source(adviser, source->path, source->text, source->length);
     }
     return adviser;
-}
-
-/* The loops in a loop's own text, each with its finding over all its contexts. */
-static GArray *list_nested_loops(const Survey *survey, const Region *loop)
-{
-    GArray *nested = g_array_new(FALSE, FALSE, sizeof(NestedLoop));
-    for (const Region *region = region_next(loop, loop, true); region;
-         region = region_next(region, loop, region->site.kind == REGION_LOOP)) {
-        if (region->site.kind != REGION_LOOP)
-            continue;
-        NestedLoop entry = {region->site.line, &survey_context(survey, region)->candidate->finding};
-        g_array_append_val(nested, entry);
-    }
-    return nested;
-}
-
-static GArray *list_enclosing_lines(const Region *loop)
-{
-    GArray *lines = g_array_new(TRUE, FALSE, sizeof(int));
-    for (loop = loop->parent; loop->site.kind == REGION_LOOP; loop = loop->parent) {
-        int line = MAX(loop->site.line, 1);
-        g_array_append_val(lines, line);
-    }
-    return lines;
-}
-
-/* Why the source cannot be asked for a pragma, or NULL where it can. */
-static const char *find_source_problem(const Profile *profile, const Candidate *candidate)
-{
-    const Site *site = &candidate->region->site;
-    const SourceFile *source = source_find(profile, site->file);
-    if (!site->file || !site->line)
-        return "It has no source line. Build with -g and record again to get a pragma.";
-    if (!source && strstr(site->file, "/include/c++/"))
-        return "It is in the C++ library. Write the call that leads here as a `for` loop, or give "
-               "it a parallel execution policy.";
-    if (source && source->is_stale)
-        return "Its source changed after the build. Rebuild and record again to get a pragma.";
-    if (candidate->loops_before)
-        return "Another loop starts on its line. Give it a line of its own, and record again.";
-    return NULL;
-}
-
-/* A profile lists only the code that was sampled, so this can miss a brief use. */
-static bool ran_openmp(const Profile *profile)
-{
-    for (guint i = 0; i < profile->builds->len; i++) {
-        const char *path = g_array_index(profile->builds, Build, i).path;
-        if (path && g_regex_match_simple("/lib[gi]?omp[^/]*$", path, G_REGEX_RAW, 0))
-            return true;
-    }
-    for (guint id = 0; id < profile->regions->len; id++) {
-        const char *function = profile_region_at(profile, id)->site.function;
-        if (function && (strstr(function, "._omp_fn.") || strstr(function, ".omp_outlined")))
-            return true;
-    }
-    return false;
-}
-
-static Advice advice_on(const Plan *plan, const Candidate *candidate, const Finding *finding)
-{
-    const Site *site = &candidate->region->site;
-    const char *problem = find_source_problem(plan->profile, candidate);
-    if (problem)
-        return (Advice){.change = g_strdup(problem), .collapse = 1};
-    g_autoptr(GArray) nested = list_nested_loops(plan->survey, candidate->region);
-    g_autoptr(GArray) enclosing = list_enclosing_lines(candidate->region);
-    const Context *context = survey_context(plan->survey, candidate->region);
-    AdviceRequest request = {
-        .file = site->file,
-        .line = site->line,
-        .finding = finding,
-        .nested = (const NestedLoop *)nested->data,
-        .nested_count = nested->len,
-        .cores = plan->scenario.cores,
-        .enclosing_lines = (const int *)enclosing->data,
-        .entry_seconds = context->seconds / context->entries,
-        .iteration_seconds = context->seconds / context->iterations,
-        .has_openmp = ran_openmp(plan->profile),
-        .tile = predict_tile(plan->survey, &plan->scenario, candidate->region),
-        .profile = plan->profile,
-        .region = candidate->region,
-    };
-    return adviser_advise(plan->adviser, &request);
-}
-
-void plan_advise(const Plan *plan, Candidate *candidate)
-{
-    if (candidate->is_advised || candidate->region->site.kind != REGION_LOOP)
-        return;
-    candidate->is_advised = true;
-    candidate->advice = advice_on(plan, candidate, &candidate->finding);
-}
-
-void plan_advise_all(const Plan *plan, const Scenario *scenario)
-{
-    /* An edit to a colder loop is not worth its reading. */
-    const double least_edited_share = 0.02;
-    const Survey *survey = plan->survey;
-    for (guint i = 0; i < survey->candidates->len; i++) {
-        Candidate *candidate = g_ptr_array_index(survey->candidates, i);
-        Obstacle obstacle = choose_obstacle(survey, scenario, candidate);
-        bool may_be_edited =
-            (obstacle == OBSTACLE_VERDICT || obstacle == OBSTACLE_DEEP_DEPENDENCE) &&
-            verdict_is_carried(candidate->finding.verdict) &&
-            profile_share(plan->profile, candidate->total.seconds) >= least_edited_share;
-        if (obstacle == OBSTACLE_NONE || may_be_edited)
-            plan_advise(plan, candidate);
-    }
-}
-
-/* A wavefront is built around the dependences that it is known to carry. */
-static bool is_known(const Finding *finding, const Dependence *seen)
-{
-    for (guint i = 0; i < finding_dependence_count(finding); i++) {
-        const Dependence *known = finding_dependence(finding, i);
-        if (dependence_blocks(known) && known->kind == seen->kind &&
-            (known->name && seen->name ? known->name == seen->name
-                                       : known->sink.line == seen->sink.line))
-            return true;
-    }
-    return false;
-}
-
-bool plan_edits_cover(const Plan *plan, const Candidate *candidate, const Finding *finding)
-{
-    if (candidate->finding.verdict == VERDICT_DOACROSS && !candidate_is_rewritten(candidate)) {
-        for (guint i = 0; i < finding_dependence_count(finding); i++)
-            if (dependence_blocks(finding_dependence(finding, i)) &&
-                !is_known(&candidate->finding, finding_dependence(finding, i)))
-                return false;
-        return true;
-    }
-    Advice advice = advice_on(plan, candidate, finding);
-    bool is_rewritten = advice.rewrite.fixes != NULL;
-    advice_clear(&advice);
-    return is_rewritten;
-}
-
-const Step *plan_step_of(const Plan *plan, const Candidate *candidate)
-{
-    for (guint i = 0; i < plan->steps->len; i++)
-        if (g_array_index(plan->steps, Step, i).candidate == candidate)
-            return &g_array_index(plan->steps, Step, i);
-    return NULL;
 }
 
 static bool is_rank(const char *name)
@@ -270,7 +127,9 @@ static void describe_step(const Plan *plan, Step *step)
     step->coverage = MIN(step->coverage, profile_share(plan->profile, candidate->total.seconds));
     const Finding *finding = &candidate->finding;
     /* The evidence for a dependence says nothing of what else the loop shares. */
-    if (candidate_is_rewritten(candidate) && verdict_is_carried(finding->verdict))
+    if (candidate->advice.rewrite.is_assumed)
+        step->is_candidate = false;
+    else if (candidate_is_rewritten(candidate) && verdict_is_carried(finding->verdict))
         step->is_candidate = !finding->is_checked_whole;
     else
         step->is_candidate =
@@ -402,6 +261,41 @@ static bool exclude(Plan *plan, const char *const *names, GError **error)
     return true;
 }
 
+static bool is_assumed_for(const Candidate *candidate, const char *name)
+{
+    const GArray *fixes = candidate->advice.rewrite.fixes;
+    for (guint i = 0; fixes && i < fixes->len; i++)
+        if (!g_array_index(fixes, Fix, i).is_written &&
+            g_strcmp0(g_array_index(fixes, Fix, i).name, name) == 0)
+            return true;
+    return false;
+}
+
+static bool check_assumed(const Plan *plan, GError **error)
+{
+    const GPtrArray *candidates = plan->survey->candidates;
+    for (const char *const *name = plan->assumed; name && *name; name++) {
+        bool is_used = false, is_shared = false;
+        for (guint i = 0; i < candidates->len; i++) {
+            const Candidate *candidate = candidates->pdata[i];
+            is_used |= is_assumed_for(candidate, *name);
+            is_shared |= candidate->is_advised && shared_list_has(plan, candidate, *name);
+        }
+        if (!is_used && !is_shared) {
+            g_set_error(
+                error, LOOKUP_ERROR, 0,
+                "no hot loop shares `%s`; `kremperf plan` lists the names that --assume takes",
+                *name);
+            return false;
+        }
+        if (!is_used)
+            g_ptr_array_add(plan->notes, g_strdup_printf("Assuming `%s` frees no loop, since each "
+                                                         "that shares it needs another change too.",
+                                                         *name));
+    }
+    return true;
+}
+
 Plan *plan_new(Profile *profile, const PlanOptions *options, GError **error)
 {
     Adviser *adviser = adviser_of(profile);
@@ -414,18 +308,24 @@ Plan *plan_new(Profile *profile, const PlanOptions *options, GError **error)
         .adviser = adviser,
         .steps = g_array_new(FALSE, TRUE, sizeof(Step)),
         .leftovers = g_array_new(FALSE, FALSE, sizeof(Leftover)),
+        .shared = g_array_new(FALSE, FALSE, sizeof(SharedList)),
+        .assumed = options->assumed,
         .notes = g_ptr_array_new_with_free_func(g_free),
     };
     g_array_set_clear_func(plan->steps, step_clear);
     g_array_set_clear_func(plan->leftovers, leftover_clear);
+    g_array_set_clear_func(plan->shared, (GDestroyNotify)shared_list_clear);
     if ((options->only && !keep_only(plan, options->only, error)) ||
         (options->excluded && !exclude(plan, options->excluded, error)))
         return NULL;
     make_steps(plan);
+    if (!check_assumed(plan, error))
+        return NULL;
     alignment_apply(plan);
     forecast_patch(plan, options->patches_candidates);
     leftovers_list(plan);
     plan->blocker = leftovers_find_blocker(plan);
+    shared_list_hot_loops(plan);
     plan->why_empty = plan->steps->len ? NULL : remarks_why_empty(plan);
     remarks_add_notes(plan);
     return g_steal_pointer(&plan);

@@ -10,11 +10,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
 /* As lookup_candidates(), but a number names the step of that rank. */
 GPtrArray *plan_lookup(const Plan *plan, const char *name, bool with_loops, GError **error);
-/* The step for a candidate, or NULL. */
-const Step *plan_step_of(const Plan *plan, const Candidate *candidate);
-/* Whether a loop's edits would also deal with the dependences of `finding`. */
-bool plan_edits_cover(const Plan *plan, const Candidate *candidate, const Finding *finding);
-/* Advises every loop that the scenario could choose. */
-void plan_advise_all(const Plan *plan, const Scenario *scenario);
-/* Fills `candidate->advice` for a loop of any verdict, once. */
-void plan_advise(const Plan *plan, Candidate *candidate);

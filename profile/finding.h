@@ -22,6 +22,7 @@ typedef struct {
     SourcePosition source;  /* the earlier access */
     SourcePosition sink;    /* the later one */
     double distance;        /* in source iterations; 0 where it varies or is not known */
+    double iteration_share; /* of the traced iterations, those that met it; 0 where not known */
     uint64_t bytes;         /* the extent of private or reduced memory; 0 where not known */
     bool is_array;          /* more than one element is involved */
     bool needs_first_value; /* private, but some elements keep their earlier values */

@@ -48,6 +48,7 @@ void finding_merge_dependence(Finding *finding, const Dependence *other)
         if (dependence_is_same(known, other)) {
             known->distance = known->distance == other->distance ? known->distance : 0;
             known->bytes = known->bytes && other->bytes ? MAX(known->bytes, other->bytes) : 0;
+            known->iteration_share = MAX(known->iteration_share, other->iteration_share);
             known->is_array |= other->is_array;
             known->needs_first_value |= other->needs_first_value;
             return;

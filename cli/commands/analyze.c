@@ -1,7 +1,7 @@
 /* kremperf analyze: what the machine code says of each loop, without a run. */
 #include "cli/command.h"
 #include "cli/document.h"
-#include "cli/plan_json.h"
+#include "cli/plan/json.h"
 #include "cli/terminal.h"
 #include "fuse/verdict/loop_report.h"
 

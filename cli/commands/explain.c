@@ -1,10 +1,13 @@
 /* `kremperf explain`: everything known about one region. */
 #include "cli/duration.h"
 #include "cli/inputs.h"
-#include "cli/plan_text.h"
+#include "cli/plan/shared_view.h"
+#include "cli/plan/text.h"
+#include "planner/advising.h"
 #include "planner/leftovers.h"
 #include "planner/lookup.h"
 #include "planner/planning.h"
+#include "planner/shared.h"
 #include "planner/wording.h"
 #include "profile/source.h"
 
@@ -80,12 +83,13 @@ static void print_reason(const Candidate *candidate)
     layout_paragraph(2, STYLE_PLAIN, "%s", reason);
 }
 
-static void print_dependences(const Candidate *candidate, bool blocking, const char *title)
+static void print_dependences(const Candidate *candidate)
 {
+    const char *title = "Blocking dependences";
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < finding_dependence_count(&candidate->finding); i++) {
         const Dependence *dependence = finding_dependence(&candidate->finding, i);
-        if (dependence_blocks(dependence) != blocking)
+        if (!dependence_blocks(dependence))
             continue;
         if (title)
             print_heading(g_steal_pointer(&title));
@@ -93,6 +97,17 @@ static void print_dependences(const Candidate *candidate, bool blocking, const c
         if (g_hash_table_add(said, text))
             layout_paragraph(2, STYLE_PLAIN, "%s", text);
     }
+}
+
+static void print_shared(const Plan *plan, const Candidate *candidate)
+{
+    if (candidate->region->site.kind != REGION_LOOP)
+        return;
+    g_auto(SharedList) list = shared_list(plan, candidate);
+    if (!list.things->len)
+        return;
+    print_heading("What its iterations share");
+    shared_view_print(&list, 2);
 }
 
 static void print_chain(const Finding *finding)
@@ -241,9 +256,6 @@ static void print_advice(const Plan *plan, Candidate *candidate)
         plan_advise(plan, candidate);
         plan_text_print_edit(NULL, candidate->advice.change, NULL);
     }
-    if (plan->blocker.candidate == candidate)
-        layout_line(2, STYLE_PLAIN, "Without its blockers the plan would reach %.2fx.",
-                    plan->blocker.speedup);
 }
 
 static void print_other_matches(const GPtrArray *matches)
@@ -267,8 +279,8 @@ static void print_explanation(const Plan *plan, Candidate *candidate, bool wants
                 site->function ? site->function : "?");
     print_facts(plan, candidate);
     print_reason(candidate);
-    print_dependences(candidate, true, "Blocking dependences");
-    print_dependences(candidate, false, "Reductions and scratch storage");
+    print_dependences(candidate);
+    print_shared(plan, candidate);
     if (wants_chain)
         print_chain(&candidate->finding);
     print_source(plan->profile, candidate);

@@ -1,8 +1,8 @@
 /* `kremperf plan`: what to parallelise, how, and for what gain. */
 #include "cli/inputs.h"
-#include "cli/plan_json.h"
-#include "cli/plan_patch.h"
-#include "cli/plan_text.h"
+#include "cli/plan/json.h"
+#include "cli/plan/patch.h"
+#include "cli/plan/text.h"
 #include "planner/planning.h"
 
 #include <stdlib.h>

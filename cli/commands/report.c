@@ -2,7 +2,7 @@
 #include "cli/html_report.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
-#include "cli/plan_text.h"
+#include "cli/plan/text.h"
 #include "cli/threads/panels.h"
 #include "planner/lookup.h"
 #include "planner/planning.h"

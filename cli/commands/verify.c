@@ -2,6 +2,7 @@
 #include "cli/inputs.h"
 #include "cli/terminal.h"
 #include "fuse/verify/verifier.h"
+#include "planner/advising.h"
 #include "planner/goals.h"
 #include "planner/lookup.h"
 #include "planner/planning.h"

@@ -157,6 +157,13 @@ static FlowUse use_of(const Sorter *sorter, const Conflict *flow)
                : FLOW_BLOCKS;
 }
 
+/* The first iteration has none before it to meet. */
+static double share_of_iterations(const Sorter *sorter, const Conflict *conflict)
+{
+    uint64_t compared = sorter->result->compared;
+    return compared > 1 ? MIN((double)conflict->iterations / (double)(compared - 1), 1) : 0;
+}
+
 static void add(const Sorter *sorter, const ConflictGroup *object, const Conflict *conflict,
                 DependenceKind kind, bool needs_first_value)
 {
@@ -171,6 +178,7 @@ static void add(const Sorter *sorter, const ConflictGroup *object, const Conflic
     Dependence *dependence = &obligation.dependence;
     dependence->kind = kind;
     dependence->needs_first_value = needs_first_value;
+    dependence->iteration_share = share_of_iterations(sorter, conflict);
     obligation.status = dependence_blocks(dependence) ? OBLIGATION_REFUTED : OBLIGATION_DISCHARGED;
     if (kind == DEPENDENCE_REDUCTION)
         dependence->reduction = __builtin_ctz(conflict->folds);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "planner/edits/line_edit.h"
+#include "planner/edits/sharing_class.h"
 #include "profile/profile.h"
 
 typedef struct {
@@ -23,19 +24,24 @@ typedef struct {
     int cores;
     /* The lines of the loops around it in the same function, then 0; NULL where not known. */
     const int *enclosing_lines;
-    double entry_seconds;     /* as measured; 0 where not known */
-    double iteration_seconds; /* likewise; without it there is no rewrite */
-    bool has_openmp;          /* the recorded program is known to be built with it */
-    Tile tile;                /* that would suit a wavefront; zeros where none would */
+    double entry_seconds;       /* as measured; 0 where not known */
+    double iteration_seconds;   /* likewise; without it there is no rewrite */
+    bool has_openmp;            /* the recorded program is known to be built with it */
+    Tile tile;                  /* that would suit a wavefront; zeros where none would */
+    const char *const *assumed; /* the names to take as dealt with, then NULL; may be NULL */
     /* Where the loop's time goes, in its hottest context; both NULL where that is not known. */
     const Profile *profile;
     const Region *region;
 } AdviceRequest;
 
-/* How an edit deals with one thing that iterations share. The strings are interned. */
+/* How an edit, a clause or the programmer deals with one thing that iterations share. The strings
+ * are interned. */
 typedef struct {
     const char *name; /* NULL where it has none */
     const char *text; /* a clause */
+    SharingClass class;
+    SourcePosition place; /* of a store to it; line 0 where not known */
+    bool is_written;      /* by a patch, once all else is dealt with */
 } Fix;
 
 /* Edits after which a loop is parallel, though its iterations share something. */
@@ -44,6 +50,7 @@ typedef struct {
     GPtrArray *per_thread; /* the interned names that become threadprivate in the whole program */
     double serial_share;   /* of the loop's time, what only one thread can do at once */
     bool is_ordered;
+    bool is_assumed; /* it rests on a change by hand, and has no edits */
 } Rewrite;
 
 /* A pragma is one line, except where Fortran's limit on length forces continuation lines. */

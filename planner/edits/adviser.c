@@ -277,7 +277,7 @@ static Advice advise(Adviser *adviser, const AdviceRequest *request)
         return written;
     Advice edited = advise_wavefront(adviser->sources, request);
     edited = edited.edits ? edited : advise_rewrite(adviser->sources, request);
-    if (!edited.edits)
+    if (!edited.edits && !edited.rewrite.is_assumed)
         return written;
     advice_clear(&written);
     return edited;
@@ -317,6 +317,15 @@ Objection adviser_object(Adviser *adviser, const char *file, int line, const Fin
     g_autoptr(Trace) trace = trace_loop(adviser->sources, loop);
     g_auto(Sharing) sharing = sharing_decide(adviser->sources, loop, trace, finding);
     return (Objection){sharing.hidden_dependence, sharing.total};
+}
+
+GArray *adviser_list_fixes(Adviser *adviser, const AdviceRequest *request)
+{
+    GArray *fixes = g_array_new(FALSE, FALSE, sizeof(Fix));
+    const Statement *loop = only_loop_at(adviser->sources, request->file, request->line);
+    if (loop)
+        rewrite_list_fixes(adviser->sources, request, loop, fixes);
+    return fixes;
 }
 
 bool adviser_may_use(Adviser *adviser, const char *file, int line, const char *name)

@@ -25,6 +25,8 @@ typedef struct {
 
 Objection adviser_object(Adviser *adviser, const char *file, int line, const Finding *finding);
 
+/* What could be done about each thing that it shares, as an array of Fix that the caller unrefs. */
+GArray *adviser_list_fixes(Adviser *adviser, const AdviceRequest *request);
 /* Whether the loop at a line may use a shared variable of that interned name. */
 bool adviser_may_use(Adviser *adviser, const char *file, int line, const char *name);
 /* The Splits of the loop at a line, in an array that the caller unrefs. */

@@ -15,13 +15,6 @@ static char *subject_of(const Dependence *dependence, const char *otherwise)
     return dependence->name ? g_strdup_printf("`%s`", dependence->name) : g_strdup(otherwise);
 }
 
-/* This picks the words of the advice, and has no say in a verdict. */
-static bool suggests_generator(const char *name)
-{
-    return name && g_regex_match_simple("rand|seed|rng|mersenne|xorshift|lcg", name,
-                                        G_REGEX_CASELESS | G_REGEX_RAW, 0);
-}
-
 static char *generator_remedy(const char *subject)
 {
     return g_strdup_printf(
@@ -33,7 +26,7 @@ static char *generator_remedy(const char *subject)
 static char *state_remedy(const Dependence *state)
 {
     g_autofree char *routine = subject_of(state, "a routine");
-    if (suggests_generator(state->name))
+    if (sharing_class_of(state) == SHARING_GENERATOR)
         return generator_remedy(routine);
     return g_strdup_printf(
         "%s does input or output, or keeps state between calls: compute into an array in "
@@ -52,7 +45,7 @@ static bool has_carried_inner_loop(const AdviceRequest *request)
 static char *flow_remedy(const AdviceRequest *request, const Dependence *flow)
 {
     g_autofree char *subject = subject_of(flow, "a value");
-    if (suggests_generator(flow->name))
+    if (sharing_class_of(flow) == SHARING_GENERATOR)
         return generator_remedy(subject);
     if (request->finding->verdict == VERDICT_SERIAL)
         return g_strdup_printf(
@@ -88,14 +81,14 @@ char *remedy_for_dependence(const AdviceRequest *request)
     if ((found = dependence_of_kind(finding, DEPENDENCE_OUTPUT))) {
         g_autofree char *subject = subject_of(found, "an array");
         return g_strdup_printf(
-            "iterations write the same cells of %s, and the last must win: divide the "
-            "cells among the threads, in place of the iterations",
+            "iterations write the same elements of %s, and the last must win: divide the "
+            "elements among the threads, in place of the iterations",
             subject);
     }
     if ((found = dependence_of_kind(finding, DEPENDENCE_ANTI))) {
         g_autofree char *subject = subject_of(found, "the array");
         return g_strdup_printf(
-            "iterations read cells that later ones overwrite: copy %s before the loop "
+            "iterations read elements that later ones overwrite: copy %s before the loop "
             "and read from the copy, and the loop is parallel",
             subject);
     }

@@ -125,6 +125,7 @@ static const Field dependence[] = {
     PLAIN(Dependence, bytes, COUNT),
     PLAIN(Dependence, is_array, FLAG),
     PLAIN(Dependence, needs_first_value, FLAG),
+    LATE("iteration_share", Dependence, iteration_share, AMOUNT),
 };
 static const FieldSet dependence_fields = FIELD_SET("dependence", Dependence, dependence);
 

@@ -1,6 +1,6 @@
 /* Reads and plans a damaged profile. Random bytes would never get past SQLite's header, so each
  * input is a list of edits to a sound file: three bytes for each, an offset and a new value. */
-#include "cli/plan_json.h"
+#include "cli/plan/json.h"
 #include "planner/model/machine.h"
 #include "planner/planning.h"
 #include "profile/merge.h"

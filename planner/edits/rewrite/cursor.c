@@ -305,8 +305,10 @@ bool count_items(Draft *draft)
         *strchr(stepper, ';') = '\0';
     write_walk(&walk, &head, stepper);
     settle_head(&walk);
-    draft_add_fix(draft, cursors->len ? ((const Symbol *)cursors->pdata[0])->name : NULL,
-                  "count the items first, and let each thread walk to those that it takes");
+    for (guint index = 0; index <= cursors->len; index++)
+        draft_add_fix(draft, index ? SHARING_VALUE : SHARING_EXIT,
+                      index ? ((const Symbol *)cursors->pdata[index - 1])->name : NULL,
+                      "count the items first, and let each thread walk to those that it takes");
     draft->is_walked = draft->needs_rising_order = true;
     draft->hand_offs++;
     return true;

@@ -78,13 +78,15 @@ void draft_add(Draft *draft, Spot spot, const char *format, ...)
     va_end(arguments);
 }
 
-void draft_add_fix(Draft *draft, const char *name, const char *format, ...)
+void draft_add_fix(Draft *draft, SharingClass class, const char *name, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_array_append_vals(draft->fixes, &(Fix){g_intern_string(name), g_intern_string(text)}, 1);
+    g_array_append_vals(
+        draft->fixes,
+        &(Fix){g_intern_string(name), g_intern_string(text), class, .is_written = true}, 1);
 }
 
 const char *draft_directive(const Draft *draft, const char *words)

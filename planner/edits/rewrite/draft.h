@@ -37,6 +37,7 @@ typedef struct {
 
     bool is_ordered, is_walked;
     bool may_be_aliased;     /* an access that is left may reach what an edit took for its own */
+    bool is_assumed;         /* something is taken to be dealt with by hand */
     bool closes_body;        /* it has given the loop's body an opening brace */
     bool needs_rising_order; /* of each thread's iterations */
     double serial_share;     /* of the loop's time, what only one thread can do at once */
@@ -57,7 +58,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
 /* An interned name like `stem` that the source does not use. */
 const char *draft_name(Draft *draft, const char *stem);
 void draft_add(Draft *draft, Spot spot, const char *format, ...) G_GNUC_PRINTF(3, 4);
-void draft_add_fix(Draft *draft, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void draft_add_fix(Draft *draft, SharingClass class, const char *name, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
 /* As the dialect spells it, from the word after `omp` on. Interned. */
 const char *draft_directive(const Draft *draft, const char *words);
 

@@ -115,7 +115,7 @@ static void write_merge(const Extreme *extreme)
         g_string_append_printf(stores, "%s*%s = %s", index ? ", " : "", all, symbol->name);
         remainder_settle(draft, (TracedVariable *)trace_find(draft->trace, symbol), NULL, NULL,
                          ~(1U << DEPENDENCE_EXIT | 1U << DEPENDENCE_STATE));
-        draft_add_fix(draft, symbol->name,
+        draft_add_fix(draft, SHARING_VALUE, symbol->name,
                       "give each thread its own `%s`, and let the lower `%s` break a tie",
                       extreme->best->name, extreme->place->name);
     }

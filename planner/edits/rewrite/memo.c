@@ -106,7 +106,8 @@ static bool is_under_lock(const MemoForm *form, SourcePosition end)
                      : statement_holds(form->store, position);
 }
 
-/* A stored value is read outside the lock, but must never change there. */
+/* A stored value is read outside the lock, but must never change there. A write without a line was
+ * seen only by its effect, and `verify` will place it. */
 static void settle(const Memo *memo, const MemoForm *form, TracedVariable *table)
 {
     Draft *draft = memo->draft;
@@ -119,14 +120,14 @@ static void settle(const Memo *memo, const MemoForm *form, TracedVariable *table
              is_under_lock(form, dependence->sink));
         bool is_locked =
             !dependence_blocks(dependence) ||
-            (is_in_routines(memo, dependence->source) &&
+            ((!dependence->source.line || is_in_routines(memo, dependence->source)) &&
              (dependence->kind == DEPENDENCE_FLOW || is_in_routines(memo, dependence->sink)));
         if (is_tables && is_locked && dependence->kind != DEPENDENCE_STATE &&
             dependence->kind != DEPENDENCE_EXIT)
             remainder_remove_dependence(draft, index);
     }
     remainder_remove_uses(draft, table, is_table_use, memo);
-    draft_add_fix(draft, table->spelling, "put the table in `%s` behind a lock",
+    draft_add_fix(draft, SHARING_VALUE, table->spelling, "put the table in `%s` behind a lock",
                   memo->routine->name);
 }
 

@@ -281,14 +281,16 @@ static void settle(const Block *block)
             holds &= is_inside(block, g_array_index(origins, Origin, at));
         if (!holds)
             continue;
-        draft_add_fix(draft, dependence->name, "run %s in an `ordered` block", lines);
+        draft_add_fix(draft, SHARING_VALUE, dependence->name, "run %s in an `ordered` block",
+                      lines);
         remainder_remove_dependence(draft, index);
     }
     FOR_EACH_VARIABLE (variable, draft->trace)
         if (variable->is_shared && !variable->symbol->is_thread_local &&
-            variable != draft->trace->index)
-            remainder_remove_uses(draft, variable, is_confined, block);
-    draft_add_fix(draft, NULL, "run %s in an `ordered` block", lines);
+            variable != draft->trace->index &&
+            remainder_remove_uses(draft, variable, is_confined, block))
+            draft_add_fix(draft, SHARING_VALUE, variable->spelling, "run %s in an `ordered` block",
+                          lines);
     for (guint index = 0; index < draft->trace->calls->len; index++) {
         ForeignCall *call = &g_array_index(draft->trace->calls, ForeignCall, index);
         call->is_ordered = is_inside(block, (Origin){call->site, call->via});

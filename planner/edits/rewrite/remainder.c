@@ -124,7 +124,7 @@ static bool may_be_aliased(const Draft *draft, const TracedVariable *variable, c
     return false;
 }
 
-void remainder_remove_uses(Draft *draft, TracedVariable *variable, UseTest *test,
+bool remainder_remove_uses(Draft *draft, TracedVariable *variable, UseTest *test,
                            const void *context)
 {
     /* The test may look at the other uses. */
@@ -138,11 +138,12 @@ void remainder_remove_uses(Draft *draft, TracedVariable *variable, UseTest *test
             changes[path_indirections(use->path) > 0] = use;
     }
     if (!changes[0] && !changes[1])
-        return;
+        return false;
     for (int index = 0; index < 2; index++)
         draft->may_be_aliased |= changes[index] && may_be_aliased(draft, variable, changes[index]);
     g_array_append_vals(g_array_set_size(variable->uses, 0), kept->data, kept->len);
     g_ptr_array_add(draft->unshared, variable);
+    return true;
 }
 
 /* Lines are no guide to a value in a register, and there the text needs none. */

@@ -34,8 +34,8 @@ bool remainder_may_forward(const Draft *draft);
 void remainder_leave_registers_to_text(Draft *draft, GPtrArray *refused);
 
 /* Takes out the uses that pass the test, or all where that is NULL. The variable then takes no
- * clause, which would hide it from the edit. */
-void remainder_remove_uses(Draft *draft, TracedVariable *variable, UseTest *test,
+ * clause, which would hide it from the edit. False, and nothing goes, where they only read. */
+bool remainder_remove_uses(Draft *draft, TracedVariable *variable, UseTest *test,
                            const void *context);
 /* The same, and with them the variable's dependences whose kinds have their bit in `kinds`, unless
  * an access that is left could be one of their ends. */

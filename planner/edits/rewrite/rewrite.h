@@ -5,5 +5,8 @@
 #include "planner/edits/advice.h"
 #include "planner/source/sources.h"
 
-/* The advice has no `edits` unless they deal with all that the finding and the text show. */
+/* The advice has no `rewrite` unless that deals with all that the finding and the text show. */
 Advice rewrite_loop(Sources *sources, const AdviceRequest *request, const Statement *loop);
+/* Appends a Fix for each thing that the text shows, or that an edit could deal with. */
+void rewrite_list_fixes(Sources *sources, const AdviceRequest *request, const Statement *loop,
+                        GArray *fixes);

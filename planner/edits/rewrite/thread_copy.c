@@ -165,5 +165,6 @@ void copy_scratch(Draft *draft, TracedVariable *variable)
         return;
     thread_copy_make(draft, variable);
     remainder_settle(draft, variable, is_own_storage, NULL, 1U << DEPENDENCE_PRIVATE);
-    draft_add_fix(draft, variable->spelling, "declare `%s` threadprivate", variable->spelling);
+    draft_add_fix(draft, SHARING_SCRATCH, variable->spelling, "declare `%s` threadprivate",
+                  variable->spelling);
 }

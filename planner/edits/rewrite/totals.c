@@ -177,7 +177,7 @@ static bool merge_copies(Draft *draft, const TracedVariable *variable)
         write_fortran_merge(draft, variable, name);
     else
         write_merge(draft, name, parts);
-    draft_add_fix(draft, variable->spelling,
+    draft_add_fix(draft, SHARING_TOTAL, variable->spelling,
                   "let each thread add up a copy of `%s`, and merge the copies",
                   variable->spelling);
     return true;
@@ -224,7 +224,8 @@ static bool guard_updates(Draft *draft, const TracedVariable *variable)
         else
             draft->serial_share += cost_of_atomic(draft, use->statement);
     }
-    draft_add_fix(draft, variable->spelling, "update `%s` atomically", variable->spelling);
+    draft_add_fix(draft, SHARING_TOTAL, variable->spelling, "update `%s` atomically",
+                  variable->spelling);
     return true;
 }
 

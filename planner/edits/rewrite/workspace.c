@@ -267,7 +267,7 @@ void give_workspaces(Draft *draft, const GPtrArray *refused)
         write_statements(draft, &life, SPOT_CLOSING, releasing);
         g_ptr_array_extend(opening, making, NULL, NULL);
         g_ptr_array_extend(closing, releasing, NULL, NULL);
-        draft_add_fix(draft, variable->spelling, "make `%s` once in each thread",
+        draft_add_fix(draft, SHARING_SCRATCH, variable->spelling, "make `%s` once in each thread",
                       variable->spelling);
     }
     if (!opening->len)

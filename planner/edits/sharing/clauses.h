@@ -24,6 +24,7 @@ typedef struct {
     GArray *clauses;    /* of Clause */
     GPtrArray *changes; /* sentences; the clauses are enough only where there are none */
     GPtrArray *refused; /* the TracedVariables that those are about */
+    GArray *refusals;   /* of guint: for each of those, the index of its first sentence */
     GPtrArray *notes;
     uint64_t private_bytes; /* of the copies that the clauses put on each thread's stack */
     const char *unsized;    /* a variable whose copy has a size that is not known, or NULL */

@@ -202,6 +202,7 @@ Sharing sharing_decide(Sources *sources, const Statement *loop, const Trace *tra
         .clauses = g_array_new(FALSE, FALSE, sizeof(Clause)),
         .changes = g_ptr_array_new_with_free_func(g_free),
         .refused = g_ptr_array_new(),
+        .refusals = g_array_new(FALSE, FALSE, sizeof(guint)),
         .notes = g_ptr_array_new_with_free_func(g_free),
     };
     g_autoptr(Claims) claims = claims_match(finding, trace);
@@ -225,8 +226,10 @@ Sharing sharing_decide(Sources *sources, const Statement *loop, const Trace *tra
         guint earlier = sharing.clauses->len;
         guint refusals = sharing.changes->len;
         decide(&subject);
-        if (sharing.changes->len > refusals)
+        if (sharing.changes->len > refusals) {
             g_ptr_array_add(sharing.refused, (gpointer)variable);
+            g_array_append_val(sharing.refusals, refusals);
+        }
         if (is_total(&subject, earlier))
             sharing.total = g_intern_string(subject.name);
         has_doubtful_store |=
@@ -246,5 +249,6 @@ void sharing_clear(Sharing *sharing)
     g_clear_pointer(&sharing->clauses, g_array_unref);
     g_clear_pointer(&sharing->changes, g_ptr_array_unref);
     g_clear_pointer(&sharing->refused, g_ptr_array_unref);
+    g_clear_pointer(&sharing->refusals, g_array_unref);
     g_clear_pointer(&sharing->notes, g_ptr_array_unref);
 }

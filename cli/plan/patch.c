@@ -1,5 +1,5 @@
 /* A plan as a unified diff. */
-#include "cli/plan_patch.h"
+#include "cli/plan/patch.h"
 
 #include "cli/terminal.h"
 #include "planner/edits/patch.h"

@@ -1,7 +1,8 @@
 /* Builds the document that `plan --json` prints and the HTML report reads. */
-#include "cli/plan_json.h"
+#include "cli/plan/json.h"
 
 #include "cli/document.h"
+#include "cli/plan/shared_view.h"
 #include "planner/lookup.h"
 #include "planner/model/machine.h"
 #include "planner/wording.h"
@@ -173,6 +174,7 @@ static json_t *step_json(const Step *step)
     put(object, "change", document_text(step->change));
     put(object, "in_patch", json_boolean(step->is_ready));
     put(object, "is_candidate", json_boolean(step->is_candidate));
+    put(object, "is_assumed", json_boolean(step->candidate->advice.rewrite.is_assumed));
     put(object, "note", document_text(step->note));
     put(object, "location", owned_text(lookup_location(&step->region->site)));
     put(object, "coverage", document_number(step->coverage));
@@ -273,6 +275,7 @@ static json_t *summary_json(const Plan *plan)
     put(document, "plan", steps_json(plan));
     put(document, "why_empty", document_text(plan->why_empty));
     put(document, "unplanned", leftovers_json(plan));
+    put(document, "shared", shared_view_json(plan));
     put(document, "blocker", blocker_json(&plan->blocker));
     put(document, "curve", curve_json(plan));
     json_t *notes = json_array();

@@ -1,7 +1,8 @@
 /* Prints the ranked table, each step's edit, the leftovers and the forecast. */
-#include "cli/plan_text.h"
+#include "cli/plan/text.h"
 
 #include "cli/duration.h"
+#include "cli/plan/shared_view.h"
 #include "planner/lookup.h"
 #include "planner/wording.h"
 
@@ -94,8 +95,13 @@ static void print_edits(const Plan *plan)
         g_autofree char *location = lookup_location(&step->region->site);
         g_autofree char *evidence = wording_evidence(&step->candidate->finding);
         layout_line(0, STYLE_PLAIN, "%2u. %s (%s%s)", i + 1, location,
-                    step->is_candidate ? "candidate: " : "", evidence ? evidence : "no evidence");
+                    step->candidate->advice.rewrite.is_assumed ? "rests on --assume: "
+                    : step->is_candidate                       ? "candidate: "
+                                                               : "",
+                    evidence ? evidence : "no evidence");
         plan_text_print_edit(step->pragma, step->change, step->note);
+        if (!step->candidate->advice.rewrite.is_assumed)
+            shared_view_print_for(plan, step->candidate, DETAIL_INDENT);
         has_candidate |= step->is_candidate;
     }
     if (!has_candidate || !plan->verify_command)
@@ -118,6 +124,8 @@ static void print_leftovers(const Plan *plan)
                     site->line ? " in " : "", site->line ? function : "", has_verdict ? ", " : "",
                     has_verdict ? verdict_name(leftover->verdict) : "");
         layout_paragraph(2 * DETAIL_INDENT, STYLE_DIM, "%s", leftover->why);
+        shared_view_print_for(plan, survey_context(plan->survey, leftover->region)->candidate,
+                              2 * DETAIL_INDENT);
     }
 }
 
