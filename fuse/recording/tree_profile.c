@@ -103,7 +103,8 @@ static double estimate_entries(const RegionNode *node, const Region *region, dou
     else if (node->parent->place->hides_loops ||
              node->parent->place->site.kind != parent->site.kind)
         entries = NAN;
-    if (node->is_recursive)
+    /* A recursion's entries are those from outside, but what it holds runs at every depth. */
+    if (node->is_recursive || node->parent->is_recursive)
         entries = NAN;
     if (region->finding.entry_seconds > 0)
         entries = fmin(entries, fmax(seconds / region->finding.entry_seconds, 1));

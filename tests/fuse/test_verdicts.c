@@ -166,6 +166,20 @@ START_TEST(a_conflict_half_a_loop_away_is_found)
     ck_assert_str_eq(json_string_at(loop, "dependences.0.name"), "cells");
 }
 
+START_TEST(a_short_loop_in_a_recursion_runs_at_every_depth)
+{
+    check_loop("volatile int width = 4;\n"
+               "KERNEL double split(double x, int depth) {\n"
+               "    double part[8];\n"
+               "    for (int q = 0, n = width; q < n; q++) // expect: doall\n"
+               "        part[q] = 1 / (1 + 1 / (2 + 1 / (3 + x + q)));\n"
+               "    return depth ? split(part[0], depth - 1) + split(part[3], depth - 1) : x;\n"
+               "}\n"
+               "int main(void) { REPEAT(split(1, 20)); }\n");
+    assert_contains(output_of(run_kremperf("explain", "loop.c:4")),
+                    "too little to pay for forking");
+}
+
 /* As a compiler does with a register that it spills. */
 START_TEST(a_slot_that_gets_its_own_value_back_carries_nothing)
 {
@@ -254,6 +268,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_slot_that_gets_its_own_value_back_carries_nothing);
     tcase_add_test(tests, a_result_that_each_depth_overwrites_is_private);
     tcase_add_test(tests, a_path_that_never_ran_is_mentioned);
+    tcase_add_test(tests, a_short_loop_in_a_recursion_runs_at_every_depth);
     tcase_add_test(tests, a_conflict_half_a_loop_away_is_found);
     tcase_add_test(tests, a_copy_from_a_distance_that_varies_is_not_cleared_by_a_few_entries);
     tcase_add_test(tests, short_entries_do_not_clear_a_dependence_in_the_code);
