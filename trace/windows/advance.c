@@ -6,10 +6,27 @@
 static const double SLICE_SECONDS = 0.004;
 /* A loop that is not entered afresh for so long is met at its header instead. */
 enum { ENTRY_PATIENCE_NS = 8000000, MOST_STRAYS = 64 };
+enum { PRECEDENCE_NS = 20000000 };
 
 static bool is_due(const Visit *visit, const TraceRequest *request)
 {
     return !request_is_done(request) && request->due_ns <= visit->position_ns;
+}
+
+/* Inner loops would always be met first, though a window on the loop around them serves them too.
+ * So for a while, code that will still run later gives way to hotter code that is unsettled. */
+static bool gives_way(const Visit *visit, guint index)
+{
+    const TraceRequest *request = visit->assigned->pdata[index];
+    if (request->seen.last_ns < visit->position_ns + 2 * (uint64_t)PRECEDENCE_NS)
+        return false;
+    while (index-- > 0) {
+        const TraceRequest *hotter = visit->assigned->pdata[index];
+        if (request_is_open(hotter) && is_due(visit, hotter) && hotter->question.loop != NO_LOOP &&
+            hotter->seek_seconds * 1e9 < PRECEDENCE_NS)
+            return true;
+    }
+    return false;
 }
 
 static bool waits_at_header(const Visit *visit, const TraceRequest *request, const Watch *watch)
@@ -27,7 +44,7 @@ static double set_breakpoints(Visit *visit)
     for (guint i = 0; i < visit->assigned->len; i++) {
         TraceRequest *request = visit->assigned->pdata[i];
         const Watch *watch = target_watch(visit->target, request);
-        if (!watch || request_is_done(request))
+        if (!watch || request_is_done(request) || gives_way(visit, i))
             continue;
         if (!is_due(visit, request)) {
             seconds = MIN(seconds, (double)(request->due_ns - visit->position_ns) * 1e-9);

@@ -118,11 +118,12 @@ static bool is_worth_running(const Tracer *tracer, const Visit *visit, const Tra
     if (!is_open && tracer->host.is_hurried)
         return false;
     uint64_t distance = MAX(request->seen.first_ns, visit->position_ns) - visit->position_ns;
-    uint64_t limit = is_open && request->failures == 0 ? DEADLINE_NS : SPREADING_NS;
+    bool is_pursued = g_hash_table_contains(visit->long_entries, request);
+    uint64_t limit = is_open && (request->failures == 0 || is_pursued) ? DEADLINE_NS : SPREADING_NS;
     if (news->end_ns ? now_ns() + distance > news->end_ns + limit
                      : visit->position_ns > news->horizon_ns)
         return false;
-    if (g_hash_table_contains(visit->long_entries, request))
+    if (is_pursued)
         return has_time(tracer, request);
     return is_waiting(tracer, request) && (is_open || is_near(tracer, visit, request));
 }

@@ -233,6 +233,7 @@ static void schedule(const TraceWindow *window, TraceRequest *request, const Wat
             request->due_ns = now;
     } else if (is_focus) {
         request->failures += window->long_entry ? 3 : 1;
+        request->seek_seconds *= !is_pursued;
         request->due_ns = now + (is_pursued ? 0 : (uint64_t)LEAST_GAP_NS << request->failures);
         if (result && !result->iterations && !window->visit->end)
             request_set_obstacle(request, "its iterations are too long to trace");
