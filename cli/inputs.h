@@ -47,7 +47,7 @@ typedef struct {
     {"cores", 0, 0, G_OPTION_ARG_FILENAME, &(planning).cores,                                   \
      "Plan for N cores (default: those of the recorded machine)", "N"},                         \
     {"openmp", 0, 0, G_OPTION_ARG_NONE, &(planning).openmp,                                     \
-     "Plan parallel loops, none inside another (default)", NULL},                               \
+     "Plan loops and tasks, none inside another (default)", NULL},                              \
     {"cilk", 0, 0, G_OPTION_ARG_NONE, &(planning).cilk,                                         \
      "Plan tasks and nested loops", NULL},                                                      \
     {"machine", 0, 0, G_OPTION_ARG_FILENAME, &(planning).machine_path,                          \

@@ -101,11 +101,23 @@ static OwnedRequest request_for(const Plan *plan, const Candidate *candidate,
     return (OwnedRequest){request, nested, enclosing};
 }
 
+static Advice advice_on_tasks(const Plan *plan, const Candidate *candidate)
+{
+    AdviceRequest request = {.file = candidate->region->site.file,
+                             .line = candidate->region->site.line,
+                             .finding = &candidate->finding,
+                             .has_openmp = ran_openmp(plan->profile),
+                             .region = candidate->region};
+    return adviser_advise_tasks(plan->adviser, &request);
+}
+
 static Advice advice_on(const Plan *plan, const Candidate *candidate, const Finding *finding)
 {
     const char *problem = find_source_problem(plan->profile, candidate);
     if (problem)
         return (Advice){.change = g_strdup(problem), .collapse = 1};
+    if (candidate->region->site.kind != REGION_LOOP)
+        return advice_on_tasks(plan, candidate);
     g_auto(OwnedRequest) owned = request_for(plan, candidate, finding);
     return adviser_advise(plan->adviser, &owned.request);
 }
@@ -120,7 +132,9 @@ GArray *plan_list_fixes(const Plan *plan, const Candidate *candidate)
 
 void plan_advise(const Plan *plan, Candidate *candidate)
 {
-    if (candidate->is_advised || candidate->region->site.kind != REGION_LOOP)
+    if (candidate->is_advised ||
+        (candidate->region->site.kind != REGION_LOOP &&
+         candidate->finding.verdict != VERDICT_TASKS && !candidate->region->is_recursive))
         return;
     candidate->is_advised = true;
     candidate->advice = advice_on(plan, candidate, &candidate->finding);

@@ -6,16 +6,14 @@
 
 static const double HOT_SHARE = 0.05;
 
-/* A loop that shares its line with an outer one gets no pragma, and only a recursion's tasks are
- * traced. */
+/* A loop that shares its line with an outer one gets no pragma. */
 static bool can_be_verified(const Candidate *candidate)
 {
     const Region *region = candidate->region;
     if (candidate->advice.rewrite.is_assumed)
         return false;
     if (region->site.kind != REGION_LOOP)
-        return candidate->finding.verdict == VERDICT_TASKS && region->is_recursive &&
-               !region->site.is_inlined;
+        return candidate->advice.layout != NULL;
     if (verdict_is_carried(candidate->finding.verdict) && !advice_is_ready(&candidate->advice))
         return false;
     return !candidate->loops_before && !candidate->in_runtime;
@@ -55,8 +53,8 @@ static void add_plan(GArray *goals, const Plan *plan, Scenario scenario, bool on
     for (guint i = 0; i < steps->len; i++) {
         const Candidate *step = steps->pdata[i];
         int outer = find_outer(goals, step);
-        bool is_task = step->region->site.kind != REGION_LOOP;
-        if (scenario.nests == plan->scenario.nests ? outer >= 0 || !only_inner : is_task)
+        /* Tasks take a whole trace, which no spare goal is worth. */
+        if (outer >= 0 ? step->region->site.kind == REGION_LOOP : !only_inner)
             add(goals, step, outer);
     }
 }
@@ -81,12 +79,18 @@ static void add_fallbacks(GArray *goals, const Plan *plan)
 static void add_unsettled(GArray *goals, const Plan *plan)
 {
     for (guint i = 0; i < plan->survey->candidates->len; i++) {
-        const Candidate *candidate = plan->survey->candidates->pdata[i];
-        if (candidate->finding.verdict == VERDICT_UNKNOWN && !candidate->already_parallel &&
-            !candidate->is_excluded && !finding_first_blocker(&candidate->finding) &&
-            profile_share(plan->profile, candidate->total.seconds) >= HOT_SHARE &&
-            find_outer(goals, candidate) < 0)
-            add(goals, candidate, -1);
+        Candidate *candidate = plan->survey->candidates->pdata[i];
+        const Finding *finding = &candidate->finding;
+        bool is_open = candidate->region->site.kind == REGION_LOOP
+                           ? finding->verdict == VERDICT_UNKNOWN && !finding_first_blocker(finding)
+                           : candidate->region->is_recursive && !finding->cutoff.depth;
+        if (!is_open || candidate->already_parallel || candidate->is_excluded ||
+            profile_share(plan->profile, candidate->total.seconds) < HOT_SHARE ||
+            find_outer(goals, candidate) >= 0)
+            continue;
+        if (candidate->region->site.kind != REGION_LOOP)
+            plan_advise(plan, candidate);
+        add(goals, candidate, -1);
     }
 }
 
@@ -110,9 +114,6 @@ GArray *plan_goals(const Plan *plan, const char *const *names, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(other_cores); i++)
         add_plan(goals, plan, (Scenario){.cores = other_cores[i], .nests = plan->scenario.nests},
                  false);
-    /* A trace cannot follow a recursion's calls and the loops in it at once. */
-    if (!goals->len)
-        add_plan(goals, plan, (Scenario){.cores = plan->scenario.cores, .nests = true}, false);
     add_fallbacks(goals, plan);
     add_unsettled(goals, plan);
     return g_steal_pointer(&goals);

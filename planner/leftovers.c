@@ -66,7 +66,6 @@ char *leftovers_why(const Plan *plan, const Candidate *candidate)
         [OBSTACLE_EXCLUDED] = "it was excluded",
         [OBSTACLE_ALREADY_PARALLEL] = "its work already runs in parallel",
         [OBSTACLE_RUNTIME] = "it is in a system library; parallelise its callers",
-        [OBSTACLE_NEEDS_TASKS] = "its parts could run as tasks; `plan --cilk` plans them",
         [OBSTACLE_COLD] = "it takes too little of the run",
     };
     Obstacle obstacle = choose_obstacle(plan->survey, &plan->scenario, candidate);

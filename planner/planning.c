@@ -137,10 +137,13 @@ static void describe_step(const Plan *plan, Step *step)
             (finding->verdict != VERDICT_DOACROSS || advice_is_ready(&candidate->advice));
     if (plan->scenario.nests && candidate->finding.verdict != VERDICT_DOACROSS) {
         step->change = wording_cilk_edit(&candidate->finding, &step->region->site);
-        step->note = word_cautions(
-            plan, step, candidate->region->is_recursive ? cutoff : candidate->advice.change);
+        const char *advice = candidate->advice.layout ? NULL : candidate->advice.change;
+        step->note = word_cautions(plan, step, candidate->region->is_recursive ? cutoff : advice);
         return;
     }
+    /* Earlier releases verified calls in pairs, and not the tasks that a patch makes. */
+    step->is_candidate |=
+        candidate->finding.verdict == VERDICT_TASKS && !candidate->finding.cutoff.depth;
     step->pragma = candidate->advice.pragma;
     step->is_ready = advice_is_ready(&candidate->advice);
     step->change = g_strdup(candidate->advice.change);

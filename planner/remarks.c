@@ -12,7 +12,6 @@ typedef enum {
     CAUSE_SERIAL,
     CAUSE_UNKNOWN,
     CAUSE_TOO_SMALL,
-    CAUSE_TASKS,
     CAUSE_EXCLUDED,
     CAUSE_ALREADY_PARALLEL,
     CAUSE_SYSTEM,
@@ -29,10 +28,8 @@ static Cause cause_of(const Plan *plan, const Region *region)
         return CAUSE_ALREADY_PARALLEL;
     if (obstacle == OBSTACLE_EXCLUDED)
         return CAUSE_EXCLUDED;
-    if (obstacle == OBSTACLE_NEEDS_TASKS)
-        return CAUSE_TASKS;
-    if (region->site.kind != REGION_LOOP || obstacle == OBSTACLE_RUNTIME ||
-        obstacle == OBSTACLE_OUT_OF_FOCUS)
+    if ((region->site.kind != REGION_LOOP && candidate->finding.verdict != VERDICT_TASKS) ||
+        obstacle == OBSTACLE_RUNTIME || obstacle == OBSTACLE_OUT_OF_FOCUS)
         return CAUSE_NO_LOOP;
     if (verdict_is_carried(candidate->finding.verdict))
         return CAUSE_SERIAL;
@@ -77,7 +74,6 @@ char *remarks_why_empty(const Plan *plan)
         [CAUSE_SERIAL] = "is in serial loops, whose iterations depend on one another",
         [CAUSE_UNKNOWN] = "is in loops that could not be settled, and none is planned on a guess",
         [CAUSE_TOO_SMALL] = "is in parallel loops that would gain too little",
-        [CAUSE_TASKS] = "is in functions that need tasks; try --cilk",
         [CAUSE_EXCLUDED] = "is in the regions that were excluded",
         [CAUSE_ALREADY_PARALLEL] = "is already parallel; `kremperf threads` shows what it loses",
         [CAUSE_SYSTEM] = "is in the kernel or waiting, which more cores do not shorten",

@@ -41,7 +41,19 @@ typedef struct {
     const char *callee; /* NULL for a loop */
     int line;           /* of the call or the loop */
     double share;       /* of the function's time; NAN where not known */
+    /* From `verify`, which knows a call by its line and column. */
+    int column;
+    bool overlaps; /* it ran beside the next call, or beside its loop's other trips */
+    bool waits;    /* in some run, what followed it had to wait */
 } Task;
+
+/* Which calls of a recursion are large enough to spawn tasks. */
+typedef struct {
+    int depth;           /* so many levels of tasks; 0 where it was not measured */
+    const char *measure; /* a parameter, its negative, or a difference of two; or NULL */
+    double least;        /* of that measure */
+    double grain;        /* the instructions for each task, were there no cut-off */
+} Cutoff;
 
 /* Numbers are NAN where they are not known. Iterations are the source's. */
 typedef struct {
@@ -59,9 +71,10 @@ typedef struct {
     bool is_checked_whole; /* `verify` saw every iteration, so `dependences` is complete */
     uint64_t instances;    /* the entries that a dynamic verdict rests on */
     uint64_t trials;       /* the iterations or calls that a probed verdict rests on */
-    GArray *dependences;   /* of Dependence, or NULL */
-    GArray *chain;         /* of ChainLink, or NULL */
-    GArray *tasks;         /* of Task, in program order, or NULL */
+    Cutoff cutoff;
+    GArray *dependences; /* of Dependence, or NULL */
+    GArray *chain;       /* of ChainLink, or NULL */
+    GArray *tasks;       /* of Task, in program order, or NULL */
 } Finding;
 
 /* An unknown verdict with nothing known. */

@@ -84,7 +84,8 @@ static bool choose_goals(Verification *verification, GError **error)
                             .is_wavefront = !candidate_is_rewritten(candidate),
                             .tolerates = tolerates,
                             .context = verification->plan,
-                            .subject = candidate};
+                            .subject = candidate,
+                            .layout = candidate->advice.layout};
         g_array_append_val(goals, added);
     }
     verification->verifier =

@@ -63,6 +63,16 @@ void trace_report_enter(TraceReport *report)
     storage_names_free(namer.names);
 }
 
+Dependence trace_report_describe(const TraceReport *report, const TraceAnswer *answer,
+                                 const Conflict *conflict)
+{
+    Namer namer = {report, NULL};
+    NamingContext scene = {name_storage, &namer, report->images, report->image_count, answer->bias};
+    NamedStorage storage = traced_storage(answer->owner, conflict, answer->result->watch, &scene);
+    storage_names_free(namer.names);
+    return traced_dependence(answer->owner, conflict, &scene, &storage);
+}
+
 static void listen(void *context, TraceReport *report)
 {
     TraceRequests *requests = context;

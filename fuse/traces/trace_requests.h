@@ -38,4 +38,7 @@ int trace_requests_take_snapshot_count(TraceRequests *requests);
 
 /* Adds each answer to the TracedLoop that is its owner. */
 void trace_report_enter(TraceReport *report);
+/* One conflict with its name and lines. The answer's owner is a TracedLoop. */
+Dependence trace_report_describe(const TraceReport *report, const TraceAnswer *answer,
+                                 const Conflict *conflict);
 CodeOwner trace_owner_of(const Binary *library);

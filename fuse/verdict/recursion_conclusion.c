@@ -20,7 +20,7 @@ static Task task_at(const Cfg *cfg, uint64_t call, const SourceFrame *frames, si
     int block = cfg_block_at(cfg, call, NULL);
     const char *callee = block < 0 ? NULL : source_name_of(cfg->blocks[block].callee.name);
     return (Task){callee ? callee : g_intern_static_string("a function"),
-                  count ? frames[count - 1].line : 0, NAN};
+                  count ? frames[count - 1].line : 0, .share = NAN};
 }
 
 static void add_pair(GArray *pairs, const Cfg *cfg, const TracedPair *seen)

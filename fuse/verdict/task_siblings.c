@@ -231,13 +231,13 @@ static double saving_of(const SiblingSet *sibling_set, guint set)
 static Task task_of(const SiblingSet *sibling_set, const Sibling *sibling)
 {
     const Site *site = &sibling->place->site;
-    Task task = {NULL, site->line, sibling->seconds / sibling_set->seconds};
+    Task task = {.line = site->line, .share = sibling->seconds / sibling_set->seconds};
     if (site->kind == REGION_LOOP)
         return task;
     size_t inner_count;
     const SourceFrame *own =
         own_frame(sibling_set, sibling->binary, sibling->address, &inner_count);
-    return (Task){site->function, own ? own->line : 0, task.share};
+    return (Task){site->function, own ? own->line : 0, .share = task.share};
 }
 
 static GArray *list_tasks(const SiblingSet *sibling_set, guint set)

@@ -53,13 +53,6 @@ static void watch(CopyCheck *check, CheckMode kind, TraceQuestion question)
         check->traced = traced_loop_new(check->code.cfg, &check->code.statement, model);
 }
 
-CopyCheck *copy_check_new_recursion(const Cfg *cfg)
-{
-    CopyCheck *check = copy_check_new(&(LoopCopy){.cfg = cfg, .loop = NO_LOOP});
-    watch(check, CHECK_BY_TRACE, (TraceQuestion){0});
-    return check;
-}
-
 static void add_reach_check(GPtrArray *checks, const LoopCopy *code, CodeAddress place,
                             Obligation obligation)
 {

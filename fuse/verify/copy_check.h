@@ -1,4 +1,4 @@
-/* What one run of `verify` gathers about one machine copy of a loop, or about a recursion. */
+/* What one run of `verify` gathers about one machine copy of a loop. */
 #pragma once
 
 #include "fuse/evidence/function_model.h"
@@ -14,7 +14,7 @@ typedef struct {
     LoopCopy code;
     Parts *parts;       /* where it checks only for conflicts between these; else NULL */
     bool *has_block;    /* the same, by block of the function */
-    LoopModel *model;   /* NULL for a recursion, and for code that ought not to run */
+    LoopModel *model;   /* NULL for code that ought not to run */
     TracedLoop *traced; /* NULL unless its entries are checked one by one */
     /* From its entries' values and exits; or else what holds once it is reached. */
     GArray *obligations;
@@ -32,7 +32,6 @@ typedef struct {
  * it would throw or abort. */
 void copy_checks_add(GPtrArray *checks, const LoopCopy *code, const GArray *copies,
                      const Finding *expected, ModelCache *models, const GArray *images);
-CopyCheck *copy_check_new_recursion(const Cfg *cfg);
 void copy_check_free(CopyCheck *check);
 
 /* For a thread at the header: whether its values leave nothing for a trace to settle. */

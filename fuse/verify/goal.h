@@ -2,10 +2,11 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/task_layout.h"
 
 enum { NO_GOAL = -1 };
 
-/* A loop or a recursive function. What it points to must outlast the verifier. */
+/* A loop or a function with tasks. What it points to must outlast the verifier. */
 typedef struct {
     const Site *site;
     const Finding *finding; /* over all its calling contexts */
@@ -18,6 +19,7 @@ typedef struct {
     bool (*tolerates)(void *context, const void *subject, const Finding *seen);
     void *context;
     const void *subject;
+    const TaskLayout *layout; /* NULL for a loop */
 } VerifyGoal;
 
 typedef enum { VERIFY_UNCHECKED, VERIFY_PASSED, VERIFY_REFUTED } VerifyStatus;

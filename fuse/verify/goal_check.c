@@ -90,46 +90,8 @@ static void summary_clear(Summary *summary)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Summary, summary_clear)
 
-static bool has_task(const Finding *finding, int line)
-{
-    for (guint i = 0; finding->tasks && i < finding->tasks->len; i++)
-        if (g_array_index(finding->tasks, Task, i).line == line)
-            return true;
-    return false;
-}
-
-static VerifyOutcome outcome_of_recursion(const GoalCheck *goal_check)
-{
-    if (!goal_check->checks->len)
-        return (VerifyOutcome){VERIFY_UNCHECKED, "this run did not load it"};
-    const CopyCheck *check = goal_check->checks->pdata[0];
-    const GArray *tasks = goal_check->goal.finding->tasks, *pairs = check->traced->pairs;
-    Finding seen = recursion_conclude(check->traced, "this run did not call it");
-    bool is_confirmed = true, has_dependent = false;
-    for (guint i = 0; tasks && i < tasks->len; i++)
-        is_confirmed &= has_task(&seen, g_array_index(tasks, Task, i).line);
-    for (guint i = 0; i < pairs->len; i++)
-        has_dependent |= g_array_index(pairs, TracedPair, i).dependent > 0;
-    const char *reason = seen.verdict == VERDICT_UNKNOWN ? seen.reason : NULL;
-    const char *gap = goal_check->gap ? goal_check->gap : check->checkpoint->gap;
-    finding_clear(&seen);
-    if (!is_confirmed && has_dependent)
-        return (VerifyOutcome){VERIFY_REFUTED,
-                               reason ? reason : "two of its planned calls are not independent"};
-    if (!is_confirmed || gap)
-        return (VerifyOutcome){VERIFY_UNCHECKED, gap ? gap : "too few of its calls were compared"};
-    return (VerifyOutcome){VERIFY_PASSED, NULL};
-}
-
-static bool is_recursion(const GoalCheck *goal_check)
-{
-    return goal_check->goal.site->kind != REGION_LOOP;
-}
-
 VerifyOutcome goal_check_outcome(const GoalCheck *goal_check)
 {
-    if (is_recursion(goal_check))
-        return outcome_of_recursion(goal_check);
     g_auto(Summary) summary = summarise(goal_check);
     if (summary.witness)
         return (VerifyOutcome){VERIFY_REFUTED, reason_for_witness(&summary.witness->dependence)};
@@ -145,27 +107,8 @@ bool goal_check_finds_witness(const GoalCheck *goal_check)
 
 const char *goal_check_dead_end(const GoalCheck *goal_check)
 {
-    if (is_recursion(goal_check))
-        return NULL;
     g_auto(Summary) summary = summarise(goal_check);
     return summary.open && summary.open->kind == OBLIGATION_COVERAGE ? summary.open->note : NULL;
-}
-
-static void revise_recursion(const GoalCheck *goal_check, Finding *finding)
-{
-    VerifyOutcome outcome = outcome_of_recursion(goal_check);
-    if (outcome.status == VERIFY_UNCHECKED || finding->verdict != VERDICT_TASKS)
-        return;
-    bool is_refuted = outcome.status == VERIFY_REFUTED;
-    Obligation calls = {OBLIGATION_CALL, is_refuted ? OBLIGATION_REFUTED : OBLIGATION_DISCHARGED,
-                        .evidence = EVIDENCE_VERIFIED};
-    Decision decision = decide(&calls, 1, true, 1);
-    if (is_refuted) {
-        finding_clear(finding);
-        *finding = finding_unknown(outcome.reason);
-    }
-    finding->verdict = decision.verdict;
-    finding->evidence = decision.evidence;
 }
 
 /* Keeps the dependences that earlier runs saw. A clause for an array that only the static tests
@@ -195,10 +138,6 @@ static Evidence evidence_after(const Summary *run, Evidence before)
 
 void goal_check_revise(const GoalCheck *goal_check, Finding *finding)
 {
-    if (is_recursion(goal_check)) {
-        revise_recursion(goal_check, finding);
-        return;
-    }
     g_auto(Summary) run = summarise(goal_check);
     bool is_whole = !run.gap && !run.witness;
     bool was_carried = verdict_is_carried(finding->verdict);

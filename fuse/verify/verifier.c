@@ -5,6 +5,7 @@
 #include "fuse/source/runtime_library.h"
 #include "fuse/traces/trace_requests.h"
 #include "fuse/verify/goal_check.h"
+#include "fuse/verify/task_check.h"
 #include "sampler/process_scan.h"
 
 #include <inttypes.h>
@@ -13,6 +14,7 @@ struct Verifier {
     const Profile *profile;
     GoalCheck *goal_checks;
     guint count;
+    TaskChecks *tasks;
     const VerifyHost *host;
     ProcessTable *processes;
     CfgCache *cfgs;
@@ -30,14 +32,18 @@ Verifier *verifier_new(const Profile *profile, const VerifyGoal *goals, guint co
     *verifier = (Verifier){.profile = profile,
                            .goal_checks = g_new(GoalCheck, count),
                            .count = count,
+                           .tasks = task_checks_new(),
                            .processes = process_table_new(true, (FileOpener){0}),
                            .cfgs = cfg_cache_new(),
                            .sources = source_cache_new(),
                            .binaries = g_hash_table_new(NULL, NULL),
                            .checkpoints = g_ptr_array_new()};
     verifier->models = model_cache_new(verifier->cfgs);
-    for (guint i = 0; i < count; i++)
+    for (guint i = 0; i < count; i++) {
         verifier->goal_checks[i] = goal_check_new(&goals[i]);
+        if (goals[i].layout)
+            task_checks_add_goal(verifier->tasks, &verifier->goal_checks[i].goal);
+    }
     return verifier;
 }
 
@@ -47,6 +53,7 @@ void verifier_free(Verifier *verifier)
         return;
     for (guint i = 0; i < verifier->count; i++)
         g_ptr_array_unref(verifier->goal_checks[i].checks);
+    task_checks_free(verifier->tasks);
     g_free(verifier->goal_checks);
     g_ptr_array_unref(verifier->checkpoints);
     g_hash_table_unref(verifier->binaries);
@@ -106,10 +113,6 @@ static void add_checks(Verifier *verifier, GoalCheck *goal_check, Binary *binary
         for (guint i = 0; i < copies->len; i++)
             copy_checks_add(goal_check->checks, &g_array_index(copies, LoopCopy, i), copies,
                             &goal_check->expected, verifier->models, images);
-    } else if (is_own_build(goal_check, binary) && !known) {
-        const Cfg *cfg = cfg_cache_get(verifier->cfgs, binary, site->address);
-        if (cfg)
-            g_ptr_array_add(goal_check->checks, copy_check_new_recursion(cfg));
     }
     goal_check->is_loaded |= is_own_build(goal_check, binary);
     for (guint i = known; i < goal_check->checks->len; i++) {
@@ -143,6 +146,7 @@ static void meet(void *context, const GArray *images)
             continue;
         for (guint j = 0; j < verifier->count; j++)
             add_checks(verifier, &verifier->goal_checks[j], binary, images);
+        task_checks_search(verifier->tasks, verifier->cfgs, binary, verifier->checkpoints);
     }
 }
 
@@ -203,7 +207,7 @@ static void add_answer(Verifier *verifier, TraceReport report, TraceAnswer answe
 {
     CopyCheck *check = answer.owner;
     const WatchResult *result = answer.result;
-    bool is_telling = !check->model || result->is_carried || result->compared >= 2;
+    bool is_telling = result->is_carried || result->compared >= 2;
     if (check->goal_check->is_refuted || (is_interim && !is_telling))
         return;
     TracedLoop *kept = check->traced;
@@ -233,8 +237,19 @@ static void add_answer(Verifier *verifier, TraceReport report, TraceAnswer answe
 
 static void listen(void *context, TraceReport *report, bool is_interim)
 {
-    for (int i = 0; i < report->answer_count; i++)
-        add_answer(context, *report, report->answers[i], is_interim);
+    Verifier *verifier = context;
+    for (int i = 0; i < report->answer_count; i++) {
+        if (report->answers[i].result->watch->host)
+            task_checks_add_answer(verifier->tasks, report, &report->answers[i]);
+        else
+            add_answer(verifier, *report, report->answers[i], is_interim);
+    }
+    for (guint i = 0; i < verifier->count; i++) {
+        GoalCheck *goal_check = &verifier->goal_checks[i];
+        if (goal_check->goal.layout && !goal_check->is_refuted &&
+            verifier_outcome(verifier, i).status == VERIFY_REFUTED)
+            refute(verifier, goal_check);
+    }
 }
 
 static bool attend(void *context)
@@ -261,8 +276,9 @@ bool verifier_run(Verifier *verifier, pid_t child, const VerifyHost *host, GErro
                   &(InspectorOptions){verifier, verifier->checkpoints, trace_owner_of, attend,
                                       suspended, list_images, meet, clears, steered, listen});
     for (guint i = 0; i < verifier->checkpoints->len; i++) {
-        const CopyCheck *check =
-            ((Checkpoint *)verifier->checkpoints->pdata[i])->request.question.owner;
+        const TraceQuestion *question =
+            &((Checkpoint *)verifier->checkpoints->pdata[i])->request.question;
+        const CopyCheck *check = question->host ? NULL : question->owner;
         if (check && check->traced && check->model)
             g_debug("line %d: %" PRIu64 " entries cleared, %" PRIu64 " traced in %" PRIu64
                     " instructions",
@@ -287,7 +303,10 @@ void verifier_interrupt(Verifier *verifier, const char *reason)
 
 VerifyOutcome verifier_outcome(const Verifier *verifier, guint goal)
 {
-    return goal_check_outcome(&verifier->goal_checks[goal]);
+    const GoalCheck *goal_check = &verifier->goal_checks[goal];
+    return goal_check->goal.layout
+               ? task_checks_outcome(verifier->tasks, &goal_check->goal, goal_check->gap)
+               : goal_check_outcome(goal_check);
 }
 
 static bool is_same_source(const Site *first, const Site *second)
@@ -311,8 +330,10 @@ bool verifier_revise(void *context, const Site *site, const Site *parent, Findin
             if (g_strcmp0(site->build, binary_build_id(binary)) != 0)
                 continue;
             bool is_dropped_spare = is_spare(verifier, goal_check) &&
-                                    goal_check_outcome(goal_check).status == VERIFY_UNCHECKED;
-            if (!is_dropped_spare)
+                                    verifier_outcome(verifier, i).status == VERIFY_UNCHECKED;
+            if (!is_dropped_spare && goal_check->goal.layout)
+                task_checks_revise(verifier->tasks, &goal_check->goal, goal_check->gap, finding);
+            else if (!is_dropped_spare)
                 goal_check_revise(goal_check, finding);
             return !is_dropped_spare;
         }

@@ -98,7 +98,6 @@ static void walk_iteration(Walker *walker)
     walker->flow = flow_join(walker->pool, walker->flow, construct.continued, JOIN_VARYING);
     if (!has_index && loop->step)
         walk_expression(walker, loop->step);
-    walk_hidden_calls(walker);
 }
 
 static uint64_t stack_bytes(Trace *trace, const Frame *frame)
@@ -122,13 +121,8 @@ static uint64_t stack_bytes(Trace *trace, const Frame *frame)
     return bytes;
 }
 
-Trace *trace_loop(Sources *sources, const Statement *loop)
-{
-    return trace_extended_loop(sources, loop, NULL, NULL);
-}
-
-Trace *trace_extended_loop(Sources *sources, const Statement *loop, const GPtrArray *opening,
-                           const GPtrArray *closing)
+static Trace *trace_passes(Sources *sources, const Statement *loop, bool is_iteration,
+                           const GPtrArray *opening, const GPtrArray *closing)
 {
     Walker walker = walker_start(sources, loop->routine, loop, NULL);
     walker.has_learnt = true;
@@ -137,18 +131,38 @@ Trace *trace_extended_loop(Sources *sources, const Statement *loop, const GPtrAr
             walker_obstacle(&walker, "its pointers could not be followed");
         begin_pass(&walker, true);
         walk_all(&walker, opening);
-        walk_iteration(&walker);
+        if (is_iteration)
+            walk_iteration(&walker);
+        else
+            walk_statement(&walker, loop);
+        walk_hidden_calls(&walker);
         walk_all(&walker, closing);
     }
     walker.trace->stack_bytes = stack_bytes(walker.trace, walker.frame);
     Counter counter;
-    if (counter_of_loop(loop, &counter) == COUNTER_FOUND)
+    if (is_iteration && counter_of_loop(loop, &counter) == COUNTER_FOUND)
         walker.trace->index = &walker_cell(&walker, counter.symbol)->traced;
     for (guint index = 0; index < walker.trace->variables->len; index++) {
         TracedVariable *variable = g_ptr_array_index(walker.trace->variables, index);
         variable->final_cover = flow_cover(walker.flow, variable, path_empty());
     }
     return walker_finish(&walker);
+}
+
+Trace *trace_loop(Sources *sources, const Statement *loop)
+{
+    return trace_passes(sources, loop, true, NULL, NULL);
+}
+
+Trace *trace_extended_loop(Sources *sources, const Statement *loop, const GPtrArray *opening,
+                           const GPtrArray *closing)
+{
+    return trace_passes(sources, loop, true, opening, closing);
+}
+
+Trace *trace_statement(Sources *sources, const Statement *statement)
+{
+    return trace_passes(sources, statement, false, NULL, NULL);
 }
 
 Trace *trace_around(Sources *sources, const Routine *routine, const Statement *loop,

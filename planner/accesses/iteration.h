@@ -10,6 +10,8 @@ Trace *trace_loop(Sources *sources, const Statement *loop);
  * `closing`. Either may be NULL. */
 Trace *trace_extended_loop(Sources *sources, const Statement *loop, const GPtrArray *opening,
                            const GPtrArray *closing);
+/* The same for one run of any statement, as if it were an iteration. */
+Trace *trace_statement(Sources *sources, const Statement *statement);
 /* Lists the uses of one variable in a routine, apart from those in `loop`. A use has no cover where
  * it may see what the loop left, or, with `from_entry`, what the routine was entered with. */
 Trace *trace_around(Sources *sources, const Routine *routine, const Statement *loop,

@@ -4,6 +4,7 @@
 #include "planner/edits/line_edit.h"
 #include "planner/edits/sharing_class.h"
 #include "profile/profile.h"
+#include "profile/task_layout.h"
 
 typedef struct {
     int line;
@@ -66,6 +67,7 @@ typedef struct {
     bool is_reversible; /* its pragma holds, and divides it alike, in either direction */
     bool is_descending_wavefront;
     bool is_fixed_form; /* its directive must begin in the first column */
+    TaskLayout *layout; /* the tasks that a function's text allows, or NULL */
 } Advice;
 
 /* How the iterations of a loop divide one array. */

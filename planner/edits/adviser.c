@@ -12,6 +12,7 @@
 #include "planner/edits/schedule.h"
 #include "planner/edits/sentences.h"
 #include "planner/edits/split.h"
+#include "planner/edits/tasks/tasks.h"
 #include "planner/edits/wavefront/head.h"
 #include "planner/edits/wavefront/wavefront.h"
 #include "planner/source/update.h"
@@ -296,6 +297,11 @@ Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
     g_autofree char *clash = g_strdup_printf(
         "the macro `%s` would be expanded in the directive: give it another name", word);
     return change(clash);
+}
+
+Advice adviser_advise_tasks(Adviser *adviser, const AdviceRequest *request)
+{
+    return tasks_advise(adviser->sources, request);
 }
 
 bool adviser_reverse(Adviser *adviser, const char *file, int line, Advice *advice)

@@ -14,6 +14,8 @@ void adviser_add_source(Adviser *adviser, const char *path, const char *text, si
 
 /* Takes a loop of any verdict: a doacross or serial one gets a `change`. */
 Advice adviser_advise(Adviser *adviser, const AdviceRequest *request);
+/* The same for a function, whose calls may become tasks. */
+Advice adviser_advise_tasks(Adviser *adviser, const AdviceRequest *request);
 /* Adds the edit that makes an advised loop count down, and says whether there was one. */
 bool adviser_reverse(Adviser *adviser, const char *file, int line, Advice *advice);
 

@@ -65,8 +65,6 @@ Obstacle choose_obstacle(const Survey *survey, const Scenario *scenario, const C
         return OBSTACLE_RUNTIME;
     if (verdict == VERDICT_UNKNOWN || verdict == VERDICT_SERIAL)
         return OBSTACLE_VERDICT;
-    if (verdict == VERDICT_TASKS && !scenario->nests)
-        return OBSTACLE_NEEDS_TASKS;
     if (verdict == VERDICT_DOACROSS && carries_through_callee(&candidate->finding))
         return OBSTACLE_DEEP_DEPENDENCE;
     bool is_barely_seen =
@@ -134,8 +132,11 @@ static double merit_of(const Search *search, const Region *region, double inner_
     const Context *context = survey_context(search->survey, region);
     if (!context->in_focus || !g_hash_table_contains(search->allowed, context->candidate))
         return 0;
-    /* A pipeline is a last resort: it is the hardest edit, and the least sure prediction. */
-    if (is_pipeline(search->scenario, context->candidate) &&
+    /* A pipeline, or tasks by hand, are a last resort: the hardest edits, and the least sure
+     * predictions. */
+    if ((is_pipeline(search->scenario, context->candidate) ||
+         (context->candidate->finding.verdict == VERDICT_TASKS &&
+          !advice_is_ready(&context->candidate->advice))) &&
         inner_merit > LEAST_OWN_GAIN * context->seconds)
         return 0;
     Estimate estimate = predict_context(search->survey, search->scenario, region);

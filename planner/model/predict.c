@@ -160,7 +160,11 @@ static Shape shape_of(const Survey *survey, const Scenario *scenario, const Regi
         shape.width = isnan(shape.width) ? INFINITY : round(shape.width);
     }
     shape.width = fmax(shape.width, 1);
-    if (context->entries_are_guessed)
+    /* `verify` counts the calls that would start the threads, over all contexts. */
+    if (own->cutoff.depth && own->instances && candidate->total.seconds > 0)
+        shape.entries =
+            fmax((double)own->instances * region->total.seconds / candidate->total.seconds, 1);
+    else if (context->entries_are_guessed)
         shape.entries = fmax(shape.entries * pow(2, -scenario->outlook), 1);
     return shape;
 }

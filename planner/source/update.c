@@ -213,7 +213,8 @@ static bool match_start(const Statement *setup, Counter *counter)
 CounterMatch counter_of_loop(const Statement *loop, Counter *counter)
 {
     *counter = (Counter){0};
-    if (loop->loop != LOOP_FOR || !match_start(statement_unwrapped(loop->setup), counter))
+    if (loop->kind != STATEMENT_LOOP || loop->loop != LOOP_FOR ||
+        !match_start(statement_unwrapped(loop->setup), counter))
         return COUNTER_BAD_START;
     const Expression *test = loop->value;
     if (!expression_is(test, EXPRESSION_BINARY, "< > <= >= !="))

@@ -105,6 +105,10 @@ static const Field finding[] = {
     PLAIN(Finding, instances, COUNT),
     PLAIN(Finding, trials, COUNT),
     LATE("is_checked_whole", Finding, is_checked_whole, FLAG),
+    LATE("cutoff_depth", Finding, cutoff.depth, INT),
+    LATE("cutoff_measure", Finding, cutoff.measure, TEXT),
+    LATE("cutoff_least", Finding, cutoff.least, REAL),
+    LATE("cutoff_grain", Finding, cutoff.grain, AMOUNT),
 };
 const FieldSet finding_fields = FIELD_SET("finding", Finding, finding);
 
@@ -141,6 +145,9 @@ static const Field task[] = {
     PLAIN(Task, callee, NAME),
     PLAIN(Task, line, INT),
     PLAIN(Task, share, REAL),
+    LATE("call_column", Task, column, INT),
+    LATE("overlaps", Task, overlaps, FLAG),
+    LATE("waits", Task, waits, FLAG),
 };
 static const FieldSet task_fields = FIELD_SET("task", Task, task);
 

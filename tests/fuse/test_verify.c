@@ -241,11 +241,8 @@ START_TEST(a_recursion_is_verified_or_refuted)
     for (const Symbol *symbol = binary_functions(binary, &count); count--; symbol++)
         site.address = g_strcmp0(symbol->name, "halve") == 0 ? symbol->address : site.address;
     Region *region = add_region(profile, made_main(profile), site, 1);
-    const Task tasks[] = {{"halve", site_of(binary, "halve", "first half").line, 0.5},
-                          {"halve", site_of(binary, "halve", "second half").line, 0.5}};
     region->is_recursive = true;
     region->finding.verdict = VERDICT_TASKS;
-    region->finding.tasks = g_array_append_vals(g_array_new(false, false, sizeof(Task)), tasks, 2);
     save(profile);
     output_of(verify("halve", "0"));
     assert_contains(finding_of(2), "tasks verified");

@@ -39,7 +39,7 @@ static Region *add_region(Profile *profile, Region *parent, Verdict verdict)
         &region->finding,
         &(Dependence){.kind = (DependenceKind)(VERDICT_TASKS - verdict), .distance = 2.5});
     region->finding.tasks = g_array_new(FALSE, FALSE, sizeof(Task));
-    g_array_append_val(region->finding.tasks, ((Task){NULL, 2, 0.5}));
+    g_array_append_val(region->finding.tasks, ((Task){.line = 2, .share = 0.5}));
     return region;
 }
 

@@ -309,11 +309,13 @@ START_TEST(cilk_names_the_calls_to_spawn)
 {
     Profile *profile = made_profile();
     Finding *finding = &made_function(profile, made_main(profile), "phases", 10, 1)->finding;
-    Task tasks[] = {{g_intern_string("left"), 11, 0.4}, {g_intern_string("right"), 12, 0.6}};
+    Task tasks[] = {{g_intern_string("left"), 11, .share = 0.4},
+                    {g_intern_string("right"), 12, .share = 0.6}};
     finding->verdict = VERDICT_TASKS;
     finding->self_parallelism = 1 / 0.6;
     finding->tasks = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(Task)), tasks, 2);
-    assert_contains(json_string_at(plan_of(profile, "--openmp"), "why_empty"), "try --cilk");
+    assert_contains(json_string_at(plan_of(profile, "--openmp"), "plan.0.change"),
+                    "whose source the profile holds");
     json_t *plan = plan_of(profile, "--cilk");
     assert_near(json_number_at(plan, "speedup"), 1 / 0.6);
     const char *change = json_string_at(plan, "plan.0.change");

@@ -67,10 +67,14 @@ static uint64_t allocated_bytes(const Activation *activation)
     return bytes;
 }
 
-static void read_and_use(TraceWalk *walk, ByteRange range, SiteId site)
+void activation_touch(TraceWalk *walk, ByteRange range, bool writes, SiteId site)
 {
     Taint taint = {0};
-    conflicts_read(walk, range, site, &taint);
+    races_touch(walk->races, range, writes, trace_code_address(walk->code, site));
+    if (writes)
+        conflicts_write(walk, range, site, 0);
+    else
+        conflicts_read(walk, range, site, &taint);
     follow_use(walk, taint.tags);
 }
 
@@ -86,9 +90,9 @@ static void apply_effects(TraceWalk *walk, const Activation *routine, bool with_
         ByteRange range = {routine->arguments[effect->pointer], MAX(effect->bytes, 1)};
         if (effect->reads &&
             !(effect->count >= 0 && effect->count < 4 && routine->arguments[effect->count] == 0))
-            read_and_use(walk, range, routine->program_site);
+            activation_touch(walk, range, false, routine->program_site);
         if (effect->writes && with_writes)
-            conflicts_write(walk, range, routine->program_site, 0);
+            activation_touch(walk, range, true, routine->program_site);
     }
 }
 
@@ -107,8 +111,11 @@ static uint64_t likely_size(const TraceWalk *walk, uint64_t block)
 static void release(TraceWalk *walk, const Activation *routine)
 {
     uint64_t block = routine->arguments[0];
+    uint64_t site = trace_code_address(walk->code, routine->program_site);
     if (!block)
         return;
+    if (walk->races && !races_release(walk->races, block, site))
+        races_touch(walk->races, (ByteRange){block, likely_size(walk, block)}, true, site);
     Time written = shadow_cell(walk->shadow, block)->write_time;
     for (int i = 0; i < walk->level_count; i++)
         walk->levels[i].frees_inputs |= written < walk->entry_time[i];
@@ -173,13 +180,15 @@ static void leave_routine(TraceWalk *walk, const Activation *routine, uint64_t r
     switch (routine->routine->role) {
     case ROLE_ALLOCATES:
         result = routine->routine->returns_status ? routine->inner_result : result;
-        if (result)
-            shadow_renew(walk->shadow, (ByteRange){result, allocated_bytes(routine)}, walk->clock);
+        if (!result)
+            break;
+        shadow_renew(walk->shadow, (ByteRange){result, allocated_bytes(routine)}, walk->clock);
+        races_renew(walk->races, (ByteRange){result, allocated_bytes(routine)}, true);
         break;
     case ROLE_SCANS:
         if (!walk->is_muted && strcmp(routine->routine->name, "strlen") == 0)
-            read_and_use(walk, (ByteRange){routine->arguments[0], (uint32_t)result + 1},
-                         routine->program_site);
+            activation_touch(walk, (ByteRange){routine->arguments[0], (uint32_t)result + 1}, false,
+                             routine->program_site);
         break;
     case ROLE_ENDS_FORTRAN_IO:
         walk->is_in_internal_io = false;
@@ -210,6 +219,8 @@ static void leave(TraceWalk *walk, const uint64_t *result)
         levels_end(walk, callee->level_count, true);
     else if (walk->level_count > callee->level_count)
         levels_abandon(walk, callee->level_count);
+    if (walk->races)
+        races_leave(walk->races, walk->depth, walk->instructions, !result);
     if (result && callee->routine)
         leave_routine(walk, callee, *result);
     if (walk->follower.watched || walk->follower.saved->len || walk->follower.spill_count)

@@ -469,6 +469,9 @@ void conflicts_order(TraceWalk *walk, int number, const char *routine, bool is_n
     CellAccess access = {.site = walk->activation->routine
                                      ? walk->activation->program_site
                                      : walk_site(walk, walk->note->block->access_count)};
+    if (is_new)
+        races_renew(walk->races, (ByteRange){address, CELL_BYTES}, false);
+    races_order(walk->races, address, routine, trace_code_address(walk->code, access.site));
     int index = is_new ? NO_LEVEL : carrier_of(walk, cell->write_time);
     Conflict *conflict = NULL;
     if (index != NO_LEVEL && !walk->is_function[index])

@@ -194,6 +194,17 @@ static void enter(TraceWalk *walk, Watch *watch, const uint64_t *record, bool is
     timer_next_iteration(walk, index);
 }
 
+static void enter_host(TraceWalk *walk, const Watch *watch, const uint64_t *record)
+{
+    if (!watch->is_wanted)
+        return;
+    if (!walk->races)
+        walk->races = races_new(walk->options.thread_locals, walk->options.own_thread_locals);
+    result_of(walk, watch);
+    RaceScene scene = walk_race_scene(walk);
+    races_enter(walk->races, watch, &scene, walk->note->block, record);
+}
+
 static int find_level(const TraceWalk *walk, const Watch *watch)
 {
     for (int i = walk->level_count - 1; i >= walk->activation->level_count; i--)
@@ -208,7 +219,9 @@ static void reach_header(TraceWalk *walk, Watch *watch, const uint64_t *record)
     uint64_t from = previous ? previous->last : 0;
     int index = find_level(walk, watch);
     if (watch->is_function) {
-        if (index == NO_LEVEL)
+        if (watch->host)
+            enter_host(walk, watch, record);
+        else if (index == NO_LEVEL)
             enter(walk, watch, record, true);
         return;
     }

@@ -3,7 +3,7 @@
  * A cell stands for four bytes until one of them is touched alone, and is then split. */
 #pragma once
 
-#include "trace/analysis/code.h"
+#include "trace/code/code.h"
 
 enum {
     PAGE_BITS = 12,

@@ -1,13 +1,11 @@
 /* The state of a TraceWalk, for the files of this folder. */
 #pragma once
 
-#include "static/ir/abi.h"
 #include "trace/analysis/walk_options.h"
+#include "trace/races/races.h"
 
 typedef struct TraceWalk TraceWalk;
 
-/* A string routine reads whole vectors, past the string. */
-enum { WIDEST_EXACT_SCAN = 8 };
 enum { NO_LEVEL = -1, MAX_TAGS = 64, MAX_SPILLS = 32 };
 
 /* The carried values that a register or some memory was computed from. */
@@ -147,6 +145,7 @@ struct TraceWalk {
     GHashTable *conflicts; /* by result, kind and sites */
     GArray *recent;        /* of RecentConflict, two for each site */
     GHashTable *steering;  /* PageBits by page number; NULL unless they are being gathered */
+    Races *races;          /* NULL until a TaskHost is entered */
     Follower follower;
     Timer timer;
 };
@@ -164,16 +163,16 @@ static inline SiteId walk_site(const TraceWalk *walk, int access)
                : walk->note->first_site + access;
 }
 
-static inline uint64_t shown_register(const TraceBlock *block, const uint64_t *record, int number)
+static inline RaceScene walk_race_scene(const TraceWalk *walk)
 {
-    return record[1 + __builtin_popcount(block->shown & ((1U << number) - 1))];
-}
-
-static inline int access_ranges(const TraceAccess *access, const uint64_t *record,
-                                ByteRange ranges[MAX_ACCESS_RANGES])
-{
-    ranges[0] = (ByteRange){record[access->word] + access->offset, access->size};
-    return access->flags & TOUCH_IS_IRREGULAR ? trace_access_ranges(access, record, ranges) : 1;
+    bool is_in_library = walk->note->owner >= OWNER_RUNTIME || walk->activation->io;
+    return (RaceScene){
+        walk->depth,
+        walk->instructions,
+        walk->stack_bottom,
+        is_in_library ? trace_code_address(walk->code, walk->activation->program_site) : 0,
+        walk->is_muted,
+        walk->activation->scans};
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `bit` is declared here
@@ -186,6 +185,8 @@ static inline int access_ranges(const TraceAccess *access, const uint64_t *recor
 void activations_start(TraceWalk *walk);
 void activation_leave_block(TraceWalk *walk, const uint64_t *record);
 void activation_enter_routine(TraceWalk *walk, const uint64_t *record);
+/* An access that a library or the kernel makes unseen. */
+void activation_touch(TraceWalk *walk, ByteRange range, bool writes, SiteId site);
 
 /* levels.c: entries and iterations. */
 void levels_at_marks(TraceWalk *walk, const uint64_t *record);

@@ -44,6 +44,7 @@ void trace_walk_free(TraceWalk *walk)
         g_array_unref(walk->levels[i].starts);
         g_array_unref(walk->levels[i].calls.group);
     }
+    races_free(walk->races);
     follower_clear(&walk->follower);
     g_array_unref(walk->activations);
     g_array_unref(walk->recent);
@@ -105,6 +106,10 @@ static inline void walk_block(TraceWalk *walk, const uint64_t *record)
     walk->instructions += note->instruction_count;
     if (walk->steering && note->steering)
         steering_add_block(walk, record);
+    if (walk->races) {
+        RaceScene scene = walk_race_scene(walk);
+        races_block(walk->races, &scene, note, record);
+    }
 
     if (!walk->is_muted && walk->first_time <= walk->clock) {
         bool is_slow = note->touches & walk->follower.watched;
@@ -132,8 +137,8 @@ static inline bool passes(const Screen *screen, const BlockNote *note, const uin
 
 /* Skips the blocks whose accesses all hit the screen, and those of muted code. Returns the first
  * record that needs the full analysis. */
-static __attribute__((noinline)) const uint64_t *skim(TraceWalk *walk, const uint64_t *record,
-                                                      const uint64_t *end)
+static inline __attribute__((always_inline)) const uint64_t *
+skim(TraceWalk *walk, const uint64_t *record, const uint64_t *end, bool is_for_races)
 {
     BlockNote *by_id = &g_array_index(walk->code->notes, BlockNote, 0);
     const Screen *screen = &walk->shadow->screen;
@@ -141,8 +146,9 @@ static __attribute__((noinline)) const uint64_t *skim(TraceWalk *walk, const uin
         BlockNote *note = &by_id[(uint32_t)record[0]];
         if (!note->is_plain || (walk->steering && note->steering))
             break;
-        if (!walk->is_muted &&
-            (note->touches & walk->follower.watched || !passes(screen, note, record)))
+        if (is_for_races ? !races_skip(walk->races, note, record, walk->depth, walk->is_muted)
+                         : !walk->is_muted && (note->touches & walk->follower.watched ||
+                                               !passes(screen, note, record)))
             break;
         walk->instructions += note->instruction_count;
         walk->activation->previous = note->block;
@@ -158,6 +164,18 @@ static __attribute__((noinline)) const uint64_t *skim(TraceWalk *walk, const uin
     return record;
 }
 
+static __attribute__((noinline)) const uint64_t *skim_loops(TraceWalk *walk, const uint64_t *record,
+                                                            const uint64_t *end)
+{
+    return skim(walk, record, end, false);
+}
+
+static __attribute__((noinline)) const uint64_t *skim_tasks(TraceWalk *walk, const uint64_t *record,
+                                                            const uint64_t *end)
+{
+    return skim(walk, record, end, true);
+}
+
 /* Code that streams through new memory is faster without the screen, so many misses switch it off
  * for a while. */
 static const uint64_t *use_screen(TraceWalk *walk, const uint64_t *record, const uint64_t *end)
@@ -166,8 +184,10 @@ static const uint64_t *use_screen(TraceWalk *walk, const uint64_t *record, const
         screen_clear(&walk->shadow->screen);
     walk->is_screened = true;
     uint64_t before = walk->instructions;
-    if (walk->level_count && walk->timer.level == NO_LEVEL)
-        record = skim(walk, record, end);
+    if (walk->level_count && walk->timer.level == NO_LEVEL && !races_outermost(walk->races))
+        record = skim_loops(walk, record, end);
+    else if (!walk->level_count && walk->races && walk->first_time > walk->clock)
+        record = skim_tasks(walk, record, end);
     walk->screen_credit += (int64_t)(walk->instructions - before) - MISS_INSTRUCTIONS;
     walk->screen_credit = MIN(walk->screen_credit, MOST_CREDIT);
     if (walk->screen_credit < -MOST_DEBT) {
@@ -200,12 +220,15 @@ bool trace_walk_chunk(TraceWalk *walk, const TraceChunk *chunk)
         if (shadow_is_full(walk->shadow))
             return false;
     }
-    return walk->clock < UINT32_MAX - MOST_TICKS_IN_CHUNK;
+    return walk->clock < UINT32_MAX - MOST_TICKS_IN_CHUNK &&
+           !races_are_full(walk->races, walk->shadow->capacity);
 }
 
 void trace_walk_abandon(TraceWalk *walk)
 {
     levels_abandon(walk, 0);
+    if (walk->races)
+        races_leave(walk->races, 0, walk->instructions, true);
 }
 
 const Watch *trace_walk_outermost(const TraceWalk *walk)
@@ -213,7 +236,7 @@ const Watch *trace_walk_outermost(const TraceWalk *walk)
     for (int i = 0; i < walk->level_count; i++)
         if (walk->levels[i].result->watch->is_wanted)
             return walk->levels[i].result->watch;
-    return NULL;
+    return races_outermost(walk->races);
 }
 
 bool trace_walk_has_leftovers(const TraceWalk *walk)
@@ -223,17 +246,17 @@ bool trace_walk_has_leftovers(const TraceWalk *walk)
 
 void trace_walk_system_call(TraceWalk *walk, const SystemCall *call)
 {
-    if (call->remapped.size)
+    if (call->remapped.size) {
         shadow_renew(walk->shadow, call->remapped, walk->clock);
+        races_renew(walk->races, call->remapped, false);
+    }
     if (!walk->note || (walk->is_muted && !call->opens))
         return;
     SiteId site = walk_site(walk, walk->note->block->access_count);
-    Taint taint = {0};
-    conflicts_read(walk, call->read, site, &taint);
+    activation_touch(walk, call->read, false, site);
     for (size_t i = 0; i < call->also_read_count; i++)
-        conflicts_read(walk, call->also_read[i], site, &taint);
-    follow_use(walk, taint.tags);
-    conflicts_write(walk, call->written, site, 0);
+        activation_touch(walk, call->also_read[i], false, site);
+    activation_touch(walk, call->written, true, site);
     if (call->descriptor >= 0)
         conflicts_order(walk, call->descriptor + 1, call->name, call->opens);
 }
@@ -265,7 +288,7 @@ bool trace_walk_open_entry(const TraceWalk *walk, const Watch *watch, OpenEntry 
 {
     int index = outermost_level(walk, watch);
     if (index == NO_LEVEL)
-        return false;
+        return races_hold(walk->races, watch);
     const Level *level = &walk->levels[index];
     *entry = (OpenEntry){level->frame, level->is_from_start, level->iterations,
                          walk->timer.level == index};

@@ -3,7 +3,7 @@
 
 #include "static/cfg/cfg.h"
 #include "static/loops/memory.h"
-#include "trace/analysis/code.h"
+#include "trace/code/code.h"
 
 /* A question and what has been done about it. The tracer owns it. */
 typedef struct TraceRequest TraceRequest;
@@ -21,6 +21,7 @@ typedef struct {
     const bool *blocks;
     int head;
     const GArray *siblings; /* of int */
+    TaskHost *host;         /* as in a Watch */
     void *owner;
 } TraceQuestion;
 

@@ -103,6 +103,7 @@ Watch *watch_new(const TraceQuestion *question, uint64_t bias)
     *watch = (Watch){
         .header = start_of(cfg, header) + bias,
         .is_function = question->loop == NO_LOOP,
+        .host = question->host,
         .entries = g_array_new(false, false, sizeof(uint64_t)),
         .inner_latches = g_array_new(false, false, sizeof(uint64_t)),
         .header_copies = g_array_new(false, false, sizeof(uint64_t)),

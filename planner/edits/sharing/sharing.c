@@ -195,16 +195,21 @@ static void allow_for_guesses(const Subject *subject)
     }
 }
 
-Sharing sharing_decide(Sources *sources, const Statement *loop, const Trace *trace,
-                       const Finding *finding)
+Sharing sharing_new(void)
 {
-    Sharing sharing = {
+    return (Sharing){
         .clauses = g_array_new(FALSE, FALSE, sizeof(Clause)),
         .changes = g_ptr_array_new_with_free_func(g_free),
         .refused = g_ptr_array_new(),
         .refusals = g_array_new(FALSE, FALSE, sizeof(guint)),
         .notes = g_ptr_array_new_with_free_func(g_free),
     };
+}
+
+Sharing sharing_decide(Sources *sources, const Statement *loop, const Trace *trace,
+                       const Finding *finding)
+{
+    Sharing sharing = sharing_new();
     g_autoptr(Claims) claims = claims_match(finding, trace);
     Subject subject = {
         .sources = sources,

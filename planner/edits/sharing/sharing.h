@@ -8,6 +8,7 @@
 #include "planner/edits/sharing/clauses.h"
 #include "profile/finding.h"
 
+Sharing sharing_new(void);
 Sharing sharing_decide(Sources *sources, const Statement *loop, const Trace *trace,
                        const Finding *finding);
 void sharing_clear(Sharing *sharing);

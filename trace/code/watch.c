@@ -1,4 +1,4 @@
-#include "trace/analysis/watch.h"
+#include "trace/code/watch.h"
 
 WatchResult *watch_result_new(const Watch *watch)
 {

@@ -1,4 +1,4 @@
-#include "trace/analysis/screen.h"
+#include "trace/code/screen.h"
 
 void screen_clear(Screen *screen)
 {

@@ -3,8 +3,8 @@
 
 #include "static/ir/library.h"
 #include "static/ir/lifter.h"
-#include "trace/analysis/screen.h"
-#include "trace/analysis/watch.h"
+#include "trace/code/screen.h"
+#include "trace/code/watch.h"
 
 typedef enum { OWNER_PROGRAM, OWNER_LIBRARY, OWNER_RUNTIME, OWNER_LOADER } CodeOwner;
 
@@ -137,6 +137,21 @@ const LiftedInstruction *trace_code_lift(TraceCode *code, BlockNote *note);
 static inline uint64_t trace_code_address(const TraceCode *code, SiteId site)
 {
     return g_array_index(code->sites, uint64_t, site);
+}
+
+/* A string routine reads whole vectors, past the string. */
+enum { WIDEST_EXACT_SCAN = 8 };
+
+static inline uint64_t shown_register(const TraceBlock *block, const uint64_t *record, int number)
+{
+    return record[1 + __builtin_popcount(block->shown & ((1U << number) - 1))];
+}
+
+static inline int access_ranges(const TraceAccess *access, const uint64_t *record,
+                                ByteRange ranges[MAX_ACCESS_RANGES])
+{
+    ranges[0] = (ByteRange){record[access->word] + access->offset, access->size};
+    return access->flags & TOUCH_IS_IRREGULAR ? trace_access_ranges(access, record, ranges) : 1;
 }
 
 /* Saved registers and return addresses never leave their frame. A slot that leads to a routine

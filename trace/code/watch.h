@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/verdict.h"
+#include "trace/code/routes.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -11,6 +12,7 @@
 typedef struct {
     uint64_t header; /* a function's entry */
     bool is_function;
+    TaskHost *host;        /* for a function whose planned tasks are checked instead of its calls */
     GArray *entries;       /* the instructions outside the loop that lead to its header */
     GArray *inner_latches; /* those that lead there for an inner loop with the same header */
     GArray *header_copies; /* instructions that start an iteration as the header does */

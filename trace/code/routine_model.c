@@ -1,7 +1,7 @@
 /* The library routines whose instructions would mislead the analysis, such as malloc's own
  * bookkeeping. Their effects come from static/ir/library.h; this adds what only a trace needs, such
  * as the size of an allocation. All other routines are traced like the program's code. */
-#include "trace/analysis/code.h"
+#include "trace/code/code.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "trace/analysis/code.h"
+#include "trace/code/code.h"
 
 #include "binary/cfi/cfi.h"
 #include "static/ir/abi.h"
