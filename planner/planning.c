@@ -48,8 +48,10 @@ static Adviser *adviser_of(const Profile *profile)
     Adviser *adviser = adviser_new();
     for (guint i = 0; i < profile->sources->len; i++) {
         const SourceFile *source = &g_array_index(profile->sources, SourceFile, i);
-        if (!source->is_stale && !source->is_partial)
-            adviser_add_source(adviser, source->path, source->text, source->length);
+        if (source->is_stale || source->is_partial)
+            continue;
+        adviser_add_source(adviser, source->path, source->text, source->length);
+        adviser_set_options(adviser, source->path, source->options, source->has_macros);
     }
     return adviser;
 }

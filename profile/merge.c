@@ -170,6 +170,7 @@ static void merge_source(Profile *profile, const SourceFile *other)
     SourceFile *known = (SourceFile *)source_find(profile, other->path);
     if (known) {
         known->is_stale |= other->is_stale || known->digest != other->digest;
+        known->has_macros &= other->has_macros && known->options == other->options;
         return;
     }
     SourceFile copy = *other;

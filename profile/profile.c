@@ -63,7 +63,7 @@ Profile *profile_new(void)
     profile->lines = g_array_new(FALSE, FALSE, sizeof(LineCost));
     profile->parameters = g_array_new(FALSE, FALSE, sizeof(Parameter));
     profile->notes = g_ptr_array_new();
-    profile->include_directories = g_ptr_array_new();
+    profile->compilations = g_array_new(FALSE, FALSE, sizeof(Compilation));
     profile->region_index = g_hash_table_new(region_hash, region_equal);
     profile->root = add_region(profile, NULL, &(Site){.kind = REGION_ROOT});
     return profile;
@@ -74,7 +74,7 @@ void profile_free(Profile *profile)
     if (!profile)
         return;
     g_hash_table_unref(profile->region_index);
-    g_ptr_array_unref(profile->include_directories);
+    g_array_unref(profile->compilations);
     g_ptr_array_unref(profile->regions);
     g_array_unref(profile->builds);
     g_array_unref(profile->sources);

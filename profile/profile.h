@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/owner.h"
+#include "profile/compile_options.h"
 #include "profile/finding.h"
 #include "profile/machine.h"
 
@@ -92,6 +93,9 @@ typedef struct {
     size_t length;
     bool is_partial; /* a large file: the lines far from hot regions are left empty */
     bool is_stale;   /* it changed after the build, so lines may not match */
+    /* Of a C or C++ file that was compiled, as in profile/compile_options.h; otherwise NULL. */
+    const char *options;
+    bool has_macros; /* `options` holds every macro that the build defined */
 } SourceFile;
 
 typedef struct {
@@ -110,14 +114,13 @@ typedef struct {
     RunFacts run;
     MachineModel machine;
     Region *root;
-    GPtrArray *regions; /* of Region, parents first */
-    GArray *builds;     /* of Build */
-    GArray *sources;    /* of SourceFile */
-    GArray *lines;      /* of LineCost; a line may be listed more than once */
-    GArray *parameters; /* of Parameter */
-    GPtrArray *notes;   /* interned sentences that the reader should see with any plan */
-    /* Interned: where the compiler found the hot code's headers. It is not stored. */
-    GPtrArray *include_directories;
+    GPtrArray *regions;   /* of Region, parents first */
+    GArray *builds;       /* of Build */
+    GArray *sources;      /* of SourceFile */
+    GArray *lines;        /* of LineCost; a line may be listed more than once */
+    GArray *parameters;   /* of Parameter */
+    GPtrArray *notes;     /* interned sentences that the reader should see with any plan */
+    GArray *compilations; /* of Compilation, for the hot code. It is not stored. */
     GHashTable *region_index;
 } Profile;
 

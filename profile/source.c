@@ -26,12 +26,15 @@ typedef struct {
     double build_time;
     Owner owner;
     bool is_included; /* wanted for its declarations, which an excerpt would not give */
+    const char *options;
+    bool has_macros;
 } WantedFile;
 
 typedef struct {
     Profile *profile;
     GPtrArray *hot_regions; /* hottest first */
     GArray *wanted;         /* of WantedFile */
+    GPtrArray *directories; /* interned: where the compiler looked for headers, or found them */
     GRegex *include;
     size_t whole_bytes_left, excerpt_bytes_left;
 } SourceGatherer;
@@ -87,9 +90,14 @@ char **source_lines(const SourceFile *source)
 static void want_file(SourceGatherer *collector, WantedFile file)
 {
     for (guint i = 0; i < collector->wanted->len; i++) {
-        const WantedFile *known = &g_array_index(collector->wanted, WantedFile, i);
-        if (known->path == file.path && known->owner.user == file.owner.user)
-            return;
+        WantedFile *known = &g_array_index(collector->wanted, WantedFile, i);
+        if (known->path != file.path || known->owner.user != file.owner.user)
+            continue;
+        /* Where a file was compiled twice, neither set of macros is all that it was read with. */
+        if (file.options && known->options != file.options)
+            known->has_macros = !known->options && file.has_macros;
+        known->options = known->options ? known->options : file.options;
+        return;
     }
     if (collector->wanted->len < MOST_FILES)
         g_array_append_val(collector->wanted, file);
@@ -101,17 +109,17 @@ static bool want_header(SourceGatherer *collector, const WantedFile *includer,
     g_autofree char *path = g_canonicalize_filename(name, directory);
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return false;
-    want_file(collector,
-              (WantedFile){g_intern_string(path), includer->build_time, includer->owner, true});
+    want_file(collector, (WantedFile){g_intern_string(path), includer->build_time, includer->owner,
+                                      .is_included = true});
     return true;
 }
 
-/* The compiler's search path is not recorded. This tries beside the includer, then where the
- * compiler found other headers, and then where projects keep them. */
+/* The compiler's search path may not be known. This tries beside the includer, then where the
+ * compiler looked, and then where projects keep them. */
 static void want_include(SourceGatherer *collector, const WantedFile *includer, const char *name)
 {
     static const char *const places[] = {"include", "..", "../include", "../common"};
-    const GPtrArray *known = collector->profile->include_directories;
+    const GPtrArray *known = collector->directories;
     g_autofree char *beside = g_path_get_dirname(includer->path);
     bool is_found = want_header(collector, includer, beside, name);
     for (guint i = 0; !is_found && i < known->len; i++) {
@@ -197,6 +205,8 @@ static void collect_file(SourceGatherer *collector, WantedFile file)
     if (length <= LARGEST_RESTORED_BYTES)
         want_includes(collector, &file, text);
     SourceFile *source = adopt_text(collector->profile, file.path, g_steal_pointer(&text), length);
+    source->options = file.options;
+    source->has_macros = file.has_macros;
     source->is_stale = file.build_time > 0 && timespec_seconds(status.st_mtim) > file.build_time;
     if (length <= collector->whole_bytes_left)
         collector->whole_bytes_left -= length;
@@ -212,12 +222,16 @@ static int compare_hottest_first(gconstpointer left, gconstpointer right)
     return (a->total.seconds < b->total.seconds) - (a->total.seconds > b->total.seconds);
 }
 
+static bool is_system_path(const char *path)
+{
+    return g_str_has_prefix(path, "/usr/include") || g_str_has_prefix(path, "/usr/lib/");
+}
+
 static bool is_worth_text(const Profile *profile, const Region *region)
 {
     const Site *site = &region->site;
     return (site->kind == REGION_LOOP || site->kind == REGION_FUNCTION) && site->file &&
-           g_path_is_absolute(site->file) && !g_str_has_prefix(site->file, "/usr/include/") &&
-           !g_str_has_prefix(site->file, "/usr/lib/") &&
+           g_path_is_absolute(site->file) && !is_system_path(site->file) &&
            profile_share(profile, region->total.seconds) >= HOT_SHARE;
 }
 
@@ -234,6 +248,30 @@ static Owner owner_of_build(const Build *build)
     return owner_from_user(is_there ? status.st_uid : USER_NOBODY);
 }
 
+static WantedFile file_of_build(const Profile *profile, const char *path, const char *id)
+{
+    const Build *build = profile_build(profile, id);
+    return (WantedFile){path, build ? build->modified_time : 0, .owner = owner_of_build(build)};
+}
+
+/* A header means what it does in the file that was compiled, so that is wanted too. */
+static void want_compiled_file(SourceGatherer *collector, const Compilation *compilation)
+{
+    WantedFile file = file_of_build(collector->profile, compilation->path, compilation->build);
+    const char *stored = compile_options_of(compilation, file.owner, &file.has_macros);
+    g_autoptr(GPtrArray) options = compile_options_split(stored);
+    for (guint i = 0; i < options->len; i++) {
+        const char *directory = g_intern_string(compile_option_directory(options->pdata[i]));
+        if (directory && !is_system_path(directory) &&
+            !g_ptr_array_find(collector->directories, directory, NULL))
+            g_ptr_array_add(collector->directories, (gpointer)directory);
+    }
+    file.options = stored;
+    file.is_included = true;
+    if ((compilation->is_c || compilation->is_cxx) && g_path_is_absolute(file.path))
+        want_file(collector, file);
+}
+
 void source_collect(Profile *profile)
 {
     g_autoptr(GPtrArray) hot_regions = g_ptr_array_new();
@@ -241,7 +279,8 @@ void source_collect(Profile *profile)
     g_autoptr(GRegex) include =
         g_regex_new("^[ \t]*#?[ \t]*include[ \t]*[\"'<]([^\"'>\n]+)[\"'>]",
                     G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    SourceGatherer collector = {profile, hot_regions,       wanted,
+    g_autoptr(GPtrArray) directories = g_ptr_array_new();
+    SourceGatherer collector = {profile, hot_regions,       wanted,       directories,
                                 include, WHOLE_FILES_BYTES, EXCERPT_BYTES};
     for (guint id = 0; id < profile->regions->len; id++)
         if (is_worth_text(profile, profile_region_at(profile, id)))
@@ -249,10 +288,10 @@ void source_collect(Profile *profile)
     g_ptr_array_sort(hot_regions, compare_hottest_first);
     for (guint i = 0; i < hot_regions->len; i++) {
         const Site *site = &((const Region *)g_ptr_array_index(hot_regions, i))->site;
-        const Build *build = profile_build(profile, site->build);
-        want_file(&collector, (WantedFile){site->file, build ? build->modified_time : 0,
-                                           owner_of_build(build), false});
+        want_file(&collector, file_of_build(profile, site->file, site->build));
     }
+    for (guint i = 0; i < profile->compilations->len; i++)
+        want_compiled_file(&collector, &g_array_index(profile->compilations, Compilation, i));
     for (guint i = 0; i < wanted->len; i++)
         collect_file(&collector, g_array_index(wanted, WantedFile, i));
 }

@@ -41,6 +41,7 @@ ALLOWED: dict[str, list[str]] = {
         "trace/tracer.h",
     ],
     "planner": ["profile/"],
+    "frontend": ["fuse/source/runtime_library.h", "planner/source/"],
     "agent": [
         "binary/",
         "bpf/filter.h",
@@ -53,7 +54,7 @@ ALLOWED: dict[str, list[str]] = {
 }
 
 # Recursive descent: statements hold expressions and declarations, which hold statements.
-RECURSIVE_PARSERS = ("planner/source/c/", "planner/source/fortran/")
+RECURSIVE_PARSERS = ("frontend/", "planner/source/fortran/")
 
 Include = tuple[pathlib.Path, pathlib.Path]
 

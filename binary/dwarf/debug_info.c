@@ -3,6 +3,7 @@
 #include "binary/debug_file.h"
 #include "binary/dwarf/reader/dwarf_function.h"
 #include "binary/dwarf/reader/dwarf_index.h"
+#include "binary/dwarf/reader/dwarf_macros.h"
 
 #include <string.h>
 
@@ -87,6 +88,33 @@ const GPtrArray *debug_unit_files(Binary *binary, uint64_t address)
     const DwarfUnit *unit = debug_unit_at(debug, address);
     g_mutex_unlock(&debug->lock);
     return unit ? line_table_files(unit->lines) : NULL;
+}
+
+/* The line table's paths may have been moved to where the sources now are. */
+static const char *find_main_file(const DwarfUnit *unit)
+{
+    const char *name = die_string(unit->contents, DW_AT_name);
+    const GPtrArray *files = line_table_files(unit->lines);
+    for (guint index = 0; name && index < files->len; index++)
+        if (files->pdata[index] && g_str_equal(basename(files->pdata[index]), basename(name)))
+            return files->pdata[index];
+    return NULL;
+}
+
+UnitCommand debug_unit_command(Binary *binary, uint64_t address)
+{
+    DebugInfo *debug = debug_info_lock(binary);
+    const DwarfUnit *unit = debug_unit_at(debug, address);
+    UnitCommand command = {0};
+    if (unit) {
+        g_autofree char *macros = command_line_macros(unit->root);
+        command = (UnitCommand){g_intern_string(find_main_file(unit)),
+                                g_intern_string(die_string(unit->root, DW_AT_comp_dir)),
+                                g_intern_string(die_string(unit->contents, DW_AT_producer)),
+                                g_intern_string(macros)};
+    }
+    g_mutex_unlock(&debug->lock);
+    return command;
 }
 
 bool debug_is_same_file(const char *first, const char *second)

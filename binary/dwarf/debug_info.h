@@ -12,6 +12,14 @@ Language debug_language(Binary *binary, uint64_t address);
 /* The files that the unit at an address took code or declarations from, as an array of paths, some
  * of them NULL; NULL without debug information. */
 const GPtrArray *debug_unit_files(Binary *binary, uint64_t address);
+/* How the unit at an address was compiled. The strings are interned, or NULL where not known. */
+typedef struct {
+    const char *path;      /* of the file that the compiler was given, among debug_unit_files() */
+    const char *directory; /* that it ran in */
+    const char *producer;
+    const char *macros; /* as command_line_macros() gives them */
+} UnitCommand;
+UnitCommand debug_unit_command(Binary *binary, uint64_t address);
 /* Whether two paths from line tables lead to one file. */
 bool debug_is_same_file(const char *first, const char *second);
 /* Appends where each stretch of code from some lines of a file starts, in every unit. False if

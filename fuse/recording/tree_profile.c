@@ -11,7 +11,7 @@
  * and past the second a function counts as its caller. */
 enum { LOOP_REGION_LIMIT = 800, REGION_LIMIT = 2200 };
 
-static const double NOTEWORTHY_SHARE = 0.05, HEADER_SHARE = 0.01;
+static const double NOTEWORTHY_SHARE = 0.05, COMPILATION_SHARE = 0.002;
 
 typedef struct {
     const RegionTree *tree;
@@ -21,7 +21,7 @@ typedef struct {
     double scale;         /* from sampled to measured seconds */
     GHashTable *images;   /* Image -> ImageUse */
     GHashTable *jit_maps; /* the set of those already refreshed */
-    GHashTable *units;    /* the set of file lists whose directories were noted */
+    GHashTable *units;    /* the set of file lists whose compilations were noted */
 } Export;
 
 typedef struct {
@@ -142,16 +142,16 @@ static void count_image_use(Export *export, const RegionNode *node)
     }
 }
 
-static void note_include_directories(Export *export, const RegionNode *node)
+static void note_compilation(Export *export, const RegionNode *node)
 {
     const Place *place = node->place;
     if (place->site.kind != REGION_FUNCTION || place->site.is_inlined || !place->site.file ||
-        node->window.seconds < HEADER_SHARE * node_at(export->tree, 0)->window.seconds)
+        node->window.seconds < COMPILATION_SHARE * node_at(export->tree, 0)->window.seconds)
         return;
     const GPtrArray *files = debug_unit_files(place->image->binary, place->site.address);
     if (!files || !g_hash_table_add(export->units, (void *)files))
         return;
-    GPtrArray *directories = export->profile->include_directories;
+    g_autoptr(GPtrArray) directories = g_ptr_array_new();
     for (guint i = 0; i < files->len; i++) {
         const char *file = files->pdata[i];
         if (!file || !g_path_is_absolute(file) || runtime_is_library_source(file))
@@ -161,6 +161,21 @@ static void note_include_directories(Export *export, const RegionNode *node)
         if (!g_ptr_array_find(directories, directory, NULL))
             g_ptr_array_add(directories, (void *)directory);
     }
+    g_ptr_array_add(directories, NULL);
+    g_autofree char *headers = g_strjoinv("\n", (char **)directories->pdata);
+    UnitCommand command = debug_unit_command(place->image->binary, place->site.address);
+    Compilation compilation = {
+        .build = site_of(export, node).build,
+        .path = command.path,
+        .directory = command.directory,
+        .producer = command.producer,
+        .macros = command.macros,
+        .headers = g_intern_string(headers),
+        .is_c = place->site.language == SOURCE_C,
+        .is_cxx = place->site.language == SOURCE_CXX,
+    };
+    if (command.path)
+        g_array_append_val(export->profile->compilations, compilation);
 }
 
 static Region *add_region(Export *export, const RegionNode *node)
@@ -206,7 +221,7 @@ static void add_regions(Export *export)
         g_array_index(export->region_ids, guint, node->index) = region->id;
         add_cost(export, node, region);
         count_image_use(export, node);
-        note_include_directories(export, node);
+        note_compilation(export, node);
     }
 }
 

@@ -25,7 +25,7 @@ const Argument *call_argument(const Call *call, guint index)
     return &g_array_index(call->arguments, Argument, index);
 }
 
-static void add_argument(Walker *walker, Call *call, const Expression *expression)
+void call_add_argument(Walker *walker, Call *call, const Expression *expression)
 {
     Argument argument = {expression, expression_type(expression),
                          walk_expression(walker, expression)};
@@ -74,6 +74,15 @@ static void bind_parameters(Walker *walker, const Call *call, const Routine *rou
     g_array_append_val(walker->trace->entries, entry);
 }
 
+/* A lambda's object is that of the routine which holds its text. */
+static Term object_of(const Frame *caller, const Call *call, const Routine *routine)
+{
+    for (const Frame *frame = caller; !routine->name && frame; frame = frame->caller)
+        if (frame->routine == routine->host)
+            return frame->self;
+    return call->object_type && routine->name ? call->object : caller->self;
+}
+
 static Term walk_routine(Walker *walker, const Call *call, const Routine *routine)
 {
     Frame *caller = walker->frame;
@@ -82,7 +91,8 @@ static Term walk_routine(Walker *walker, const Call *call, const Routine *routin
     int departures = walker->departures;
     guint assigned = walker->assigned->len;
     Frame *frame = walker->frame = walker_frame(walker, routine, call->call);
-    frame->self = call->object_type && routine->name ? call->object : caller->self;
+    frame->self = object_of(caller, call, routine);
+    walker_check_text(walker, routine);
     frame->result = (Term){.variation = VARIATION_UNKNOWN};
     frame->returned = (Flow){0};
     frame->returns = 0;
@@ -130,7 +140,7 @@ static bool is_relevant(const Walker *walker, const Call *call)
     return found;
 }
 
-/* Overloads are told apart by their number of parameters alone. */
+/* What a generic name or a variable stands for is told apart by its number of parameters. */
 static GPtrArray *fitting_bodies(const Call *call, const GPtrArray *routines)
 {
     GPtrArray *bodies = g_ptr_array_new();
@@ -144,12 +154,17 @@ static GPtrArray *fitting_bodies(const Call *call, const GPtrArray *routines)
     return bodies;
 }
 
+static const Routine *declared_callee(const Expression *call)
+{
+    return call->function ? call->function : call->prototype;
+}
+
 static Term walk_alternatives(Walker *walker, const Call *call, const GPtrArray *routines)
 {
     g_autoptr(GPtrArray) bodies = fitting_bodies(call, routines);
     if (!bodies->len || !is_relevant(walker, call))
         return walk_foreign_call(walker, call,
-                                 routines->len ? g_ptr_array_index(routines, 0) : NULL);
+                                 routines->len ? routines->pdata[0] : declared_callee(call->call));
     Flow before = walker->flow;
     Flow after = {0};
     Term result = {0};
@@ -171,47 +186,32 @@ static Term walk_alternatives(Walker *walker, const Call *call, const GPtrArray 
     return result;
 }
 
-static Term walk_method(Walker *walker, Call *call)
+/* Another file may take the address of some other method. */
+static Term walk_pointed_method(Walker *walker, Call *call, const Expression *pointer)
 {
     g_autoptr(GPtrArray) methods = g_ptr_array_new();
-    const Type *type = call->object_type;
-    const GPtrArray *named = walker_routines_named(walker, call->name);
-    if (walker_in_fortran(walker)) {
-        Argument passed = {call->call->first->first, type, call->object};
-        g_array_prepend_val(call->arguments, passed);
-        return walk_alternatives(walker, call, named);
-    }
-    if (word_in(call->name, "*")) {
-        const Expression *pointer = call->call->first->first->next;
-        walk_value(walker, pointer);
-        /* Another file may take the address of some other method. */
-        walker->trace->opaque_callee = pointer->text ? pointer->text : call->name;
-        callees_gather_pointed_methods(walker->sources, current_unit(walker), methods);
-    }
-    if (type->structure || type->kind == TYPE_UNKNOWN)
-        callees_gather_methods(named, type->structure, methods);
-    if (type->structure && !methods->len)
-        callees_gather_methods(named, NULL, methods);
+    const GPtrArray *pointed = current_unit(walker)->pointed_methods;
+    walk_value(walker, pointer);
+    walker->trace->opaque_callee = pointer->text ? pointer->text : call->name;
+    for (guint index = 0; index < pointed->len; index++)
+        g_ptr_array_extend_and_steal(
+            methods, sources_bodies_of(walker->sources, pointed->pdata[index], true));
     return walk_alternatives(walker, call, methods);
 }
 
-static Term walk_function(Walker *walker, Call *call, const Expression *callee)
+/* Fortran's routines are found by name, and so are those that C calls with no declaration. */
+static Term walk_direct(Walker *walker, Call *call)
 {
-    g_autoptr(GPtrArray) routines = g_ptr_array_new();
-    if (g_str_has_prefix(callee->spelling, "std::"))
-        return walk_foreign_call(walker, call, NULL);
-    const GPtrArray *named = walker_routines_named(walker, call->name);
-    if (walker->frame->routine->structure)
-        callees_gather_methods(named, walker->frame->routine->structure, routines);
-    bool is_qualified = callee->spelling != callee->text;
-    for (guint index = 0, methods = routines->len; !methods && index < named->len; index++)
-        if (is_qualified || !((Routine *)g_ptr_array_index(named, index))->structure)
-            g_ptr_array_add(routines, g_ptr_array_index(named, index));
+    const Expression *expression = call->call;
+    if (expression->prototype)
+        return walk_foreign_call(walker, call, expression->prototype);
+    g_autoptr(GPtrArray) routines =
+        expression->function
+            ? sources_bodies_of(walker->sources, expression->function, expression->is_virtual)
+            : g_ptr_array_ref((GPtrArray *)walker_routines_named(walker, call->name));
     return walk_alternatives(walker, call, routines);
 }
 
-/* A routine that is called through a pointer is seldom inlined, so its effects are all in the
- * machine code. A function object of unknown type most often is. */
 static Term walk_indirect(Walker *walker, Call *call, const Expression *callee, Term function)
 {
     g_autoptr(GPtrArray) routines = g_ptr_array_new();
@@ -228,15 +228,9 @@ static Term walk_indirect(Walker *walker, Call *call, const Expression *callee, 
     }
     bool is_found =
         callees_gather(walker->sources, current_unit(walker), known ? known : callee, routines);
-    bool is_template = type->kind == TYPE_UNKNOWN && !type->name && callee->kind == EXPRESSION_NAME;
-    if (!is_found && is_template && !walker->watched &&
-        current_unit(walker)->dialect == DIALECT_CXX)
-        walker_obstacle(walker, "the code that `%s` runs at line %d was not found", call->name,
-                        callee->position.line);
     if (!is_found)
         walker->trace->opaque_callee = call->name;
-    if (!type->structure)
-        walker_load(walker, function, type);
+    walker_load(walker, function, type);
     return walk_alternatives(walker, call, routines);
 }
 
@@ -246,29 +240,27 @@ Term walk_call(Walker *walker, const Expression *expression)
     g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(Argument));
     Call call = {
         .call = expression, .name = callee->text ? callee->text : "", .arguments = arguments};
-    bool is_method = callee->kind == EXPRESSION_MEMBER &&
-                     !structure_member(expression_type(callee->first)->structure, callee->text);
+    bool is_member = callee->kind == EXPRESSION_MEMBER;
+    bool is_pointed = is_member && callee->first->next;
+    bool is_method =
+        is_member &&
+        (walker_in_fortran(walker)
+             ? !structure_member(expression_type(callee->first)->structure, callee->text)
+             : is_pointed || declared_callee(callee));
     Term first = walk_expression(walker, is_method ? callee->first : callee);
     for (const Expression *argument = callee->next; argument; argument = argument->next)
-        add_argument(walker, &call, argument);
+        call_add_argument(walker, &call, argument);
     if (is_method) {
         call.object = first;
         call.object_type = expression_type(callee->first);
-        return walk_method(walker, &call);
     }
-    if (callee->kind == EXPRESSION_NAME && !callee->symbol)
-        return walk_function(walker, &call, callee);
+    if (is_method && walker_in_fortran(walker))
+        g_array_prepend_vals(arguments, &(Argument){callee->first, call.object_type, first}, 1);
+    if (is_pointed)
+        return walk_pointed_method(walker, &call, callee->first->next);
+    if (is_method || expression->function || (callee->kind == EXPRESSION_NAME && !callee->symbol))
+        return walk_direct(walker, &call);
     return walk_indirect(walker, &call, callee, first);
-}
-
-Term walk_operator(Walker *walker, const Expression *expression, const char *name)
-{
-    g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(Argument));
-    Call call = {expression, g_intern_static_string(name),
-                 walk_expression(walker, expression->first), expression_type(expression->first),
-                 arguments};
-    add_argument(walker, &call, expression->first->next);
-    return walk_method(walker, &call);
 }
 
 void walk_body(Walker *walker, const Call *call, const Routine *routine)

@@ -2,7 +2,6 @@
 #include "planner/accesses/callee.h"
 
 #include "planner/source/expression.h"
-#include "planner/source/token.h"
 
 typedef struct {
     Sources *sources;
@@ -21,30 +20,15 @@ typedef struct {
 
 static void gather(Search *search, const Expression *callable);
 
-void callees_gather_methods(const GPtrArray *named, const Structure *structure, GPtrArray *routines)
+static void gather_call_operators(Search *search, const Structure *structure)
 {
-    for (guint index = 0; index < named->len; index++) {
-        Routine *routine = g_ptr_array_index(named, index);
-        const Structure *own = routine->structure;
-        if (own && (!structure || own->name == structure->name ||
-                    structure_descends(own, structure) || structure_descends(structure, own)))
-            g_ptr_array_add(routines, routine);
-    }
-}
-
-void callees_gather_pointed_methods(Sources *sources, Unit *unit, GPtrArray *routines)
-{
-    TokenCursor cursor = {.tokens = (Token *)unit->tokens->data, .end = unit->tokens->len};
-    for (; !cursor_done(&cursor); cursor_next(&cursor)) {
-        if (!cursor_at(&cursor, "&") || !token_is(cursor_peek(&cursor, 2), "::"))
-            continue;
-        while (token_is(cursor_peek(&cursor, 4), "::"))
-            cursor.at += 2;
-        if (token_is(cursor_peek(&cursor, 4), "("))
-            continue;
-        g_autoptr(GPtrArray) named =
-            sources_routines_named(sources, unit, cursor_peek(&cursor, 3)->text);
-        callees_gather_methods(named, NULL, routines);
+    for (; structure; structure = structure->base) {
+        for (guint index = 0; index < structure->methods->len; index++) {
+            const Routine *method = g_ptr_array_index(structure->methods, index);
+            if (word_in(method->name, "operator()"))
+                g_ptr_array_extend_and_steal(search->routines,
+                                             sources_bodies_of(search->sources, method, false));
+        }
     }
 }
 
@@ -88,15 +72,21 @@ static void gather_variable(Search *search, const Symbol *variable)
 
 static void gather(Search *search, const Expression *callable)
 {
-    const Structure *structure = expression_type(callable)->structure;
-    if (callable->lambda) {
-        g_ptr_array_add(search->routines, (gpointer)callable->lambda);
-    } else if (structure) {
-        g_autoptr(GPtrArray) named = sources_routines_named(search->sources, search->unit,
-                                                            g_intern_static_string("operator()"));
-        callees_gather_methods(named, structure, search->routines);
+    const Type *type = expression_type(callable);
+    const Routine *function = callable->kind == EXPRESSION_NAME ? callable->function : NULL;
+    function = type->lambda ? type->lambda : function;
+    if (function) {
+        GPtrArray *bodies = sources_bodies_of(search->sources, function, false);
+        if (!bodies->len)
+            g_ptr_array_add(bodies, (gpointer)function);
+        g_ptr_array_extend_and_steal(search->routines, bodies);
+    } else if (type->structure) {
+        gather_call_operators(search, type->structure);
+    } else if (callable->kind == EXPRESSION_NAME && callable->prototype) {
+        return;
     } else if (callable->kind == EXPRESSION_NAME &&
-               (!callable->symbol || callable->symbol->scope != SCOPE_PARAMETER)) {
+               (!callable->symbol || (dialect_is_fortran(search->unit->dialect) &&
+                                      callable->symbol->scope != SCOPE_PARAMETER))) {
         GPtrArray *named = sources_routines_named(search->sources, search->unit, callable->text);
         if (!named->len && callable->symbol && callable->symbol->scope != SCOPE_UNKNOWN)
             gather_variable(search, callable->symbol);

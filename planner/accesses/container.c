@@ -35,7 +35,7 @@ static Term element_at(Walker *walker, const Call *call)
 
 Term walk_foreign_method(Walker *walker, const Call *call, const Routine *prototype)
 {
-    const char *name = prototype ? NULL : call->name;
+    const char *name = prototype && prototype->is_library ? call->name : NULL;
     if (word_in(name, "at front back top operator[]"))
         return element_at(walker, call);
     if (word_in(name, "size length empty capacity rows cols"))
@@ -46,12 +46,13 @@ Term walk_foreign_method(Walker *walker, const Call *call, const Routine *protot
     Term given = walker_pass_arguments(walker, call, prototype);
     if (word_in(name, CHANGES)) {
         change_container(walker, call, given);
+        walk_any_lifetime(walker, call->object_type);
         return (Term){.variation = VARIATION_UNKNOWN};
     }
     Term pointer = walker_elements(walker, call->object, call->object_type);
     if (!word_in(name, "data get c_str begin end cbegin cend rbegin rend")) {
-        bool only_reads =
-            call->object_type->is_const || word_in(name, "find count contains substr");
+        bool only_reads = call->object_type->is_const || (prototype && prototype->is_const) ||
+                          word_in(name, "find");
         walker_use(walker, &call->object, (Use){.kind = only_reads ? USE_READ : USE_PASSED});
         pointer.variation = VARIATION_UNKNOWN;
     }

@@ -46,6 +46,15 @@ static bool names_procedure(Walker *walker, const Symbol *symbol)
                                     walker_routines_named(walker, symbol->name)->len);
 }
 
+/* A reference that is a member holds an address, as a pointer does. */
+static Term referent_of(Walker *walker, Term member)
+{
+    member.is_place = true;
+    Term place = walker_load(walker, member, type_plain(TYPE_POINTER));
+    place.is_place = true;
+    return place;
+}
+
 static Term walk_name(Walker *walker, const Expression *name)
 {
     const Symbol *symbol = name->symbol;
@@ -56,8 +65,10 @@ static Term walk_name(Walker *walker, const Expression *name)
     Cell *member = symbol->scope == SCOPE_MEMBER ? walker_built_member(walker, symbol) : NULL;
     if (member)
         return member->bound.is_place ? member->bound : term_of_cell(member);
-    if (symbol->scope == SCOPE_MEMBER)
-        return member_of(walker, walker->frame->self, name);
+    if (symbol->scope == SCOPE_MEMBER) {
+        Term place = member_of(walker, walker->frame->self, name);
+        return symbol->type->is_reference && !place.is_named ? referent_of(walker, place) : place;
+    }
     /* A lambda in the loop captures the private copies of locals, but of nothing else. */
     bool is_reached = statement_holds(walker->loop, name->position) &&
                       (!walker->frame->caller || symbol_is_automatic(symbol));
@@ -85,8 +96,6 @@ Term walker_elements(Walker *walker, Term whole, const Type *type)
 static Term walk_index(Walker *walker, const Expression *index)
 {
     const Type *type = expression_type(index->first);
-    if (type->structure && !walker_in_fortran(walker))
-        return walk_operator(walker, index, "operator[]");
     Term place = walk_expression(walker, index->first);
     bool is_inside = place.is_place && type->kind != TYPE_POINTER && type->kind != TYPE_UNKNOWN;
     bool is_whole = is_inside;
@@ -116,12 +125,8 @@ static Term walk_member(Walker *walker, const Expression *member)
     if (!object.is_place)
         return object;
     Term place = member_of(walker, object, member);
-    /* A reference that is a member holds an address, as a pointer does. */
-    if (expression_type(member)->is_reference && !walker_in_fortran(walker)) {
-        place = walker_load(walker, place, type_plain(TYPE_POINTER));
-        place.is_place = true;
-    }
-    return place;
+    bool is_reference = expression_type(member)->is_reference && !walker_in_fortran(walker);
+    return is_reference ? referent_of(walker, place) : place;
 }
 
 static Term walk_address(Walker *walker, const Expression *operand)
@@ -185,16 +190,14 @@ static Term walk_choice(Walker *walker, const Expression *choice)
 static Term walk_binary(Walker *walker, const Expression *binary)
 {
     const Expression *second = binary->first->next;
-    Term operands[2] = {walk_expression(walker, binary->first)};
-    Term left = walker_load(walker, operands[0], expression_type(binary->first));
+    Term left = walk_value(walker, binary->first);
     if (word_in(binary->text, ","))
         return walk_expression(walker, second);
     Flow ignored;
-    operands[1] = word_in(binary->text, "&& ||")
-                      ? walk_maybe(walker, second, left.variation != VARIATION_NONE, &ignored)
-                      : walk_expression(walker, second);
-    Term right = walker_load(walker, operands[1], expression_type(second));
-    walk_overload(walker, binary, operands);
+    Term right = word_in(binary->text, "&& ||")
+                     ? walk_maybe(walker, second, left.variation != VARIATION_NONE, &ignored)
+                     : walk_expression(walker, second);
+    right = walker_load(walker, right, expression_type(second));
     Term result = combined(walker, left, &right, word_in(binary->text, "+ - * <<"));
     result.print = print_combine(binary->text, left.print, right.print);
     if (!word_in(binary->text, "+ -") || type_is_number(expression_type(binary)))
@@ -234,9 +237,6 @@ void walk_update(Walker *walker, const Update *update)
         walk_value(walker, update->terms[index]);
     Term place = walk_expression(walker, update->target);
     walker_store(walker, &place, changed_value(walker, &place), use_of_update(update));
-    if (update->assignment)
-        walk_overload(walker, update->assignment,
-                      (Term[]){place, {.variation = VARIATION_UNKNOWN}});
 }
 
 static Term walk_assignment(Walker *walker, const Expression *assignment)
@@ -255,7 +255,7 @@ static Term walk_assignment(Walker *walker, const Expression *assignment)
         value.target_count = 0;
     /* What is not a place here is a proxy that a class returned. */
     walker_store(walker, &place, value, use);
-    walk_overload(walker, assignment, (Term[]){place, value});
+    walk_lifetime(walker, expression_type(target));
     return value;
 }
 
@@ -276,10 +276,8 @@ static Term walk_cast(Walker *walker, const Expression *cast)
 {
     if (cast->type->is_reference)
         return walk_expression(walker, cast->first);
-    walk_lifetime(walker, cast->type, cast->first);
     Term value = walk_value(walker, cast->first);
-    if (cast->type->kind == TYPE_INTEGER && !word_in(cast->type->name, "bool _Bool") &&
-        expression_type(cast->first)->kind != TYPE_UNKNOWN)
+    if (cast->type->kind == TYPE_INTEGER && !word_in(cast->type->name, "bool"))
         walker->exposed = term_merged(walker, walker->exposed, &value);
     if (cast->type->kind != TYPE_POINTER || value.target_count ||
         cast->first->kind == EXPRESSION_NUMBER || cast->first->kind == EXPRESSION_CALL)
@@ -288,6 +286,24 @@ static Term walk_cast(Walker *walker, const Expression *cast)
     pointer.variation = value.variation;
     pointer.print = value.print;
     return pointer;
+}
+
+/* The library makes and ends the objects that its containers and pointers own. */
+static void walk_made_by_call(Walker *walker, const Expression *call)
+{
+    const char *name = expression_callee(call);
+    if (word_in(name, "make_unique make_shared"))
+        walk_any_lifetime(walker, type_element(expression_type(call)));
+    else if (word_in(name, "delete") && call->first->next)
+        walk_lifetime(walker, type_element(expression_type(call->first->next)));
+    else if (call->function && !call->function->result_type->is_reference)
+        walk_lifetime(walker, call->function->result_type);
+}
+
+static Term walk_list(Walker *walker, const Expression *list)
+{
+    walk_lifetime(walker, expression_type(list));
+    return list->function ? walk_construction(walker, list) : walk_operands(walker, list);
 }
 
 static void note_capture(const Expression *expression, void *context)
@@ -320,12 +336,12 @@ static Term walk_kind(Walker *walker, const Expression *expression)
     case EXPRESSION_MEMBER:
         return walk_member(walker, expression);
     case EXPRESSION_DEREFERENCE:
-        walk_overload(walker, expression, NULL);
         return walk_pointee(walker, first);
     case EXPRESSION_ADDRESS:
         return walk_address(walker, first);
     case EXPRESSION_CALL:
         term = walk_call(walker, expression);
+        walk_made_by_call(walker, expression);
         return word_in(expression_callee(expression), ALLOCATORS) ? walk_new(walker, expression)
                                                                   : term;
     case EXPRESSION_BINARY:
@@ -337,16 +353,15 @@ static Term walk_kind(Walker *walker, const Expression *expression)
     case EXPRESSION_CAST:
         return walk_cast(walker, expression);
     case EXPRESSION_NEW:
-        walk_lifetime(walker, expression->type, first);
         return walk_new(walker, expression);
+    case EXPRESSION_LIST:
+        return walk_list(walker, expression);
     case EXPRESSION_LAMBDA:
         if (walker->watched)
             expression_visit(expression,
                              &(SyntaxVisitor){.expression = note_capture, .context = walker});
         return (Term){.callable = expression};
     default:
-        if (expression->kind == EXPRESSION_UNARY)
-            walk_overload(walker, expression, NULL);
         term = walk_operands(walker, expression);
         term.print =
             expression_constant(expression, &constant) ? print_constant(constant) : term.print;
@@ -360,8 +375,10 @@ Term walk_expression(Walker *walker, const Expression *expression)
         return (Term){.variation = VARIATION_UNKNOWN};
     Term term = walk_kind(walker, expression);
     const Type *type = expression->symbol ? expression->symbol->type : expression->type;
-    TypeKind kind = type ? type_innermost(type)->kind : TYPE_INTEGER;
-    walker->trace->may_use_reals |= kind != TYPE_INTEGER;
+    bool is_operand = expression->symbol || expression->kind != EXPRESSION_NAME;
+    walker->trace->may_use_reals |= type && is_operand &&
+                                    type_innermost(type)->kind != TYPE_INTEGER &&
+                                    !word_in(type->name, "void");
     walker->depth--;
     return term;
 }

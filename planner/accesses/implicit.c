@@ -1,9 +1,9 @@
-/* Walks code that runs without a call in the text: constructors, destructors, overloaded operators,
- * and calls that another set of macros would compile. Once inlined, it may leave no store in the
- * machine code. Overloads are not resolved: each that could fit is taken as one that may run. */
+/* Walks code that runs without a call in the text: constructors, destructors, and calls that
+ * another set of macros would compile. Once inlined, it may leave no store in the machine code.
+ * Which constructors the compiler or the library runs for an object's parts is not known, so each
+ * may. */
 #include "planner/accesses/path.h"
 #include "planner/accesses/walker.h"
-#include "planner/source/expression.h"
 
 static bool is_wanted(const Walker *walker)
 {
@@ -58,37 +58,62 @@ static void walk_copy(Walker *walker, const Routine *constructor)
     }
 }
 
-static bool may_change_arguments(const Routine *routine)
+static bool is_destructor(const Routine *routine)
 {
-    for (guint index = 0; index < routine->parameters->len; index++) {
-        const Type *type = ((const Symbol *)g_ptr_array_index(routine->parameters, index))->type;
-        if (type->is_reference ? !type->is_const
-                               : type->kind == TYPE_POINTER && !type_element(type)->is_const)
-            return true;
-    }
-    return false;
+    return routine->name[0] == '~';
 }
 
 /* It is walked as the constructor's callee, to see where the members lead. */
 static void walk_destructor(Walker *walker, const Routine *constructor, const Call *call)
 {
     Frame *caller = walker->frame;
-    const GPtrArray *named = walker_routines_named(walker, constructor->name);
+    const GPtrArray *methods = constructor->structure->methods;
     walker->frame = walker_frame(walker, constructor, call->call);
-    for (guint index = 0; index < named->len; index++)
-        if (!((const Routine *)named->pdata[index])->parameters->len)
-            walk_possible(walker, call, named->pdata[index]);
+    for (guint index = 0; index < methods->len; index++) {
+        if (!is_destructor(methods->pdata[index]))
+            continue;
+        g_autoptr(GPtrArray) bodies =
+            sources_bodies_of(walker->sources, methods->pdata[index], false);
+        if (bodies->len)
+            walk_possible(walker, call, bodies->pdata[0]);
+    }
     walker->frame = caller;
 }
 
-static void walk_constructor(Walker *walker, const Routine *constructor, const Expression *list)
+/* The object may hold any pointer that it was given, and the address of what it may change. */
+static Term contents_of(Walker *walker, const Call *call, const Routine *constructor)
+{
+    Term contents = {.variation = VARIATION_UNKNOWN};
+    for (guint index = 0; index < MIN(call->arguments->len, constructor->parameters->len);
+         index++) {
+        const Type *type = ((const Symbol *)constructor->parameters->pdata[index])->type;
+        const Argument *argument = call_argument(call, index);
+        Term value = type->is_reference && !type->is_const
+                         ? argument->term
+                         : walker_load(walker, argument->term, argument->type);
+        contents = term_merged(walker, contents, &value);
+    }
+    return contents;
+}
+
+Term walk_construction(Walker *walker, const Expression *list)
 {
     g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(Argument));
-    for (const Expression *item = list->first; item; item = item->next) {
-        Argument argument = {item, expression_type(item), walk_expression(walker, item)};
-        g_array_append_val(arguments, argument);
+    Call call = {list, list->function->name, .object_type = type_plain(TYPE_UNKNOWN),
+                 .arguments = arguments};
+    for (const Expression *item = list->first; item; item = item->next)
+        call_add_argument(walker, &call, item);
+    g_autoptr(GPtrArray) bodies = sources_bodies_of(walker->sources, list->function, false);
+    Term contents = contents_of(walker, &call, list->function);
+    if (!bodies->len || walker->watched) {
+        walker_pass_arguments(walker, &call, list->function);
+        return contents;
     }
-    Call call = {.call = list, .object_type = type_plain(TYPE_UNKNOWN), .arguments = arguments};
+    const Routine *constructor = bodies->pdata[0];
+    if (is_copy_constructor(constructor)) {
+        walk_copy(walker, constructor);
+        return contents;
+    }
     bool may_be_uneven = walker->trace->may_be_uneven;
     Flow before = walker->flow;
     Condition condition = walker_open(walker, true);
@@ -98,6 +123,7 @@ static void walk_constructor(Walker *walker, const Routine *constructor, const E
     walker_close(walker, condition);
     walker->flow = before;
     walker->trace->may_be_uneven = may_be_uneven;
+    return contents;
 }
 
 Cell *walker_built_member(Walker *walker, const Symbol *member)
@@ -114,6 +140,22 @@ Cell *walker_built_member(Walker *walker, const Symbol *member)
                : NULL;
 }
 
+static void walk_special_methods(Walker *walker, const Structure *structure, bool makes)
+{
+    for (guint index = 0; index < structure->methods->len; index++) {
+        const Routine *method = g_ptr_array_index(structure->methods, index);
+        if (!is_destructor(method) &&
+            !(makes && (method->name == structure->name || word_in(method->name, "operator="))))
+            continue;
+        g_autoptr(GPtrArray) bodies =
+            sources_bodies_of(walker->sources, method, is_destructor(method) && makes);
+        for (guint body = 0; body < bodies->len; body++)
+            (method->name == structure->name && is_copy_constructor(method)
+                 ? walk_copy
+                 : walk_unbound)(walker, bodies->pdata[body]);
+    }
+}
+
 static void walk_members(Walker *walker, const Structure *structure)
 {
     GHashTableIter members;
@@ -122,98 +164,34 @@ static void walk_members(Walker *walker, const Structure *structure)
         const Symbol *member = value;
         if (member->is_class_static || member->type->is_reference)
             continue;
-        walk_lifetime(walker, member->type, NULL);
+        walk_any_lifetime(walker, member->type);
         if (member->initial && member->initial->first)
             walk_value(walker, member->initial);
     }
 }
 
-void walk_lifetime(Walker *walker, const Type *type, const Expression *arguments)
+static void walk_class(Walker *walker, const Structure *structure, bool makes)
+{
+    for (; structure && is_wanted(walker); structure = structure->base, makes = true) {
+        if (g_hash_table_add(walker->implied, (gpointer)structure))
+            walk_members(walker, structure);
+        walk_special_methods(walker, structure, makes);
+    }
+}
+
+void walk_any_lifetime(Walker *walker, const Type *type)
 {
     while (type->element && type->kind != TYPE_POINTER)
         type = type->element;
-    if (!is_wanted(walker))
-        return;
-    /* The parser gives a destructor its class's name too. */
-    for (const Structure *structure = type->structure; structure; structure = structure->base) {
-        if (g_hash_table_add(walker->implied, (gpointer)structure))
-            walk_members(walker, structure);
-        const GPtrArray *named =
-            structure->name ? walker_routines_named(walker, structure->name) : NULL;
-        for (guint index = 0; named && index < named->len; index++) {
-            const Routine *routine = g_ptr_array_index(named, index);
-            if (arguments && arguments->kind == EXPRESSION_LIST && may_change_arguments(routine))
-                walk_constructor(walker, routine, arguments);
-            else if (is_copy_constructor(routine))
-                walk_copy(walker, routine);
-            else
-                walk_unbound(walker, routine);
-        }
-    }
+    walk_class(walker, type->structure, true);
 }
 
-static void walk_bound(Walker *walker, const Expression *expression, const Term *operands,
-                       const Routine *routine)
+void walk_lifetime(Walker *walker, const Type *type)
 {
-    const Expression *left = expression->first;
-    g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(Argument));
-    Argument pair[] = {{left, expression_type(left), operands[0]},
-                       {left->next, expression_type(left->next), operands[1]}};
-    bool is_member = routine->structure && routine->parameters->len < G_N_ELEMENTS(pair);
-    g_array_append_vals(arguments, pair + is_member, G_N_ELEMENTS(pair) - is_member);
-    Call call = {expression, routine->name, is_member ? operands[0] : (Term){0}, pair[0].type,
-                 arguments};
-    if (!is_member || structure_descends(pair[0].type->structure, routine->structure))
-        walk_implied(walker, &call, routine);
+    if (type->structure)
+        walk_class(walker, type->structure, false);
     else
-        walk_unbound(walker, routine);
-}
-
-static void walk_operators_named(Walker *walker, const Expression *expression, const Term *operands,
-                                 const char *sign, const char *suffix)
-{
-    g_autofree char *name = g_strconcat("operator", sign, suffix, NULL);
-    const GPtrArray *named = walker_routines_named(walker, g_intern_string(name));
-    for (guint index = 0; index < named->len; index++) {
-        const Routine *routine = g_ptr_array_index(named, index);
-        walk_lifetime(walker, routine->result_type, NULL);
-        if (operands)
-            walk_bound(walker, expression, operands, routine);
-        else
-            walk_unbound(walker, routine);
-    }
-}
-
-void walk_overload(Walker *walker, const Expression *expression, const Term *operands)
-{
-    bool has_class = false;
-    bool may_have_class = false;
-    if (!is_wanted(walker))
-        return;
-    for (const Expression *operand = expression->first; operand; operand = operand->next) {
-        const Type *type = expression_type(operand);
-        has_class |= type->structure != NULL;
-        may_have_class |= type->kind == TYPE_UNKNOWN || type->kind >= TYPE_SEQUENCE;
-    }
-    if (!may_have_class)
-        return;
-    operands = has_class ? operands : NULL;
-    const char *sign = expression->text ? expression->text : "";
-    if (expression->kind == EXPRESSION_DEREFERENCE) {
-        walk_operators_named(walker, expression, NULL, "*", "");
-        walk_operators_named(walker, expression, NULL, "->", "");
-        return;
-    }
-    walk_operators_named(walker, expression, operands, sign,
-                         expression->kind == EXPRESSION_ASSIGN ? "=" : "");
-    if (expression->kind != EXPRESSION_ASSIGN)
-        return;
-    /* `++` is parsed as `+= 1`, and `a = a + b` is walked as one update. */
-    const Expression *value = expression->first->next;
-    if (word_in(sign, "+ -") && value->has_value)
-        walk_operators_named(walker, expression, operands, sign, sign);
-    else if (value->kind == EXPRESSION_BINARY)
-        walk_operators_named(walker, value, NULL, value->text, "");
+        walk_any_lifetime(walker, type);
 }
 
 void walk_hidden_calls(Walker *walker)

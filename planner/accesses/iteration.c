@@ -48,6 +48,7 @@ static Walker walker_start(Sources *sources, const Routine *routine, const State
     walker.trace->routines = g_ptr_array_new();
     walker.trace->entries = g_array_new(FALSE, FALSE, sizeof(RoutineEntry));
     walker.frame = walker_frame(&walker, routine, NULL);
+    walker_check_text(&walker, routine);
     walker.self = walker_cell(&walker, &SELF);
     walker.frame->self = term_stepped(term_of_cell(walker.self), '>', "");
     return walker;

@@ -5,6 +5,11 @@
 
 #include <string.h>
 
+static bool is_own(const Routine *prototype)
+{
+    return prototype && !prototype->is_library;
+}
+
 /* Swapped pointers lead where either did. */
 static void exchange(Walker *walker, const Call *call)
 {
@@ -29,10 +34,7 @@ static void add_to_result(Walker *walker, Term *result, Term value)
 static void pass(Walker *walker, const Argument *argument, const Type *parameter, Term *result)
 {
     const Type *type = argument->type;
-    bool is_fortran = walker_in_fortran(walker);
-    bool is_cxx = walker->frame->routine->unit->dialect == DIALECT_CXX;
-    bool by_reference =
-        parameter ? parameter->is_reference : is_fortran || (is_cxx && type->kind >= TYPE_SEQUENCE);
+    bool by_reference = parameter ? parameter->is_reference : walker_in_fortran(walker);
     if (by_reference && argument->term.is_place && !type->is_const &&
         !(parameter && parameter->is_const)) {
         walker_use(walker, &argument->term, (Use){.kind = USE_PASSED});
@@ -49,7 +51,7 @@ static void pass(Walker *walker, const Argument *argument, const Type *parameter
 
 Term walker_pass_arguments(Walker *walker, const Call *call, const Routine *prototype)
 {
-    Term result = {.variation = prototype ? VARIATION_UNKNOWN : VARIATION_NONE};
+    Term result = {.variation = is_own(prototype) ? VARIATION_UNKNOWN : VARIATION_NONE};
     const Type *returned = prototype ? prototype->result_type : type_plain(TYPE_UNKNOWN);
     bool may_point =
         !walker_in_fortran(walker) && !type_is_number(returned) && !word_in(returned->name, "void");
@@ -112,20 +114,17 @@ static void walk_callbacks(Walker *walker, const Call *call, Term elements)
     elements.is_place = true;
     for (guint index = 0; index < call->arguments->len; index++) {
         const Argument *argument = call_argument(call, index);
-        const Symbol *symbol = argument->expression->symbol;
         if (argument->term.callable)
             walk_callback(walker, call, argument->term.callable, elements);
-        else if (symbol && symbol->initial && symbol->initial->lambda)
-            walk_callback(walker, call, symbol->initial, elements);
+        else if (argument->type->lambda || (argument->type->structure && call->call->prototype))
+            walk_callback(walker, call, argument->expression, elements);
     }
 }
 
-/* A name in capitals that no text declares is most likely a macro, which could assign anything. */
+/* C lets a function go undeclared, but a name in capitals is most likely a macro of the build's. */
 static bool seems_macro(const char *name)
 {
-    return g_ascii_isupper(name[0]) &&
-           !name[strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")] &&
-           !word_in(name, "MIN MAX ABS CMPLX CMPLXF") && !g_str_has_suffix(name, "_C");
+    return g_ascii_isupper(name[0]) && !name[strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")];
 }
 
 static Term walk_unlisted(Walker *walker, const Call *call, const Routine *prototype)
@@ -175,10 +174,11 @@ static void record_call(Walker *walker, const Call *call, bool is_method, bool i
 Term walk_foreign_call(Walker *walker, const Call *call, const Routine *prototype)
 {
     bool is_fortran = walker_in_fortran(walker);
-    const ListedRoutine *listed = listed_routine(call->name, (int)call->arguments->len, is_fortran);
-    bool is_method = call->call->kind == EXPRESSION_INDEX ||
-                     (call->object_type && call->call->first->kind == EXPRESSION_MEMBER);
-    bool is_opaque = !listed && (prototype || is_fortran);
+    bool is_namesake = is_own(prototype) && prototype->unit->dialect == DIALECT_CXX;
+    const ListedRoutine *listed =
+        is_namesake ? NULL : listed_routine(call->name, (int)call->arguments->len, is_fortran);
+    bool is_method = call->object_type && call->call->first->kind == EXPRESSION_MEMBER;
+    bool is_opaque = !listed && (is_own(prototype) || is_fortran);
     Term result = {0};
     if (!walker->watched)
         record_call(walker, call, is_method,

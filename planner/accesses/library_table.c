@@ -15,13 +15,14 @@ static const ListedRoutine C_ROUTINES[] = {
      false},
     {"memcmp strcmp strncmp strlen accumulate inner_product count count_if all_of any_of none_of "
      "equal find find_if min_element max_element lower_bound upper_bound binary_search printf "
-     "fprintf puts assert",
+     "fprintf puts",
      {EFFECT_READS},
      false},
     {"sincos sincosf frexp frexpf modf modff", {EFFECT_USES, EFFECT_WRITES}, false},
     {"tie", {EFFECT_SETS}, false},
     {"free delete min max clamp", {EFFECT_USES}, false},
-    {"exit _exit _Exit quick_exit abort terminate throw __builtin_unreachable __builtin_trap",
+    {"exit _exit _Exit quick_exit abort assert terminate throw __builtin_unreachable "
+     "__builtin_trap",
      {EFFECT_USES},
      true},
     {0},

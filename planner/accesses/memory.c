@@ -12,6 +12,15 @@ void walker_obstacle(Walker *walker, const char *format, ...)
     va_end(arguments);
 }
 
+void walker_check_text(Walker *walker, const Routine *routine)
+{
+    const char *fault = routine_fault(routine);
+    if (!fault)
+        return;
+    walker->trace->fault = fault;
+    walker_obstacle(walker, "%s", fault);
+}
+
 bool walker_enter(Walker *walker)
 {
     enum { MAX_STEPS = 1000 * 1000, MAX_DEPTH = 600 };
@@ -307,7 +316,7 @@ void walker_bind(Walker *walker, const Symbol *symbol, Term initial, const Type 
 {
     Term own = term_of_cell(walker_own_cell(walker, symbol, symbol));
     if (!symbol->type->is_reference)
-        walk_lifetime(walker, symbol->type, symbol->initial);
+        walk_lifetime(walker, symbol->type);
     if (!symbol->type->is_reference || !initial.is_place) {
         walker_store(walker, &own, walker_load(walker, initial, type),
                      (Use){.kind = USE_WRITE, .is_declaration = true});

@@ -42,7 +42,8 @@ static void walk_declaration(Walker *walker, const Statement *declaration)
     const Expression *initial = declaration->value;
     if (symbol->scope != SCOPE_LOCAL)
         return;
-    if (initial && symbol->type->is_reference && initial->kind == EXPRESSION_LIST && initial->first)
+    if (initial && symbol->type->is_reference && initial->kind == EXPRESSION_LIST &&
+        initial->first && !initial->function && !initial->prototype)
         initial = initial->first;
     Term term = initial ? walk_expression(walker, initial) : (Term){.variation = VARIATION_UNKNOWN};
     walker_bind(walker, symbol, term, initial ? expression_type(initial) : symbol->type);
@@ -374,7 +375,7 @@ static void walk_kind(Walker *walker, const Statement *statement)
         for (const Statement *inner = statement->body; inner; inner = inner->next)
             walk_statement(walker, inner);
     } else if (statement->kind == STATEMENT_EXPRESSION && statement->symbol &&
-               walker_built_member(walker, statement->symbol)) {
+               walker_built_member(walker, statement->symbol) && statement->value->first) {
         const Expression *initial = statement->value->first;
         walker_bind(walker, statement->symbol, walk_expression(walker, initial),
                     expression_type(initial));

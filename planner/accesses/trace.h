@@ -91,6 +91,7 @@ typedef struct {
     const Routine *counter; /* a copy constructor that updates what its object points to, or NULL */
     const TracedVariable *index;
     const Statement *departure; /* one that leaves the loop early */
+    const char *fault;          /* an obstacle that clang met, with its remedy */
     char *obstacle;             /* why the list may be incomplete */
     const char *opaque_callee;  /* one whose text is not at hand, and which is not the library's */
     bool may_keep_state;        /* it calls something that may mind the order of its calls */

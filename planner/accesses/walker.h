@@ -100,6 +100,8 @@ typedef struct {
 
 /* trace/memory.c */
 void walker_obstacle(Walker *walker, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Makes an obstacle of a routine that clang could not read. */
+void walker_check_text(Walker *walker, const Routine *routine);
 /* Counts a step and one more level of `depth`, or returns false where either is spent. */
 bool walker_enter(Walker *walker);
 /* The statement of the loop's own routine that is running. For code that the text does not call,
@@ -138,8 +140,6 @@ Term walker_elements(Walker *walker, Term whole, const Type *type);
 /* trace/call.c */
 const GPtrArray *walker_routines_named(Walker *walker, const char *name);
 Term walk_call(Walker *walker, const Expression *expression);
-/* Calls an operator of a class, whose object is the expression's first operand. */
-Term walk_operator(Walker *walker, const Expression *expression, const char *name);
 
 typedef struct {
     const Expression *call;
@@ -155,6 +155,7 @@ typedef struct {
     Term term;
 } Argument;
 
+void call_add_argument(Walker *walker, Call *call, const Expression *expression);
 const Argument *call_argument(const Call *call, guint index);
 /* Walks a lambda or a routine that a library routine is given, on any of `elements`. */
 void walk_callback(Walker *walker, const Call *call, const Expression *callable, Term elements);
@@ -165,12 +166,14 @@ void walk_body(Walker *walker, const Call *call, const Routine *routine);
 void walk_possible(Walker *walker, const Call *call, const Routine *routine);
 
 /* trace/implicit.c: C++ code that runs without being named. */
-/* The constructors and the destructor of a type. `arguments` is a list, or anything else. */
-void walk_lifetime(Walker *walker, const Type *type, const Expression *arguments);
+/* The destructor of a type, and all that may make, copy or end its parts. */
+void walk_lifetime(Walker *walker, const Type *type);
+/* The same, with the constructors and assignments of the type itself. */
+void walk_any_lifetime(Walker *walker, const Type *type);
+/* A list whose `function` is a constructor. */
+Term walk_construction(Walker *walker, const Expression *list);
 /* A pointer or a reference in the object that is being constructed or destroyed; otherwise NULL. */
 Cell *walker_built_member(Walker *walker, const Symbol *member);
-/* An overloaded operator, where the expression may be one. `operands` are its one or two. */
-void walk_overload(Walker *walker, const Expression *expression, const Term *operands);
 /* The routines that are called from text which the preprocessor left out on a guess. */
 void walk_hidden_calls(Walker *walker);
 

@@ -46,6 +46,11 @@ void adviser_add_source(Adviser *adviser, const char *path, const char *text, si
     sources_add(adviser->sources, path, text, length);
 }
 
+void adviser_set_options(Adviser *adviser, const char *path, const char *options, bool has_macros)
+{
+    sources_set_options(adviser->sources, path, options, has_macros);
+}
+
 static Advice change(const char *clause)
 {
     return (Advice){.change = sentence_of(clause), .collapse = 1};
@@ -202,7 +207,7 @@ static const Statement *only_loop_at(Sources *sources, const char *file, int lin
         g_str_has_suffix(file, ".rs"))
         return NULL;
     g_autoptr(GPtrArray) loops = sources_loops_at(sources, file, line);
-    return loops->len == 1 ? g_ptr_array_index(loops, 0) : NULL;
+    return loops->len == 1 && !sources_fault_at(sources, file, line) ? loops->pdata[0] : NULL;
 }
 
 /* Its `edits` are NULL where the loop is no wavefront that a patch can write. */
@@ -265,7 +270,8 @@ static Advice advise_as_written(Adviser *adviser, const AdviceRequest *request)
         return change("some lines of the file end in a bare carriage return: save it with LF or "
                       "CRLF, and record again");
     g_autoptr(GPtrArray) loops = sources_loops_at(adviser->sources, request->file, request->line);
-    const char *doubt = loop_match_doubt(request, loops);
+    const char *doubt = sources_fault_at(adviser->sources, request->file, request->line);
+    doubt = doubt ? doubt : loop_match_doubt(request, loops);
     if (doubt)
         return change(doubt);
     return advise_on_loop(adviser->sources, request, g_ptr_array_index(loops, 0));
@@ -286,7 +292,13 @@ static Advice advise(Adviser *adviser, const AdviceRequest *request)
 
 Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
 {
+    sources_take_fault(adviser->sources);
     Advice advice = advise(adviser, request);
+    const char *fault = sources_take_fault(adviser->sources);
+    if (fault && advice_is_ready(&advice)) {
+        advice_clear(&advice);
+        return change(fault);
+    }
     const char *word = advice.pragma ? pragma_defined_word(adviser->sources, advice.pragma) : NULL;
     for (guint index = 0; !word && advice.edits && index < advice.edits->len; index++)
         word = pragma_defined_word(adviser->sources,
@@ -301,7 +313,15 @@ Advice adviser_advise(Adviser *adviser, const AdviceRequest *request)
 
 Advice adviser_advise_tasks(Adviser *adviser, const AdviceRequest *request)
 {
-    return tasks_advise(adviser->sources, request);
+    sources_take_fault(adviser->sources);
+    Advice advice = tasks_advise(adviser->sources, request);
+    const char *fault = sources_take_fault(adviser->sources);
+    if (!fault && sources_has(adviser->sources, request->file))
+        fault = sources_fault_at(adviser->sources, request->file, request->line);
+    if (!fault)
+        return advice;
+    advice_clear(&advice);
+    return change(fault);
 }
 
 bool adviser_reverse(Adviser *adviser, const char *file, int line, Advice *advice)

@@ -11,6 +11,8 @@ void adviser_free(Adviser *adviser);
 /* The text is borrowed and must outlive the adviser. Add every file that the profile holds:
  * headers and other files declare the variables, macros and functions that a loop names. */
 void adviser_add_source(Adviser *adviser, const char *path, const char *text, size_t length);
+/* Says how a file that has been added was compiled, as SourceFile does. */
+void adviser_set_options(Adviser *adviser, const char *path, const char *options, bool has_macros);
 
 /* Takes a loop of any verdict: a doacross or serial one gets a `change`. */
 Advice adviser_advise(Adviser *adviser, const AdviceRequest *request);

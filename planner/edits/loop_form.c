@@ -185,6 +185,8 @@ char *loop_form_body_change(const Trace *trace)
             "line %d leaves the loop early, which OpenMP forbids: set a flag there, "
             "go on to the next iteration, and act on the flag after the loop",
             trace->departure->position.line);
+    if (trace->fault)
+        return g_strdup(trace->fault);
     if (trace->obstacle)
         return g_strdup_printf("%s: check by hand which variables the loop shares",
                                trace->obstacle);

@@ -1,4 +1,5 @@
-/* Parses a loop again under each option that could change it, and in each file that includes it. */
+/* Parses a loop again under each option that could change it, in each instance of its template, and
+ * in each file that includes it. */
 #include "planner/edits/readings.h"
 
 #include "planner/accesses/iteration.h"
@@ -49,22 +50,30 @@ static void add_option_reading(GArray *readings, Sources *sources, const Stateme
         is_any ? g_strdup_printf("if the build gives `%s` another meaning", option.name)
                : g_strdup_printf("if the build defines `%s` as `%s`", option.name, option.value);
     Reading reading = {other, loops->len ? loops->pdata[0] : NULL, g_intern_string(premise)};
-    /* An option that leaves the loop out is not one that it ran under. */
-    g_array_append_vals(readings, &reading, reading.loop || is_any);
+    /* An option that leaves the loop out, or breaks the file, is not one that it ran under. */
+    bool is_possible = reading.loop && (loop->routine->unit->has_errors ||
+                                        !reading.loop->routine->unit->has_errors);
+    if (!is_possible)
+        reading.loop = NULL;
+    g_array_append_vals(readings, &reading, is_possible || is_any);
 }
 
 static GArray *readings_of(Sources *sources, const Statement *loop, const Trace *trace)
 {
     GArray *readings = g_array_new(FALSE, FALSE, sizeof(Reading));
     g_autofree char *text = text_in_play(sources, loop, trace);
-    g_autoptr(GArray) options = sources_options_for(sources, text);
+    g_autoptr(GArray) options = sources_options_for(sources, loop->routine->unit, text);
     for (guint index = 0; index < options->len; index++)
         add_option_reading(readings, sources, loop, g_array_index(options, Option, index));
     g_autoptr(GPtrArray) twins = sources_twins_of(sources, loop);
-    for (guint index = 0; index < twins->len; index++)
-        g_array_append_vals(
-            readings, &(Reading){sources, twins->pdata[index], "in another file that includes it"},
-            1);
+    for (guint index = 0; index < twins->len; index++) {
+        const Statement *twin = g_ptr_array_index(twins, index);
+        Reading reading = {sources, twin,
+                           twin->routine->unit == loop->routine->unit
+                               ? "in another instance of its template"
+                               : "in another file that includes it"};
+        g_array_append_val(readings, reading);
+    }
     return readings;
 }
 
@@ -140,8 +149,8 @@ void readings_check(const Review *review)
             continue;
         g_ptr_array_add(changes, g_strdup_printf("%s, %s", reading->premise, objection));
         if (reading->sources != review->sources)
-            g_ptr_array_add(changes, g_strdup("the build's macros are not recorded, so make the "
-                                              "choice in the source"));
+            g_ptr_array_add(changes, g_strdup("the build's macros are not known, so record again "
+                                              "with its compile_commands.json, or build with -g3"));
     }
 }
 

@@ -25,7 +25,8 @@ bool expression_is_variable(const Expression *expression, const Symbol *symbol)
 bool expression_equal(const Expression *left, const Expression *right)
 {
     if (left->kind != right->kind || left->text != right->text || left->symbol != right->symbol ||
-        left->value != right->value || left->lambda != right->lambda)
+        left->value != right->value || left->lambda != right->lambda ||
+        left->function != right->function)
         return false;
     const Expression *one = left->first;
     const Expression *other = right->first;
@@ -152,43 +153,33 @@ static const Type *arithmetic_type(const Expression *one, const Expression *othe
 {
     const Type *left = expression_type(one);
     const Type *right = expression_type(other);
-    if (left->kind == TYPE_POINTER && right->kind == TYPE_POINTER)
-        return type_plain(TYPE_INTEGER);
-    if (left->kind == TYPE_INTEGER || (left->kind == TYPE_REAL && !type_is_number(right)))
-        return right;
-    return left;
+    bool is_widened =
+        left->kind == TYPE_INTEGER || (left->kind == TYPE_REAL && !type_is_number(right));
+    return is_widened ? right : left;
 }
 
 static const Type *call_type(const Expression *call)
 {
     const char *name = expression_callee(call);
-    const Expression *callee = call->first;
-    if (call->type)
-        return call->type;
-    if (word_in(name, "size length ssize strlen rows cols count"))
+    if (word_in(name, "size count"))
         return type_plain(TYPE_INTEGER);
-    if (word_in(name, "sqrt sqrtf cbrt hypot pow powf fabs fabsf floor ceil round trunc log logf "
-                      "log2 log10 exp expf sin sinf cos cosf tan atan atan2 fmod fmin fmax dble"))
+    if (word_in(name, "sqrt hypot floor log log10 exp sin cos tan atan atan2 dble"))
         return type_plain(TYPE_REAL);
-    if (word_in(name, "min max abs") && callee->next)
-        return expression_type(callee->next);
-    if (callee->kind != EXPRESSION_MEMBER)
-        return type_plain(TYPE_UNKNOWN);
-    const Type *object = expression_type(callee->first);
-    if (word_in(name, "at front back"))
-        return type_element(object);
-    bool points = object->kind != TYPE_COLLECTION && object->element &&
-                  word_in(name, "data get begin end cbegin cend rbegin rend");
-    return type_plain(points ? TYPE_POINTER : TYPE_UNKNOWN);
+    if (word_in(name, "min max abs") && call->first->next)
+        return expression_type(call->first->next);
+    return type_plain(TYPE_UNKNOWN);
 }
 
+/* clang gives each expression its type, so only those of Fortran are worked out here. */
 const Type *expression_type(const Expression *expression)
 {
     const Expression *first = expression->first;
     const Symbol *member = NULL;
-    switch (expression->kind) {
-    case EXPRESSION_NAME:
+    if (expression->kind == EXPRESSION_NAME)
         return expression->symbol ? expression->symbol->type : type_plain(TYPE_UNKNOWN);
+    if (expression->type && expression->kind != EXPRESSION_NEW)
+        return expression->type;
+    switch (expression->kind) {
     case EXPRESSION_INDEX:
     case EXPRESSION_DEREFERENCE:
         return type_element(expression_type(first));
@@ -207,12 +198,8 @@ const Type *expression_type(const Expression *expression)
         if (word_in(expression->text, "== != < > <= >= && ||"))
             return type_plain(TYPE_INTEGER);
         return arithmetic_type(first, first->next);
-    case EXPRESSION_CHOICE:
-        return expression_type(first->next)->kind == TYPE_POINTER
-                   ? expression_type(first->next)
-                   : arithmetic_type(first->next, first->next->next);
     default:
-        return expression->type ? expression->type : type_plain(TYPE_UNKNOWN);
+        return type_plain(TYPE_UNKNOWN);
     }
 }
 
@@ -238,17 +225,8 @@ bool expression_is_fractional(const Expression *expression)
 
 int expression_unsigned_bytes(const Expression *expression)
 {
-    const Expression *operand = promoted_operands(expression);
-    if (expression_is(expression, EXPRESSION_NUMBER, "sizeof") ||
-        (!expression->type && word_in(expression_callee(expression), "size length strlen")))
-        return sizeof(size_t);
     const Type *type = expression_type(expression);
-    int bytes = !operand && type->is_unsigned && type->bytes >= (int)sizeof(int) ? type->bytes : 0;
-    for (; operand; operand = operand->next) {
-        int own = expression_unsigned_bytes(operand);
-        bytes = MAX(bytes, own);
-    }
-    return bytes;
+    return type->is_unsigned && type->bytes >= (int)sizeof(int) ? type->bytes : 0;
 }
 
 int operator_precedence(const char *text)
@@ -343,8 +321,8 @@ void expression_visit(const Expression *expression, const SyntaxVisitor *visitor
         return;
     if (visitor->expression)
         visitor->expression(expression, visitor->context);
-    if (expression->lambda)
-        statement_visit(expression->lambda->body, visitor);
+    for (const Routine *lambda = expression->lambda; lambda; lambda = lambda->next_instance)
+        statement_visit(lambda->body, visitor);
     for (const Expression *operand = expression->first; operand; operand = operand->next)
         expression_visit(operand, visitor);
 }
@@ -387,27 +365,22 @@ const Statement *statement_unwrapped(const Statement *statement)
 static uint64_t nested_bytes(const Type *type, int depth)
 {
     enum { MAX_NESTING = 8 };
-    if (depth > MAX_NESTING || type->kind == TYPE_UNKNOWN)
-        return 0;
-    if (type_is_number(type))
+    if (type->bytes || depth > MAX_NESTING || type->kind == TYPE_UNKNOWN)
         return type->bytes;
     uint64_t bytes = 0;
-    if (type->kind == TYPE_ARRAY || (type->kind == TYPE_SEQUENCE && type->extent)) {
+    if (type->kind == TYPE_ARRAY) {
         int64_t length = 0;
         if (!type->extent || !expression_constant(type->extent, &length) || length < 0)
             return 0;
         uint64_t each = nested_bytes(type_element(type), depth + 1);
         return g_uint64_checked_mul(&bytes, each, length) ? bytes : UINT64_MAX;
     }
-    if (type->kind == TYPE_STRUCTURE && word_in(type->name, "complex pair"))
-        return 2 * nested_bytes(type_element(type), depth + 1);
     if (!type->structure)
         return sizeof(void *);
     GHashTableIter members;
     g_hash_table_iter_init(&members, type->structure->members);
     for (gpointer member; g_hash_table_iter_next(&members, NULL, &member);)
-        if (!((Symbol *)member)->is_class_static && !((Symbol *)member)->type->is_reference)
-            bytes += nested_bytes(((Symbol *)member)->type, depth + 1);
+        bytes += nested_bytes(((Symbol *)member)->type, depth + 1);
     return bytes;
 }
 

@@ -1,4 +1,4 @@
-/* The macros that a compiler's command line may define. A profile does not hold them, but the
+/* The macros that a compiler's command line may define. Where a profile does not hold them, the
  * conditionals in the text show which its authors provided for. */
 #pragma once
 

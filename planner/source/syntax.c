@@ -12,6 +12,7 @@ Unit *unit_new(Dialect dialect)
     unit->tables = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
     unit->routines = unit_array(unit);
     unit->loops = unit_array(unit);
+    unit->pointed_methods = unit_array(unit);
     unit->globals = unit_table(unit);
     unit->modules = unit_table(unit);
     unit->aliases = unit_array(unit);
@@ -109,7 +110,8 @@ const Type *type_innermost(const Type *type)
 Structure *structure_new(Unit *unit, const char *name)
 {
     Structure *structure = unit_allocate(unit, sizeof *structure);
-    *structure = (Structure){.name = name, .members = unit_table(unit)};
+    *structure =
+        (Structure){.name = name, .members = unit_table(unit), .methods = unit_array(unit)};
     return structure;
 }
 
@@ -170,6 +172,13 @@ Routine *routine_new(Unit *unit, const char *name, TextPosition position)
         .unit = unit,
     };
     return routine;
+}
+
+const char *routine_fault(const Routine *routine)
+{
+    while (!routine->fault && routine->host)
+        routine = routine->host;
+    return routine->fault ? routine->fault : routine->unit->fault;
 }
 
 static bool lines_hold(TextPosition start, int end_line, TextPosition position)

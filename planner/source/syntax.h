@@ -1,5 +1,6 @@
 /* The syntax tree that C, C++ and Fortran are parsed into. It keeps what decides how a loop
- * shares its variables, and little else. Every string is interned and compares by pointer. */
+ * shares its variables, and little else. Every string is interned and compares by pointer.
+ * unit_image.c lists each pointer that C and C++ use. */
 #pragma once
 
 #include <glib.h>
@@ -32,15 +33,15 @@ typedef enum {
 typedef struct Type Type;
 struct Type {
     TypeKind kind;
-    const char *name;         /* as written, for a class or a library type */
+    const char *name;         /* of a class, without its scope or arguments */
     const Type *element;      /* of a pointer, an array or a container */
     const Expression *extent; /* an array's length, or NULL */
     Structure *structure;
-    int bytes;        /* of a number */
-    bool is_signed;   /* surely, for an integer of C or C++ */
-    bool is_unsigned; /* likewise */
+    const Routine *lambda; /* whose class it is */
+    int bytes;             /* of a number, or of a class of C or C++ */
+    bool is_signed;        /* surely, for an integer of C or C++ */
+    bool is_unsigned;      /* likewise */
     bool is_enumeration;
-    bool is_template_parameter;
     bool is_const;
     bool is_reference;
 };
@@ -76,6 +77,7 @@ typedef struct {
 struct Structure {
     const char *name;
     GHashTable *members;      /* name -> Symbol, with the inherited ones */
+    GPtrArray *methods;       /* of Routine, in C++ */
     const Structure *base;    /* the first */
     const char *library_base; /* the name of an ancestor whose text is not at hand, or NULL */
     bool resists_copying;
@@ -111,10 +113,13 @@ struct Expression {
     const char *keyword;      /* of a Fortran argument */
     Expression *first, *next; /* its first operand, and the operand after this one */
     Symbol *symbol;           /* NULL for the name of a routine */
-    const Type *type;         /* of a literal or a cast; of a call, where it is known */
+    const Type *type;         /* see expression_type(); for `new`, of what it makes */
     const Routine *lambda;
-    Routine *function; /* the last of the name that a C call names, where the text has one */
-    int64_t value;     /* of an integer literal */
+    /* What a call, its callee's name or a constructor's list resolves to, in C and C++. */
+    Routine *function;        /* where that is the program's */
+    const Routine *prototype; /* where it is the library's or the compiler's */
+    bool is_virtual;          /* an override of `function` may run instead */
+    int64_t value;            /* of an integer literal */
     bool has_value;
     int height;
     bool is_parenthesised;
@@ -155,13 +160,14 @@ struct Statement {
     const char *label;       /* also "default" for that case */
     const char *caught;      /* a handler's type, or "..."; it is the `else` of its `try` */
     LoopKind loop;
-    bool starts_line;      /* nothing is before it on its line, and no macro wrote it */
+    bool starts_line;      /* nothing is before it on its line, in a macro or outside */
     bool ends_line;        /* nothing is after it on its last line; known for C and C++ */
     const char *directive; /* a loop's own pragma, or one inside it that forbids another */
 };
 
 struct Routine {
     const char *name; /* NULL for a lambda */
+    const char *link; /* the same for all declarations of one C or C++ function */
     TextPosition position;
     int end_line;
     GPtrArray *parameters; /* of Symbol */
@@ -173,8 +179,13 @@ struct Routine {
     bool has_goto;
     bool forbids_directives; /* pure, elemental or constexpr */
     struct Unit *unit;
-    size_t first_token, end_token; /* of a C body, which is parsed on first use */
-    size_t initialisers;           /* the colon before a constructor's; otherwise 0 */
+    /* The rest is for C and C++, where each instance of a template is a routine. */
+    Routine *next_instance; /* of a generic lambda, which itself has no body */
+    GPtrArray *overridden;  /* the links of the methods that it overrides */
+    GHashTable *words;      /* a set of the names and keywords in its body */
+    const char *fault;      /* why its body may be incomplete, with the remedy */
+    bool is_library;
+    bool is_const;
 };
 
 /* A name in text that the preprocessor left out, but that other compiler options would keep. */
@@ -187,16 +198,17 @@ typedef struct {
 /* A source file with all that it includes. It owns every node. */
 typedef struct Unit {
     Dialect dialect;
-    GPtrArray *routines;      /* of Routine, without lambdas */
-    GPtrArray *loops;         /* of Statement, in the routines that have been parsed */
-    GArray *tokens;           /* of Token, after preprocessing */
-    GArray *hidden_names;     /* of HiddenName */
-    GArray *guessed_branches; /* of TextPosition: text that other options would leave out */
-    GHashTable *globals;      /* name -> Symbol */
-    GHashTable *modules;      /* a Fortran module's name -> a table of its variables */
-    GPtrArray *aliases;       /* pairs of names: a generic or bound name, then a procedure's */
-    bool has_number_classes;  /* a type that is not known may be a class with arithmetic */
-    struct CParser *parser;   /* for the bodies that have not been parsed */
+    GPtrArray *routines;        /* of Routine, without lambdas */
+    GPtrArray *loops;           /* of Statement */
+    GPtrArray *pointed_methods; /* the Routines of the methods whose address is taken */
+    GArray *tokens;             /* of Token; in C and C++, only words and pragmas */
+    GArray *hidden_names;       /* of HiddenName */
+    GArray *guessed_branches;   /* of TextPosition: text that other options would leave out */
+    GHashTable *globals;        /* name -> Symbol */
+    GHashTable *modules;        /* a Fortran module's name -> a table of its variables */
+    GPtrArray *aliases;         /* pairs of names: a generic or bound name, then a procedure's */
+    const char *fault;          /* why any routine may be incomplete, with the remedy */
+    bool has_errors;            /* clang reported some, though perhaps harmless ones */
     GPtrArray *blocks, *arrays, *tables;
 } Unit;
 
@@ -204,7 +216,7 @@ typedef struct Unit {
 typedef struct {
     GBytes *(*find)(void *context, const char *includer, const char *name, const char **path);
     void *context;
-    GBytes *prelude; /* definitions that stand for the command line's, or NULL */
+    const char *prelude; /* a definition that stands for the command line's, or NULL */
 } IncludeFinder;
 
 /* Deeper trees are not parsed, so that the passes may recurse. */
@@ -239,6 +251,8 @@ bool symbol_is_automatic(const Symbol *symbol);
 /* The same pointer for all declarations of one variable. */
 const void *symbol_identity(const Symbol *symbol);
 Routine *routine_new(Unit *unit, const char *name, TextPosition position);
+/* Why its tree may be incomplete, or NULL. */
+const char *routine_fault(const Routine *routine);
 /* Whether a position is on one of its lines. */
 bool routine_holds(const Routine *routine, TextPosition position);
 

@@ -1,4 +1,4 @@
-/* Tokens, and a cursor over them that both parsers use. */
+/* Tokens, and a cursor over them for the Fortran parser. */
 #include "planner/source/token.h"
 
 #include <string.h>
@@ -15,14 +15,14 @@ bool token_is(const Token *token, const char *texts)
            word_in(token->text, texts);
 }
 
-Expression *token_literal(Unit *unit, const Token *token, bool has_octal)
+Expression *token_literal(Unit *unit, const Token *token)
 {
     Expression *literal = expression_new(unit, EXPRESSION_NUMBER, token->text, token->position);
     if (token->kind != TOKEN_NUMBER)
         return literal;
     char *suffix = NULL;
-    literal->value = g_ascii_strtoll(token->text, &suffix, has_octal ? 0 : 10);
-    literal->has_value = *suffix == '_' || suffix[strspn(suffix, "uUlLzZ")] == '\0';
+    literal->value = g_ascii_strtoll(token->text, &suffix, 10);
+    literal->has_value = *suffix == '_' || *suffix == '\0';
     bool is_real = !literal->has_value && strpbrk(suffix, ".eEdp");
     literal->type = type_plain(is_real ? TYPE_REAL : TYPE_INTEGER);
     return literal;
@@ -39,16 +39,6 @@ const Token *cursor_next(TokenCursor *cursor)
     const Token *token = cursor_peek(cursor, 0);
     cursor->at += token->kind != TOKEN_END;
     return token;
-}
-
-TextPosition cursor_end(const TokenCursor *cursor)
-{
-    const Token *last = cursor->at ? &cursor->tokens[cursor->at - 1] : NULL;
-    if (!last || last->is_from_macro)
-        return (TextPosition){0};
-    TextPosition end = last->position;
-    end.column += (int)strlen(last->text);
-    return end;
 }
 
 bool cursor_at(const TokenCursor *cursor, const char *texts)

@@ -1,4 +1,4 @@
-/* Tokens, and a cursor over them that both parsers use. */
+/* Tokens, and a cursor over them for the Fortran parser. */
 #pragma once
 
 #include "planner/source/syntax.h"
@@ -15,12 +15,8 @@ typedef enum {
 typedef struct {
     const char *text; /* interned; empty for the end */
     TextPosition position;
-    const char *macro; /* that expanded to `macro_length` tokens, of which this is the first */
-    guint macro_length;
     TokenKind kind;
     bool starts_line;
-    bool follows_space;
-    bool is_from_macro;
 } Token;
 
 /* A parser notes a fault in `failed` and carries on, and looks at it after each statement. */
@@ -34,13 +30,11 @@ typedef struct {
 Token token_new(TokenKind kind, const char *text, size_t length, TextPosition position);
 /* Whether its text is one of the space-separated `texts`. */
 bool token_is(const Token *token, const char *texts);
-Expression *token_literal(Unit *unit, const Token *token, bool has_octal);
+Expression *token_literal(Unit *unit, const Token *token);
 
 /* Past the end, these two give a TOKEN_END. */
 const Token *cursor_peek(const TokenCursor *cursor, size_t ahead);
 const Token *cursor_next(TokenCursor *cursor);
-/* Just past the last token that was taken; line 0 where a macro wrote that. */
-TextPosition cursor_end(const TokenCursor *cursor);
 bool cursor_at(const TokenCursor *cursor, const char *texts);
 bool cursor_at_word(const TokenCursor *cursor);
 /* Whether there is nothing left that can be parsed. */

@@ -1,7 +1,6 @@
 /* Recognises the statements that fold a value into a variable, and the counter of a loop. */
 #include "planner/source/update.h"
 
-#include "planner/source/c/unit.h"
 #include "planner/source/expression.h"
 
 #include <math.h>
@@ -26,9 +25,8 @@ static const Expression *returned_value(const Statement *statement)
 
 /* Where a function only takes the minimum or maximum of its two parameters, the one that it
  * returns when its test fails is the target. Otherwise the operation is NULL. */
-static Update update_of_function(Routine *function)
+static Update update_of_function(const Routine *function)
 {
-    c_parse_body(function);
     const Statement *first = function->body ? function->body->body : NULL;
     if (!first || function->parameters->len != 2)
         return (Update){0};

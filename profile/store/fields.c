@@ -66,6 +66,8 @@ static const Field source[] = {
     PLAIN(SourceFile, digest, TEXT),
     PLAIN(SourceFile, is_partial, FLAG),
     PLAIN(SourceFile, is_stale, FLAG),
+    LATE("options", SourceFile, options, TEXT),
+    LATE("has_macros", SourceFile, has_macros, FLAG),
 };
 const FieldSet source_fields = FIELD_SET("source", SourceFile, source);
 

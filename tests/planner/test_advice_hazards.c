@@ -8,6 +8,7 @@
  * pragma can. */
 #include "planner/edits/adviser.h"
 #include "tests/support/harness.h"
+#include "tests/support/snippet.h"
 
 static const char *const TOPICS[] = {"status",  "modes",   "ways_out", "heads",    "reductions",
                                      "stack",   "openmp",  "macros",   "implicit", "overlap",
@@ -19,6 +20,7 @@ static void add_file(Adviser *adviser, AdviceRequest *request, char *file)
     const char *path = format_text("/src/%.*s", (int)strcspn(file, " \n"), file);
     char *mark = strstr(text, "<-\n");
     adviser_add_source(adviser, path, text, strlen(text));
+    adviser_set_options(adviser, path, snippet_options(path, text), false);
     if (!mark)
         return;
     mark[0] = mark[1] = ' ';

@@ -10,7 +10,7 @@ static GArray *gather(Sources *sources, const char *pattern, const char *words)
     g_autoptr(GPtrArray) units = sources_units_if(sources, pattern);
     for (guint outer = 0; outer < units->len; outer++) {
         const Unit *unit = g_ptr_array_index(units, outer);
-        for (guint index = 0; index < unit->tokens->len; index++) {
+        for (guint index = 0; unit->tokens && index < unit->tokens->len; index++) {
             const Token *token = &g_array_index(unit->tokens, Token, index);
             if (words ? token_is(token, words)
                       : token->kind == TOKEN_PRAGMA && g_str_has_prefix(token->text, "omp "))
@@ -33,5 +33,5 @@ GArray *mentions_of_words(Sources *sources, const char *words)
 
 GArray *mentions_of_directives(Sources *sources)
 {
-    return gather(sources, "(?:pragma\\s+|\\$)omp\\b", NULL);
+    return gather(sources, "(?:pragma\\W+|\\$)omp\\b|_Pragma", NULL);
 }

@@ -42,19 +42,12 @@ static const char *operator_fault(const Dependence *compiled, const char *operat
                : NULL;
 }
 
-/* A type that only the build names may be `float`, unless the machine code shows its size. */
-static bool may_be_single(const Clause *clause, const Type *type, const Dependence *compiled)
+/* The build may have given a macro in its type another meaning, which the machine code shows. */
+static bool is_single(const Type *type, const Dependence *compiled)
 {
-    bool is_unnamed = type->kind == TYPE_UNKNOWN && !type->is_template_parameter;
-    bool is_real = type->kind == TYPE_REAL;
-    for (guint index = 0; type->kind == TYPE_UNKNOWN && index < clause->variable->uses->len;
-         index++) {
-        const Expression *term = traced_use(clause->variable, index)->term;
-        is_real |= term && expression_is_fractional(term);
-    }
-    if (compiled && compiled->bytes && !compiled->is_array)
-        return is_real && compiled->bytes == sizeof(float);
-    return is_real && (is_unnamed || type->bytes == sizeof(float));
+    bool is_shown = compiled && compiled->bytes && !compiled->is_array;
+    return type->kind == TYPE_REAL &&
+           (is_shown ? compiled->bytes : (uint64_t)type->bytes) == sizeof(float);
 }
 
 static bool is_long_sum(const Review *review, const Clause *clause)
@@ -69,7 +62,7 @@ static const char *type_fault(const Review *review, const Type *type, const char
         return "OpenMP has no reduction for an enumeration: reduce an integer, and convert it";
     if (word_in(type->name, "_Atomic character"))
         return "OpenMP has no reduction for its type: reduce a plain number";
-    if (word_in(type->name, "bool _Bool") && word_in(operation, "+ * ^"))
+    if (word_in(type->name, "bool") && word_in(operation, "+ * ^"))
         return "each step rounds it to true or false: write the update with `||` or `&&`";
     return NULL;
 }
@@ -80,7 +73,7 @@ static const char *start_fault(const Expression *initial, const char *operation)
         return "it starts as a NaN, which the threads' results may not replace: start from an "
                "infinity";
     if (word_in(operation, "+") && expression_is(initial, EXPRESSION_UNARY, "-") &&
-        is_constant(initial->first, "0.0 0. 0.0f 0.f"))
+        is_constant(initial->first, "0.0 0."))
         return "it starts as -0, and each thread would add +0 to that: start from 0";
     return NULL;
 }
@@ -106,55 +99,19 @@ static const char *update_fault(const Review *review, const Type *type, const Us
     return NULL;
 }
 
-typedef struct {
-    const Routine *routine;
-    const Type
-        *misfit; /* one that a call gives a template parameter, and that is no plain number */
-    bool has_float;
-} Instantiations;
-
-static void note_instantiation(const Expression *call, void *context)
-{
-    Instantiations *found = context;
-    const GPtrArray *parameters = found->routine->parameters;
-    const Expression *argument = call->first->next;
-    for (guint index = 0; argument && index < parameters->len; index++, argument = argument->next) {
-        const Symbol *parameter = g_ptr_array_index(parameters, index);
-        const Type *given = type_innermost(expression_type(argument));
-        if (!type_innermost(parameter->type)->is_template_parameter)
-            continue;
-        if (given->is_enumeration || given->kind >= TYPE_SEQUENCE)
-            found->misfit = given;
-        found->has_float |= given->kind == TYPE_REAL && given->bytes == sizeof(float);
-    }
-}
-
-static const char *template_fault(const Review *review, const Clause *clause, const Type *type)
-{
-    Instantiations found = {.routine = review->loop->routine};
-    if (!type->is_template_parameter || !found.routine->name)
-        return NULL;
-    sources_visit_calls(review->sources, found.routine, note_instantiation, &found);
-    if (found.has_float && is_long_sum(review, clause))
-        return SINGLE_SUM;
-    return found.misfit ? "the template is also used with a type that is no number: specialise it "
-                          "for numbers"
-                        : NULL;
-}
-
 static const char *fault_of(const Review *review, const Clause *clause)
 {
     const Symbol *symbol = clause->variable->symbol;
     const Type *type = type_innermost(symbol->type);
     const Dependence *compiled = compiled_as(review, clause);
-    if (is_long_sum(review, clause) && may_be_single(clause, type, compiled))
+    if (is_long_sum(review, clause) && is_single(type, compiled))
         return SINGLE_SUM;
     const char *fault = type_fault(review, type, clause->argument);
     fault = fault ? fault : operator_fault(compiled, clause->argument);
     fault = fault ? fault : start_fault(symbol->initial, clause->argument);
     for (guint index = 0; !fault && index < clause->variable->uses->len; index++)
         fault = update_fault(review, type, traced_use(clause->variable, index));
-    return fault ? fault : template_fault(review, clause, type);
+    return fault;
 }
 
 void check_reductions(const Review *review)

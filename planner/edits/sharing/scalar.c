@@ -37,9 +37,8 @@ void decide_index(const Subject *subject)
 
 static bool is_arithmetic(const Subject *subject)
 {
-    return type_is_number(subject->type) || (subject->type->kind == TYPE_UNKNOWN &&
-                                             !subject->loop->routine->unit->has_number_classes &&
-                                             !word_in(subject->type->name, "atomic"));
+    return type_is_number(subject->type) ||
+           (subject->type->kind == TYPE_UNKNOWN && dialect_is_fortran(subject->dialect));
 }
 
 /* The amount that every iteration adds once, as text; otherwise NULL. */

@@ -20,11 +20,10 @@ static bool matches(const char *pattern, const char *text)
 static bool can_start_blank(Sources *sources, Unit *unit, const Type *type)
 {
     const Structure *structure = type->structure;
-    if (type->is_reference || type->kind == TYPE_ARRAY ||
-        (type->kind == TYPE_UNKNOWN && !type->is_template_parameter))
+    if (type->is_reference || type->kind == TYPE_ARRAY || type->kind == TYPE_UNKNOWN)
         return false;
     if (!structure || unit->dialect != DIALECT_CXX)
-        return !type->is_template_parameter;
+        return true;
     if (structure->library_base ||
         (structure->base && !can_start_blank(sources, unit,
                                              &(Type){.kind = TYPE_STRUCTURE,

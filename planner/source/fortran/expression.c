@@ -140,7 +140,7 @@ static Expression *parse_operand(FortranParser *parser)
     do
         cursor_next(cursor);
     while (cursor_peek(cursor, 0)->kind == TOKEN_STRING);
-    return token_literal(parser->unit, token, false);
+    return token_literal(parser->unit, token);
 }
 
 static Expression *parse_binary(FortranParser *parser, int weakest)

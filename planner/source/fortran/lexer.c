@@ -254,7 +254,7 @@ GArray *fortran_lex(const char *path, GBytes *text, bool is_fixed, const Include
     Lexer lexer = {g_array_new(FALSE, FALSE, sizeof(Token)), includes, fortran_macros_new(),
                    is_fixed, 0};
     if (includes->prelude)
-        fortran_macros_impose(lexer.macros, g_bytes_get_data(includes->prelude, NULL));
+        fortran_macros_impose(lexer.macros, includes->prelude);
     read_file(&lexer, path, text);
     fortran_macros_free(lexer.macros);
     return lexer.tokens;
