@@ -124,7 +124,7 @@ static bool is_dead_between_iterations(const Finder *finder, ValueId phi)
 
 /* Whether the loop's own code reads a value before any call may have replaced it. */
 static bool is_read_unclobbered(const Finder *finder, const Closure *closure, ValueId id,
-                             GHashTable *seen)
+                                GHashTable *seen)
 {
     const FlowGraph *users = &finder->graph->users;
     bool is_read = finder->dataflow->decides[id - finder->instance->values.begin];

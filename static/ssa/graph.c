@@ -4,8 +4,9 @@ static void graph_clear(void *data)
 {
     Graph *graph = data;
     inlined_cfg_free(graph->inlined);
-    GArray *arrays[] = {graph->values,   graph->pool,    graph->slots,        graph->slot_accesses,
-                        graph->definitions, graph->anchors, graph->stack_objects};
+    GArray *arrays[] = {graph->values,        graph->pool,        graph->slots,
+                        graph->slot_accesses, graph->definitions, graph->anchors,
+                        graph->stack_objects};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_free(graph->blocks);

@@ -73,7 +73,8 @@ static void index_blocks(Graph *graph)
 {
     g_array_sort(graph->definitions, by_block_and_instruction);
     for (int i = 0; i < (int)graph->definitions->len; i++)
-        extend_run(&graph->blocks[g_array_index(graph->definitions, Definition, i).block].definitions, i);
+        extend_run(
+            &graph->blocks[g_array_index(graph->definitions, Definition, i).block].definitions, i);
     for (int i = 0; i < (int)graph->slot_accesses->len; i++)
         extend_run(
             &graph->blocks[g_array_index(graph->slot_accesses, SlotAccess, i).block].slot_accesses,

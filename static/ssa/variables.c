@@ -120,7 +120,8 @@ ValueId builder_read_at_exit(Builder *builder, int variable, int block)
 static void add_definition(Builder *builder, Definition definition)
 {
     const PromotedSlot *slot = slot_of(builder, definition.variable);
-    if (slot ? slot->span.end - slot->span.begin <= 8 : definition.variable < LOCATION_GENERAL_COUNT)
+    if (slot ? slot->span.end - slot->span.begin <= 8
+             : definition.variable < LOCATION_GENERAL_COUNT)
         g_array_append_val(builder->graph->definitions, definition);
 }
 

@@ -69,7 +69,8 @@ static const char *block_flaw(const Graph *graph, int block)
     if (own->decider && !is_available_at_end(graph, own->decider, block))
         return "a branch is not dominated by its condition";
     for (int i = own->definitions.begin; i < own->definitions.end; i++)
-        if (!is_available_at_end(graph, g_array_index(graph->definitions, Definition, i).value, block))
+        if (!is_available_at_end(graph, g_array_index(graph->definitions, Definition, i).value,
+                                 block))
             return "a variable holds a value that does not dominate it";
     int loop = forest->loop_of[block];
     return loop != NO_LOOP && forest->loops[loop].header == block

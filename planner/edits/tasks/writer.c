@@ -430,9 +430,12 @@ static bool write_group(Writer writer, GPtrArray *atomics, GArray *edits)
     if (!passage_is_whole(&passage, first, last))
         return tasking_refuse(writer.tasking, "give the call at line %d a line of its own",
                               first->position.line);
-    g_autoptr(GString) hoisted = writer.hoisted = g_string_new(NULL);
-    g_autoptr(GString) temporaries = writer.temporaries = g_string_new(NULL);
-    g_autoptr(GString) deferred = writer.deferred = g_string_new(NULL);
+    g_autoptr(GString) hoisted = g_string_new(NULL);
+    g_autoptr(GString) temporaries = g_string_new(NULL);
+    g_autoptr(GString) deferred = g_string_new(NULL);
+    writer.hoisted = hoisted;
+    writer.temporaries = temporaries;
+    writer.deferred = deferred;
     for (const Statement *top = first; top != last->next; top = top->next)
         if (is_declaration(top))
             append_owned(hoisted, declaration_without_values(writer.tasking->sources, top));
