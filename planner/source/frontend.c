@@ -2,10 +2,10 @@
  * and times of the files that were read from the disk, and lasts while those do. */
 #include "planner/source/frontend.h"
 
-#include <gio/gio.h>
 #include <glib/gstdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -139,38 +139,60 @@ static int file_in_memory(const void *bytes, size_t size)
     return descriptor;
 }
 
-/* The environment is emptied, since clang takes options and paths from it. */
-static GVariant *run(const Frontend *frontend, const GPtrArray *arguments, GError **error)
+static GBytes *bytes_of(int descriptor)
 {
-    g_autoptr(GSubprocessLauncher) launcher =
-        g_subprocess_launcher_new(G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_PIPE);
-    g_subprocess_launcher_set_environ(launcher, (char *[]){NULL});
-    if (g_getenv("LD_LIBRARY_PATH"))
-        g_subprocess_launcher_setenv(launcher, "LD_LIBRARY_PATH", g_getenv("LD_LIBRARY_PATH"),
-                                     TRUE);
-    g_subprocess_launcher_take_fd(launcher, file_in_memory(frontend_start, program_size()),
-                                  PROGRAM_DESCRIPTOR);
-    g_subprocess_launcher_take_stdin_fd(
-        launcher,
-        file_in_memory(g_variant_get_data(frontend->files), g_variant_get_size(frontend->files)));
-    g_autoptr(GSubprocess) process =
-        g_subprocess_launcher_spawnv(launcher, (const char *const *)arguments->pdata, error);
-    g_autoptr(GBytes) output = NULL, complaint = NULL;
-    if (!process || !g_subprocess_communicate(process, NULL, NULL, &output, &complaint, error))
-        return NULL;
-    if (g_subprocess_get_successful(process))
-        return g_variant_ref_sink(
-            g_variant_new_from_bytes(G_VARIANT_TYPE(FRONTEND_ANSWER), output, FALSE));
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(descriptor, FALSE, NULL);
+    return file ? g_mapped_file_get_bytes(file) : g_bytes_new(NULL, 0);
+}
+
+static void explain_failure(int status, GBytes *complaint, GError **error)
+{
     g_autofree char *text =
         g_strndup(g_bytes_get_data(complaint, NULL), g_bytes_get_size(complaint));
     if (text && strstr(text, "error while loading shared libraries"))
-        g_set_error(error, G_IO_ERROR, G_IO_ERROR_FAILED, "libclang is not installed");
-    else if (g_subprocess_get_if_signaled(process) || !text)
-        g_set_error(error, G_IO_ERROR, G_IO_ERROR_FAILED,
+        g_set_error(error, G_SPAWN_ERROR, G_SPAWN_ERROR_FAILED, "libclang is not installed");
+    else if (WIFSIGNALED(status) || !text)
+        g_set_error(error, G_SPAWN_ERROR, G_SPAWN_ERROR_FAILED,
                     "it crashed, or ran out of time or memory");
     else
-        g_set_error(error, G_IO_ERROR, G_IO_ERROR_FAILED, "%.*s", (int)strcspn(text, "\n"), text);
-    return NULL;
+        g_set_error(error, G_SPAWN_ERROR, G_SPAWN_ERROR_FAILED, "%.*s", (int)strcspn(text, "\n"),
+                    text);
+}
+
+/* The environment is emptied, since clang takes options and paths from it. GSubprocess would leave
+ * threads behind, and they would take the signals that `verify` must pass to its program. */
+static GVariant *run(const Frontend *frontend, const GPtrArray *arguments, GError **error)
+{
+    g_auto(GStrv) environment = g_new0(char *, 1);
+    if (g_getenv("LD_LIBRARY_PATH"))
+        environment =
+            g_environ_setenv(environment, "LD_LIBRARY_PATH", g_getenv("LD_LIBRARY_PATH"), TRUE);
+    int files[] = {
+        [STDIN_FILENO] = file_in_memory(g_variant_get_data(frontend->files),
+                                        g_variant_get_size(frontend->files)),
+        [STDOUT_FILENO] = file_in_memory("", 0),
+        [STDERR_FILENO] = file_in_memory("", 0),
+        [PROGRAM_DESCRIPTOR] = file_in_memory(frontend_start, program_size()),
+    };
+    GVariant *answer = NULL;
+    GPid pid = 0;
+    if (g_spawn_async_with_pipes_and_fds(
+            NULL, (const char *const *)arguments->pdata, (const char *const *)environment,
+            G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, files[STDIN_FILENO], files[STDOUT_FILENO],
+            files[STDERR_FILENO], &files[PROGRAM_DESCRIPTOR], &(int){PROGRAM_DESCRIPTOR}, 1, &pid,
+            NULL, NULL, NULL, error)) {
+        int status = 0;
+        TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+        g_autoptr(GBytes) output = bytes_of(files[status ? STDERR_FILENO : STDOUT_FILENO]);
+        if (status)
+            explain_failure(status, output, error);
+        else
+            answer = g_variant_ref_sink(
+                g_variant_new_from_bytes(G_VARIANT_TYPE(FRONTEND_ANSWER), output, FALSE));
+    }
+    for (size_t index = 0; index < G_N_ELEMENTS(files); index++)
+        close(files[index]);
+    return answer;
 }
 
 static Unit *unread_unit(Dialect dialect, const char *path, const char *cause)
