@@ -124,6 +124,17 @@ void obligations_add_open(GArray *obligations, ObligationKind kind, const char *
                     &(Obligation){.kind = kind, .note = g_intern_string(note), .share = share});
 }
 
+static bool has_certain_reduction(const GArray *obligations)
+{
+    for (guint i = 0; i < obligations->len; i++) {
+        const Obligation *one = obligation_at(obligations, i);
+        if (one->has_dependence && one->dependence.kind == DEPENDENCE_REDUCTION &&
+            !one->is_provisional)
+            return true;
+    }
+    return false;
+}
+
 static const char *reason_for_parallel(const Finding *finding, const GArray *obligations)
 {
     const Dependence *reduction = NULL, *scratch = NULL;
@@ -133,7 +144,8 @@ static const char *reason_for_parallel(const Finding *finding, const GArray *obl
     }
     g_autoptr(GString) text = g_string_new("iterations are independent");
     if (reduction)
-        g_string_printf(text, "iterations share only the %s in %s",
+        g_string_printf(text, "iterations share %s the %s in %s",
+                        has_certain_reduction(obligations) ? "only" : "at most",
                         reduction->reduction ? reduction_name(reduction->reduction) : "total",
                         reason_quoted(reduction->name, reason_line(reduction->source)));
     else if (scratch)

@@ -114,6 +114,21 @@ START_TEST(the_reason_names_the_witness_or_what_never_ran)
 }
 END_TEST
 
+START_TEST(a_total_that_no_two_iterations_were_seen_to_share_is_not_stated)
+{
+    g_autoptr(GArray) obligations = obligations_new();
+    Obligation update = WITH(DISCHARGED, PROBED, REDUCTION);
+    update.dependence.name = g_intern_string("bins");
+    update.is_provisional = _i;
+    obligations_add(obligations, &update);
+    Finding finding = finding_unknown("");
+    finding_decide(&finding, obligations);
+    ck_assert_str_eq(finding.reason, _i ? "iterations share at most the total in `bins`"
+                                        : "iterations share only the total in `bins`");
+    finding_clear(&finding);
+}
+END_TEST
+
 START_TEST(one_brief_witness_outweighs_any_clean_run)
 {
     Finding clean = finding_unknown("independent"), carried = finding_unknown("carried");
@@ -133,5 +148,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_obligation_starts_open);
     tcase_add_test(tests, a_function_has_tasks_or_no_verdict);
     tcase_add_test(tests, the_reason_names_the_witness_or_what_never_ran);
+    tcase_add_loop_test(tests, a_total_that_no_two_iterations_were_seen_to_share_is_not_stated, 0,
+                        2);
     tcase_add_test(tests, one_brief_witness_outweighs_any_clean_run);
 }
