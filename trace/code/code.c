@@ -178,7 +178,7 @@ bool trace_code_describe(TraceCode *code, const TraceBlock *block, BlockNote *no
         .marks = g_hash_table_lookup(code->marks, GSIZE_TO_POINTER(block->address)),
         .first_site = code->sites->len,
         .owner = code->map.owner(code->map.context, block->address),
-        .checks = g_new(AccessCheck, 2 * block->access_count),
+        .checks = g_new(AccessCheck, 2 * block->access_count + 1), /* never NULL */
     };
     if (block->shown & 1 << abi.integer_arguments[0])
         note->routine =

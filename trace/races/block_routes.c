@@ -43,8 +43,8 @@ static const Route *find_only_route(const Route **routes, int count)
 static GArray *list_probes(const BlockNote *note, bool of_slots)
 {
     GArray *probes = g_array_new(false, false, sizeof(Probe));
-    for (guint index = 0; index < note->check_count; index++) {
-        const AccessCheck *check = &note->checks[index];
+    for (const AccessCheck *check = note->checks; check < note->checks + note->check_count;
+         check++) {
         const TraceAccess *access = &note->block->accesses[check->access];
         if (!!(access->flags & TOUCH_IS_SLOT) == of_slots)
             probes_add(probes, access, check->writes ? PLANE_WRITE : PLANE_READ);
