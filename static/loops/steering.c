@@ -4,6 +4,7 @@
  * Gives up at a call that is neither inlined nor pure, and at an unknown instruction. */
 #include "static/loops/steering.h"
 
+#include "static/loops/idle_branch.h"
 #include "static/loops/linear.h"
 
 typedef struct {
@@ -89,6 +90,12 @@ static bool follow(BackwardSlice *slice, ValueId id)
     const ValueId *arguments = value_arguments(steering->graph, value, &count);
     for (int i = 0; i < count; i++)
         meet(slice, arguments[i]);
+    /* An idle branch steers after all where what it picks does. */
+    if (opcode == OP_PHI) {
+        int above = steering->graph->inlined->forest->dominator[value->block];
+        if (idle_branch_join(steering->graph, above) == value->block)
+            meet(slice, steering->graph->blocks[above].decider);
+    }
     steering->has_only_inputs &= opcode != OP_LOAD;
     return opcode != OP_LOAD ||
            (value->instruction < 0 ? add_restored_load(slice, id)
@@ -126,7 +133,8 @@ static bool start_at_block(BackwardSlice *slice, int block)
         (inlined_block->call_kind != CALL_ROUTINE ||
          inlined_block->call->callee.routine->kind != ROUTINE_PURE))
         return false;
-    meet(slice, graph->blocks[block].decider);
+    if (idle_branch_join(graph, block) == NO_BLOCK)
+        meet(slice, graph->blocks[block].decider);
     for (ValueId id = graph->blocks[block].values.begin; id < graph->blocks[block].values.end;
          id++) {
         const Value *value = graph_value(graph, id);

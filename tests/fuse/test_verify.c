@@ -11,7 +11,7 @@ static const char *program, *source;
 static void build(void)
 {
     source = write_file("verified.c", read_file(source_path("tests/programs/verified.c")));
-    program = compile_file("gcc", "-O2 -g -pthread", source);
+    program = compile_file("gcc", "-O2 -g -pthread -lm", source);
 }
 
 static Site site_of(Binary *binary, const char *function, const char *loop)
@@ -87,6 +87,8 @@ static const struct {
     {"scatter", "scatter", "doall verified", "1 passed"},
     {"scatter", "rounds -1", "doall verified", "1 passed"},
     {"scatter", "rounds 40", "serial verified", "reads it 890 iterations later"},
+    {"route", "route -1", "doall verified", "1 passed"},
+    {"route", "route 40", "serial verified", "900 iterations later"},
     {"store", "store 10 900", "serial verified", "writes it again 890"},
     {"tally", "tally -1", "reduction verified", "1 passed"},
     {"tally", "tally 900000", "serial verified", "`bins`"},
@@ -125,7 +127,7 @@ static const struct {
 START_TEST(the_program_runs_as_usual_and_each_scene_is_judged)
 {
     source = source_path("tests/programs/verified.c");
-    program = compile_program("gcc", "-O2 -g -pthread", "verified.c");
+    program = compile_program("gcc", "-O2 -g -pthread -lm", "verified.c");
     plan_loop(SCENES[_i].loop);
     const char *command = format_text("'%s' %s", program, SCENES[_i].arguments);
     Run bare = run_shell("ulimit -c 0; echo input | %s", command);
@@ -156,9 +158,9 @@ END_TEST
 START_TEST(an_entry_that_repeats_another_is_not_traced)
 {
     build();
-    plan_loop("scatter");
+    plan_loop(_i ? "soften" : "scatter");
     g_setenv("G_MESSAGES_DEBUG", "all", true);
-    Run run = verify("rounds", "-1");
+    Run run = verify(_i ? "soften" : "rounds", "-1");
     assert_contains(format_text("%s%s", run.out, run.err), "49 entries cleared, 1 traced");
 }
 END_TEST
@@ -166,7 +168,7 @@ END_TEST
 START_TEST(joined_iterations_are_not_passed)
 {
     build();
-    compile_file("gcc", "-O2 -g -pthread -funroll-loops", source);
+    compile_file("gcc", "-O2 -g -pthread -funroll-loops -lm", source);
     plan_loop("scatter");
     assert_contains(verify("scatter", "1000", "1001").err, "has joined its iterations");
     assert_contains(finding_of(2), "doall probed");
@@ -331,7 +333,7 @@ START_TEST(failures_leave_the_profile_alone)
     Run run = run_kremperf("verify", "true");
     ck_assert_int_eq(run.status, 125);
     assert_contains(run.err, "did not run");
-    compile_file("gcc", "-O1 -g -pthread", source);
+    compile_file("gcc", "-O1 -g -pthread -lm", source);
     run = verify("scatter");
     ck_assert_str_eq(run.out, "");
     const Run runs[] = {run, run_kremperf("verify", "sh", "-c", "./verified scatter")};
@@ -411,7 +413,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, the_program_runs_as_usual_and_each_scene_is_judged, 0,
                         G_N_ELEMENTS(SCENES));
     tcase_add_test(tests, one_conflict_in_a_million_is_found);
-    tcase_add_test(tests, an_entry_that_repeats_another_is_not_traced);
+    tcase_add_loop_test(tests, an_entry_that_repeats_another_is_not_traced, 0, 2);
     tcase_add_test(tests, joined_iterations_are_not_passed);
     tcase_add_test(tests, the_patch_waits_for_verify_and_a_witness_stands);
     tcase_add_test(tests, the_plan_moves_inwards_in_one_run);

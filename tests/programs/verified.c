@@ -27,6 +27,21 @@ APART static void scatter(int count)
         cells[targets[i]] = cells[targets[i]] * 0.5 + i;
 }
 
+APART static void soften(int count)
+{
+    for (int i = 0; i < count; i++) /* loop soften */
+        cells[targets[i]] = __builtin_sqrt(cells[targets[i]] + i);
+}
+
+/* The branch picks the place. */
+APART static void route(int count)
+{
+    for (int i = 0; i < count; i++) { /* loop route */
+        double root = __builtin_sqrt(others[i]);
+        cells[root == root ? i : 0] = cells[i] * 0.5 + i;
+    }
+}
+
 APART static void store(int count)
 {
     for (int i = 0; i < count; i++) { /* loop store */
@@ -236,6 +251,14 @@ static void play(const char *scene, int number)
     for (int round = 0; round < 50; round++) {
         targets[900] = round == number ? 10 : 900;
         scatter(50 * SHORT);
+    }
+    SCENE("soften")
+    for (int round = 0; round < 50; round++)
+        soften(50 * SHORT);
+    SCENE("route")
+    for (int round = 0; round < 50; round++) {
+        others[900] = round == number ? -1 : 1;
+        route(50 * SHORT);
     }
     SCENE("tally") tally(number);
     SCENE("store") store(SHORT);
