@@ -115,7 +115,7 @@ START_TEST(tiles_keep_the_answer)
 START_TEST(a_nest_that_tiles_could_break_is_left_to_the_programmer)
 {
     bool is_wide = strstr(UNTILED[_i].inner, "j < n;") != NULL;
-    record_nest("f.c", text_of(&UNTILED[_i]), is_wide ? 13 : 12);
+    record_nest("f.c", text_of(&UNTILED[_i]), is_wide ? 13 - 1e-9 : 12);
     Run run = run_kremperf("plan", "--patch", "--unverified", "--cores", "4");
     ck_assert_str_eq(output_of(run), "");
     assert_contains(run.err, "needs an edit by hand");

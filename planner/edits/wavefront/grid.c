@@ -3,6 +3,8 @@
 
 #include "planner/source/expression.h"
 
+#include <math.h>
+
 enum { ROW, COLUMN, LARGEST_OFFSET = 1 << 20 };
 
 typedef struct {
@@ -90,8 +92,10 @@ static bool overruns_row(const Nest *nest, const Access *access)
         return true;
     if (have_same_base(span.high, length))
         return span.high.constant + offset >= length.constant;
-    return !span.low.base && !length.base &&
-           nest->columns >= (double)(length.constant + 1 - span.low.constant - offset);
+    if (span.low.base || length.base)
+        return false;
+    double room = (double)(length.constant - span.low.constant - offset);
+    return isnan(nest->columns) ? offset > 0 : round(nest->columns) > room;
 }
 
 static bool match_flat(const Nest *nest, const Expression *subscript, int dimension, Access *access)
