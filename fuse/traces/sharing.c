@@ -96,10 +96,12 @@ Dependence traced_dependence(const TracedLoop *traced, const Conflict *conflict,
     };
     if (conflict->location != NO_REGISTER || conflict->kind == DEPENDENCE_STATE)
         dependence.is_array = false;
-    if (!find_place(traced, naming, conflict->sink, &dependence.sink))
+    bool sinks_in_library = !find_place(traced, naming, conflict->sink, &dependence.sink);
+    if (sinks_in_library)
         find_place(traced, naming, conflict->anchor, &dependence.sink);
+    /* No caller is known for a store in a library. A line that only reads is no guess for it. */
     if (!find_place(traced, naming, conflict->source, &dependence.source) &&
-        (conflict->source || conflict->kind != DEPENDENCE_FLOW))
+        ((conflict->source && sinks_in_library) || conflict->kind != DEPENDENCE_FLOW))
         dependence.source = dependence.sink;
     return dependence;
 }

@@ -3,6 +3,7 @@
  * A comment above a loop there lists what the analysis found, and then what the advice must be:
  *     [KIND=NAME[@TEXT]]... [exit] edits: WORDS | lacks: WORDS | stays
  * Both ends of a dependence lie on the first line of code that holds TEXT, in which ~ is a space.
+ * With the NAME ?, it has no name, and its source has no line.
  */
 #include "planner/edits/adviser.h"
 #include "planner/edits/patch.h"
@@ -51,6 +52,8 @@ static void add_fact(Finding *finding, const char *fact, GStrv lines, SourcePosi
                                  .source = head,
                                  .sink = head,
                                  .is_array = is_in_memory};
+        if (g_strcmp0(dependence.name, "?") == 0)
+            dependence.name = NULL, dependence.source = (SourcePosition){0};
         finding_add_dependence(finding, &dependence);
         if (dependence_blocks(&dependence))
             finding->verdict = VERDICT_SERIAL;

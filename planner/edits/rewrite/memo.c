@@ -106,8 +106,9 @@ static bool is_under_lock(const MemoForm *form, SourcePosition end)
                      : statement_holds(form->store, position);
 }
 
-/* A stored value is read outside the lock, but must never change there. A write without a line was
- * seen only by its effect, and `verify` will place it. */
+/* A stored value is read outside the lock, but must never change there. A write without a line is
+ * in a library or was seen only by its effect, and the text has shown that only the routine stores.
+ */
 static void settle(const Memo *memo, const MemoForm *form, TracedVariable *table)
 {
     Draft *draft = memo->draft;
@@ -116,7 +117,8 @@ static void settle(const Memo *memo, const MemoForm *form, TracedVariable *table
         bool is_tables =
             dependence_names(dependence, table) ||
             (dependence->storage == STORAGE_HEAP && dependence_concerns(dependence, table)) ||
-            (!dependence->name && is_under_lock(form, dependence->source) &&
+            (!dependence->name &&
+             (!dependence->source.line || is_under_lock(form, dependence->source)) &&
              is_under_lock(form, dependence->sink));
         bool is_locked =
             !dependence_blocks(dependence) ||

@@ -92,7 +92,7 @@ static unsigned number_of(int key)
 static void tables(int n)
 {
     std::vector<unsigned> out(n);
-    // flow=known@known[key]~= edits: behind a lock
+    // flow=known@known[key]~= flow=?@known.find edits: behind a lock
     for (int i = 0; i < n; i++)
         out[i] += remembered(i / 2);
     // flow=products@products[key]~= edits: behind a lock
