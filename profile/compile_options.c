@@ -18,7 +18,8 @@ static const char HARMLESS[] =
     "|cascadelake|(?:ice|tiger|alder)lake(?:-client|-server)?|sapphirerapids|znver[123])"
     "|-m(?:sse[23]?|ssse3|sse4(?:\\.[12])?|avx2?|avx512(?:f|bw|dq|vl|cd)|fma|f16c|bmi2?|popcnt|aes|"
     "pclmul)"
-    "|-f(?:(?:un)?signed-char|ms-extensions|fast-math|short-enums))$";
+    "|-f(?:(?:un)?signed-char|ms-extensions|fast-math|short-enums|no-automatic|max-stack-var-size="
+    "\\d+))$";
 
 static void add_option(GPtrArray *options, const char *option)
 {

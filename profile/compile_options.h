@@ -16,7 +16,7 @@ typedef struct {
     const char *producer;
     const char *macros;  /* those of the command line as options, one a line, if it lists them */
     const char *headers; /* the directories that it found headers in, one a line */
-    bool is_c, is_cxx;
+    bool is_c, is_cxx, is_fortran;
 } Compilation;
 
 /* From the build's compile_commands.json, read with the owner's rights, or else from the debug

@@ -93,7 +93,7 @@ typedef struct {
     size_t length;
     bool is_partial; /* a large file: the lines far from hot regions are left empty */
     bool is_stale;   /* it changed after the build, so lines may not match */
-    /* Of a C or C++ file that was compiled, as in profile/compile_options.h; otherwise NULL. */
+    /* Of a file that was compiled, as in profile/compile_options.h; otherwise NULL. */
     const char *options;
     bool has_macros; /* `options` holds every macro that the build defined */
 } SourceFile;

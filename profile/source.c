@@ -268,7 +268,9 @@ static void want_compiled_file(SourceGatherer *collector, const Compilation *com
     }
     file.options = stored;
     file.is_included = true;
-    if ((compilation->is_c || compilation->is_cxx) && g_path_is_absolute(file.path))
+    file.has_macros &= !compilation->is_fortran;
+    if ((compilation->is_c || compilation->is_cxx || compilation->is_fortran) &&
+        g_path_is_absolute(file.path))
         want_file(collector, file);
 }
 

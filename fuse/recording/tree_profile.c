@@ -173,6 +173,7 @@ static void note_compilation(Export *export, const RegionNode *node)
         .headers = g_intern_string(headers),
         .is_c = place->site.language == SOURCE_C,
         .is_cxx = place->site.language == SOURCE_CXX,
+        .is_fortran = place->site.language == SOURCE_FORTRAN,
     };
     if (command.path)
         g_array_append_val(export->profile->compilations, compilation);

@@ -280,15 +280,27 @@ static Unit *read_with_clang(Sources *sources, const SourceText *file)
     return frontend_read(frontend_of(sources->original), dialect, file->path, options);
 }
 
+/* -fopenmp does not undo these options. A file whose own were not recorded is taken to share them.
+ */
+static bool saves_locals(const Sources *sources)
+{
+    for (guint index = 0; index < sources->files->len; index++) {
+        const char *options = ((const SourceText *)sources->files->pdata[index])->options;
+        if (options && (strstr(options, "-fno-automatic") || strstr(options, "-fmax-stack-var")))
+            return true;
+    }
+    return false;
+}
+
 static Unit *read_fortran(Sources *sources, SourceText *file)
 {
     Option option = sources->option;
     g_autofree char *prelude =
         option.name ? g_strdup_printf("#define %s %s", option.name, option.value) : NULL;
     file->is_being_parsed = true;
-    Unit *unit = fortran_parse_unit(dialect_of_path(file->path), file->path, file->text,
-                                    &(IncludeFinder){find_include, sources, prelude},
-                                    &(ModuleFinder){find_module, sources});
+    Unit *unit = fortran_parse_unit(
+        dialect_of_path(file->path), file->path, file->text, saves_locals(sources),
+        &(IncludeFinder){find_include, sources, prelude}, &(ModuleFinder){find_module, sources});
     file->is_being_parsed = false;
     return unit;
 }

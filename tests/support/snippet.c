@@ -54,6 +54,8 @@ static void include_where_used(GString *options, const char *text, const char *n
 
 const char *snippet_options(const char *path, const char *text)
 {
+    if (strstr(text, "! built with -fno-automatic"))
+        return "-fno-automatic";
     if (!g_str_has_suffix(path, ".c") && !g_str_has_suffix(path, ".cpp"))
         return NULL;
     GString *options = g_string_new(NULL);

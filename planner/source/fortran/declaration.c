@@ -21,6 +21,7 @@ void fortran_open_scope(FortranParser *parser, bool is_construct)
         .symbols = unit_table(parser->unit),
         .used = unit_table(parser->unit),
         .is_construct = is_construct,
+        .saves_all = parser->saves_locals,
         .lacks_declarations = parser->scope && parser->scope->lacks_declarations,
     };
     parser->scope = scope;

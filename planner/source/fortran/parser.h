@@ -27,6 +27,7 @@ typedef struct {
     const char *directive;      /* the OpenMP line before the next statement */
     const char *team_directive; /* of the parallel region that is open */
     const char *last_label;     /* of the statement that was parsed last */
+    bool saves_locals;
 } FortranParser;
 
 /* fortran/expression.c */

@@ -126,7 +126,7 @@ static void parse_module(FortranParser *parser)
     parser->scope = parser->scope->outer;
 }
 
-Unit *fortran_parse_unit(Dialect dialect, const char *path, GBytes *text,
+Unit *fortran_parse_unit(Dialect dialect, const char *path, GBytes *text, bool saves_locals,
                          const IncludeFinder *includes, const ModuleFinder *modules)
 {
     Unit *unit = unit_new(dialect);
@@ -135,6 +135,7 @@ Unit *fortran_parse_unit(Dialect dialect, const char *path, GBytes *text,
         .unit = unit,
         .cursor = {.tokens = (Token *)unit->tokens->data, .end = unit->tokens->len},
         .modules = modules,
+        .saves_locals = saves_locals,
         .types = unit_table(unit),
         .common_counts = unit_table(unit),
         .constructs = unit_array(unit),

@@ -9,5 +9,6 @@ typedef struct {
     void *context;
 } ModuleFinder;
 
-Unit *fortran_parse_unit(Dialect dialect, const char *path, GBytes *text,
+/* With `saves_locals`, the compiler keeps local variables off the stack. */
+Unit *fortran_parse_unit(Dialect dialect, const char *path, GBytes *text, bool saves_locals,
                          const IncludeFinder *includes, const ModuleFinder *modules);
