@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
 
-MODULES := $(wildcard common binary bpf sampler static trace fuse profile planner agent cli)
+MODULES := $(wildcard common binary bpf sampler static trace fuse profile planner tuner agent cli)
 PACKAGES := glib-2.0 gio-2.0 gio-unix-2.0 capstone libelf sqlite3 jansson zlib libzstd \
 	libdeflate libbpf libseccomp libcap
 
@@ -58,7 +58,7 @@ $(BUILD)/packages-checked:
 
 # These three install what they lack, and then start make afresh so that it sees the new packages.
 demo:
-	@scripts/packages install build demo
+	@scripts/packages install build
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all
 	@$(MAKE) --no-print-directory run-demo
 

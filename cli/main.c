@@ -9,14 +9,14 @@
 
 enum { STATUS_MISUSE = 2 };
 
-extern const Command record_command, verify_command, plan_command, report_command, explain_command,
-    analyze_command, threads_command, model_command, agent_command, import_command, export_command,
-    doctor_command;
+extern const Command record_command, verify_command, tune_command, plan_command, report_command,
+    explain_command, analyze_command, threads_command, model_command, agent_command, import_command,
+    export_command, doctor_command;
 
 static const Command *const commands[] = {
-    &record_command,  &plan_command,    &verify_command,  &report_command,
-    &explain_command, &analyze_command, &threads_command, &model_command,
-    &agent_command,   &import_command,  &export_command,  &doctor_command,
+    &record_command,  &plan_command,    &verify_command,  &tune_command,  &report_command,
+    &explain_command, &analyze_command, &threads_command, &model_command, &agent_command,
+    &import_command,  &export_command,  &doctor_command,
 };
 
 static void print_help(FILE *stream)

@@ -2,7 +2,7 @@
 .PHONY: run-demo
 DEMO := $(BUILD)/example
 demo_step = @printf '\n$$ %s\n' '$(1)' && cd $(DEMO) && \
-	PATH="$(abspath $(BUILD)):$$PATH" TIMEFORMAT='%2R s' bash -o pipefail -c '$(1)'
+	PATH="$(abspath $(BUILD)):$$PATH" bash -o pipefail -c '$(1)'
 
 run-demo: $(BUILD)/kremperf
 	@$(RM) -r $(DEMO) && install -D -m 644 -t $(DEMO) examples/demo.c
@@ -11,8 +11,5 @@ run-demo: $(BUILD)/kremperf
 	$(call demo_step,kremperf plan --cores 8)
 	$(call demo_step,kremperf explain demo.c:15)
 	$(call demo_step,kremperf verify --cores 8 ./demo)
-	$(call demo_step,kremperf plan --cores 8 --patch | tee demo.patch)
-	$(call demo_step,patch -p1 <demo.patch)
-	$(call demo_step,cc -O2 -g -fopenmp demo.c -o demo-parallel -lm)
-	$(call demo_step,time ./demo)
-	$(call demo_step,time ./demo-parallel)
+	$(call demo_step,kremperf plan --cores 8 --patch)
+	$(call demo_step,kremperf tune --time-limit 40s --build "cc -O2 -g -fopenmp demo.c -o demo -lm" ./demo >tuned.patch)

@@ -1,9 +1,12 @@
 /* Tells the adviser what the profile knows of a loop, and keeps its answer with the candidate. */
 #include "planner/advising.h"
 
+#include "planner/edits/pragma.h"
+#include "planner/edits/schedule.h"
 #include "planner/model/choose.h"
 #include "profile/source.h"
 
+#include <math.h>
 #include <string.h>
 
 /* The loops in a loop's own text, each with its finding over all its contexts. */
@@ -101,11 +104,27 @@ static OwnedRequest request_for(const Plan *plan, const Candidate *candidate,
     return (OwnedRequest){request, nested, enclosing};
 }
 
+/* Each step makes about four times as many tasks. A small measure counts levels, and a large one
+ * elements. */
+static Cutoff deepened(Cutoff cutoff, double steps)
+{
+    const double least_size = 64;
+    if (!cutoff.depth || !(fabs(steps) <= 4))
+        return cutoff;
+    cutoff.depth = (int)fmax(cutoff.depth + 2 * steps, 1);
+    cutoff.least =
+        cutoff.least >= least_size ? cutoff.least / pow(4, steps) : cutoff.least - 2 * steps;
+    return cutoff;
+}
+
 static Advice advice_on_tasks(const Plan *plan, const Candidate *candidate)
 {
+    Finding finding = candidate->finding;
+    if (candidate->tuning.cores == plan->scenario.cores)
+        finding.cutoff = deepened(finding.cutoff, candidate->tuning.deepening);
     AdviceRequest request = {.file = candidate->region->site.file,
                              .line = candidate->region->site.line,
-                             .finding = &candidate->finding,
+                             .finding = &finding,
                              .has_openmp = ran_openmp(plan->profile),
                              .region = candidate->region};
     return adviser_advise_tasks(plan->adviser, &request);
@@ -130,6 +149,25 @@ GArray *plan_list_fixes(const Plan *plan, const Candidate *candidate)
     return adviser_list_fixes(plan->adviser, &owned.request);
 }
 
+static void add_tuned_clauses(const Plan *plan, Candidate *candidate)
+{
+    const Site *site = &candidate->region->site;
+    const Tuning *tuning = &candidate->tuning;
+    Advice *advice = &candidate->advice;
+    if (tuning->cores != plan->scenario.cores || !advice->pragma || advice->edits)
+        return;
+    g_autofree char *schedule = schedule_spell(tuning->schedule);
+    g_autofree char *extent =
+        tuning->least_extent ? adviser_extent(plan->adviser, site->file, site->line) : NULL;
+    g_autofree char *test =
+        extent ? g_strdup_printf("if(%s >= %d)", extent, tuning->least_extent) : NULL;
+    g_autofree char *planned = advice->pragma;
+    advice->pragma = pragma_amend(planned, advice->is_fixed_form,
+                                  &(Amendment){.added = test, .schedule = schedule});
+    advice->is_reversible &= !schedule;
+    advice->can_share_region &= !test;
+}
+
 void plan_advise(const Plan *plan, Candidate *candidate)
 {
     if (candidate->is_advised ||
@@ -138,6 +176,7 @@ void plan_advise(const Plan *plan, Candidate *candidate)
         return;
     candidate->is_advised = true;
     candidate->advice = advice_on(plan, candidate, &candidate->finding);
+    add_tuned_clauses(plan, candidate);
 }
 
 void plan_advise_all(const Plan *plan, const Scenario *scenario)

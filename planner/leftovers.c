@@ -42,6 +42,12 @@ static char *why_not_worthwhile(const Plan *plan, const Candidate *candidate)
     Estimate estimate = predict_context(plan->survey, &plan->scenario, candidate->region);
     if (plan->scenario.cores / plan->survey->concurrency <= 1)
         return g_strdup("there is no idle core to run it on");
+    double measured = candidate_measured_speedup(candidate, plan->scenario.cores);
+    if (measured > 0)
+        return g_strdup_printf("`tune` measured it at %.2fx, which saves too little", measured);
+    if (estimate_total(&estimate) < 0.8 * context->seconds &&
+        choose_may_lose(plan->survey, &plan->scenario, context->candidate))
+        return g_strdup("it would lose on cores that share no cache; `kremperf tune` measures it");
     if (estimate_total(&estimate) < 0.8 * context->seconds)
         return g_strdup("it would gain too little to be worth the edit");
     g_autofree char *reason = wording_reason(&candidate->finding, &candidate->region->site);
@@ -71,6 +77,8 @@ char *leftovers_why(const Plan *plan, const Candidate *candidate)
     Obstacle obstacle = choose_obstacle(plan->survey, &plan->scenario, candidate);
     if (obstacle == OBSTACLE_NONE)
         return why_not_worthwhile(plan, candidate);
+    if (obstacle == OBSTACLE_FAILED_TRIAL)
+        return g_strdup_printf("`tune` dropped it: %s", candidate->tuning.fault);
     if (obstacle == OBSTACLE_VERDICT)
         return wording_reason(&candidate->finding, &candidate->region->site);
     if (obstacle == OBSTACLE_DEEP_DEPENDENCE) {

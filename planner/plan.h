@@ -14,6 +14,9 @@ typedef struct {
     const char *only;            /* the same for the subtree to keep, or NULL */
     const char *const *assumed;  /* the names of shared things to take as dealt with; likewise */
     bool patches_candidates;
+    /* For `tune`: only the advised candidates that this admits, with no caution about them. */
+    bool (*admits)(void *context, const Candidate *candidate);
+    void *context;
 } PlanOptions;
 
 typedef struct {

@@ -101,8 +101,11 @@ static char *word_cautions(const Plan *plan, const Step *step, const char *advic
 {
     const Candidate *candidate = step->candidate;
     GString *text = g_string_new(advice);
+    double measured = candidate_measured_speedup(candidate, plan->scenario.cores);
+    if (measured > 0 && !plan->scenario.nests)
+        g_string_append_printf(text, " `tune` measured this step at %.2fx.", measured);
     Estimate estimate = predict_context(plan->survey, &plan->scenario, step->region);
-    if (!plan->scenario.nests && verdict_is_parallel(candidate->finding.verdict) &&
+    if (!plan->scenario.nests && measured == 0 && verdict_is_parallel(candidate->finding.verdict) &&
         step->region->parent->site.kind == REGION_LOOP &&
         estimate_limit(&estimate, LIMIT_CORES) == LIMIT_OVERHEAD)
         g_string_append(text, " Forking will take most of its time; one parallel region around the "
@@ -127,25 +130,13 @@ static void describe_step(const Plan *plan, Step *step)
         step->region = region->finding.verdict != VERDICT_UNKNOWN || is_last ? region : NULL;
     }
     step->coverage = MIN(step->coverage, profile_share(plan->profile, candidate->total.seconds));
-    const Finding *finding = &candidate->finding;
-    /* The evidence for a dependence says nothing of what else the loop shares. */
-    if (candidate->advice.rewrite.is_assumed)
-        step->is_candidate = false;
-    else if (candidate_is_rewritten(candidate) && verdict_is_carried(finding->verdict))
-        step->is_candidate = !finding->is_checked_whole;
-    else
-        step->is_candidate =
-            !evidence_is_certain(finding->evidence) &&
-            (finding->verdict != VERDICT_DOACROSS || advice_is_ready(&candidate->advice));
+    step->is_candidate = candidate_awaits_verification(candidate);
     if (plan->scenario.nests && candidate->finding.verdict != VERDICT_DOACROSS) {
         step->change = wording_cilk_edit(&candidate->finding, &step->region->site);
         const char *advice = candidate->advice.layout ? NULL : candidate->advice.change;
         step->note = word_cautions(plan, step, candidate->region->is_recursive ? cutoff : advice);
         return;
     }
-    /* Earlier releases verified calls in pairs, and not the tasks that a patch makes. */
-    step->is_candidate |=
-        candidate->finding.verdict == VERDICT_TASKS && !candidate->finding.cutoff.depth;
     step->pragma = candidate->advice.pragma;
     step->is_ready = advice_is_ready(&candidate->advice);
     step->change = g_strdup(candidate->advice.change);
@@ -266,6 +257,16 @@ static bool exclude(Plan *plan, const char *const *names, GError **error)
     return true;
 }
 
+static void keep_admitted(Plan *plan, const PlanOptions *options)
+{
+    plan_advise_all(plan, &plan->scenario);
+    for (guint i = 0; i < plan->survey->candidates->len; i++) {
+        Candidate *candidate = plan->survey->candidates->pdata[i];
+        candidate->is_excluded |=
+            candidate->is_advised && !options->admits(options->context, candidate);
+    }
+}
+
 static bool is_assumed_for(const Candidate *candidate, const char *name)
 {
     const GArray *fixes = candidate->advice.rewrite.fixes;
@@ -309,7 +310,9 @@ Plan *plan_new(Profile *profile, const PlanOptions *options, GError **error)
     *plan = (Plan){
         .profile = profile,
         .survey = survey_new(profile, &options->machine),
-        .scenario = {.cores = options->cores, .nests = options->personality == PERSONALITY_CILK},
+        .scenario = {.cores = options->cores,
+                     .nests = options->personality == PERSONALITY_CILK,
+                     .takes_risks = options->admits != NULL},
         .adviser = adviser,
         .steps = g_array_new(FALSE, TRUE, sizeof(Step)),
         .leftovers = g_array_new(FALSE, FALSE, sizeof(Leftover)),
@@ -323,6 +326,8 @@ Plan *plan_new(Profile *profile, const PlanOptions *options, GError **error)
     if ((options->only && !keep_only(plan, options->only, error)) ||
         (options->excluded && !exclude(plan, options->excluded, error)))
         return NULL;
+    if (options->admits)
+        keep_admitted(plan, options);
     make_steps(plan);
     if (!check_assumed(plan, error))
         return NULL;

@@ -26,7 +26,7 @@ static Cause cause_of(const Plan *plan, const Region *region)
     Obstacle obstacle = choose_obstacle(plan->survey, &plan->scenario, candidate);
     if (region->already_parallel)
         return CAUSE_ALREADY_PARALLEL;
-    if (obstacle == OBSTACLE_EXCLUDED)
+    if (obstacle == OBSTACLE_EXCLUDED || obstacle == OBSTACLE_FAILED_TRIAL)
         return CAUSE_EXCLUDED;
     if ((region->site.kind != REGION_LOOP && candidate->finding.verdict != VERDICT_TASKS) ||
         obstacle == OBSTACLE_RUNTIME || obstacle == OBSTACLE_OUT_OF_FOCUS)
@@ -74,7 +74,7 @@ char *remarks_why_empty(const Plan *plan)
         [CAUSE_SERIAL] = "is in serial loops, whose iterations depend on one another",
         [CAUSE_UNKNOWN] = "is in loops that could not be settled, and none is planned on a guess",
         [CAUSE_TOO_SMALL] = "is in parallel loops that would gain too little",
-        [CAUSE_EXCLUDED] = "is in the regions that were excluded",
+        [CAUSE_EXCLUDED] = "is in regions that were excluded, or that `tune` dropped",
         [CAUSE_ALREADY_PARALLEL] = "is already parallel; `kremperf threads` shows what it loses",
         [CAUSE_SYSTEM] = "is in the kernel or waiting, which more cores do not shorten",
     };

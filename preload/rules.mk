@@ -1,15 +1,21 @@
-# The library that `record --threads` preloads, embedded in kremperf. It runs inside other
-# programs, so it takes none of CFLAGS: a sanitiser's runtime must not come with it.
+# The libraries that `record --threads` and `tune` preload, embedded in kremperf. They run inside
+# other programs, so they take none of CFLAGS: a sanitiser's runtime must not come with them.
 PRELOAD_CFLAGS ?= -O2 -fstack-protector-strong
-PRELOAD_LIBRARY := $(BUILD)/libkremperf-sync.so
+SYNC_LIBRARY := $(BUILD)/libkremperf-sync.so
+TRIAL_LIBRARY := $(BUILD)/libkremperf-trial.so
 
-$(PRELOAD_LIBRARY): $(wildcard preload/*.[ch] preload/*/*.[ch]) preload/exports.map sampler/sync/sync_protocol.h
+$(SYNC_LIBRARY): $(wildcard preload/*.[ch] preload/openmp/*.[ch]) sampler/sync/sync_protocol.h \
+	preload/exports.map
+$(SYNC_LIBRARY): EXPORTS := -Wl,--version-script=preload/exports.map
+$(TRIAL_LIBRARY): $(wildcard preload/trial/*.[ch])
+$(SYNC_LIBRARY) $(TRIAL_LIBRARY):
 	@mkdir -p $(@D)
 	$(CC) -std=c11 -D_GNU_SOURCE -Wall -Wextra $(filter -Werror,$(CFLAGS)) $(PRELOAD_CFLAGS) -I. \
-		-fPIC -fvisibility=hidden -shared -Wl,--version-script=preload/exports.map,-z,now,-z,defs \
-		-o $@ $(filter %.c,$^)
+		-fPIC -fvisibility=hidden -shared $(EXPORTS) -Wl,-z,now,-z,defs -o $@ $(filter %.c,$^)
 
 # ccache does not look into files that the assembler includes.
-$(BUILD)/sampler/sync/sync_library.o: export CCACHE_DISABLE := 1
-$(BUILD)/sampler/sync/sync_library.o: PROJECT_CFLAGS += -Wa,-I$(BUILD)
-$(BUILD)/sampler/sync/sync_library.o: $(PRELOAD_LIBRARY)
+EMBEDDERS := $(BUILD)/sampler/sync/sync_library.o $(BUILD)/tuner/switchboard.o
+$(EMBEDDERS): export CCACHE_DISABLE := 1
+$(EMBEDDERS): PROJECT_CFLAGS += -Wa,-I$(BUILD)
+$(BUILD)/sampler/sync/sync_library.o: $(SYNC_LIBRARY)
+$(BUILD)/tuner/switchboard.o: $(TRIAL_LIBRARY)

@@ -140,7 +140,10 @@ bool region_merge_marks(Region *region, const Region *other)
 {
     bool changes = other->site.end_line > region->site.end_line ||
                    other->already_parallel > region->already_parallel ||
-                   other->is_recursive > region->is_recursive;
+                   other->is_recursive > region->is_recursive ||
+                   (other->tuning.cores && !region->tuning.cores);
+    if (!region->tuning.cores)
+        region->tuning = other->tuning;
     region->site.end_line = MAX(region->site.end_line, other->site.end_line);
     region->already_parallel |= other->already_parallel;
     region->is_recursive |= other->is_recursive;

@@ -9,6 +9,7 @@
 #include "profile/compile_options.h"
 #include "profile/finding.h"
 #include "profile/machine.h"
+#include "profile/tuning.h"
 
 /* What one recording, or one of the agent's time windows, says of itself. */
 typedef struct {
@@ -84,6 +85,7 @@ struct Region {
     bool already_parallel; /* it ran inside the program's own parallel work */
     bool is_recursive;     /* deeper calls of it were folded into it */
     Finding finding;       /* owned; starts as unknown with no reason */
+    Tuning tuning;
 };
 
 typedef struct {

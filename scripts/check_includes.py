@@ -41,6 +41,7 @@ ALLOWED: dict[str, list[str]] = {
         "trace/tracer.h",
     ],
     "planner": ["profile/"],
+    "tuner": ["planner/", "preload/trial/board.h", "profile/"],
     "frontend": ["fuse/source/runtime_library.h", "planner/source/"],
     "agent": [
         "binary/",
@@ -50,7 +51,15 @@ ALLOWED: dict[str, list[str]] = {
         "sampler/",
         "static/ir/host_latency.h",
     ],
-    "cli": ["agent/", "fuse/", "planner/", "profile/", "sampler/", "trace/snapshot/snapshot.h"],
+    "cli": [
+        "agent/",
+        "fuse/",
+        "planner/",
+        "profile/",
+        "sampler/",
+        "trace/snapshot/snapshot.h",
+        "tuner/",
+    ],
 }
 
 # Recursive descent: statements hold expressions and declarations, which hold statements.

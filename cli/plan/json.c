@@ -166,10 +166,12 @@ static void put_forecast(json_t *object, const Forecast *forecast)
     put(object, "limit", json_string(limit_name(forecast->limit)));
 }
 
-static json_t *step_json(const Step *step)
+static json_t *step_json(const Plan *plan, const Step *step)
 {
     json_t *object = json_pack("{s:i}", "region", step->region->id);
     put_forecast(object, &step->forecast);
+    double measured = candidate_measured_speedup(step->candidate, plan->scenario.cores);
+    put(object, "measured", measured > 0 ? document_number(measured) : json_null());
     put(object, "pragma", document_text(step->pragma));
     put(object, "change", document_text(step->change));
     put(object, "in_patch", json_boolean(step->is_ready));
@@ -193,7 +195,7 @@ static json_t *steps_json(const Plan *plan)
 {
     json_t *array = json_array();
     for (guint i = 0; i < plan->steps->len; i++)
-        json_array_append_new(array, step_json(&g_array_index(plan->steps, Step, i)));
+        json_array_append_new(array, step_json(plan, &g_array_index(plan->steps, Step, i)));
     return array;
 }
 

@@ -2,8 +2,8 @@
 #include "cli/plan/patch.h"
 
 #include "cli/terminal.h"
-#include "planner/edits/patch.h"
 #include "planner/lookup.h"
+#include "planner/patching.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -48,24 +48,21 @@ static void print_remarks(const Plan *plan)
                       plan->scenario.cores, plan->patched.speedup, plan->forecast.speedup);
 }
 
+void plan_patch_print_diff(const GString *diff, const char *directory)
+{
+    g_autofree char *here = g_get_current_dir();
+    print_diff(diff);
+    if (strcmp(directory, here) != 0)
+        terminal_note("the sources are not under this directory: apply the patch in %s", directory);
+}
+
 bool plan_patch_print(const Plan *plan, GError **error)
 {
-    g_autofree PatchStep *steps = g_new(PatchStep, plan->steps->len);
-    guint count = 0;
-    for (guint index = 0; index < plan->steps->len; index++) {
-        const Step *step = &g_array_index(plan->steps, Step, index);
-        const Site *site = &step->region->site;
-        if (step->is_ready || !advice_is_ready(&step->candidate->advice))
-            steps[count++] = (PatchStep){site->file, site->line, &step->candidate->advice};
-    }
     g_autofree char *here = g_get_current_dir();
     g_auto(Patch) patch = {0};
-    if (!patch_build(plan->profile, steps, count, here, &patch, error))
+    if (!plan_patch(plan, NULL, here, &patch, error))
         return false;
-    print_diff(patch.diff);
+    plan_patch_print_diff(patch.diff, patch.directory);
     print_remarks(plan);
-    if (strcmp(patch.directory, here) != 0)
-        terminal_note("the sources are not under this directory: apply the patch in %s",
-                      patch.directory);
     return true;
 }

@@ -56,19 +56,25 @@ typedef struct {
 
 /* A pragma is one line, except where Fortran's limit on length forces continuation lines. */
 typedef struct {
-    char *pragma;       /* goes above the loop; NULL where the source must change first */
-    char *change;       /* why there is no pragma, and what to do; NULL where there is one */
-    GArray *edits;      /* of LineEdit, what a patch does beside the pragma; may be NULL */
-    char *note;         /* a caution that goes with the pragma, or NULL */
-    Rewrite rewrite;    /* what those edits achieve, unless they make a wavefront */
-    int collapse;       /* the loops that the pragma spreads over threads: 1 or more */
-    bool balanced;      /* its iterations are even, or its schedule evens them out */
-    bool scatters;      /* each iteration stores to a shared cell that data picks */
-    bool is_reversible; /* its pragma holds, and divides it alike, in either direction */
+    char *pragma;          /* goes above the loop; NULL where the source must change first */
+    char *change;          /* why there is no pragma, and what to do; NULL where there is one */
+    GArray *edits;         /* of LineEdit, what a patch does beside the pragma; may be NULL */
+    char *note;            /* a caution that goes with the pragma, or NULL */
+    Rewrite rewrite;       /* what those edits achieve, unless they make a wavefront */
+    int collapse;          /* the loops that the pragma spreads over threads: 1 or more */
+    bool balanced;         /* its iterations are even, or its schedule evens them out */
+    bool scatters;         /* each iteration stores to a shared cell that data picks */
+    bool is_reversible;    /* its pragma holds, and divides it alike, in either direction */
+    bool can_share_region; /* its pragma means the same inside a region with other loops */
     bool is_descending_wavefront;
     bool is_fixed_form; /* its directive must begin in the first column */
     TaskLayout *layout; /* the tasks that a function's text allows, or NULL */
 } Advice;
+
+/* Two loops of which one follows the other with nothing between them. */
+typedef struct {
+    int first_line, last_line; /* where the earlier starts, and the later ends; zeros for no pair */
+} Neighbours;
 
 /* How the iterations of a loop divide one array. */
 typedef struct {

@@ -13,6 +13,8 @@
 #include "planner/edits/sentences.h"
 #include "planner/edits/split.h"
 #include "planner/edits/tasks/tasks.h"
+#include "planner/edits/tuning/extent.h"
+#include "planner/edits/tuning/neighbours.h"
 #include "planner/edits/wavefront/head.h"
 #include "planner/edits/wavefront/wavefront.h"
 #include "planner/source/update.h"
@@ -193,6 +195,7 @@ static Advice advise_on_loop(Sources *sources, const AdviceRequest *request, con
         .collapse = collapse.depth,
         .balanced = schedule || !trace->may_be_uneven,
         .is_fixed_form = loop->routine->unit->dialect == DIALECT_FIXED_FORTRAN,
+        .can_share_region = !minds_order(&sharing),
         .is_reversible = !schedule && !collapsed && !minds_order(&sharing),
         .scatters = (request->finding->evidence == EVIDENCE_PROBED ||
                      request->finding->evidence == EVIDENCE_VERIFIED) &&
@@ -332,6 +335,18 @@ bool adviser_reverse(Adviser *adviser, const char *file, int line, Advice *advic
     if (head)
         advice->edits = line_edits_new(&(LineEdit){line, EDIT_REPLACE, .text = head}, 1);
     return head != NULL;
+}
+
+char *adviser_extent(Adviser *adviser, const char *file, int line)
+{
+    const Statement *loop = only_loop_at(adviser->sources, file, line);
+    return loop ? extent_of_loop(adviser->sources, loop) : NULL;
+}
+
+Neighbours adviser_neighbours(Adviser *adviser, const char *file, int line)
+{
+    const Statement *loop = only_loop_at(adviser->sources, file, line);
+    return loop ? neighbours_of(adviser->sources, loop) : (Neighbours){0};
 }
 
 Objection adviser_object(Adviser *adviser, const char *file, int line, const Finding *finding)

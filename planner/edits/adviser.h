@@ -20,6 +20,10 @@ Advice adviser_advise(Adviser *adviser, const AdviceRequest *request);
 Advice adviser_advise_tasks(Adviser *adviser, const AdviceRequest *request);
 /* Adds the edit that makes an advised loop count down, and says whether there was one. */
 bool adviser_reverse(Adviser *adviser, const char *file, int line, Advice *advice);
+/* The distance between a loop's bounds, as source text that the caller frees; or NULL. */
+char *adviser_extent(Adviser *adviser, const char *file, int line);
+/* The loop at a line, with the one before it. */
+Neighbours adviser_neighbours(Adviser *adviser, const char *file, int line);
 
 /* What the text shows that a parallel verdict leaves out. The strings are interned, or NULL. */
 typedef struct {

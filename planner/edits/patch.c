@@ -187,8 +187,8 @@ static GPtrArray *line_starts(const PatchedFile *file)
 }
 
 /* Takes a line's indentation and ending. Returns the number of lines. */
-static int append_text(GString *hunk, const PatchedFile *file, const GPtrArray *starts,
-                       const LineEdit *edit)
+static int append_text(GString *hunk, const char *mark, const PatchedFile *file,
+                       const GPtrArray *starts, const LineEdit *edit)
 {
     const char *added = edit->text;
     const char *loop = starts->pdata[(edit->indent_line ? edit->indent_line : edit->line) - 1];
@@ -202,7 +202,8 @@ static int append_text(GString *hunk, const PatchedFile *file, const GPtrArray *
     bool has_return = newline && newline > file->text && newline[-1] == '\r';
     g_auto(GStrv) lines = g_strsplit(added, "\n", -1);
     for (char **line = lines; *line; line++)
-        g_string_append_printf(hunk, "+%.*s%s%s\n", indent, loop, *line, has_return ? "\r" : "");
+        g_string_append_printf(hunk, "%s%.*s%s%s\n", mark, indent, loop, *line,
+                               has_return ? "\r" : "");
     return (int)g_strv_length(lines);
 }
 
@@ -221,11 +222,11 @@ static int append_edited(GString *hunk, const PatchedFile *file, const GPtrArray
     const char *text = g_ptr_array_index(starts, line - 1);
     int added = 0;
     while (*edit < end && (*edit)->line == line && (*edit)->kind == EDIT_ABOVE)
-        added += append_text(hunk, file, starts, (*edit)++);
+        added += append_text(hunk, "+", file, starts, (*edit)++);
     bool is_replaced = *edit < end && (*edit)->line == line && (*edit)->kind == EDIT_REPLACE;
     append_line(hunk, is_replaced ? '-' : ' ', text, g_ptr_array_index(starts, line));
     while (*edit < end && (*edit)->line == line)
-        added += append_text(hunk, file, starts, (*edit)++);
+        added += append_text(hunk, "+", file, starts, (*edit)++);
     return added - is_replaced;
 }
 
@@ -255,6 +256,28 @@ static void append_hunks(GString *diff, const PatchedFile *file)
     }
 }
 
+static GString *edited_text(const PatchedFile *file)
+{
+    g_autoptr(GPtrArray) starts = line_starts(file);
+    const LineEdit *edit = (const LineEdit *)file->edits->data, *end = edit + file->edits->len;
+    GString *text = g_string_sized_new(file->length);
+    for (int line = 1; line < (int)starts->len; line++) {
+        while (edit < end && edit->line == line && edit->kind == EDIT_ABOVE)
+            append_text(text, "", file, starts, edit++);
+        const char *own = starts->pdata[line - 1], *next = starts->pdata[line];
+        if (!(edit < end && edit->line == line && edit->kind == EDIT_REPLACE))
+            g_string_append_len(text, own, next - own);
+        while (edit < end && edit->line == line)
+            append_text(text, "", file, starts, edit++);
+    }
+    return text;
+}
+
+static void text_free(gpointer text)
+{
+    g_string_free(text, TRUE);
+}
+
 bool patch_build(const Profile *profile, const PatchStep *steps, size_t count,
                  const char *directory, Patch *patch, GError **error)
 {
@@ -264,7 +287,9 @@ bool patch_build(const Profile *profile, const PatchStep *steps, size_t count,
             return false;
     g_autofree char *start = without_links(directory);
     g_autofree char *common = common_directory(files, start);
-    *patch = (Patch){g_string_new(NULL), g_strdup(strcmp(common, start) == 0 ? directory : common)};
+    *patch = (Patch){g_string_new(NULL),
+                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, text_free),
+                     g_strdup(strcmp(common, start) == 0 ? directory : common)};
     for (guint index = 0; index < files->len; index++) {
         const PatchedFile *file = g_ptr_array_index(files, index);
         const char *relative = file->path + strlen(common);
@@ -273,6 +298,7 @@ bool patch_build(const Profile *profile, const PatchStep *steps, size_t count,
         append_name(patch->diff, "---", "a", relative);
         append_name(patch->diff, "+++", "b", relative);
         append_hunks(patch->diff, file);
+        g_hash_table_insert(patch->texts, g_strdup(file->path), edited_text(file));
     }
     return true;
 }
@@ -281,6 +307,7 @@ void patch_clear(Patch *patch)
 {
     if (patch->diff)
         g_string_free(patch->diff, TRUE);
+    g_clear_pointer(&patch->texts, g_hash_table_unref);
     g_free(patch->directory);
     *patch = (Patch){0};
 }

@@ -16,7 +16,8 @@ typedef struct {
 
 typedef struct {
     GString *diff;
-    char *directory; /* in which `patch -p1` takes it */
+    GHashTable *texts; /* the path of each edited file -> a GString of all that it is to hold */
+    char *directory;   /* in which `patch -p1` takes it */
 } Patch;
 
 /* Looks for each file under `directory`, since the tree may have moved, and else where it was

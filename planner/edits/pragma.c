@@ -97,6 +97,47 @@ char *pragma_format(Dialect dialect, bool opens_region, const GArray *clauses,
     return directive_of(dialect, text->str);
 }
 
+static char *without(const char *text, const char *pattern, const char *replacement)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(regex, text, -1, 0, replacement, 0, NULL);
+}
+
+typedef struct {
+    const Amendment *amendment;
+    bool is_fixed_form;
+} Amending;
+
+static gboolean amend_directive(const GMatchInfo *match, GString *result, void *data)
+{
+    const Amending *amending = data;
+    const Amendment *amendment = amending->amendment;
+    g_auto(GStrv) parts = g_match_info_fetch_all(match);
+    g_autofree char *joined = without(parts[2], "( &)?\\n *!\\$omp& ", " ");
+    g_autofree char *kept =
+        amendment->schedule ? without(joined, " schedule\\([^)]*\\)", "") : g_strdup(joined);
+    g_autoptr(GString) words = g_string_new(amendment->leaves_region ? "" : "parallel");
+    g_string_append(words, kept);
+    if (amendment->schedule && *amendment->schedule)
+        g_string_append_printf(words, " %s", amendment->schedule);
+    if (amendment->added)
+        g_string_append_printf(words, " %s", amendment->added);
+    Dialect dialect = *parts[1] == '#'          ? DIALECT_C
+                      : amending->is_fixed_form ? DIALECT_FIXED_FORTRAN
+                                                : DIALECT_FORTRAN;
+    g_autofree char *directive = directive_of(dialect, g_strchug(words->str));
+    g_string_append(result, directive);
+    return FALSE;
+}
+
+char *pragma_amend(const char *text, bool is_fixed_form, const Amendment *amendment)
+{
+    g_autoptr(GRegex) regex =
+        g_regex_new("(#pragma |!\\$)omp parallel\\b(.*(?:\\n *!\\$omp&.*)*)", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_eval(regex, text, -1, 0, 0, amend_directive,
+                                &(Amending){amendment, is_fixed_form}, NULL);
+}
+
 const char *pragma_defined_word(const Sources *sources, const char *text)
 {
     static const char KEYWORDS[] =

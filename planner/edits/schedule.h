@@ -8,3 +8,7 @@
  * thread gets its iterations in rising order. */
 char *schedule_choose(const AdviceRequest *request, const Trace *trace, double trips,
                       bool is_monotonic);
+/* The chunk that suits a loop whose iterations are uneven. */
+int schedule_chunk(double trips, int cores);
+/* As Amendment.schedule takes it. The caller frees it. */
+char *schedule_spell(Schedule schedule);

@@ -59,6 +59,8 @@ Obstacle choose_obstacle(const Survey *survey, const Scenario *scenario, const C
         return OBSTACLE_OUT_OF_FOCUS;
     if (candidate->is_excluded)
         return OBSTACLE_EXCLUDED;
+    if (candidate->tuning.fault && !scenario->nests)
+        return OBSTACLE_FAILED_TRIAL;
     if (candidate->already_parallel)
         return OBSTACLE_ALREADY_PARALLEL;
     if (candidate->in_runtime)
@@ -120,7 +122,8 @@ static GPtrArray *find_worthwhile(const Search *search)
             continue;
         double saving = saving_alone(search, candidate);
         if (earns_a_step(search, candidate, saving) &&
-            saving >= LEAST_OWN_GAIN * candidate->total.seconds / survey->concurrency)
+            (saving >= LEAST_OWN_GAIN * candidate->total.seconds / survey->concurrency ||
+             candidate_measured_speedup(candidate, search->scenario->cores) > 1))
             g_ptr_array_add(worthwhile, candidate);
     }
     return worthwhile;
@@ -264,6 +267,23 @@ static void drop_minor_edits(const Search *search, GPtrArray *steps)
             g_ptr_array_remove_index(steps, i);
 }
 
+bool choose_may_lose(const Survey *survey, const Scenario *scenario, Candidate *candidate)
+{
+    if (scenario->takes_risks || candidate_measured_speedup(candidate, scenario->cores) > 1)
+        return false;
+    Scenario distant = *scenario;
+    distant.outlook = OUTLOOK_LOW;
+    Estimate run = predict_run(survey, &distant, &candidate, 1);
+    return estimate_total(&run) > survey->seconds;
+}
+
+static void drop_risky(const Search *search, GPtrArray *steps)
+{
+    for (guint i = steps->len; i-- > 0;)
+        if (choose_may_lose(search->survey, search->scenario, steps->pdata[i]))
+            g_ptr_array_remove_index(steps, i);
+}
+
 static GPtrArray *search_steps(const Search *search)
 {
     g_autoptr(GPtrArray) worthwhile = find_worthwhile(search);
@@ -273,6 +293,7 @@ static GPtrArray *search_steps(const Search *search)
         search->scenario->nests ? g_ptr_array_ref(worthwhile) : choose_without_nesting(search);
     GPtrArray *steps = choose_greedily(search, pool);
     drop_superseded(search, steps);
+    drop_risky(search, steps);
     drop_minor_edits(search, steps);
     return steps;
 }

@@ -27,6 +27,7 @@ static const double OUTLINING_SHARE = 0.08;
 /* How the bandwidth of all cores may differ from what was measured. Cores on different dies each
  * have their own link to memory. */
 static const double LOW_BANDWIDTH = 0.85, HIGH_BANDWIDTH = 1.5;
+static const double MEASURING_ERROR = 0.05;
 static const double SOLE_WORK_SHARE = 0.9;
 static const double NORMAL_95_PERCENT = 1.96;
 
@@ -329,8 +330,8 @@ static void add_rewrite_costs(const Rewrite *rewrite, const Shape *shape, double
             spread * IRREGULAR_STRAGGLING * log2(shape->seconds / spread);
 }
 
-static Estimate predict_on(const Survey *survey, const Scenario *scenario, const Region *region,
-                           double cores)
+static Estimate model_on(const Survey *survey, const Scenario *scenario, const Region *region,
+                         double cores)
 {
     const Candidate *candidate = survey_context(survey, region)->candidate;
     Shape shape = shape_of(survey, scenario, region);
@@ -371,6 +372,24 @@ static Estimate predict_on(const Survey *survey, const Scenario *scenario, const
         add_wavefront_costs(&machine, &wavefront, &shape, spread, &estimate);
     else if (is_pipeline)
         add_doacross_costs(&machine, &shape, &candidate->finding, cores, &estimate);
+    return estimate;
+}
+
+/* A measurement gives the total, and the model only divides what is lost. */
+static Estimate predict_on(const Survey *survey, const Scenario *scenario, const Region *region,
+                           double cores)
+{
+    const Context *context = survey_context(survey, region);
+    Estimate estimate = model_on(survey, scenario, region, cores);
+    double measured = candidate_measured_speedup(context->candidate, scenario->cores);
+    if (measured == 0 || scenario->nests || context->candidate == scenario->freed)
+        return estimate;
+    double total = context->seconds / measured * (1 - scenario->outlook * MEASURING_ERROR);
+    double work = fmin(estimate.seconds[LIMIT_CORES], total);
+    double modelled_loss = estimate_total(&estimate) - estimate.seconds[LIMIT_CORES];
+    for (int limit = 0; limit < LIMIT_COUNT && modelled_loss > 0; limit++)
+        estimate.seconds[limit] *= (total - work) / modelled_loss;
+    estimate.seconds[LIMIT_CORES] = work;
     return estimate;
 }
 

@@ -28,6 +28,7 @@ typedef struct {
     int cores;
     bool nests; /* a parallel region inside another uses the cores that the outer leaves idle */
     Outlook outlook;
+    bool takes_risks;       /* each step will be timed, so one that may lose is worth a try */
     const Candidate *freed; /* a loop to treat as if its blockers were removed, or NULL */
 } Scenario;
 

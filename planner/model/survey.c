@@ -253,6 +253,8 @@ static void merge_contexts(const Survey *survey, Candidate *candidate)
 {
     g_ptr_array_sort(candidate->contexts, compare_regions);
     candidate->region = g_ptr_array_index(candidate->contexts, 0);
+    for (guint i = 0; i < candidate->contexts->len && !candidate->tuning.cores; i++)
+        candidate->tuning = ((const Region *)candidate->contexts->pdata[i])->tuning;
     candidate->already_parallel = candidate->region->already_parallel ||
                                   survey_context(survey, candidate->region)->parallel_seconds >
                                       NOTABLE_PARALLEL_SHARE * candidate->region->total.seconds;
@@ -346,4 +348,19 @@ const Region *survey_inner_loop(const Region *loop)
 {
     const Region *child = loop->first_child;
     return child && child->site.kind == REGION_LOOP ? child : NULL;
+}
+
+bool candidate_awaits_verification(const Candidate *candidate)
+{
+    const Finding *finding = &candidate->finding;
+    if (candidate->advice.rewrite.is_assumed)
+        return false;
+    /* The evidence for a dependence says nothing of what else the loop shares. */
+    if (candidate_is_rewritten(candidate) && verdict_is_carried(finding->verdict))
+        return !finding->is_checked_whole;
+    /* Only `verify` checks the tasks that a patch makes, and it leaves a cut-off. */
+    if (finding->verdict == VERDICT_TASKS && candidate->advice.layout && !finding->cutoff.depth)
+        return true;
+    return !evidence_is_certain(finding->evidence) &&
+           (finding->verdict != VERDICT_DOACROSS || advice_is_ready(&candidate->advice));
 }

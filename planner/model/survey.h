@@ -16,6 +16,7 @@ typedef struct {
     bool already_parallel; /* it runs inside parallel work, or holds some */
     bool in_runtime;       /* in the C library or the like, which the programmer cannot edit */
     bool in_focus, is_excluded;
+    Tuning tuning;
     bool is_advised;
     Advice advice;
 } Candidate;
@@ -47,6 +48,15 @@ typedef struct {
 static inline bool candidate_is_rewritten(const Candidate *candidate)
 {
     return candidate->advice.rewrite.fixes != NULL;
+}
+
+/* Whether its advice rests on a part of a run. */
+bool candidate_awaits_verification(const Candidate *candidate);
+
+/* What `tune` measured for it on so many cores, or 0. */
+static inline double candidate_measured_speedup(const Candidate *candidate, int cores)
+{
+    return candidate->tuning.cores == cores ? candidate->tuning.speedup : 0;
 }
 
 Survey *survey_new(const Profile *profile, const MachineModel *machine);

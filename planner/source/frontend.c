@@ -2,6 +2,8 @@
  * and times of the files that were read from the disk, and lasts while those do. */
 #include "planner/source/frontend.h"
 
+#include "common/embedded_library.h"
+
 #include <glib/gstdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -9,13 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-__asm__(".pushsection .rodata\n"
-        "frontend_start:\n"
-        ".incbin \"kremperf-frontend\"\n"
-        "frontend_end:\n"
-        ".popsection");
-extern const char frontend_start[] __attribute__((visibility("hidden")));
-extern const char frontend_end[] __attribute__((visibility("hidden")));
+EMBED_FILE(frontend, "kremperf-frontend");
 
 #define CACHE_ENTRY "(s" FRONTEND_ANSWER ")"
 

@@ -83,6 +83,14 @@ static const Field region[] = {
     OF_SITE(is_inlined, FLAG),
     PLAIN(Region, already_parallel, FLAG),
     PLAIN(Region, is_recursive, FLAG),
+    LATE("tuned_cores", Region, tuning.cores, INT),
+    LATE("tuned_speedup", Region, tuning.speedup, AMOUNT),
+    LATE("tuned_fault", Region, tuning.fault, TEXT),
+    {"tuned_schedule", offsetof(Region, tuning.schedule.kind), FIELD_INT, SCHEDULE_GUIDED, true},
+    LATE("tuned_chunk", Region, tuning.schedule.chunk, INT),
+    LATE("tuned_least_extent", Region, tuning.least_extent, INT),
+    LATE("tuned_deepening", Region, tuning.deepening, REAL),
+    LATE("tuned_joins_previous", Region, tuning.joins_previous, FLAG),
 };
 const FieldSet region_fields = FIELD_SET("region", Region, region);
 

@@ -64,6 +64,25 @@ char *table_schema(void)
     return g_string_free(sql, FALSE);
 }
 
+static void append_relocation(const Table *table, GString *sql)
+{
+    for (size_t i = 0; i < table->fields->count; i++)
+        if (table->fields->fields[i].type == FIELD_TEXT)
+            g_string_append_printf(sql, "UPDATE OR REPLACE %1$s SET %2$s = replace(%2$s, ?1, '');",
+                                   table->fields->name, table->fields->fields[i].name);
+}
+
+char **table_relocations(void)
+{
+    g_autoptr(GString) sql = g_string_new(NULL);
+    for_each_table(append_relocation, sql);
+    g_string_append(sql, "UPDATE string SET text = replace(text, ?1, '');"
+                         "UPDATE OR REPLACE source_text SET path = replace(path, ?1, '');"
+                         "UPDATE OR REPLACE note SET text = replace(text, ?1, ''), "
+                         "executable = replace(executable, ?1, '')");
+    return g_strsplit(sql->str, ";", -1);
+}
+
 static void append_string_uses(const Table *table, GString *sql)
 {
     for (size_t i = 0; i < table->fields->count; i++)

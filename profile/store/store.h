@@ -38,6 +38,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 bool store_append(Store *store, const Profile *profile, GError **error);
 /* The sum of the runs that pass `filter`, which may be NULL. It is totalled. */
 Profile *store_read(Store *store, const RunFilter *filter, GError **error);
+/* For a profile of a copy of the program's tree: takes the copy's directory out of every path. */
+bool store_relocate(Store *store, const char *prefix, GError **error);
 /* Drops the regions, builds and strings that no run needs any more. */
 bool store_drop_unused(Store *store, GError **error);
 

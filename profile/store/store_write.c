@@ -185,6 +185,18 @@ bool store_revise(const char *path, FindingReviser revise, void *context, GError
     return session_finish(session, error);
 }
 
+bool store_relocate(Store *store, const char *prefix, GError **error)
+{
+    g_auto(GStrv) statements = table_relocations();
+    Session *session = session_begin(store, true);
+    for (char **sql = statements; *sql; sql++) {
+        sqlite3_stmt *update = session_statement(session, *sql);
+        sqlite3_bind_text(update, 1, prefix, -1, SQLITE_STATIC);
+        session_step(session, update);
+    }
+    return session_finish(session, error);
+}
+
 static void drop_orphans(Session *session, const char *table)
 {
     g_autofree char *sql =

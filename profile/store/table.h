@@ -25,6 +25,8 @@ void table_append_definition(const Table *table, GString *sql);
 char *table_schema(void);
 /* A query for the ids of the strings that rows refer to. The caller frees it. */
 char *table_used_strings(void);
+/* The statements that take the text ?1 out of every stored name. The caller frees them. */
+char **table_relocations(void);
 
 enum { FORMAT_VERSION = 2 };
 

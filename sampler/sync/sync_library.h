@@ -5,6 +5,5 @@
 
 #define SYNC_LIBRARY_NAME "libkremperf-sync"
 
-/* Writes it where the dynamic linker can load it, and returns the path, which the caller frees.
- * The file stays, because a daemon may inherit LD_PRELOAD and outlive the recording. */
+/* As embedded_library_install(). */
 char *sync_library_install(GError **error);

@@ -512,15 +512,26 @@ START_TEST(a_loop_without_a_trip_count_is_entered_as_often_as_those_beside_it)
     ck_assert_str_eq(planned_lines(plan_of(profile, "--cores", "8")), "10");
 }
 
-/* An entry of 2.7 us gains on neighbouring cores, and nothing on cores of different dies. */
+/* An entry of 4 us gains less on cores of different dies than on neighbouring ones. */
 START_TEST(the_range_allows_for_distant_cores)
 {
     Profile *profile = made_profile();
     profile->machine.fork_join_seconds = 4e-7;
-    made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 1000, 2.7)->entries = 1e6;
+    made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 1000, 4)->entries = 1e6;
     json_t *plan = plan_of(profile, "--cores", "2");
-    assert_near(json_number_at(plan, "speedup"), 2.7 / (1.35 + 0.4));
-    assert_near(json_number_at(plan, "speedup_low"), 2.7 / (1.35 + 1.2));
+    assert_near(json_number_at(plan, "speedup"), 4 / (2 + 0.4));
+    assert_near(json_number_at(plan, "speedup_low"), 4 / (2 + 1.2 + 0.3));
+}
+
+START_TEST(a_step_that_would_lose_on_distant_cores_waits_for_a_measurement)
+{
+    Profile *profile = made_profile();
+    profile->machine.fork_join_seconds = 4e-7;
+    Region *loop = made_loop(profile, made_main(profile), 10, VERDICT_DOALL, 1000, 2);
+    loop->entries = 1e6;
+    loop->tuning = _i ? (Tuning){2, .speedup = 1.4} : (Tuning){0};
+    json_t *plan = plan_of(profile, "--cores", "2");
+    ck_assert_uint_eq(json_array_size(json_at(plan, "plan")), _i);
 }
 
 #define add_table_test(tests, test, table) tcase_add_loop_test(tests, test, 0, G_N_ELEMENTS(table))
@@ -561,4 +572,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_loop_of_the_cxx_library_is_advised_at_its_call);
     tcase_add_test(tests, a_loop_without_a_trip_count_is_entered_as_often_as_those_beside_it);
     tcase_add_test(tests, the_range_allows_for_distant_cores);
+    tcase_add_loop_test(tests, a_step_that_would_lose_on_distant_cores_waits_for_a_measurement, 0,
+                        2);
 }

@@ -1,0 +1,21 @@
+/* What the parts of the trial library share. */
+#pragma once
+
+#include "preload/trial/board.h"
+
+#include <time.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* NULL where there is none. */
+Board *attached_board(void);
+/* The definition that ours hides. */
+void *hidden_symbol(const char *name);
+/* The same, looked up once for each place that asks. */
+#define NEXT(name)                                                           \
+    __extension__({                                                          \
+        static void *_Atomic found;                                          \
+        (__typeof__(&name))(found ? found : (found = hidden_symbol(#name))); \
+    })
+
+uint64_t true_nanoseconds(void);
