@@ -14,8 +14,8 @@ $(SYNC_LIBRARY) $(TRIAL_LIBRARY):
 		-fPIC -fvisibility=hidden -shared $(EXPORTS) -Wl,-z,now,-z,defs -o $@ $(filter %.c,$^)
 
 # ccache does not look into files that the assembler includes.
-EMBEDDERS := $(BUILD)/sampler/sync/sync_library.o $(BUILD)/tuner/switchboard.o
+EMBEDDERS := $(BUILD)/sampler/sync/sync_library.o $(BUILD)/tuner/lab/switchboard.o
 $(EMBEDDERS): export CCACHE_DISABLE := 1
 $(EMBEDDERS): PROJECT_CFLAGS += -Wa,-I$(BUILD)
 $(BUILD)/sampler/sync/sync_library.o: $(SYNC_LIBRARY)
-$(BUILD)/tuner/switchboard.o: $(TRIAL_LIBRARY)
+$(BUILD)/tuner/lab/switchboard.o: $(TRIAL_LIBRARY)

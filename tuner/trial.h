@@ -1,7 +1,7 @@
 /* One build in which some steps can be switched on and off, and are each timed within a run. */
 #pragma once
 
-#include "tuner/lab.h"
+#include "tuner/lab/lab.h"
 
 typedef struct {
     const Step *step;

@@ -5,7 +5,7 @@
 #include "cli/terminal.h"
 #include "planner/edits/schedule.h"
 #include "planner/lookup.h"
-#include "tuner/load.h"
+#include "tuner/lab/load.h"
 #include "tuner/tuner.h"
 
 #include <math.h>

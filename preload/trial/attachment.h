@@ -12,10 +12,13 @@ Board *attached_board(void);
 /* The definition that ours hides. */
 void *hidden_symbol(const char *name);
 /* The same, looked up once for each place that asks. */
-#define NEXT(name)                                                           \
-    __extension__({                                                          \
-        static void *_Atomic found;                                          \
-        (__typeof__(&name))(found ? found : (found = hidden_symbol(#name))); \
+#define NEXT(name)                                \
+    __extension__({                               \
+        static _Atomic(void *) known;             \
+        void *found = known;                      \
+        if (!found)                               \
+            known = found = hidden_symbol(#name); \
+        (__typeof__(&(name)))found;               \
     })
 
 uint64_t true_nanoseconds(void);

@@ -1,6 +1,6 @@
 /* Which differences in a program's output count. */
 #include "tests/support/harness.h"
-#include "tuner/answer.h"
+#include "tuner/lab/answer.h"
 
 static GBytes *bytes_of(const char *text)
 {

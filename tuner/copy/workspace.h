@@ -4,7 +4,7 @@
  * There is a serial tree and a patched one, which take turns at one path. */
 #pragma once
 
-#include "tuner/mirror.h"
+#include "tuner/copy/mirror.h"
 
 typedef struct {
     char *home;      /* which holds both trees, and tune's own files */

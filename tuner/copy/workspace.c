@@ -1,6 +1,6 @@
-#include "tuner/workspace.h"
+#include "tuner/copy/workspace.h"
 
-#include "tuner/roots.h"
+#include "tuner/copy/roots.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* Outputs are compared line by line, as words and numbers. Spaces do not count, since the padding
  * of a number changes with it. */
-#include "tuner/answer.h"
+#include "tuner/lab/answer.h"
 
 #include <math.h>
 #include <string.h>

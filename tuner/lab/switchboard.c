@@ -1,4 +1,4 @@
-#include "tuner/switchboard.h"
+#include "tuner/lab/switchboard.h"
 
 #include "common/embedded_library.h"
 

@@ -1,4 +1,4 @@
-#include "tuner/load.h"
+#include "tuner/lab/load.h"
 
 #include <glib.h>
 #include <sched.h>

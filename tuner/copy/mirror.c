@@ -1,6 +1,6 @@
-#include "tuner/mirror.h"
+#include "tuner/copy/mirror.h"
 
-#include "tuner/roots.h"
+#include "tuner/copy/roots.h"
 
 #include <errno.h>
 #include <fcntl.h>

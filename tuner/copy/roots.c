@@ -1,4 +1,4 @@
-#include "tuner/roots.h"
+#include "tuner/copy/roots.h"
 
 #include <string.h>
 

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "planner/patching.h"
-#include "tuner/answer.h"
-#include "tuner/load.h"
-#include "tuner/runner.h"
-#include "tuner/switchboard.h"
-#include "tuner/workspace.h"
+#include "tuner/copy/workspace.h"
+#include "tuner/lab/answer.h"
+#include "tuner/lab/load.h"
+#include "tuner/lab/runner.h"
+#include "tuner/lab/switchboard.h"
 
 typedef struct {
     const TuneOptions *options;

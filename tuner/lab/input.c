@@ -1,4 +1,4 @@
-#include "tuner/input.h"
+#include "tuner/lab/input.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,4 +1,4 @@
-#include "tuner/runner.h"
+#include "tuner/lab/runner.h"
 
 #include <fcntl.h>
 #include <math.h>

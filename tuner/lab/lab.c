@@ -1,7 +1,7 @@
-#include "tuner/lab.h"
+#include "tuner/lab/lab.h"
 
 #include "profile/decide.h"
-#include "tuner/input.h"
+#include "tuner/lab/input.h"
 
 #include <math.h>
 #include <string.h>
