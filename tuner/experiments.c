@@ -78,6 +78,21 @@ static bool is_same_schedule(Schedule one, Schedule other)
     return one.kind == other.kind && one.chunk == other.chunk;
 }
 
+/* The first timing of the planned schedules may have fallen in a slow moment. */
+static bool time_planned_again(Series *series, const Schedule *planned)
+{
+    for (guint i = 0; i < series->count; i++)
+        trial_step(series->trial, i)->setting.schedule = planned[i];
+    if (!trial_measure(series->trial, 1))
+        return false;
+    if (series->trial->seconds >= series->on_seconds)
+        return true;
+    for (guint i = 0; i < series->count; i++)
+        series->on[i] = trial_step(series->trial, i)->time;
+    series->on_seconds = series->trial->seconds;
+    return true;
+}
+
 /* The fastest of several runs is partly luck, so a winner must win a second time. */
 static bool try_schedules(Series *series)
 {
@@ -97,7 +112,7 @@ static bool try_schedules(Series *series)
             trial_step(trial, i)->setting.schedule = tried;
             is_new |= !is_same_schedule(tried, planned[i]);
         }
-        if (!is_new || !lab_can_afford(trial->lab, 0, 1 + series->runs))
+        if (!is_new || !lab_can_afford(trial->lab, 0, 2 + series->runs))
             continue;
         if (!trial_measure(trial, 1))
             return false;
@@ -109,6 +124,8 @@ static bool try_schedules(Series *series)
                 has_winner = true;
         }
     }
+    if (has_winner && !time_planned_again(series, planned))
+        return false;
     for (guint i = 0; i < series->count; i++)
         trial_step(trial, i)->setting.schedule = best[i].kind ? best[i] : planned[i];
     if (has_winner && !trial_measure(trial, series->runs))
