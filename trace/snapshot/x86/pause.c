@@ -322,16 +322,25 @@ static bool forks_into_other_namespace(pid_t tid)
     return own && g_strcmp0(own, next) != 0;
 }
 
+/* A running thread may still call unshare(), so this is asked again once it has stopped. */
+static bool check_namespace(const Snapshot *copy, pid_t tid, GError **error)
+{
+    return (copy->program_pid != 1 && !forks_into_other_namespace(tid)) ||
+           fail(error, SNAPSHOT_ERROR_REFUSED, "the program heads a PID namespace");
+}
+
 static bool stop_and_clone(Pause *pause, Snapshot *copy, Inheritance *inheritance, GError **error)
 {
     if (!is_running(pause->tid))
         return fail(error, SNAPSHOT_ERROR_BUSY, "the thread was not running");
-    if (ptrace(PTRACE_SEIZE, pause->tid, 0, FOLLOW_OPTIONS | PTRACE_O_TRACEEXIT) != 0)
+    /* Until it stops it may start a child of its own, which must not become our tracee. */
+    if (ptrace(PTRACE_SEIZE, pause->tid, 0, PTRACE_O_TRACEEXIT) != 0)
         return fail_to_attach(error);
     ptrace(PTRACE_INTERRUPT, pause->tid, 0, 0);
     int stop = tracee_wait(pause->tid);
-    bool has_cloned =
-        check_stop(pause, stop, error) && clone_stopped(pause, copy, inheritance, error);
+    ptrace(PTRACE_SETOPTIONS, pause->tid, 0, FOLLOW_OPTIONS | PTRACE_O_TRACEEXIT);
+    bool has_cloned = check_stop(pause, stop, error) && check_namespace(copy, pause->tid, error) &&
+                      clone_stopped(pause, copy, inheritance, error);
     /* Only SIGKILL takes a thread out of its stop. It stops again as it exits, or is dead. */
     while (ptrace(PTRACE_DETACH, pause->tid, 0, stop >> 8 ? 0 : stop) != 0) {
         if (tracee_wait(pause->tid) != TRACEE_GONE)
@@ -385,8 +394,8 @@ static bool check_and_clone(Snapshot *copy, pid_t pid, pid_t tid, Inheritance *i
     copy->program_tid = (pid_t)proc_field(status, "NSpid:");
     copy->program_parent = (pid_t)proc_field(status, "PPid:");
     copy->is_our_child = copy->program_parent == getpid();
-    if (copy->program_pid == 1 || forks_into_other_namespace(tid))
-        return fail(error, SNAPSHOT_ERROR_REFUSED, "the program heads a PID namespace");
+    if (!check_namespace(copy, tid, error))
+        return false;
     sched_getaffinity(tid, sizeof copy->program_processors, &copy->program_processors);
 
     g_autofree char *path = g_strdup_printf("/proc/%d/mem", tid);
